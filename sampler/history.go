@@ -1,0 +1,26 @@
+package sampler
+
+// History holds every point of a run, numbered from 0 in the order asked. The
+// sampler appends to it. Its owner stores it, and hands it back on resuming.
+type History struct {
+	Dimensions int
+	// Points has one row of unit-cube coordinates for each point asked.
+	Points []float64
+	// LogLikes has one value for each point told: -Inf if the point is
+	// excluded, NaN if the call failed.
+	LogLikes []float64
+}
+
+// Asked is the number of points asked for.
+func (h *History) Asked() int { return len(h.Points) / h.Dimensions }
+
+// Told is the number of points answered, and so the oldest pending number.
+func (h *History) Told() int { return len(h.LogLikes) }
+
+// Pending is the number of points asked for and not yet told.
+func (h *History) Pending() int { return h.Asked() - h.Told() }
+
+// Point returns a view of one point's coordinates.
+func (h *History) Point(number int) []float64 {
+	return h.Points[number*h.Dimensions : (number+1)*h.Dimensions : (number+1)*h.Dimensions]
+}

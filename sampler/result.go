@@ -1,0 +1,83 @@
+package sampler
+
+// Estimate is a log-evidence with its standard error.
+type Estimate struct {
+	LogEvidence float64
+	Error       float64
+}
+
+// Result is what a run has learned. It refers to points by their numbers in
+// the History.
+type Result struct {
+	// Evidence is the headline: the verified estimate where there is one.
+	Evidence Estimate
+	// Converged means that verification passed and met the goal.
+	Converged bool
+	// Warnings are sentences for the user. They include the reason why a
+	// finished run has not converged.
+	Warnings []string
+
+	Samples     []Sample
+	ESS         float64
+	Information float64 // Divergence of the posterior from the prior, in nats.
+	Best        int     // The point of highest likelihood.
+	// Modes are in order of falling evidence. They sum to Evidence.
+	Modes []Mode
+
+	// Estimates are the methods' own figures, such as "nested" and "ins".
+	Estimates    []MethodEstimate
+	Nested       *NestedRecord // Nil for a method that is not nested sampling.
+	Verification *Verification // Nil if the headline is not from verification.
+}
+
+// Sample is a weighted posterior sample.
+type Sample struct {
+	Number int
+	// LogWeight is finite, and the weights of all samples sum to one. Those of
+	// a faint mode underflow unless they are normalised in logs first.
+	LogWeight float64
+	Mode      int // Index into Result.Modes.
+}
+
+// Mode is an isolated region of the posterior.
+type Mode struct {
+	Evidence Estimate
+	ESS      float64
+	Best     int // The mode's point of highest likelihood.
+}
+
+// MethodEstimate is a method's own figure, reported beside the headline.
+type MethodEstimate struct {
+	Name string
+	Estimate
+	Caveat string // Why the figure is not to be trusted, if it is not.
+}
+
+// NestedRecord is the trace of nested sampling, from which other tools can
+// rebuild its estimate.
+type NestedRecord struct {
+	LivePoints int
+	Dead       []NestedPoint // In order of removal.
+	Live       []NestedPoint
+	// RankPValue tests that new points rank uniformly among the live ones.
+	RankPValue float64
+}
+
+// NestedPoint is a point that was live once.
+type NestedPoint struct {
+	Number  int
+	LogLike float64 // -Inf if the point is excluded or its call failed.
+	// Birth is the contour that the point had to beat. It is -Inf for a
+	// replacement of an excluded point, and NaN for a first draw from the prior.
+	Birth        float64
+	LogPriorMass float64
+	Mode         int // Index into Result.Modes.
+}
+
+// Verification describes the fresh draws behind the headline.
+type Verification struct {
+	Calls   int // All calls of the stage, pilots and failed rounds included.
+	Draws   int // The draws that the estimate rests on.
+	Rounds  int
+	ParetoK float64
+}

@@ -1,0 +1,81 @@
+// Package sampler is the contract between an inference method and whatever
+// calls the likelihood for it.
+//
+// A sampler is a state machine over plain data, with no I/O, clock or global
+// state. It asks for points in the unit cube, where the prior is uniform, and
+// is told their log-likelihoods in the order that it asked. The same seed and
+// the same sequence of calls give the same run.
+package sampler
+
+// Sampler is one run of one method. It is not safe for concurrent use.
+type Sampler interface {
+	// Ask appends one point to the History. It reports false, and changes
+	// nothing, if it has to be told a pending point first or is done.
+	Ask() bool
+	// Tell gives the log-likelihood of the oldest pending point: -Inf if the
+	// point is excluded, NaN if the call failed.
+	Tell(logLike float64)
+	// Done reports whether the run has ended. No point is pending then.
+	Done() bool
+	// Err is the reason why a run that is done has no result, or nil.
+	Err() error
+	// Depth is how many points can be pending now at little cost in calls.
+	Depth() int
+	// Progress is cheap enough to call many times a second.
+	Progress() Progress
+	// Result is the best answer so far, or nil if there is none yet. Calling it
+	// does not change the course of the run.
+	Result() *Result
+	// Reconsider takes a new target, and any failed calls that have since been
+	// given values in the History. A run that is done goes on if it needs to.
+	Reconsider(Goal)
+	// Snapshot is the state without the History, to which it refers by number.
+	Snapshot() ([]byte, error)
+}
+
+// Axis describes one sampled parameter as the unit cube sees it.
+type Axis struct {
+	Name     string
+	Periodic bool // 0 and 1 are the same place.
+	Integer  bool // The likelihood is a staircase along this axis.
+	// The prior has no lower or no upper bound, so the cube's face stands for
+	// an endless tail that float64 resolves only so far.
+	OpenBelow, OpenAbove bool
+}
+
+// Goal says when a run has its answer. It may change between resumes.
+type Goal struct {
+	LogEvidenceError float64
+	ESS              float64
+	// Verify is false to stop after exploring, as the classic codes do.
+	Verify bool
+	// ExcludeFailures means that failed calls mark an excluded region on
+	// purpose, so they cannot hide posterior mass.
+	ExcludeFailures bool
+}
+
+// DefaultGoal is the goal of a run file that sets none.
+func DefaultGoal() Goal {
+	return Goal{LogEvidenceError: 0.03, ESS: 2000, Verify: true}
+}
+
+// Stage names what a run is doing.
+type Stage string
+
+// The stages, in order.
+const (
+	Exploring Stage = "exploring"
+	Climbing  Stage = "climbing"
+	Verifying Stage = "verifying"
+	Finished  Stage = "finished"
+)
+
+// Progress is a running estimate, for display only.
+type Progress struct {
+	Stage Stage
+	// Evidence is -Inf until an allowed point has been found.
+	Evidence   Estimate
+	ESS        float64
+	Efficiency float64 // Share of recent calls that were of use.
+	CallsLeft  int     // A rough projection; 0 if there is none yet.
+}

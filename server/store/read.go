@@ -1,0 +1,243 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+// Run is a stored run: its state at the last snapshot, and what came after.
+type Run struct {
+	Shape    Shape
+	Manifest []byte
+	Snapshot Snapshot
+	Tally    Tally
+
+	// History is as it was at the snapshot.
+	History *sampler.History
+	// Derived has a row for each point told, NaN where the call failed.
+	Derived []float64
+	// Messages says why calls among the points told failed, by number.
+	Messages map[int]string
+
+	// Ahead holds the answers that the sampler had not been told, by number.
+	Ahead map[int]Evaluation
+	// Retried holds newer evaluations of points that it had been told.
+	Retried []Evaluation
+	// Windows are the changes of the window since the snapshot.
+	Windows []WindowChange
+	// Answered is whether any call has succeeded, with an allowed point.
+	Answered bool
+
+	lastLog int64
+}
+
+var errDamaged = errors.New("its contents fail their checks")
+
+// Read loads the run in a folder. It does not disturb a writer.
+func Read(ctx context.Context, dir string) (*Run, error) {
+	run := &Run{Messages: map[int]string{}, Ahead: map[int]Evaluation{}}
+	err := read(dir, func(db *sql.DB) error {
+		var snapshotLog int64
+		err := transact(db, func(tx *sql.Tx) (err error) {
+			if run.Shape, run.Manifest, err = readHeader(tx); err != nil {
+				return err
+			}
+			snapshotLog, err = run.readSnapshot(tx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return run.readLog(ctx, db, snapshotLog)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+// Busy reports whether a writer has the folder.
+func Busy(dir string) bool {
+	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+type formatError int
+
+func (e formatError) Error() string {
+	return fmt.Sprintf("it has format version %d, and this nestling reads version %d; use the nestling that wrote it", int(e), FormatVersion)
+}
+
+func read(dir string, load func(*sql.DB) error) error {
+	path := filepath.Join(dir, FileName)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w", dir, ErrNoRun)
+	} else if err != nil {
+		return err
+	}
+	// Read-only mode could not roll back the journal of a writer that was
+	// killed. SQLite falls back to it if the file is write-protected.
+	db, err := connect(path, "rw")
+	if err == nil {
+		defer db.Close()
+		err = load(db)
+	}
+	switch code := sqliteCode(err); {
+	case err == nil:
+		return nil
+	case errors.Is(err, errDamaged) || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
+		return fmt.Errorf("%s is damaged or cut short (%w), and has been left as it is; "+
+			"restore it from a whole copy, or start afresh in another folder", path, err)
+	default:
+		return fmt.Errorf("cannot read %s: %w", path, err)
+	}
+}
+
+func readHeader(tx *sql.Tx) (shape Shape, manifest []byte, err error) {
+	var id, version int
+	if err := tx.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &version); err != nil {
+		return shape, nil, err
+	}
+	if id != applicationID {
+		return shape, nil, errDamaged
+	}
+	if version != FormatVersion {
+		return shape, nil, formatError(version)
+	}
+	err = tx.QueryRow(`SELECT dimensions, derived, manifest FROM run`).Scan(&shape.Dimensions, &shape.Derived, &manifest)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && (shape.Dimensions < 1 || shape.Derived < 0) {
+		err = errDamaged
+	}
+	return shape, manifest, err
+}
+
+// readSnapshot loads the newest snapshot that is whole, and returns the last
+// row of the log that was written before it.
+func (r *Run) readSnapshot(tx *sql.Tx) (int64, error) {
+	rows, err := tx.Query(`SELECT log_id, told, window_size, checksum, pending, state FROM snapshots ORDER BY id DESC`)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var logID, sum int64
+		var pending []byte
+		if err := rows.Scan(&logID, &r.Snapshot.Told, &r.Snapshot.Window, &sum, &pending, &r.Snapshot.State); err != nil {
+			return 0, err
+		}
+		if sum == checksum(pending, r.Snapshot.State) && r.Snapshot.Told >= 0 {
+			r.Snapshot.Pending = make([]float64, len(pending)/8)
+			(&scanner{rest: pending}).floats(r.Snapshot.Pending)
+			return logID, nil
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return 0, err
+	}
+	return 0, errDamaged
+}
+
+func (r *Run) readLog(ctx context.Context, db *sql.DB, snapshotLog int64) error {
+	told, dimensions := r.Snapshot.Told, r.Shape.Dimensions
+	// Spare room saves copying the whole history at the first Ask.
+	room := told + len(r.Snapshot.Pending)/dimensions + told/4
+	r.History = &sampler.History{
+		Dimensions: dimensions,
+		Points:     append(make([]float64, told*dimensions, room*dimensions), r.Snapshot.Pending...),
+		LogLikes:   make([]float64, told, room),
+	}
+	r.Derived = make([]float64, told*r.Shape.Derived)
+	found := make([]bool, told)
+	for ctx.Err() == nil {
+		// One query a row, since the writer cannot commit during a query.
+		var id, sum int64
+		var records []byte
+		err := db.QueryRow(`SELECT id, checksum, records FROM log WHERE id > ? ORDER BY id LIMIT 1`, r.lastLog).Scan(&id, &sum, &records)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			if r.lastLog < snapshotLog || slices.Contains(found, false) {
+				return errDamaged
+			}
+			return nil
+		case err != nil:
+			return err
+		case id != r.lastLog+1 || sum != checksum(records) || !r.apply(records, id > snapshotLog, found):
+			return errDamaged
+		}
+		r.lastLog = id
+	}
+	return ctx.Err()
+}
+
+// apply takes in one row of the log, and reports whether it was well formed.
+func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
+	in := scanner{rest: records}
+	row := make([]float64, r.Shape.Dimensions+1+r.Shape.Derived)
+	point, values := row[:r.Shape.Dimensions], row[r.Shape.Dimensions:]
+	for len(in.rest) > 0 {
+		switch kind := in.bytes(1)[0]; kind {
+		case kindAnswer, kindFailure:
+			e := Evaluation{Number: in.integer(), Point: point, Derived: values[1:]}
+			in.floats(point)
+			if kind == kindAnswer {
+				in.floats(values)
+			} else {
+				e.Message = string(in.bytes(in.integer()))
+				for i := range values {
+					values[i] = math.NaN()
+				}
+			}
+			e.LogLike = values[0]
+			r.place(e, afterSnapshot, found)
+		case kindWindow:
+			if change := (WindowChange{Step: in.integer(), Size: in.integer()}); afterSnapshot {
+				r.Windows = append(r.Windows, change)
+			}
+		case kindAbandon:
+			from := in.integer()
+			maps.DeleteFunc(r.Ahead, func(number int, _ Evaluation) bool { return number >= from })
+		case kindTally:
+			r.Tally = Tally{Sent: in.integer(), Abandoned: in.integer(), Repeated: in.integer()}
+		default:
+			return false
+		}
+	}
+	return !in.bad
+}
+
+// place files an evaluation whose slices are scratch space.
+func (r *Run) place(e Evaluation, afterSnapshot bool, found []bool) {
+	r.Answered = r.Answered || e.LogLike > math.Inf(-1)
+	if e.Number < r.Snapshot.Told && !afterSnapshot {
+		found[e.Number] = true
+		copy(r.History.Point(e.Number), e.Point)
+		r.History.LogLikes[e.Number] = e.LogLike
+		copy(r.Derived[e.Number*r.Shape.Derived:], e.Derived)
+		delete(r.Messages, e.Number)
+		if e.Message != "" {
+			r.Messages[e.Number] = e.Message
+		}
+		return
+	}
+	e.Point, e.Derived = slices.Clone(e.Point), slices.Clone(e.Derived)
+	if e.Number < r.Snapshot.Told {
+		r.Retried = append(r.Retried, e)
+	} else {
+		r.Ahead[e.Number] = e
+	}
+}

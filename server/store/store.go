@@ -1,0 +1,202 @@
+// Package store keeps one run in one SQLite file: a manifest, an append-only
+// log of evaluations, and the sampler's last two snapshots.
+//
+// There is one writer, whose lock dies with its process, and any number of
+// readers. The file uses a rollback journal, because SQLite's write-ahead log
+// does not work between the hosts of a network file system.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// FileName is the name of the store in a run's folder.
+	FileName = "run.db"
+	// FormatVersion is the layout that this package reads and writes.
+	FormatVersion = 1
+
+	lockName      = "run.lock"
+	applicationID = 0x4e53544c // "NSTL"
+)
+
+const schema = `
+CREATE TABLE run (dimensions INTEGER NOT NULL, derived INTEGER NOT NULL, manifest TEXT NOT NULL);
+CREATE TABLE log (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, records BLOB NOT NULL);
+CREATE TABLE snapshots (id INTEGER PRIMARY KEY, log_id INTEGER NOT NULL, told INTEGER NOT NULL,
+	window_size INTEGER NOT NULL, checksum INTEGER NOT NULL, pending BLOB, state BLOB NOT NULL);`
+
+var (
+	// ErrNoRun means that a folder holds no store.
+	ErrNoRun = errors.New("no run is stored there")
+	// ErrLocked means that another process is writing to the folder.
+	ErrLocked = errors.New("another nestling process is using this folder")
+)
+
+// Shape is the width of an evaluation.
+type Shape struct {
+	Dimensions int
+	Derived    int
+}
+
+// Store is the writer of one run. Its methods are safe for concurrent use once
+// Create or Resume has returned.
+type Store struct {
+	path string
+	lock *flock.Flock
+	db   *sql.DB
+
+	mu       sync.Mutex // Guards the fields that the next commit takes.
+	buffer   buffer
+	tally    Tally
+	manifest []byte
+
+	commitMu  sync.Mutex
+	committed Tally
+	lastLog   int64
+	err       error
+	failed    chan struct{}
+
+	stop    chan struct{}
+	flusher sync.WaitGroup
+}
+
+// Open takes the writer's lock on a folder, which it makes if need be. It
+// changes nothing that is stored.
+func Open(dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, fmt.Errorf("cannot make the output folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	// Busy holds the lock for a moment, and so may a process that is dying.
+	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
+	defer cancel()
+	switch _, err := lock.TryLockContext(ctx, 20*time.Millisecond); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("%s: %w; wait for it to end, or choose another folder", dir, ErrLocked)
+	case err != nil:
+		return nil, fmt.Errorf("cannot lock %s: %w; the folder must be writable, on a file system that has locks", dir, err)
+	}
+	return &Store{path: filepath.Join(dir, FileName), lock: lock, failed: make(chan struct{}), stop: make(chan struct{})}, nil
+}
+
+// Create starts a run from its first snapshot, in place of any that is stored.
+func (s *Store) Create(shape Shape, manifest []byte, first Snapshot) error {
+	// The file gets its name only when whole, so an empty one is always damage.
+	draft := s.path + ".new"
+	if err := removeAll(draft, draft+"-journal", s.path+"-journal"); err != nil {
+		return s.writeError(err)
+	}
+	err := createFile(draft, shape, manifest, first)
+	if err == nil {
+		err = os.Rename(draft, s.path)
+	}
+	if err != nil {
+		return errors.Join(s.writeError(err), removeAll(draft, draft+"-journal"))
+	}
+	return s.Resume(&Run{})
+}
+
+func createFile(path string, shape Shape, manifest []byte, first Snapshot) error {
+	db, err := connect(path, "rwc")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return transact(db, func(tx *sql.Tx) error {
+		marks := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)
+		if _, err := tx.Exec(marks + schema); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(`INSERT INTO run VALUES (?, ?, ?)`, shape.Dimensions, shape.Derived, string(manifest)); err != nil {
+			return err
+		}
+		return insertSnapshot(tx, &first, 0)
+	})
+}
+
+// Resume goes on writing the run that Read returned while the lock was held.
+func (s *Store) Resume(run *Run) error {
+	db, err := connect(s.path, "rw")
+	if err != nil {
+		return s.writeError(err)
+	}
+	s.db, s.lastLog, s.tally, s.committed = db, run.lastLog, run.Tally, run.Tally
+	s.flusher.Go(s.flushRegularly)
+	return nil
+}
+
+// Close commits what has been appended, and gives up the lock. Whatever is
+// appended afterwards is dropped.
+func (s *Store) Close() error {
+	close(s.stop)
+	s.flusher.Wait()
+	if s.db == nil {
+		return s.lock.Close()
+	}
+	return errors.Join(s.Flush(), s.db.Close(), s.lock.Close())
+}
+
+func (s *Store) writeError(err error) error {
+	remedy := "if the disk or the quota is full, make room"
+	if sqliteCode(err) == sqlite3.SQLITE_BUSY {
+		remedy = "close the other program that is reading it"
+	}
+	return fmt.Errorf("cannot write %s: %w; %s, then run the same command again, which goes on from what was stored", s.path, err, remedy)
+}
+
+func connect(path, mode string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{"mode": {mode}, "_pragma": {"busy_timeout(60000)", "synchronous(FULL)"}}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	return db, nil
+}
+
+func transact(db *sql.DB, work func(*sql.Tx) error) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // SQLite may have rolled back already; the first error is the cause.
+		return err
+	}
+	return tx.Commit()
+}
+
+// sqliteCode is the primary result code of an error, or 0.
+func sqliteCode(err error) int {
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
+		return cause.Code() & 0xff
+	}
+	return 0
+}
+
+func removeAll(paths ...string) error {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+)
+
+// flushInterval leaves half a second for the commit itself, so that an answer
+// is on disk within a second of its arrival.
+const flushInterval = 500 * time.Millisecond
+
+// Snapshot is a sampler's state, with what the log cannot supply to rebuild its
+// history.
+type Snapshot struct {
+	State   []byte
+	Told    int
+	Pending []float64 // The points asked for and not yet told, in order.
+	Window  int
+}
+
+// Append logs evaluations, in any order of their numbers. A later evaluation
+// replaces an earlier one of the same number.
+func (s *Store) Append(evaluations ...Evaluation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range evaluations {
+		s.buffer.evaluation(&evaluations[i])
+	}
+}
+
+// SetWindow logs a change of the window, which replay has to follow.
+func (s *Store) SetWindow(change WindowChange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.buffer.begin(kindWindow, change.Step, change.Size)
+}
+
+// SetTally replaces the counts of calls.
+func (s *Store) SetTally(tally Tally) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally = tally
+}
+
+// SetManifest replaces the manifest at the next commit.
+func (s *Store) SetManifest(manifest []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.manifest = manifest
+}
+
+// Checkpoint is what changes together with a snapshot.
+type Checkpoint struct {
+	Snapshot Snapshot
+	Tally    Tally
+	Manifest []byte // Nil leaves it as it is.
+	// Abandon voids the evaluations logged so far from the number AbandonFrom on.
+	Abandon     bool
+	AbandonFrom int
+}
+
+// Save commits a checkpoint and all that has been appended, or none of it.
+// Every point that the sampler has been told must have been appended.
+func (s *Store) Save(checkpoint Checkpoint) error { return s.commit(&checkpoint) }
+
+// Flush commits all that has been appended.
+func (s *Store) Flush() error { return s.commit(nil) }
+
+// Failed is closed when a commit fails. Flush then returns the reason.
+func (s *Store) Failed() <-chan struct{} { return s.failed }
+
+func (s *Store) flushRegularly() {
+	ticker := time.NewTicker(flushInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+			if s.Flush() != nil {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) commit(checkpoint *Checkpoint) error {
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	if s.err != nil {
+		return s.err // A later commit would leave a gap in the log.
+	}
+	batches, manifest := s.take(checkpoint)
+	if batches == nil && manifest == nil && checkpoint == nil {
+		return nil
+	}
+	err := transact(s.db, func(tx *sql.Tx) error {
+		for _, batch := range batches {
+			s.lastLog++
+			if _, err := tx.Exec(`INSERT INTO log VALUES (?, ?, ?)`, s.lastLog, checksum(batch), batch); err != nil {
+				return err
+			}
+		}
+		if manifest != nil {
+			if _, err := tx.Exec(`UPDATE run SET manifest = ?`, string(manifest)); err != nil {
+				return err
+			}
+		}
+		if checkpoint == nil {
+			return nil
+		}
+		return insertSnapshot(tx, &checkpoint.Snapshot, s.lastLog)
+	})
+	if err != nil {
+		s.err = s.writeError(err)
+		close(s.failed)
+	}
+	return s.err
+}
+
+func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	manifest, s.manifest = s.manifest, nil
+	if checkpoint != nil {
+		s.tally = checkpoint.Tally
+		if checkpoint.Manifest != nil {
+			manifest = checkpoint.Manifest
+		}
+		if checkpoint.Abandon {
+			s.buffer.begin(kindAbandon, checkpoint.AbandonFrom)
+		}
+	}
+	if s.tally != s.committed {
+		s.buffer.begin(kindTally, s.tally.Sent, s.tally.Abandoned, s.tally.Repeated)
+		s.committed = s.tally
+	}
+	return s.buffer.take(), manifest
+}
+
+func insertSnapshot(tx *sql.Tx, snapshot *Snapshot, logID int64) error {
+	// Deleting first lets the new snapshot reuse the old one's pages.
+	if _, err := tx.Exec(`DELETE FROM snapshots WHERE id < (SELECT max(id) FROM snapshots)`); err != nil {
+		return err
+	}
+	pending := appendFloats(nil, snapshot.Pending...)
+	_, err := tx.Exec(`INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
+		logID, snapshot.Told, snapshot.Window, checksum(pending, snapshot.State), pending, snapshot.State)
+	return err
+}

@@ -1,0 +1,98 @@
+// Package problems holds likelihoods whose evidence is known, for tests and
+// benchmarks. The true values come from closed forms or quadrature.
+package problems
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+// Problem is a likelihood with a uniform prior on a box.
+type Problem struct {
+	Name     string
+	Min, Max []float64
+	// LogLike is safe for concurrent use.
+	LogLike     func(theta []float64) float64
+	LogEvidence float64
+	// Mean and SD are the posterior's, for as many leading parameters as known.
+	Mean, SD []float64
+	// Modes are the separate modes, where they are known.
+	Modes []Mode
+}
+
+// Mode is a known mode of a posterior.
+type Mode struct {
+	Center []float64 // The leading parameters, enough to tell the modes apart.
+	Share  float64   // Its part of the evidence.
+}
+
+// Find returns the problem with a name such as "eggbox" or "shells-10".
+func Find(name string) (Problem, error) {
+	family, suffix, _ := strings.Cut(name, "-")
+	d, _ := strconv.Atoi(suffix)
+	var problem Problem
+	switch build := families[family]; {
+	case name == "eggbox":
+		problem = eggbox()
+	case name == "desi-lcdm":
+		problem = desi()
+	case build != nil && d >= 2:
+		problem = build(d)
+	default:
+		return Problem{}, fmt.Errorf("no problem is named %q; use eggbox, desi-lcdm, or one of "+
+			"shells, gauss, bent, rosenbrock, rastrigin, loggamma and funnel with a dimension, as in gauss-8", name)
+	}
+	problem.Name = name
+	return problem, nil
+}
+
+// Axes describes the parameters to a sampler.
+func (p Problem) Axes() []sampler.Axis {
+	axes := make([]sampler.Axis, len(p.Min))
+	for j := range axes {
+		axes[j].Name = fmt.Sprint("x", j)
+	}
+	return axes
+}
+
+// Transform writes the parameters at a point of the unit cube into dst.
+func (p Problem) Transform(dst, unitCube []float64) []float64 {
+	for j, u := range unitCube {
+		dst[j] = p.Min[j] + u*(p.Max[j]-p.Min[j])
+	}
+	return dst
+}
+
+// OnUnitCube returns the log-likelihood as a function of the unit cube, for
+// one goroutine.
+func (p Problem) OnUnitCube() func([]float64) float64 {
+	theta := make([]float64, len(p.Min))
+	return func(unitCube []float64) float64 { return p.LogLike(p.Transform(theta, unitCube)) }
+}
+
+// box starts a problem with the same prior on each of d parameters.
+func box(d int, low, high float64) Problem {
+	return Problem{Min: slices.Repeat([]float64{low}, d), Max: slices.Repeat([]float64{high}, d)}
+}
+
+// LogNormal is the log of the normal density.
+func LogNormal(x, mean, sd float64) float64 {
+	z := (x - mean) / sd
+	return -z*z/2 - math.Log(sd*math.Sqrt(2*math.Pi))
+}
+
+// integrate applies the midpoint rule, which converges very fast for the
+// smooth and well-contained integrands here.
+func integrate(low, high float64, f func(float64) float64) float64 {
+	const steps = 4000
+	sum, step := 0.0, (high-low)/steps
+	for i := range steps {
+		sum += f(low + (float64(i)+0.5)*step)
+	}
+	return sum * step
+}

@@ -1,0 +1,129 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+)
+
+// Dial prepares a connection to HOST:PORT, which is made on first use. It uses
+// TLS unless the host is loopback or Plaintext is set, so a token never crosses
+// an untrusted network in the clear.
+func (o Options) Dial(address string, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return o.DialAs(address, address, extra...)
+}
+
+// DialAs is like Dial, for an address that was looked up from name, which is
+// the HOST:PORT that a certificate has to match.
+func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an address; give HOST:PORT, such as 127.0.0.1:7000", address)
+	}
+	var dialer net.Dialer
+	transport := insecure.NewCredentials()
+	switch {
+	case o.CAFile != "":
+		if transport, err = credentials.NewClientTLSFromFile(o.CAFile, ""); err != nil {
+			return nil, fmt.Errorf("loading the TLS certificates in %s: %w", o.CAFile, err)
+		}
+	case o.Plaintext:
+	case host == "" || strings.EqualFold(host, "localhost") || onThisMachine(host):
+		dialer.Control = stayOnThisMachine
+	default:
+		transport = credentials.NewTLS(nil)
+	}
+	token, err := givenToken(o.Token, o.TokenFile)
+	if err != nil {
+		return nil, err
+	}
+	secret := &bearer{}
+	if token != "" {
+		secret.token.Store(&token)
+	}
+	retry := backoff.DefaultConfig
+	retry.BaseDelay, retry.MaxDelay = 100*time.Millisecond, 3*time.Second
+	return grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
+		grpc.WithAuthority(name),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", address) }),
+		grpc.WithTransportCredentials(transport),
+		grpc.WithPerRPCCredentials(secret),
+		grpc.WithIdleTimeout(0),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: pingTimeout}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),
+	}, extra...)...)
+}
+
+// onThisMachine counts 0.0.0.0 and :: too, since dialling them reaches loopback.
+func onThisMachine(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}
+
+// stayOnThisMachine holds even if a resolver sends "localhost" elsewhere.
+func stayOnThisMachine(_, address string, _ syscall.RawConn) error {
+	if host, _, _ := net.SplitHostPort(address); host != "" && !onThisMachine(host) {
+		return fmt.Errorf("%s is not loopback", host)
+	}
+	return nil
+}
+
+// bearer sends the token. It looks for the default file at each call until it
+// finds it, since a worker may start before the server that makes it.
+type bearer struct{ token atomic.Pointer[string] }
+
+func (b *bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if b.token.Load() == nil {
+		path, err := DefaultTokenFile()
+		if err != nil {
+			return nil, nil // With no home folder there is no default token.
+		}
+		token, err := readToken(path, true)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, status.Error(codes.Unauthenticated, err.Error())
+		}
+		b.token.Store(&token)
+	}
+	return map[string]string{"authorization": "Bearer " + *b.token.Load()}, nil
+}
+
+// RequireTransportSecurity is false because DialAs has made that choice.
+func (*bearer) RequireTransportSecurity() bool { return false }
+
+// Explain puts the error of a call into words for a user, with the remedy if the
+// two ends disagree about TLS.
+func Explain(err error) string {
+	message := status.Convert(err).Message()
+	switch {
+	case status.Code(err) == codes.DeadlineExceeded:
+		return "it did not answer in time"
+	case strings.Contains(message, "connection refused"):
+		return "connection refused; check that it is running and that the port is right"
+	case strings.Contains(message, "does not look like a TLS handshake"):
+		return "it does not use TLS; give it a certificate, or pass --plaintext if the network is trusted"
+	case strings.Contains(message, "x509:"):
+		return message + "; name the certificate to trust with --tls-ca"
+	case strings.Contains(message, "server preface"):
+		return message + "; if it uses TLS, pass --tls-ca"
+	}
+	return message
+}

@@ -13,11 +13,11 @@ import (
 
 // Limits on a run file. Past them it is refused.
 const (
-	MaxBytes      = 1 << 20
+	MaxBytes      = 512 << 10
 	MaxParameters = 1000 // Sampled, fixed and derived together.
 	MaxAliases    = 10_000
 	// MaxExpandedBytes bounds the file's size with every alias written out.
-	MaxExpandedBytes = 4 * MaxBytes
+	MaxExpandedBytes = 2 << 20
 	MaxDepth         = 32
 	MaxAddresses     = 10_000
 	MaxLivePoints    = 1_000_000

@@ -1,0 +1,174 @@
+package runfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+const mostCalls = 1e15
+
+var (
+	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest"}
+	targetKeys    = []string{"log_evidence_error", "ess"}
+	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
+
+	// blocks says where a key belongs, for one that is wrongly indented.
+	blocks = []struct {
+		place string
+		keys  []string
+	}{
+		{"at the top level, not indented", fileKeys},
+		{"indented under target", targetKeys},
+		{"indented under multinest", multiNestKeys},
+		{"indented under likelihood", likelihoodKeys},
+		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
+	}
+
+	absentMethods = []string{"slice", "galilean", "gp", "bambi", "metropolis", "thermodynamic", "laplace"}
+)
+
+// Load reads and checks the run file at path. Its errors are of type *Error.
+func Load(path string) (*File, error) {
+	text, err := readLimited(path)
+	if err != nil {
+		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathError.Err
+		}
+		return nil, &Error{File: path, Message: fmt.Sprintf("cannot read the run file: %v; give the path of a YAML file", err)}
+	}
+	file, err := Parse(text, path)
+	if err != nil {
+		return nil, err
+	}
+	if file.Folder, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, &Error{File: path, Message: fmt.Sprintf("cannot find the file's folder: %v", err)}
+	}
+	return file, nil
+}
+
+// readLimited reads only enough of a file to see that it is too large.
+func readLimited(path string) ([]byte, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return io.ReadAll(io.LimitReader(source, MaxBytes+1))
+}
+
+// Parse checks the text of a run file, which its errors call name. They are of
+// type *Error. It touches no file, network or environment variable, so it can
+// be given what a client has sent.
+func Parse(text []byte, name string) (*File, error) {
+	r := &reader{name: name}
+	var file *File
+	if root := r.document(text); root != nil {
+		file = r.file(root)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return file, nil
+}
+
+// ParseMethod returns the method that text names, in any letter case.
+func ParseMethod(text string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(text))
+	switch {
+	case slices.Contains(method.Names(), name):
+		return name, nil
+	case slices.Contains(absentMethods, name):
+		return "", fmt.Errorf("method %q is not in this version of nestling; use %s", name, strings.Join(method.Names(), " or "))
+	}
+	return "", fmt.Errorf("unknown method %s; %s", quote(text), suggest(name, method.Names()))
+}
+
+func refusedFileKeys() map[string]string {
+	refused := map[string]string{
+		"prior":    "at the top level is Cobaya's external prior, which is not supported; add its log density to the likelihood",
+		"theory":   "is a Cobaya block that is not supported; call the theory code from the likelihood",
+		"sampler":  "is a Cobaya block that is not supported; remove it, or choose a method",
+		"output":   "is not a key of the run file; use --out on the command line",
+		"workers":  "is not a key of the run file; use --workers on the command line",
+		"parallel": "is not a key of the run file; use --parallel on the command line",
+	}
+	for _, name := range absentMethods {
+		refused[name] = "holds the settings of a method that is not in this version of nestling; remove it"
+	}
+	return refused
+}
+
+func (r *reader) file(root *yaml.Node) *File {
+	fields := r.fields(entry{"the run file", root, root}, fileKeys, refusedFileKeys())
+	for _, required := range [][2]string{
+		{"params", "x: {prior: {min: 0, max: 1}}"},
+		{"likelihood", "command: python3 likelihood.py"},
+	} {
+		if e := fields[required[0]]; e.key == nil {
+			r.fail(root, "%s is missing; add it, with an entry such as %s", required[0], required[1])
+		} else if !e.given() {
+			r.fail(e.key, "%s is empty; indent under it an entry such as %s", required[0], required[1])
+		}
+	}
+	if r.err != nil {
+		return nil
+	}
+	defaults := sampler.DefaultGoal()
+	target := r.fields(fields["target"], targetKeys, nil)
+	file := &File{
+		Params:     r.params(fields["params"]),
+		Likelihood: r.likelihood(fields["likelihood"]),
+		Method:     r.method(fields["method"]),
+		Seed:       r.seed(fields["seed"]),
+		Target: Target{
+			LogEvidenceError: r.positive(target["log_evidence_error"], defaults.LogEvidenceError),
+			ESS:              r.positive(target["ess"], defaults.ESS),
+		},
+		MaxCalls: r.count(fields["max_calls"], 1, mostCalls),
+		Verify:   r.boolean(fields["verify"], defaults.Verify),
+	}
+	if r.err == nil {
+		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())
+	}
+	return file
+}
+
+func (r *reader) method(e entry) string {
+	if !e.given() {
+		return "auto"
+	}
+	name, err := ParseMethod(r.text(e))
+	if err != nil {
+		r.fail(e.value, "%v", err)
+	}
+	return name
+}
+
+func (r *reader) multiNest(block entry, dimensions int) MultiNest {
+	fields := r.fields(block, multiNestKeys, nil)
+	settings := MultiNest{
+		// An ellipsoid needs more points than it has dimensions.
+		LivePoints:         r.count(fields["live_points"], dimensions+1, MaxLivePoints),
+		Efficiency:         r.positive(fields["efficiency"], 0),
+		ConstantEfficiency: r.boolean(fields["constant_efficiency"], false),
+		Tolerance:          r.positive(fields["tolerance"], 0),
+	}
+	if settings.Efficiency > 1 {
+		r.fail(fields["efficiency"].value, "efficiency must be at most 1, not %v", settings.Efficiency)
+	}
+	if floor := fields["mode_floor"]; floor.given() {
+		settings.ModeFloor = new(r.finite(floor))
+	}
+	return settings
+}

@@ -1,0 +1,97 @@
+package chains
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/internal/report/tex"
+)
+
+// GetDistFiles lists the files of a GetDist chain.
+func GetDistFiles(root string) []string {
+	return []string{root + ".txt", root + ".paramnames", root + ".ranges", root + ".properties.ini"}
+}
+
+// WriteGetDist writes a GetDist chain: rows of weight, −ln posterior and parameters.
+func WriteGetDist(root string, source *posterior.Source) error {
+	return errors.Join(
+		writeDescription(root, source.Columns),
+		writeTable(root+".txt", source, func(t *table) {
+			eachSample(source, source.Result.Samples, func(weight float64, number int, row []float64) {
+				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))
+				t.reals(row...)
+				t.text("\n")
+			})
+		}),
+	)
+}
+
+// writeDescription writes the files that tell GetDist and anesthetic what the columns are.
+func writeDescription(root string, columns []posterior.Column) error {
+	var names, ranges strings.Builder
+	for j, name := range safeNames(columns) {
+		column := columns[j]
+		fmt.Fprintf(&ranges, "%s %s %s", name, bound(column.Min), bound(column.Max))
+		if column.Periodic {
+			ranges.WriteString(" periodic")
+		}
+		ranges.WriteString("\n")
+		if column.Derived {
+			name += "*"
+		}
+		label := labelEscaper.Replace(tex.Label(column.Name, column.Latex))
+		fmt.Fprintf(&names, "%s\t%s\n", name, strings.Join(strings.FieldsFunc(label, separates), " "))
+	}
+	return errors.Join(
+		atomicfile.WriteString(root+".paramnames", names.String()),
+		atomicfile.WriteString(root+".ranges", ranges.String()),
+		// Without burn_removed, a user's ignore_rows would cut weighted samples.
+		atomicfile.WriteString(root+".properties.ini", "sampler = nested\nburn_removed = T\n"),
+	)
+}
+
+// GetDist takes # in a label for a comment and ! for a backslash, so each gives
+// way to a sign that looks like it.
+var labelEscaper = strings.NewReplacer(`\#`, `\sharp `, "#", `\sharp `, `\!`, "{}", "!", "\u01c3")
+
+func separates(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+
+func bound(x float64) string {
+	if !posterior.Finite(x) {
+		return "N"
+	}
+	return shortest(x)
+}
+
+// safeNames returns distinct names that both readers accept. A name that is
+// fine as it is never changes.
+func safeNames(columns []posterior.Column) []string {
+	// anesthetic would overwrite a parameter with its own column of that name.
+	taken := map[string]bool{"logL": true, "logL_birth": true, "nlive": true, "logP": true, "chain": true}
+	clean := func(r rune) rune {
+		if separates(r) || r == '*' || r == '?' {
+			return '_'
+		}
+		return r
+	}
+	names := make([]string, len(columns))
+	for j, column := range columns {
+		if !taken[column.Name] && strings.Map(clean, column.Name) == column.Name {
+			names[j], taken[column.Name] = column.Name, true
+		}
+	}
+	for j, column := range columns {
+		if names[j] == "" {
+			name := strings.Map(clean, column.Name)
+			for taken[name] {
+				name += "_"
+			}
+			names[j], taken[name] = name, true
+		}
+	}
+	return names
+}

@@ -1,0 +1,109 @@
+// Package report turns a sampler's result into what people read: result.json,
+// a text summary, a LaTeX table, chain files and a corner plot.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/internal/report/summary"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/prior"
+)
+
+// A summary keeps this many failed calls, and this many bytes of each message.
+const (
+	maxFailures     = 20
+	maxMessageBytes = 8 << 10
+)
+
+// Run is everything that a report is made from. Nothing in it is changed.
+type Run struct {
+	Space   *prior.Space
+	History *sampler.History
+	// Derived returns a point's derived values, which are copied at once. It may
+	// be nil, and values that it leaves out count as NaN.
+	Derived func(number int) []float64
+	Result  *sampler.Result // Nil if the run has none yet.
+
+	Status string
+	Method string
+	Seed   uint64
+
+	Calls, FailedCalls, RepeatedCalls int
+	Failures                          []Failure // Some of the failed calls.
+	Warnings                          []string  // Beyond those of the Result.
+
+	Config  any // Written by encoding/json.
+	Version string
+}
+
+// Failure is a failed call.
+type Failure struct {
+	Number  int
+	Message string
+}
+
+// Summary is the content of result.json, from which it can be read back with
+// encoding/json. Its methods Text, LaTeX and WriteJSON present it.
+type Summary = summary.Summary
+
+// Summarize computes a run's figures. The same run gives the same bits.
+func Summarize(run Run) Summary {
+	s := summary.New(run.source())
+	s.Status, s.Method, s.Seed, s.Version = run.Status, run.Method, run.Seed, run.Version
+	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
+	s.Warnings = append(s.Warnings, run.Warnings...)
+	for _, failure := range run.Failures[:min(len(run.Failures), maxFailures)] {
+		call := summary.FailedCall{Number: failure.Number, Message: shorten(failure.Message), Point: []summary.Number{}}
+		if failure.Number < run.History.Asked() {
+			for _, value := range run.Space.Sampled(nil, run.History.Point(failure.Number)) {
+				call.Point = append(call.Point, summary.Number(value))
+			}
+		}
+		s.Failures = append(s.Failures, call)
+	}
+	var err error
+	if s.Config, err = json.Marshal(run.Config); err != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("The configuration is missing from result.json: %v.", err))
+	}
+	return s
+}
+
+// shorten keeps both ends of a long message, since either may name the cause.
+func shorten(message string) string {
+	if len(message) > maxMessageBytes {
+		message = message[:maxMessageBytes/2] + "\n...\n" + message[len(message)-maxMessageBytes/2:]
+	}
+	return strings.ToValidUTF8(message, "\uFFFD")
+}
+
+func (run Run) source() *posterior.Source {
+	var columns []posterior.Column
+	for _, p := range append(run.Space.Parameters(prior.Sampled), run.Space.Parameters(prior.Derived)...) {
+		lower, upper := p.Bounds()
+		columns = append(columns, posterior.Column{
+			Name: p.Name, Latex: p.LaTeX, Min: lower, Max: upper,
+			Derived: p.Derived, Periodic: p.Periodic && !p.Derived, Integer: p.Integer(),
+			Logarithmic: p.Prior != nil && p.Prior.Name == "loguniform" && lower > 0,
+		})
+	}
+	sampled := run.Space.Dimensions()
+	return &posterior.Source{
+		Columns: columns, Result: run.Result, LogLikes: run.History.LogLikes,
+		Row: func(dst []float64, number int) {
+			run.Space.Sampled(dst[:sampled], run.History.Point(number))
+			filled := sampled
+			if run.Derived != nil && len(dst) > sampled {
+				filled += copy(dst[sampled:], run.Derived(number))
+			}
+			for j := filled; j < len(dst); j++ {
+				dst[j] = math.NaN()
+			}
+		},
+		LogPrior: func(row []float64) float64 { return run.Space.LogDensity(row[:sampled]) },
+	}
+}

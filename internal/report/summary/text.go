@@ -1,0 +1,204 @@
+package summary
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/rivo/uniseg"
+)
+
+// The text is a digest; result.json has everything.
+const (
+	shownModes          = 20
+	shownModeParameters = 4
+	shownFailures       = 3
+	shownMessageLines   = 12
+)
+
+// Text returns the summary for a terminal, each number rounded to its error.
+func (s Summary) Text() string {
+	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.checks(), s.failures(), s.warnings()}
+	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
+}
+
+func (s Summary) headline() string {
+	calls := strconv.Itoa(s.Calls)
+	if s.FailedCalls > 0 {
+		calls += fmt.Sprintf(", of which %d failed", s.FailedCalls)
+	}
+	if s.RepeatedCalls > 0 {
+		calls += fmt.Sprintf("; %d more were repeats", s.RepeatedCalls)
+	}
+	rows := [][]string{{"Status", fmt.Sprintf("%s (method %s, seed %d)", s.Status, s.Method, s.Seed)}}
+	if !s.LogEvidence.finite() {
+		return table(append(rows, []string{"ln Z", "no estimate yet"}, []string{"Likelihood calls", calls}))
+	}
+	return table(append(rows,
+		[]string{"ln Z", withError(s.LogEvidence, s.LogEvidenceError)},
+		[]string{"Information gain", rounding{place: -2}.value(s.InformationGain) + " nats"},
+		[]string{"Highest ln L", rounding{place: -2}.value(s.MaxLogLike)},
+		[]string{"Effective samples", rounding{}.value(s.ESS)},
+		[]string{"Likelihood calls", calls},
+	))
+}
+
+func (s Summary) parameterTable() string {
+	if len(s.Parameters) == 0 {
+		return ""
+	}
+	rows := [][]string{{"Parameter", "Mean ± sd", "Median", "68%", "95%", "Best fit"}}
+	for _, p := range s.Parameters {
+		row := []string{p.Name, withError(p.Mean, p.SD), p.end(p.Median),
+			p.interval(p.Interval68), p.interval(p.Interval95), p.end(p.BestFit)}
+		switch {
+		case p.Derived:
+			row = append(row, "derived")
+		case p.Periodic:
+			row = append(row, "periodic")
+		}
+		rows = append(rows, row)
+	}
+	return table(rows)
+}
+
+func (s Summary) modeTable() string {
+	if len(s.Modes) < 2 {
+		return ""
+	}
+	header := []string{"Mode", "Share", "ln Z"}
+	columns := min(len(s.Parameters), shownModeParameters)
+	for _, p := range s.Parameters[:columns] {
+		header = append(header, p.Name)
+	}
+	rows, shown := [][]string{header}, min(len(s.Modes), shownModes)
+	for i, mode := range s.Modes[:shown] {
+		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), withError(mode.LogEvidence, mode.LogEvidenceError)}
+		for _, p := range mode.Parameters[:min(columns, len(mode.Parameters))] {
+			row = append(row, withError(p.Mean, p.SD))
+		}
+		rows = append(rows, row)
+	}
+	text := fmt.Sprintf("The table above spans %d separate modes:\n", len(s.Modes)) + table(rows)
+	if shown < len(s.Modes) {
+		var rest Number
+		for _, mode := range s.Modes[shown:] {
+			rest += mode.Probability
+		}
+		text += fmt.Sprintf("and %d more, with a share of %s.\n", len(s.Modes)-shown, percent(rest))
+	}
+	if shown < len(s.Modes) || columns < len(s.Parameters) {
+		text += "result.json has every parameter of every mode.\n"
+	}
+	return text
+}
+
+func percent(share Number) string {
+	if share < 0.001 {
+		return "<0.1%"
+	}
+	return rounding{place: -1}.value(100*share) + "%"
+}
+
+func (s Summary) checks() string {
+	var rows [][]string
+	if v := s.Verification; v != nil {
+		rows = append(rows, []string{"Verification", fmt.Sprintf("%d fresh draws from %d calls, Pareto k = %s",
+			v.Draws, v.Calls, rounding{place: -2}.value(v.ParetoK))})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {
+		estimate := s.Estimates[name]
+		text := withError(estimate.LogEvidence, estimate.LogEvidenceError)
+		if estimate.Caveat != "" {
+			text += " (" + estimate.Caveat + ")"
+		}
+		rows = append(rows, []string{"ln Z by " + name, text})
+	}
+	if n := s.Nested; n != nil && n.RankPValue.finite() {
+		rows = append(rows, []string{"Rank test", fmt.Sprintf("p = %.2g, with %d live points", n.RankPValue, n.LivePoints)})
+	}
+	return table(rows)
+}
+
+// failures shows the first few distinct messages.
+func (s Summary) failures() string {
+	var text strings.Builder
+	var seen []string
+	for _, failure := range s.Failures {
+		if len(seen) == shownFailures || slices.Contains(seen, failure.Message) {
+			continue
+		}
+		seen = append(seen, failure.Message)
+		values := make([]string, len(failure.Point))
+		for j, value := range failure.Point {
+			values[j] = strconv.FormatFloat(float64(value), 'g', -1, 64)
+			if j < len(s.Parameters) {
+				values[j] = printable(s.Parameters[j].Name) + " = " + values[j]
+			}
+		}
+		fmt.Fprintf(&text, "Call %d failed at %s\n", failure.Number, strings.Join(values, ", "))
+		lines := splitLines(failure.Message)
+		// Some languages put the cause before the traceback, and some after it.
+		if len(lines) > shownMessageLines {
+			lines = slices.Replace(lines, shownMessageLines/2, len(lines)-shownMessageLines/2, "...")
+		}
+		text.WriteString("    " + strings.Join(lines, "\n    ") + "\n")
+	}
+	return text.String()
+}
+
+func (s Summary) warnings() string {
+	var text strings.Builder
+	for _, warning := range s.Warnings {
+		text.WriteString("Warning: " + strings.Join(splitLines(warning), "\n    ") + "\n")
+	}
+	return text.String()
+}
+
+func splitLines(text string) []string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		lines[i] = printable(strings.TrimRight(line, "\r"))
+	}
+	return lines
+}
+
+// printable replaces the characters that a terminal would take as commands.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// table aligns cells by their width on screen, which text/tabwriter gets wrong
+// for wide and combining characters.
+func table(rows [][]string) string {
+	var widths []int
+	for _, row := range rows {
+		for j := range row {
+			if j == len(widths) {
+				widths = append(widths, 0)
+			}
+			row[j] = printable(row[j])
+			widths[j] = max(widths[j], uniseg.StringWidth(row[j]))
+		}
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		last := len(row) - 1
+		for j, cell := range row[:last] {
+			text.WriteString(cell + strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)+2))
+		}
+		text.WriteString(row[last] + "\n")
+	}
+	return text.String()
+}

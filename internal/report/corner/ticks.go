@@ -1,0 +1,95 @@
+package corner
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// maxTickDigits is the most digits that a tick's label has room for.
+const maxTickDigits = 5
+
+type tick struct {
+	position float64
+	label    string // LaTeX.
+}
+
+// ticks returns round ticks, and the axis's label. If they would need too many
+// digits, an offset or a power of ten moves from the ticks to the label.
+func (a *axis) ticks() (ticks []tick, label string) {
+	label = a.label
+	if a.logarithmic {
+		label = `\log_{10} ` + label
+	}
+	width, size := a.end-a.start, max(math.Abs(a.start), math.Abs(a.end))
+	offset := 0.0
+	if size > 3000*width {
+		offset = roundest(a.start, a.end)
+		sign := map[bool]string{true: "-", false: "+"}[offset > 0]
+		label += " " + sign + " " + texFloat(math.Abs(offset))
+	}
+	start, end := a.start-offset, a.end-offset
+	multiple, place := tickStep(start, end, a.column.Integer)
+	top := int(math.Floor(math.Log10(max(math.Abs(start), math.Abs(end)))))
+	exponent := 0
+	if max(top, 0)+1+max(-place, 0) > maxTickDigits {
+		exponent = top
+		if offset != 0 {
+			label = "(" + label + ")"
+		}
+		label += fmt.Sprintf(`\,/\,10^{%d}`, exponent)
+	}
+	step := multiple * math.Pow10(place)
+	for k := math.Ceil(start/step - 1e-9); k <= end/step+1e-9; k++ {
+		text := strconv.FormatFloat(k*multiple*math.Pow10(place-exponent), 'f', max(exponent-place, 0), 64)
+		if k == 0 {
+			text = strings.TrimPrefix(text, "-")
+		}
+		ticks = append(ticks, tick{(k*step - start) / width, text})
+	}
+	return ticks, label
+}
+
+// tickStep is the finest round step that gives at most five ticks, or four if
+// their labels are long.
+func tickStep(start, end float64, integer bool) (multiple float64, place int) {
+	place = int(math.Floor(math.Log10(end-start))) - 1
+	if integer {
+		place = max(place, 0)
+	}
+	for ; ; place++ {
+		room := 5.0
+		if place < -2 || max(math.Abs(start), math.Abs(end)) >= 300*math.Pow10(min(place, 0)) {
+			room = 3.9
+		}
+		for _, multiple := range []float64{1, 2, 3, 4, 5} {
+			steps := (end - start) / (multiple * math.Pow10(place))
+			// Threes and fours are a last resort, where fives would give too few ticks.
+			if steps <= room && (multiple < 3 || multiple == 5 || steps*multiple/5 < 2.2) {
+				return multiple, place
+			}
+		}
+	}
+}
+
+// roundest returns the number with the fewest digits between start and end.
+func roundest(start, end float64) float64 {
+	middle := start + (end-start)/2
+	for digits := 1; digits < 17; digits++ {
+		x, _ := strconv.ParseFloat(strconv.FormatFloat(middle, 'g', digits, 64), 64)
+		if start <= x && x <= end {
+			return x
+		}
+	}
+	return middle
+}
+
+func texFloat(x float64) string {
+	if x >= 1e-4 && x < 1e12 {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	mantissa, digits, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
+	exponent, _ := strconv.Atoi(digits)
+	return fmt.Sprintf(`%s \times 10^{%d}`, mantissa, exponent)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/mattn/go-shellwords"
 	"go.yaml.in/yaml/v3"
@@ -30,8 +31,9 @@ func (r *reader) command(e entry) []string {
 	if len(words) == 0 || words[0] == "" {
 		r.fail(e.value, "command is empty; give a program, such as python3 likelihood.py")
 	}
-	if strings.Contains(strings.Join(words, ""), "\x00") {
-		r.fail(e.value, `command holds a zero byte, which no program can be given; write backslashes in single quotes`)
+	stray := func(c rune) bool { return unicode.IsControl(c) && c != '\t' && c != '\n' }
+	if strings.ContainsFunc(strings.Join(words, ""), stray) {
+		r.fail(e.value, "command holds a control character; write text with backslashes in single quotes")
 	}
 	return words
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -17,14 +19,15 @@ import (
 var (
 	lineEnd     = regexp.MustCompile(`\r\n|\r|\n`)
 	errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	// Text copied from a web page has no-break spaces, which YAML takes for letters.
+	plainSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 )
 
 // syntaxRemedies explains the YAML library's messages, by a part of each.
 var syntaxRemedies = [][2]string{
-	{"UTF-8", "save the file as UTF-8"},
 	{"control characters", "a run file is plain text"},
 	{"tab character", "indent with spaces, not tabs"},
-	{"cannot start any token", "indent with spaces, not tabs, and quote a value that starts with a sign such as @ or %"},
+	{"cannot start any token", "indent with spaces, not tabs, remove any ``` line, and quote a value that starts with @ or %"},
 	{"escape", "write LaTeX and other text with backslashes in single quotes"},
 	{"hexdecimal", "write LaTeX and other text with backslashes in single quotes"},
 	{"expected ',' or", `close every bracket, and inside brackets quote text that holds { } [ ] or a comma, as in '\Omega_{m}'`},
@@ -42,10 +45,12 @@ func (r *reader) document(text []byte) *yaml.Node {
 		return nil
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil {
-		r.failAt(1, "%v; save the file as UTF-8", err)
+	if err != nil || !utf8.Valid(text) {
+		line := slices.IndexFunc(lineEnd.Split(string(text), -1), func(line string) bool { return !utf8.ValidString(line) })
+		r.failAt(1+max(line, 0), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
+	text = []byte(plainSpaces.Replace(string(text)))
 	roots, err := decode(text)
 	switch {
 	case err != nil:

@@ -46,7 +46,7 @@ func (r *reader) text(e entry) string {
 	if e.value.Kind != yaml.ScalarNode || isEmpty(e.value) {
 		r.fail(e.value, "%s must be text, not %s; quote it if that is meant", e.name, describe(e.value))
 	}
-	return e.value.Value
+	return plainSpaces.Replace(e.value.Value)
 }
 
 // word reads a name of nestling's own, in any letter case.

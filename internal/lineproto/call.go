@@ -1,0 +1,369 @@
+package lineproto
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nestling/nestling/internal/worker"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
+)
+
+const (
+	// firstCallLeeway lets a program compile or load in its first call, before it
+	// is known how long that takes.
+	firstCallLeeway = 10 * time.Second
+	// longestLinger is the most that a call waits for a surplus answer to its last
+	// point. One that comes later is caught by the next call.
+	longestLinger = 5 * time.Millisecond
+)
+
+var (
+	errEnded     = errors.New("the program ended")
+	errTimeout   = errors.New("timeout")
+	errStartup   = errors.New("start-up timeout")
+	errReordered = errors.New("the program wants its values in another order")
+)
+
+// exchange is one batch on its way through one process.
+//
+// Answers are paired with points by count, so a surplus answer would shift all
+// that follow, and the true last one would come too late to show it. Hence the
+// last request is held back but for its first byte. When the program has taken
+// that byte it is reading again, so all that it had to say about the other points
+// is in the pipe and can be counted. The same sign marks the end of its start-up.
+type exchange struct {
+	*process
+	ctx     context.Context
+	group   *Group
+	request *pb.EvaluateRequest
+
+	lines  []byte
+	order  []int
+	first  bool      // The process has yet to answer.
+	asked  time.Time // When the exchange began.
+	begun  time.Time // When the program began on the batch; zero until then.
+	unread bool      // It has taken no whole request of this batch.
+}
+
+// call returns nil if the batch should go to the next process in the slot.
+func (g *Group) call(ctx context.Context, r *replica, p *process, request *pb.EvaluateRequest) *pb.EvaluateResponse {
+	p.call.Lock()
+	defer p.call.Unlock()
+	x := &exchange{process: p, ctx: ctx, group: g, request: request, lines: r.requests, asked: time.Now(), unread: true}
+	response, err := x.run()
+	r.requests = x.lines
+	if err != nil {
+		response = x.fault(err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if p.params != nil || p.answers > 0 {
+		g.params = p.params
+	}
+	g.proven, g.saysReady = g.proven || p.answers > 1, g.saysReady || p.ready
+	if err == nil && x.first {
+		g.firstCall = max(g.firstCall, time.Since(x.begun))
+	}
+	if response != nil {
+		response.Identity, response.Instance = p.identity, p.instance
+	}
+	return response
+}
+
+func (x *exchange) run() (*pb.EvaluateResponse, error) {
+	count, derived := len(x.request.Numbers), int(x.request.DerivedCount)
+	response := &pb.EvaluateResponse{LogLikes: make([]float64, 0, count), Derived: make([]float64, count*derived)}
+	x.group.mu.Lock()
+	guess := x.group.params
+	x.group.mu.Unlock()
+	x.mu.Lock()
+	x.batch, x.derived, x.first = response, derived, x.answers == 0
+	if !x.first {
+		x.begun, x.progress, x.tail = x.asked, x.asked, x.tail[:0]
+	}
+	if !x.first || x.params != nil {
+		guess = x.params
+	}
+	x.mu.Unlock()
+	x.order, _ = worker.MatchNames(x.request.Parameters, guess) // checkOrder has the last word.
+	x.format()
+	if !x.first {
+		if err := x.checkOrder(); err != nil {
+			return nil, err
+		}
+	}
+
+	rest := x.lines
+	if x.first && count > 1 {
+		// Start-up has to be seen to end before a call can be timed.
+		end := bytes.IndexByte(rest, '\n') + 1
+		if err := x.sendLast(0, end); err != nil {
+			return nil, err
+		}
+		rest, count = rest[end:], count-1
+	}
+	head := bytes.LastIndexByte(rest[:len(rest)-1], '\n') + 1
+	if count > 1 {
+		x.unread = false
+		if err := x.send(rest[:head], count-1); err != nil {
+			return nil, err
+		}
+	}
+	if err := x.sendLast(len(x.lines)-len(rest)+head, len(x.lines)); err != nil {
+		return nil, err
+	}
+	return response, x.conclude(response)
+}
+
+func (x *exchange) format() {
+	x.lines = x.lines[:0]
+	for point := range slices.Chunk(x.request.Points, len(x.request.Parameters)) {
+		x.lines = appendRequest(x.lines, point, x.order)
+	}
+}
+
+// checkOrder compares the order of the lines with the program's @params.
+func (x *exchange) checkOrder() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	order, err := worker.MatchNames(x.request.Parameters, x.params)
+	switch {
+	case err != nil:
+		return refusal{err}
+	case !slices.Equal(order, x.order) && (x.params != nil || x.answers > 0):
+		return errReordered
+	}
+	return nil
+}
+
+type refusal struct{ error }
+
+// sendLast sends the request in lines[start:end] once the program has been seen
+// to wait for it, and awaits its answer.
+func (x *exchange) sendLast(start, end int) error {
+	if err := x.send(x.lines[start:start+1], 0); err != nil {
+		return err
+	}
+	if err := x.awaitReading(); err != nil {
+		return err
+	}
+	x.catchUp(x.stdout, true)
+	x.mu.Lock()
+	starting, broken := x.answers == 0, x.broken
+	if starting {
+		x.begun, x.progress = time.Now(), time.Now()
+	}
+	x.mu.Unlock()
+	if broken != nil {
+		return broken
+	}
+	if starting {
+		if err := x.checkOrder(); err != nil {
+			return err
+		}
+	}
+	x.unread = false
+	if err := x.send(x.lines[start+1:end], 1); err != nil || !starting {
+		return err
+	}
+	return x.checkOrder() // @params may have been in the program's buffer until now.
+}
+
+// send writes text and awaits the answers that it calls for.
+func (x *exchange) send(text []byte, answers int) error {
+	x.mu.Lock()
+	x.expected += answers
+	x.mu.Unlock()
+	for len(text) > 0 {
+		_ = x.stdin.SetWriteDeadline(time.Now().Add(50 * time.Millisecond)) // Write fails too if this does.
+		n, err := x.stdin.Write(text)
+		if text = text[n:]; errors.Is(err, os.ErrDeadlineExceeded) {
+			if _, err := x.check(); err != nil {
+				return err
+			}
+		} else if err != nil {
+			x.awaitExit(time.Second)
+			return x.ended()
+		}
+	}
+	for answers > 0 {
+		left, err := x.check()
+		x.mu.Lock()
+		done := x.answers == x.expected && x.broken == nil
+		x.mu.Unlock()
+		if done {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		x.pause(left)
+	}
+	return nil
+}
+
+// awaitReading polls, as no event says that a pipe has been emptied. A program
+// that is waiting needs microseconds, which is less than Go's timers resolve.
+func (x *exchange) awaitReading() error {
+	for start := time.Now(); !x.inputRead(); {
+		left, err := x.check()
+		if err != nil {
+			return err
+		}
+		if waited := time.Since(start); waited < 2*time.Millisecond {
+			nap := unix.NsecToTimeval(int64(10*time.Microsecond + waited/4))
+			_, _ = unix.Select(0, nil, nil, nil, &nap) // An early end does no harm.
+		} else {
+			x.pause(min(left, waited/8, 50*time.Millisecond))
+		}
+	}
+	return nil
+}
+
+func (x *exchange) pause(longest time.Duration) {
+	timer := time.NewTimer(longest)
+	defer timer.Stop()
+	select {
+	case <-x.changed:
+	case <-x.exited:
+	case <-x.ctx.Done():
+	case <-timer.C:
+	}
+}
+
+// check returns how long the exchange may still wait, or why it has to end.
+func (x *exchange) check() (time.Duration, error) {
+	if x.hasExited() {
+		return 0, x.ended()
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if err := cmp.Or(x.broken, x.ctx.Err()); err != nil {
+		return 0, err
+	}
+	deadline, reason := x.deadline()
+	const recheck = time.Second // What other copies show may move the deadline.
+	if deadline.IsZero() {
+		return recheck, nil
+	}
+	if left := time.Until(deadline); left > 0 {
+		return min(left, recheck), nil
+	}
+	return 0, reason
+}
+
+func (x *exchange) ended() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return cmp.Or(x.broken, x.ctx.Err(), errEnded)
+}
+
+// deadline is zero if there is none.
+func (x *exchange) deadline() (time.Time, error) {
+	timeout, startup := worker.Timeout(x.request), x.group.command.StartupTimeout
+	if x.begun.IsZero() {
+		return x.asked.Add(cmp.Or(startup, DefaultStartupTimeout)), errStartup
+	}
+	if x.answers == 0 && !x.ready {
+		// This call may hold the rest of the start-up.
+		x.group.mu.Lock()
+		usual, saysReady := x.group.firstCall, x.group.saysReady
+		x.group.mu.Unlock()
+		switch {
+		case saysReady || usual == 0 && startup > 0:
+			return x.asked.Add(cmp.Or(startup, DefaultStartupTimeout) + timeout), errStartup
+		case timeout == 0:
+		case usual == 0 && x.instance == x.group.instance:
+			timeout += firstCallLeeway
+		default:
+			timeout += 2 * usual
+		}
+	}
+	if timeout == 0 {
+		return time.Time{}, nil
+	}
+	return x.progress.Add(timeout), errTimeout
+}
+
+// conclude looks for a surplus answer for as long as that costs little.
+func (x *exchange) conclude(response *pb.EvaluateResponse) error {
+	took := time.Since(x.begun)
+	linger := min(took/200, longestLinger)
+	if x.first {
+		linger = longestLinger
+	}
+	if linger >= time.Millisecond {
+		time.Sleep(linger)
+	}
+	x.catchUp(x.stdout, true)
+	if len(x.request.Numbers) == 1 {
+		x.catchUp(x.stderr, false)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	response.Seconds = took.Seconds()
+	// In a larger batch, nobody knows which point the output is about.
+	if len(x.request.Numbers) == 1 && len(response.Errors) == 1 {
+		response.Errors[0].Message = worker.Printable(response.Errors[0].Message + x.tail.quote())
+	}
+	return x.broken
+}
+
+// fault ends the process and says what that means for the points.
+func (x *exchange) fault(err error) *pb.EvaluateResponse {
+	if !x.first && errors.As(err, &refusal{}) {
+		return worker.Fault(pb.Fault_KIND_REFUSED, "%v", err) // It can still serve other runs.
+	}
+	if !x.hasExited() {
+		x.kill()
+	}
+	if x.first {
+		// A crash is no fault of the point if its values were in the wrong order.
+		if wrong := x.checkOrder(); wrong != nil && (!x.unread || !errors.Is(err, errEnded)) {
+			err = wrong
+		}
+	}
+	crashed := func(format string, args ...any) *pb.EvaluateResponse {
+		kind := pb.Fault_KIND_CRASHED
+		if x.unread || errors.Is(err, errEnded) && x.preempted() {
+			kind = pb.Fault_KIND_INTERRUPTED
+		}
+		return worker.Fault(kind, "%s%s", fmt.Sprintf(format, args...), x.lastWords())
+	}
+	x.excused = true
+	switch {
+	case x.ctx.Err() != nil:
+		return worker.Fault(pb.Fault_KIND_INTERRUPTED, "the worker is stopping")
+	case errors.As(err, &refusal{}):
+		return worker.Fault(pb.Fault_KIND_REFUSED, "%v", err)
+	case errors.Is(err, errReordered):
+		return nil
+	case errors.Is(err, errStartup):
+		x.startupErr = fmt.Errorf("was still starting after %v; raise likelihood.startup_timeout (--startup-timeout for a worker), "+
+			"print @ready when start-up is over, and check that it flushes its output", cmp.Or(x.group.command.StartupTimeout, DefaultStartupTimeout))
+		return nil
+	case errors.Is(err, errEnded) && x.unread:
+		x.excused = false
+		return nil
+	case errors.Is(err, errEnded):
+		return crashed("the program %s", x.ending())
+	case errors.Is(err, errTimeout) && x.first:
+		return crashed("the call took longer than the timeout of %v (or the program does not flush its output)", worker.Timeout(x.request))
+	case errors.Is(err, errTimeout):
+		return crashed("the call took longer than the timeout of %v", worker.Timeout(x.request))
+	case x.first && x.unread:
+		x.startupErr = fmt.Errorf("broke the protocol before it read a point: %w", err)
+		return nil
+	}
+	return crashed("%v", err)
+}

@@ -1,0 +1,171 @@
+package lineproto
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/nestling/nestling/internal/worker"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
+)
+
+var (
+	errSurplus  = errors.New("the program gave more answers than it had requests; print one @lnL or @error for each line")
+	errLongLine = fmt.Errorf("the program printed a line of more than %d bytes; end lines with a newline, or print to standard error", MaxLineBytes)
+)
+
+// output is what one process has printed so far.
+type output struct {
+	changed chan struct{} // Something that a call waits for has happened.
+
+	mu      sync.Mutex
+	log     io.Writer
+	buffer  [32 << 10]byte
+	partial []byte // A line whose end has yet to come.
+	chatter []byte // Gathered, so that the log gets one write for each read.
+	tail    tail
+
+	params   []string
+	identity string
+	ready    bool
+
+	batch    *pb.EvaluateResponse
+	derived  int
+	expected int       // Answers that the requests written so far call for.
+	answers  int       // Over the life of the process.
+	progress time.Time // When the call under way began.
+	broken   error
+}
+
+// read takes one chunk from a pipe that does not block. Reading under the mutex
+// means that whoever finds the pipe empty has also seen all that was in it.
+func (o *output) read(fd uintptr, isStdout bool) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for n, err = syscall.Read(int(fd), o.buffer[:]); errors.Is(err, syscall.EINTR); {
+		n, err = syscall.Read(int(fd), o.buffer[:])
+	}
+	switch {
+	case n <= 0:
+	case isStdout:
+		o.consume(o.buffer[:n])
+	default:
+		o.record(o.buffer[:n])
+	}
+	return n, err
+}
+
+// follow reads a pipe until it ends or is closed.
+func (o *output) follow(pipe *os.File, isStdout bool) {
+	conn, err := pipe.SyscallConn()
+	for n := 1; err == nil && n > 0; {
+		err = conn.Read(func(fd uintptr) bool {
+			var readErr error
+			n, readErr = o.read(fd, isStdout)
+			return !errors.Is(readErr, syscall.EAGAIN)
+		})
+	}
+}
+
+// catchUp reads what is in a pipe now, which is at most a pipe's largest size.
+func (o *output) catchUp(pipe *os.File, isStdout bool) {
+	conn, err := pipe.SyscallConn()
+	for n, left := 1, 1<<20; err == nil && n > 0 && left > 0; left -= n {
+		err = conn.Control(func(fd uintptr) { n, _ = o.read(fd, isStdout) })
+	}
+}
+
+func (o *output) record(text []byte) {
+	if len(text) > 0 {
+		o.tail.add(text)
+		_, _ = o.log.Write(text) // A run does not depend on its logs.
+	}
+}
+
+// consume takes the next bytes of standard output.
+func (o *output) consume(chunk []byte) {
+	answers, hadReady := o.answers, o.ready
+	for len(chunk) > 0 && o.broken == nil {
+		line, rest, whole := bytes.Cut(chunk, []byte("\n"))
+		if len(o.partial)+len(line) > MaxLineBytes {
+			o.broken, o.partial = errLongLine, nil
+			break
+		}
+		if !whole || len(o.partial) > 0 {
+			o.partial = append(o.partial, line...)
+			line = o.partial
+		}
+		if whole {
+			o.line(line)
+			o.partial = o.partial[:0]
+		}
+		chunk = rest
+	}
+	o.record(o.chatter)
+	o.chatter = o.chatter[:0]
+	if o.answers > answers || o.ready != hadReady {
+		o.progress = time.Now()
+	}
+	if o.answers > answers && o.answers == o.expected || o.broken != nil || o.ready != hadReady {
+		select {
+		case o.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (o *output) line(line []byte) {
+	before, mark, after := findMarker(line, o.answers > 0)
+	if mark == chatter || len(bytes.TrimSpace(before)) > 0 {
+		o.chatter = append(append(o.chatter, before...), '\n')
+	}
+	switch mark {
+	case chatter:
+	case markParams:
+		o.params = strings.Fields(strings.ToValidUTF8(string(after), "?"))
+	case markID:
+		o.identity = worker.Printable(string(after))
+	case markReady:
+		o.ready = true
+	default:
+		o.answer(mark, after)
+	}
+}
+
+func (o *output) answer(mark marker, text []byte) {
+	if o.answers == o.expected {
+		o.broken = errSurplus
+		return
+	}
+	o.answers++
+	index, logLike, message := len(o.batch.LogLikes), math.NaN(), ""
+	if mark == markError {
+		if message = worker.Printable(strings.TrimPrefix(string(text), ":")); message == "" {
+			message = "the program answered @error"
+		}
+	} else if value, err := parseAnswer(text, o.batch.Derived[index*o.derived:][:o.derived]); err != nil {
+		message = err.Error()
+	} else if logLike = value; math.IsNaN(value) || math.IsInf(value, 1) {
+		message = fmt.Sprintf("the likelihood returned %v", value)
+	}
+	o.batch.LogLikes = append(o.batch.LogLikes, logLike)
+	if message != "" {
+		o.batch.Errors = append(o.batch.Errors, &pb.PointError{Index: uint32(index), Message: message})
+	}
+}
+
+// lastWords includes a line that was never ended.
+func (o *output) lastWords() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.record(o.partial)
+	o.partial = nil
+	return o.tail.quote()
+}

@@ -1,0 +1,148 @@
+// Package lineproto runs programs that speak the line protocol: they read a point
+// as a line of numbers, and answer with "@lnL VALUE [DERIVED...]" or "@error MESSAGE".
+package lineproto
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// MaxLineBytes is the longest line that a program may print on standard output.
+const MaxLineBytes = 1 << 20
+
+type marker int
+
+const (
+	chatter marker = iota
+	markLogLike
+	markError
+	markParams
+	markID
+	markReady
+)
+
+var markerWords = [...]string{markLogLike: "lnL", markError: "error", markParams: "params", markID: "id", markReady: "ready"}
+
+// findMarker splits a line at its first marker. Only answers are markers once the
+// program has given one.
+func findMarker(line []byte, answered bool) (before []byte, mark marker, after []byte) {
+	last := markReady
+	if answered {
+		last = markError
+	}
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(line[at:], '@')
+		if next < 0 {
+			return line, chatter, nil
+		}
+		at += next
+		for mark := markLogLike; mark <= last; mark++ {
+			word, rest := markerWords[mark], line[at+1:]
+			if len(rest) >= len(word) && string(rest[:len(word)]) == word && endsMarker(mark, rest[len(word):]) {
+				return line[:at], mark, rest[len(word):]
+			}
+		}
+	}
+}
+
+// endsMarker tells a marker from the start of a longer word, as in a mail address.
+func endsMarker(mark marker, rest []byte) bool {
+	if len(rest) == 0 || isBlank(rest[0]) {
+		return true
+	}
+	c := rest[0]
+	switch mark {
+	case markLogLike: // A Fortran field may leave no room for a blank.
+		return c != '_' && (c|0x20 < 'a' || c|0x20 > 'z')
+	case markError:
+		return c == ':'
+	}
+	return false
+}
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
+
+func nextField(text []byte) (field, rest []byte) {
+	start := 0
+	for start < len(text) && isBlank(text[start]) {
+		start++
+	}
+	end := start
+	for end < len(text) && !isBlank(text[end]) {
+		end++
+	}
+	return text[start:end], text[end:]
+}
+
+// parseAnswer reads what follows "@lnL", and fills derived. A point that is
+// excluded, or whose value is no use, needs no derived values.
+func parseAnswer(text []byte, derived []float64) (float64, error) {
+	logLike, count := 0.0, 0
+	for field, rest := nextField(text); len(field) > 0; field, rest = nextField(rest) {
+		value, ok := parseNumber(field)
+		switch {
+		case !ok:
+			return 0, fmt.Errorf("%.40q is not a number, in the answer %.200q", field, "@lnL"+string(text))
+		case count == 0:
+			logLike = value
+		case count <= len(derived):
+			derived[count-1] = value
+		}
+		count++
+	}
+	switch {
+	case count == 0:
+		return 0, errors.New("the answer @lnL has no value")
+	case count-1 != len(derived) && logLike > -1e30 && !math.IsInf(logLike, 1):
+		return 0, fmt.Errorf("the answer %.200q has %d derived values after ln L, but the run has %d derived parameters",
+			"@lnL"+string(text), count-1, len(derived))
+	}
+	return logLike, nil
+}
+
+// parseNumber reads what C, Python, Julia and Fortran print. A value too large
+// for a float64 is infinite.
+func parseNumber(field []byte) (float64, bool) {
+	var room [48]byte
+	text := room[:0]
+	for i, c := range field {
+		afterDigit := i > 0 && (field[i-1] >= '0' && field[i-1] <= '9' || field[i-1] == '.')
+		switch {
+		case c == '_' || c|0x20 == 'x': // ParseFloat would take Go's own literals.
+			return 0, false
+		case afterDigit && (c|0x20 == 'd' || c|0x20 == 'q'):
+			c = 'e'
+		case afterDigit && (c == '+' || c == '-'): // Fortran drops the E of a three-digit exponent.
+			if len(field)-i < 4 {
+				return 0, false
+			}
+			text = append(text, 'e')
+		}
+		text = append(text, c)
+	}
+	value, err := strconv.ParseFloat(string(text), 64)
+	if err == nil || errors.Is(err, strconv.ErrRange) {
+		return value, true
+	}
+	return math.NaN(), bytes.EqualFold(bytes.TrimLeft(field, "+-"), []byte("nan"))
+}
+
+// appendRequest writes a point in the fewest digits that read back exactly. Whole
+// numbers have no exponent, so that a program can read them as integers.
+func appendRequest(dst []byte, point []float64, order []int) []byte {
+	for i, value := range point {
+		if order != nil {
+			value = point[order[i]]
+		}
+		format := byte('g')
+		if size := math.Abs(value); size >= 1 && size < 1e18 {
+			format = 'f'
+		}
+		dst = append(strconv.AppendFloat(dst, value, format, -1, 64), ' ')
+	}
+	dst[len(dst)-1] = '\n'
+	return dst
+}

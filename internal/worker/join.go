@@ -1,0 +1,174 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/nestling/nestling/internal/auth"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
+)
+
+// DefaultWait is how long a worker tries to reach a service for the first time.
+const DefaultWait = 10 * time.Second
+
+const (
+	shortestRedial = 100 * time.Millisecond
+	longestRedial  = 3 * time.Second
+)
+
+// Membership says which pool a worker dials in to.
+type Membership struct {
+	Server, Pool string
+	Options      auth.Options
+	// Wait limits the tries to join for the first time, so that a wrong address
+	// is an error. Zero means DefaultWait. Later tries never end.
+	Wait time.Duration
+	// Log is told of joining, of lost connections and of the service's notices.
+	Log func(string)
+}
+
+// Join works for a pool until ctx ends, and connects again whenever it is cut off.
+func Join(ctx context.Context, membership Membership, evaluator Evaluator) error {
+	ctx, stop := context.WithCancel(ctx)
+	m := &member{Membership: membership, work: newRecent(ctx, evaluator)}
+	m.held = make([]task, len(m.work.slots))
+	defer m.work.wait()
+	defer stop()
+	if m.Wait == 0 {
+		m.Wait = DefaultWait
+	}
+	m.giveUp = time.Now().Add(m.Wait)
+	for pause, first := shortestRedial, true; ; pause, first = min(2*pause, longestRedial), false {
+		joined, err := m.attend(ctx)
+		reason := Printable(auth.Explain(err))
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case joined:
+			pause = shortestRedial
+			m.Log(fmt.Sprintf("lost %s (%s); calls under way go on, and the worker will connect again", m.Server, reason))
+		case hopeless(err) || !m.giveUp.IsZero() && time.Until(m.giveUp) < pause:
+			return fmt.Errorf("cannot join pool %q at %s: %s", m.Pool, m.Server, reason)
+		case first:
+			m.Log(fmt.Sprintf("waiting up to %v for %s: %s", m.Wait, m.Server, reason))
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)): // Spreads a crowd of workers after a restart.
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// hopeless reports an error that trying again will not cure.
+func hopeless(err error) bool {
+	_, fromCall := status.FromError(err)
+	return !fromCall || slices.Contains([]codes.Code{
+		codes.Unauthenticated, codes.PermissionDenied, codes.InvalidArgument, codes.NotFound, codes.Unimplemented,
+	}, status.Code(err))
+}
+
+type member struct {
+	Membership
+	work   *recent
+	giveUp time.Time // Zero once the worker has joined.
+	held   []task    // The last task of each slot, until its answer is acknowledged.
+}
+
+type task struct {
+	id      uint64 // Zero if it came on an earlier stream.
+	request *pb.EvaluateRequest
+}
+
+// attend works on one stream until it breaks.
+func (m *member) attend(ctx context.Context) (joined bool, err error) {
+	conn, err := m.Options.Dial(m.Server)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	stream, err := m.greet(ctx, hangUp, pb.NewWorkersClient(conn))
+	if err != nil {
+		return false, err
+	}
+	m.giveUp = time.Time{}
+	m.Log(fmt.Sprintf("joined pool %q at %s", m.Pool, m.Server))
+
+	var sending sync.Mutex
+	slots := map[uint64]uint32{} // Of the tasks in held.
+	for {
+		message, err := stream.Recv()
+		if err != nil {
+			return true, err
+		}
+		for _, id := range message.Acknowledged {
+			if slot, ok := slots[id]; ok {
+				m.held[slot] = task{}
+				delete(slots, id)
+			}
+		}
+		if message.Notice != "" {
+			m.Log(Printable(message.Notice))
+		}
+		request := message.Task
+		if request == nil {
+			continue
+		}
+		if !request.Probe && int(request.Slot) < len(m.held) {
+			delete(slots, m.held[request.Slot].id)
+			m.held[request.Slot], slots[message.TaskId] = task{message.TaskId, request}, request.Slot
+		}
+		answering.Go(func() {
+			answer := &pb.WorkerAnswer{TaskId: message.TaskId, Response: m.work.evaluate(ctx, request)}
+			sending.Lock()
+			defer sending.Unlock()
+			if ctx.Err() == nil {
+				_ = stream.Send(&pb.JoinRequest{Message: &pb.JoinRequest_Answer{Answer: answer}}) // Recv gets the error too.
+			}
+		})
+	}
+}
+
+// greet opens a stream and waits for the service's welcome.
+func (m *member) greet(ctx context.Context, hangUp func(), client pb.WorkersClient) (pb.Workers_JoinClient, error) {
+	patience := time.Minute
+	if !m.giveUp.IsZero() {
+		patience = max(time.Until(m.giveUp), time.Second)
+	}
+	timer := time.AfterFunc(patience, hangUp)
+	defer timer.Stop()
+
+	host, _ := os.Hostname() // The name is optional.
+	hello := &pb.WorkerHello{Pool: m.Pool, Description: m.work.evaluator.Describe(), Name: Printable(host)}
+	for slot, held := range m.held {
+		if held.request != nil {
+			hello.Held = append(hello.Held, held.request)
+			m.held[slot].id = 0
+		}
+	}
+	stream, err := client.Join(ctx)
+	if err == nil {
+		// If the service has refused the stream, Send gives EOF and Recv the reason.
+		if err = stream.Send(&pb.JoinRequest{Message: &pb.JoinRequest_Hello{Hello: hello}}); err == nil || errors.Is(err, io.EOF) {
+			_, err = stream.Recv()
+		}
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, status.Error(codes.DeadlineExceeded, err.Error())
+	}
+	return stream, err
+}

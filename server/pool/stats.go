@@ -1,0 +1,148 @@
+package pool
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Stats is the state of a session at one moment.
+type Stats struct {
+	// Workers and Slots leave out those that the session has turned away.
+	Workers, Slots int
+	// BusySlots are in a call for this session.
+	BusySlots int
+	// BusyTime and SlotTime are BusySlots and Slots summed over the session's
+	// time, so their ratio is how busy the workers have been.
+	BusyTime, SlotTime time.Duration
+	// CallTime is the mean time of recent calls, or 0 before the first.
+	CallTime  time.Duration
+	BatchSize int
+	// Queued and InFlight count the unanswered points.
+	Queued, InFlight int
+	// RepeatedCalls counts this session's retries, copies and probes.
+	RepeatedCalls int
+	// Probe is for the store. It is nil until some point has had a finite value.
+	Probe *Probe
+	// TurnedAway says which workers were turned away, and why.
+	TurnedAway []string
+	// Waiting says what holds the session up, or is empty if nothing does.
+	Waiting string
+}
+
+// Stats visits every worker, so it is for some calls a second, not for each batch.
+func (s *Session) Stats() Stats {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	m := &s.meter
+	m.advance(m.slots)
+	stats := Stats{
+		Slots: m.slots, BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
+		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated,
+		Queued: s.queue.waiting, InFlight: s.queue.flying,
+		TurnedAway: slices.Clone(s.trust.turnedAway), Waiting: s.waiting(time.Now()),
+	}
+	for _, member := range s.pool.members {
+		for _, l := range member.lanes {
+			if !s.refuses(l) {
+				stats.Workers++
+				if !member.local {
+					break
+				}
+			}
+		}
+	}
+	if s.trust.probe != nil {
+		stats.Probe = s.trust.probe.clone()
+		stats.Probe.CallTime = m.callTime
+	}
+	return stats
+}
+
+const flushHint = "it may be starting or slow, but check that it ends each answer with a newline and flushes its output"
+
+func (s *Session) waiting(now time.Time) string {
+	switch {
+	case s.err != nil:
+		return ""
+	case s.meter.slots == 0 && len(s.pool.members) > 0 && len(s.trust.turnedAway) > 0:
+		return "waiting for a worker with the run's likelihood; " + s.trust.turnedAway[len(s.trust.turnedAway)-1]
+	case s.meter.slots == 0 && s.pool.lastLoss != "":
+		return "waiting for a worker; " + s.pool.lastLoss
+	case s.meter.slots == 0:
+		return "waiting for a worker to join"
+	}
+	oldest, troubled, healthy := s.survey()
+	if !healthy && troubled != nil {
+		return fmt.Sprintf("waiting for a worker that works; %s: %s", troubled.name(), troubled.trouble)
+	}
+	if oldest == nil || !s.longWait(oldest, now) {
+		return ""
+	}
+	name, age := oldest.name(), now.Sub(oldest.began).Round(time.Second)
+	switch places := oldest.current.places; {
+	case !s.answered:
+		return fmt.Sprintf("waiting %v for the first answer of %s; %s", age, name, flushHint)
+	case len(places) == 0:
+		return fmt.Sprintf("waiting %v for %s to start and to answer the probe", age, name)
+	case len(places) > 1:
+		return fmt.Sprintf("waiting %v for %s to answer a batch of %d points%s", age, name, len(places), s.timeoutHint())
+	case s.queue.open(places[0]) == nil:
+		return fmt.Sprintf("waiting %v for %s to end a call%s", age, name, s.timeoutHint())
+	default:
+		return fmt.Sprintf("waiting %v for %s to answer at %s%s", age, name, s.describe(s.queue.point(places[0])), s.timeoutHint())
+	}
+}
+
+func (s *Session) timeoutHint() string {
+	if s.run.Timeout > 0 {
+		return ""
+	}
+	return "; likelihood.timeout would end a call that hangs"
+}
+
+// survey finds the lane whose call has kept the session waiting longest.
+func (s *Session) survey() (oldest, troubled *lane, healthy bool) {
+	for _, m := range s.pool.members {
+		for _, l := range m.lanes {
+			switch {
+			case s.refuses(l):
+				continue
+			case l.trouble != "":
+				troubled = l
+			default:
+				healthy = true
+			}
+			if s.awaits(l) && (oldest == nil || l.began.Before(oldest.began)) {
+				oldest = l
+			}
+		}
+	}
+	return oldest, troubled, healthy
+}
+
+// awaits reports whether the session needs a lane's call to end. A call whose
+// points have been answered by copies matters only if it keeps others waiting.
+func (s *Session) awaits(l *lane) bool {
+	if l.current.session != s {
+		return false
+	}
+	if len(l.current.places) == 0 {
+		return s.queue.flying == 0 && (s.queue.waiting > 0 || !s.answered)
+	}
+	return slices.ContainsFunc(l.current.places, func(place int) bool { return s.queue.open(place) != nil }) ||
+		s.queue.flying == 0 && s.queue.waiting > 0
+}
+
+func (s *Session) longWait(l *lane, now time.Time) bool {
+	return now.Sub(l.began) > max(s.pool.pace.patience, stallFactor*s.meter.callTime)
+}
+
+func (s *Session) hintAtFlushing(now time.Time) {
+	if s.answered || s.meter.busy == 0 || s.notices["flush"] > 0 {
+		return
+	}
+	if l, _, _ := s.survey(); l != nil && s.longWait(l, now) {
+		s.notify("flush", fmt.Sprintf("no answer yet from %s; %s", l.name(), flushHint))
+	}
+}

@@ -1,5 +1,11 @@
 package sampler
 
+import (
+	"math"
+
+	"github.com/nestling/nestling/internal/linalg"
+)
+
 // History holds every point of a run, numbered from 0 in the order asked. The
 // sampler appends to it. Its owner stores it, and hands it back on resuming.
 type History struct {
@@ -23,4 +29,12 @@ func (h *History) Pending() int { return h.Asked() - h.Told() }
 // Point returns a view of one point's coordinates.
 func (h *History) Point(number int) []float64 {
 	return h.Points[number*h.Dimensions : (number+1)*h.Dimensions : (number+1)*h.Dimensions]
+}
+
+// Allowed reports whether a told point has a finite log-likelihood.
+func (h *History) Allowed(number int) bool { return h.LogLikes[number] > math.Inf(-1) }
+
+// Gather copies the numbered points into a new block.
+func (h *History) Gather(numbers []int) *linalg.Points {
+	return new(linalg.Points).Gather(h.Points, h.Dimensions, numbers)
 }

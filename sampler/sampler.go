@@ -79,3 +79,14 @@ type Progress struct {
 	Efficiency float64 // Share of recent calls that were of use.
 	CallsLeft  int     // A rough projection; 0 if there is none yet.
 }
+
+// PeriodicAxes returns the indices of the periodic axes.
+func PeriodicAxes(axes []Axis) []int {
+	var periodic []int
+	for j, axis := range axes {
+		if axis.Periodic {
+			periodic = append(periodic, j)
+		}
+	}
+	return periodic
+}

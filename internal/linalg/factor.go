@@ -70,3 +70,39 @@ func LogDiagonal(matrix []float64, d int) float64 {
 	}
 	return sum
 }
+
+// Cholesky overwrites a symmetric matrix of order d, of which it reads the lower
+// triangle, with its lower factor. It reports whether that is positive definite.
+func Cholesky(matrix []float64, d int) bool {
+	for i := range d {
+		row := matrix[i*d : (i+1)*d]
+		for k := range i {
+			row[k] = (row[k] - Dot(row[:k], matrix[k*d:])) / matrix[k*d+k]
+		}
+		pivot := row[i] - Dot(row[:i], row)
+		if !(pivot > 0) {
+			return false
+		}
+		row[i] = math.Sqrt(pivot)
+		clear(row[i+1:])
+	}
+	return true
+}
+
+// MulLowers returns the product of two lower-triangular matrices of order d.
+func MulLowers(a, b []float64, d int) []float64 {
+	product := make([]float64, 0, d*d)
+	for i := range d {
+		product = append(product, MulTransposed(b, a[i*d:(i+1)*d])...)
+	}
+	return product
+}
+
+// MulTransposed returns the product of a square matrix's transpose and x.
+func MulTransposed(matrix, x []float64) []float64 {
+	product := make([]float64, len(x))
+	for i, scale := range x {
+		AddScaled(product, scale, matrix[i*len(x):])
+	}
+	return product
+}

@@ -1,0 +1,165 @@
+// Package bound encloses points of the unit cube in ellipsoids, and draws
+// uniformly from their union (Feroz, Hobson and Bridges 2009, arXiv:0809.3437).
+//
+// It differs from that paper in two ways. An ellipsoid is sized to hold each
+// point when that point is left out of the fit, and it may leave an axis free,
+// because a ball is a very poor bound on the flat directions of a cube.
+package bound
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+)
+
+// Ellipsoid is the image of the unit ball under x = Center + Factor z. Along a
+// free axis, whose row of Factor is zero, it spans the cube. Along a periodic
+// axis it wraps, and reaches at most half a turn from its center. It is never
+// changed once made.
+type Ellipsoid struct {
+	Center    []float64
+	Factor    []float64 // Lower triangular.
+	Whiten    []float64 // The inverse of Factor.
+	Periodic  []int     // The periodic axes.
+	LogVolume float64   // Parts outside the cube included.
+}
+
+// NewEllipsoid takes ownership of center and factor.
+func NewEllipsoid(center, factor []float64, periodic []int) Ellipsoid {
+	d := len(center)
+	e := Ellipsoid{Center: center, Factor: factor, Whiten: linalg.InvertLower(factor, d), Periodic: periodic}
+	e.LogVolume = logspace.UnitBall(e.rank()) + linalg.LogDiagonal(factor, d)
+	return e
+}
+
+// Cube is the whole prior: an ellipsoid with every axis free.
+func Cube(d int) Ellipsoid {
+	return NewEllipsoid(slices.Repeat([]float64{0.5}, d), make([]float64, d*d), nil)
+}
+
+func (e *Ellipsoid) free(j int) bool { return e.Factor[j*len(e.Center)+j] == 0 }
+
+// rank is the number of axes that are not free.
+func (e *Ellipsoid) rank() int {
+	rank := 0
+	for j := range e.Center {
+		if !e.free(j) {
+			rank++
+		}
+	}
+	return rank
+}
+
+// HalfWidth is how far the ellipsoid reaches from its center along an axis.
+func (e *Ellipsoid) HalfWidth(j int) float64 {
+	if e.free(j) {
+		return 1
+	}
+	d := len(e.Center)
+	return floats.Norm(e.Factor[j*d:j*d+j+1], 2)
+}
+
+// Grown returns the ellipsoid with its volume multiplied by exp(logGrowth).
+func (e *Ellipsoid) Grown(logGrowth float64) Ellipsoid {
+	rank := e.rank()
+	if rank == 0 || logGrowth == 0 {
+		return *e
+	}
+	scale := math.Exp(logGrowth / float64(rank))
+	grown := *e
+	grown.Factor = floats.ScaleTo(make([]float64, len(e.Factor)), scale, e.Factor)
+	grown.Whiten = floats.ScaleTo(make([]float64, len(e.Whiten)), 1/scale, e.Whiten)
+	grown.LogVolume += logGrowth
+	return grown
+}
+
+// Distances writes each point's squared distance from the center, which is one
+// on the surface, into dst. It moves points by whole turns along periodic axes.
+func (e *Ellipsoid) Distances(dst []float64, points *linalg.Points) {
+	for _, j := range e.Periodic {
+		axis := points.Axis(j)
+		for i, x := range axis {
+			axis[i] = x - math.RoundToEven(x-e.Center[j])
+		}
+	}
+	points.Mahalanobis(dst, e.Center, e.Whiten)
+}
+
+// Distance is Distances for one point.
+func (e *Ellipsoid) Distance(point []float64) float64 {
+	offset := e.offset(point)
+	linalg.MulLower(e.Whiten, offset)
+	return floats.Dot(offset, offset)
+}
+
+// offset is the shortest way from the center to a point.
+func (e *Ellipsoid) offset(point []float64) []float64 {
+	offset := floats.SubTo(make([]float64, len(point)), point, e.Center)
+	for _, j := range e.Periodic {
+		offset[j] -= math.RoundToEven(offset[j])
+	}
+	return offset
+}
+
+// Draw writes a uniform draw into dst, and reports whether it is in the cube.
+// Those that are have the density exp(-LogVolume) for each try.
+func (e *Ellipsoid) Draw(dst []float64, random *rand.Rand) bool {
+	// Dropping two coordinates of a point on a sphere leaves a uniform ball.
+	squares := 2 * random.ExpFloat64()
+	for j := range dst {
+		dst[j] = 0
+		if !e.free(j) {
+			dst[j] = random.NormFloat64()
+			squares += dst[j] * dst[j]
+		}
+	}
+	linalg.MulLower(e.Factor, dst)
+	scale := 1 / math.Sqrt(squares)
+	for j := range dst {
+		if e.free(j) {
+			dst[j] = random.Float64()
+		} else {
+			dst[j] = e.Center[j] + scale*dst[j]
+		}
+	}
+	for _, j := range e.Periodic {
+		if !e.free(j) && math.Abs(dst[j]-e.Center[j]) > 0.5 {
+			return false
+		}
+		dst[j] -= math.Floor(dst[j])
+	}
+	return InCube(dst)
+}
+
+// InCube reports whether a point is strictly inside the unit cube, where every
+// prior maps it to a finite value.
+func InCube(point []float64) bool {
+	for _, u := range point {
+		if !(u > 0 && u < 1) {
+			return false
+		}
+	}
+	return true
+}
+
+// Nearest returns, for each point, the index of the ellipsoid whose center is
+// nearest in that ellipsoid's own measure.
+func Nearest(ellipsoids []Ellipsoid, points *linalg.Points) []int {
+	nearest := make([]int, points.Count)
+	least := slices.Repeat([]float64{math.Inf(1)}, points.Count)
+	distances := points.Vector(nil)
+	for k := range ellipsoids {
+		ellipsoids[k].Distances(distances, points)
+		for i, distance := range distances {
+			if distance < least[i] {
+				nearest[i], least[i] = k, distance
+			}
+		}
+	}
+	return nearest
+}

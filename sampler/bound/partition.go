@@ -1,0 +1,64 @@
+package bound
+
+import "github.com/nestling/nestling/internal/linalg"
+
+// Partition assigns every point of the cube to a mode, by following the groups
+// of ellipsoids as they split and merged.
+type Partition struct {
+	Splits []Split
+	// Modes maps groups to modes, which are numbered from zero up to Count.
+	Modes []int
+	Count int
+}
+
+// Split hands the points of one group to others.
+type Split struct {
+	// A point of the group From goes to the owner of its nearest ellipsoid, or
+	// to the first owner if there are no ellipsoids.
+	From       int
+	Ellipsoids []Ellipsoid
+	Owners     []int
+	// Carved means that only points inside the first ellipsoid are handed over.
+	Carved bool
+}
+
+// Groups returns the group of each point. All begin in group zero.
+func Groups(splits []Split, points *linalg.Points) []int {
+	groups := make([]int, points.Count)
+	var members []int
+	for _, split := range splits {
+		members = members[:0]
+		for i, group := range groups {
+			if group == split.From {
+				members = append(members, i)
+			}
+		}
+		selected := points.Select(members)
+		if split.Carved {
+			distances := selected.Vector(nil)
+			split.Ellipsoids[0].Distances(distances, selected)
+			for i, distance := range distances {
+				if distance <= 1 {
+					groups[members[i]] = split.Owners[0]
+				}
+			}
+			continue
+		}
+		for i, nearest := range Nearest(split.Ellipsoids, selected) {
+			groups[members[i]] = split.Owners[nearest]
+		}
+	}
+	return groups
+}
+
+// Classify returns the mode of each point.
+func (p *Partition) Classify(points *linalg.Points) []int {
+	if p.Count == 1 {
+		return make([]int, points.Count)
+	}
+	modes := Groups(p.Splits, points)
+	for i, group := range modes {
+		modes[i] = p.Modes[group]
+	}
+	return modes
+}

@@ -1,0 +1,126 @@
+package importance
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// Chart gives the coordinates in which a mode is fitted by Gaussians.
+type Chart struct {
+	// Cuts are where the axes begin. A periodic axis is cut opposite the mode,
+	// so that a density on the chart needs no sum over images.
+	Cuts []float64
+	// Probit marks axes that are stretched by the normal quantile function. That
+	// makes a Gaussian of a flat or one-sided posterior, but bends a straight one.
+	Probit []bool
+}
+
+// forward maps points of the cube in place, and returns the log-Jacobians.
+func (c *Chart) forward(points *linalg.Points) []float64 {
+	logJacobians := points.Vector(nil)
+	for j, cut := range c.Cuts {
+		axis := points.Axis(j)
+		if cut != 0 {
+			for i, u := range axis {
+				axis[i] = max(u-cut-math.Floor(u-cut), bound.MinWidth)
+			}
+		}
+		if c.Probit[j] {
+			for i, u := range axis {
+				axis[i] = mathext.NormalQuantile(min(u, 1-0x1p-53))
+				logJacobians[i] += (axis[i]*axis[i] + logTwoPi) / 2
+			}
+		}
+	}
+	return logJacobians
+}
+
+// backward maps one point in place, and reports whether it is in the cube.
+func (c *Chart) backward(point []float64) bool {
+	for j, cut := range c.Cuts {
+		if c.Probit[j] {
+			point[j] = math.Erfc(-point[j]/math.Sqrt2) / 2
+		}
+		if !(point[j] > 0 && point[j] < 1) {
+			return false
+		}
+		point[j] += cut - math.Floor(point[j]+cut)
+	}
+	return bound.InCube(point)
+}
+
+// chooseChart picks the coordinates in which one Gaussian fits the weighted
+// points best.
+func chooseChart(points *linalg.Points, weights []float64, periodic []int) Chart {
+	d := points.Dimensions
+	chart := Chart{Cuts: make([]float64, d), Probit: make([]bool, d)}
+	for _, j := range periodic {
+		var sin, cos float64
+		for i, u := range points.Axis(j) {
+			sin += weights[i] * math.Sin(2*math.Pi*u)
+			cos += weights[i] * math.Cos(2*math.Pi*u)
+		}
+		chart.Cuts[j] = math.Atan2(-sin, -cos) / (2 * math.Pi)
+	}
+	straight := new(linalg.Points).CopyFrom(points)
+	chart.forward(straight)
+	stretched := new(linalg.Points).CopyFrom(points)
+	(&Chart{Cuts: chart.Cuts, Probit: slices.Repeat([]bool{true}, d)}).forward(stretched)
+
+	var work linalg.Points
+	score := func(probit []bool) float64 {
+		logJacobian := 0.0
+		work.CopyFrom(straight)
+		for j, axis := range probit {
+			if axis {
+				copy(work.Axis(j), stretched.Axis(j))
+				for i, x := range work.Axis(j) {
+					logJacobian += weights[i] * (x*x + logTwoPi) / 2
+				}
+			}
+		}
+		_, factor := weightedShape(&work, weights)
+		return logJacobian - linalg.LogDiagonal(factor, d)
+	}
+	best := score(chart.Probit)
+	if all := slices.Repeat([]bool{true}, d); score(all) > best {
+		chart.Probit, best = all, score(all)
+	}
+	for j := range d {
+		chart.Probit[j] = !chart.Probit[j]
+		if flipped := score(chart.Probit); flipped > best {
+			best = flipped
+		} else {
+			chart.Probit[j] = !chart.Probit[j]
+		}
+	}
+	return chart
+}
+
+// weightedShape returns the mean and the Cholesky factor of the covariance, for
+// weights that sum to one. It overwrites the points.
+func weightedShape(points *linalg.Points, weights []float64) (mean, factor []float64) {
+	d := points.Dimensions
+	mean, floor := make([]float64, d), make([]float64, d)
+	roots := make([]float64, len(weights))
+	for i, weight := range weights {
+		roots[i] = math.Sqrt(weight)
+	}
+	for j := range d {
+		axis := points.Axis(j)
+		origin := axis[0]
+		floats.AddConst(-origin, axis)
+		shift := linalg.Dot(axis, weights)
+		floats.AddConst(-shift, axis)
+		floats.Mul(axis, roots)
+		mean[j] = origin + shift
+		floor[j] = max(math.Abs(mean[j])*0x1p-52, bound.MinWidth)
+	}
+	return mean, points.Orthonormalize(floor)
+}

@@ -1,0 +1,129 @@
+package importance
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	maxComponents = 64
+	// A mixture is refined until it is this close to the posterior, in nats, or
+	// gains less than minGain on held-out points twice in a row.
+	closeEnough = 0.04
+	minGain     = 0.015
+	// coverShare goes to one Gaussian over the whole mode, to bridge the others.
+	coverShare = 0.03
+)
+
+// fitMixture fits a density to one mode's weighted points. It fails if there
+// are too few to give a shape.
+func fitMixture(history *sampler.History, mode weighted, periodic []int) (Mixture, bool) {
+	d := history.Dimensions
+	if len(mode.numbers) < d+3 {
+		return Mixture{}, false
+	}
+	logEvidence := logspace.Sum(mode.logWeights)
+	numbers, weights := mode.clipped(4 * (d + 2)).thinned(min(3000+30*d*d, 40_000))
+	points := history.Gather(numbers)
+	mixture := Mixture{Chart: chooseChart(points, weights, periodic)}
+	logJacobians := mixture.Chart.forward(points)
+
+	// EM forms covariances, which are only safe once the points are whitened.
+	mean, factor := weightedShape(new(linalg.Points).CopyFrom(points), weights)
+	whole := newComponent(1, mean, factor)
+	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
+	point := make([]float64, d)
+	for i, number := range numbers {
+		floats.Sub(points.Point(point, i), mean)
+		linalg.MulLower(whole.Whiten, point)
+		points.Set(i, point)
+		all.logTargets[i] = history.LogLikes[number] - logEvidence - logJacobians[i] + linalg.LogDiagonal(factor, d)
+	}
+
+	// Long axes are judged with each parameter scaled to its own width.
+	view := slices.Clone(factor)
+	for j := range d {
+		floats.Scale(1/floats.Norm(view[j*d:(j+1)*d], 2), view[j*d:(j+1)*d])
+	}
+	clusters := all.widen(all.converge(all.grow(view), 5))
+	for _, c := range clusters {
+		linalg.MulLower(factor, c.Mean)
+		floats.Add(c.Mean, mean)
+		mixture.Components = append(mixture.Components, newComponent(c.Weight, c.Mean, linalg.MulLowers(factor, c.Factor, d)))
+	}
+	if len(clusters) > 1 {
+		for k := range mixture.Components {
+			mixture.Components[k].Weight *= 1 - coverShare
+		}
+		whole.Weight = coverShare
+		mixture.Components = append(mixture.Components, whole)
+	}
+	return mixture, true
+}
+
+// grow doubles the number of clusters for as long as held-out points gain by it.
+// It splits either along their length, which follows a curve, or by likelihood,
+// which finds a narrow core within a broad one.
+func (f *fitting) grow(view []float64) []cluster {
+	d := f.points.Dimensions
+	identity := make([]float64, d*d)
+	for j := range d {
+		identity[j*d+j] = 1
+	}
+	unit := newComponent(1, make([]float64, d), identity)
+	best := []cluster{{unit, unit}}
+	training := f.subset(func(i int) bool { return i%4 != 0 })
+	heldOut := f.subset(func(i int) bool { return i%4 == 0 })
+
+	clusters := training.converge(best, 1)
+	least := heldOut.expect(clusters)
+	for misses := 0; misses < 2 && least > closeEnough && 2*len(clusters) <= maxComponents; {
+		lengthwise := training.converge(training.halve(clusters, func(c *cluster) []float64 { return training.along(c, view) }), 15)
+		byLikelihood := training.converge(training.halve(clusters, func(*cluster) []float64 { return training.logTargets }), 15)
+		divergence, other := heldOut.expect(lengthwise), heldOut.expect(byLikelihood)
+		if clusters = lengthwise; other < divergence {
+			clusters, divergence = byLikelihood, other
+		}
+		if misses++; divergence < least-minGain {
+			best, least, misses = clusters, divergence, 0
+		}
+	}
+	return best
+}
+
+// clipped lowers the largest weights to the count-th largest, so that no few
+// points decide a shape.
+func (w weighted) clipped(count int) weighted {
+	sorted := slices.Sorted(slices.Values(w.logWeights))
+	ceiling := sorted[max(len(sorted)-count, len(sorted)/2)]
+	clipped := weighted{w.numbers, slices.Clone(w.logWeights)}
+	for i, logWeight := range clipped.logWeights {
+		clipped.logWeights[i] = min(logWeight, ceiling)
+	}
+	return clipped
+}
+
+// thinned keeps at most about count points, with weights that sum to one. Heavy
+// points are kept, and light ones are merged into every so many of them.
+func (w weighted) thinned(count int) (numbers []int, weights []float64) {
+	logSum := logspace.Sum(w.logWeights)
+	least, carried := 1/float64(count), 0.0
+	for i, logWeight := range w.logWeights {
+		weight := math.Exp(logWeight - logSum)
+		if weight < least {
+			if carried += weight; carried < least {
+				continue
+			}
+			weight, carried = least, carried-least
+		}
+		numbers, weights = append(numbers, w.numbers[i]), append(weights, weight)
+	}
+	floats.Scale(1/floats.Sum(weights), weights)
+	return numbers, weights
+}

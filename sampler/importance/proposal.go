@@ -1,0 +1,113 @@
+package importance
+
+import (
+	"math"
+	"math/rand/v2"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+const (
+	// The defensive parts keep the weights bounded where the mixtures are thin.
+	priorShare  = 0.01
+	ladderShare = 0.05
+	// The draws that a mode gets however faint it is, and that one above the
+	// mode floor gets, for a local evidence with a meaningful error.
+	minModeDraws   = 30
+	floorModeDraws = 250
+)
+
+// Proposal is a frozen density on the unit cube. No Monte Carlo volume enters
+// it: a draw that leaves the cube counts, with weight zero.
+type Proposal struct {
+	Mixtures   []Mixture
+	Ellipsoids []bound.Ellipsoid // Each is drawn from uniformly.
+	// Shares are those of the mixtures and then the ellipsoids.
+	Shares []float64
+
+	cumulative []float64
+}
+
+// fitProposal gives each mode a mixture, for a round that aims at some ESS.
+func fitProposal(history *sampler.History, modes []weighted, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+	mixtures, fitted := make([]Mixture, len(modes)), make([]bool, len(modes))
+	logMasses := make([]float64, len(modes))
+	linalg.Each(len(modes), func(m int) {
+		mixtures[m], fitted[m] = fitMixture(history, modes[m], sampler.PeriodicAxes(settings.Axes))
+		logMasses[m] = logspace.Sum(modes[m].logWeights)
+	})
+	var p Proposal
+	logEvidence := logspace.Sum(logMasses)
+	for m, logMass := range logMasses {
+		if !fitted[m] {
+			continue
+		}
+		draws := max(ess*math.Exp(logMass-logEvidence), minModeDraws)
+		if logMass > settings.ModeFloor {
+			draws = max(draws, floorModeDraws)
+		}
+		p.Mixtures, p.Shares = append(p.Mixtures, mixtures[m]), append(p.Shares, draws)
+	}
+	floats.Scale((1-priorShare-ladderShare)/floats.Sum(p.Shares), p.Shares)
+
+	for _, rung := range ladder {
+		logVolume := logspace.Zero
+		for _, e := range rung {
+			logVolume = logspace.Add(logVolume, e.LogVolume)
+		}
+		for _, e := range rung {
+			p.Ellipsoids = append(p.Ellipsoids, e)
+			p.Shares = append(p.Shares, ladderShare/float64(len(ladder))*math.Exp(e.LogVolume-logVolume))
+		}
+	}
+	p.Ellipsoids, p.Shares = append(p.Ellipsoids, bound.Cube(history.Dimensions)), append(p.Shares, priorShare)
+	floats.Scale(1/floats.Sum(p.Shares), p.Shares)
+	return p
+}
+
+// Draw writes a draw into dst, and reports whether it is in the cube.
+func (p *Proposal) Draw(dst []float64, random *rand.Rand) bool {
+	if p.cumulative == nil {
+		p.cumulative = floats.CumSum(make([]float64, len(p.Shares)), p.Shares)[:len(p.Shares)-1]
+	}
+	k := sort.SearchFloat64s(p.cumulative, random.Float64())
+	if k < len(p.Mixtures) {
+		return p.Mixtures[k].draw(dst, random)
+	}
+	return p.Ellipsoids[k-len(p.Mixtures)].Draw(dst, random)
+}
+
+// LogDensity returns the density at the numbered points.
+func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64 {
+	result := make([]float64, len(numbers))
+	linalg.InBlocks(len(numbers), func(start, end int) {
+		points, sums := history.Gather(numbers[start:end]), result[start:end]
+		for i := range sums {
+			sums[i] = logspace.Zero
+		}
+		var work linalg.Points
+		for k := range p.Mixtures {
+			logShare := math.Log(p.Shares[k])
+			for i, logDensity := range p.Mixtures[k].logDensity(work.CopyFrom(points)) {
+				sums[i] = logspace.Add(sums[i], logShare+logDensity)
+			}
+		}
+		distances := points.Vector(nil)
+		for k, e := range p.Ellipsoids {
+			logDensity := math.Log(p.Shares[len(p.Mixtures)+k]) - e.LogVolume
+			e.Distances(distances, points)
+			for i, distance := range distances {
+				if distance <= 1 {
+					sums[i] = logspace.Add(sums[i], logDensity)
+				}
+			}
+		}
+	})
+	return result
+}

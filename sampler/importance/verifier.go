@@ -1,0 +1,339 @@
+// Package importance verifies an exploration by plain importance sampling. It
+// freezes a proposal fitted to what was learned, draws fresh points from it and
+// weighs them by the true likelihood. The evidence is then unbiased, its error
+// is measured, and the weights show when they cannot be trusted.
+//
+// Exported fields are the saved state. Their names are part of the stored format.
+package importance
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+const (
+	maxRounds = 4
+	// minESS is the least for which the error and the diagnostics mean much.
+	minESS = 200
+	// A round fails if its tail is heavier than maxParetoK while one draw holds
+	// more than maxShare of the weight.
+	maxParetoK = 0.7
+	maxShare   = 0.01
+	// A round is given up if it would take more than both of these.
+	maxCalls       = 2_000_000
+	maxCallsPerESS = 200
+	// margin oversizes a block, so that the stop seldom depends on the draws.
+	margin = 1.08
+)
+
+// Exploration is what verification needs to know of the stage before it.
+type Exploration interface {
+	// Posterior gives points whose weights sum to a rough evidence.
+	Posterior() (numbers []int, logWeights []float64)
+	// LogDensity is the exploration's draws per unit volume at some points.
+	LogDensity(numbers []int) []float64
+	// Ladder gives nested regions that span the posterior's mass.
+	Ladder() [][]bound.Ellipsoid
+}
+
+// Settings are what verification takes over from the exploration.
+type Settings struct {
+	Axes      []sampler.Axis
+	Partition bound.Partition
+	ModeFloor float64 // +Inf if there is none.
+	// First is the exploration's first point.
+	First int
+	// Reference is an independent estimate that a round must not fall far
+	// below. Its error is +Inf if there is none.
+	Reference sampler.Estimate
+}
+
+// Verifier is the verification stage of one run.
+type Verifier struct {
+	Settings
+	Goal   sampler.Goal
+	Random sampler.Random
+	Rounds []Round
+	// Finished is set when the last round has met the goal or been given up.
+	// Doubt then says why its weights cannot be trusted, and Shortfall why the
+	// result does not count as converged even so.
+	Finished         bool
+	Doubt, Shortfall string
+	Latest           sampler.Progress // As of the last block.
+
+	history     *sampler.History
+	exploration Exploration
+	// logProposals caches the last round's density at its points.
+	logProposals []float64
+}
+
+// Round is a run of draws from one proposal. Only the last round counts: the
+// draws of the others helped to shape it.
+type Round struct {
+	Proposal Proposal
+	First    int
+	Calls    int // Asked so far.
+	Tries    int // Those, and the draws that left the cube.
+	Planned  int // The calls by the end of the present block.
+	// Expected is the calls for each effective sample, as the points that
+	// shaped the proposal predict it.
+	Expected float64
+	// Demanded is the calls that reach all but a sliver of those points' mass.
+	Demanded float64
+}
+
+// New starts verification. No point may be pending.
+func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
+	v := &Verifier{Settings: settings, Goal: goal, Random: random}
+	v.Attach(history, exploration)
+	v.startRound()
+	return v
+}
+
+// Attach gives a restored verifier what it refers to.
+func (v *Verifier) Attach(history *sampler.History, exploration Exploration) {
+	v.history, v.exploration = history, exploration
+}
+
+func (v *Verifier) round() *Round { return &v.Rounds[len(v.Rounds)-1] }
+
+// Ask appends a draw to the history, unless the present block is all asked.
+func (v *Verifier) Ask() bool {
+	round := v.round()
+	if round.Calls == round.Planned {
+		return false
+	}
+	end := len(v.history.Points)
+	v.history.Points = append(v.history.Points, make([]float64, v.history.Dimensions)...)
+	for round.Tries++; !round.Proposal.Draw(v.history.Points[end:], v.Random.Stream()); {
+		round.Tries++
+	}
+	round.Calls++
+	return true
+}
+
+// Tell takes note that a value has entered the history.
+func (v *Verifier) Tell() {
+	if round := v.round(); v.history.Told() == round.First+round.Planned {
+		v.decide()
+	}
+}
+
+// Reconsider takes a new goal, or new values for failed calls.
+func (v *Verifier) Reconsider(goal sampler.Goal) {
+	v.Goal = goal
+	if v.Finished {
+		v.decide()
+	}
+}
+
+// Progress is as of the last whole block.
+func (v *Verifier) Progress() sampler.Progress {
+	round, progress := v.round(), v.Latest
+	told := v.history.Told() - round.First
+	progress.Stage = sampler.Verifying
+	progress.CallsLeft = max(progress.CallsLeft, round.Planned) - told
+	return progress
+}
+
+// callsNeeded is the size of a round that meets the goal, given the calls for
+// each effective sample and the share of draws that stay in the cube.
+func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
+	forError := (callsPerESS - inCube) / (v.Goal.LogEvidenceError * v.Goal.LogEvidenceError)
+	return max(callsPerESS*max(v.Goal.ESS, minESS), forError)
+}
+
+// startRound fits a proposal to everything so far, and plans a pilot block.
+func (v *Verifier) startRound() {
+	known := v.pooled()
+	round := Round{First: v.history.Asked()}
+	modes := known.byMode(v.history, &v.Partition)
+	round.Proposal = fitProposal(v.history, modes, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
+
+	// A draw at a point would weigh L/q. Its mean under the posterior, over Z,
+	// is the draws for each effective sample.
+	logEvidence := logspace.Sum(known.logWeights)
+	numbers, weights := known.thinned(5000)
+	type sample struct{ weight, ratio float64 }
+	samples := make([]sample, len(numbers))
+	for i, logProposal := range round.Proposal.LogDensity(v.history, numbers) {
+		samples[i] = sample{weights[i], math.Exp(v.history.LogLikes[numbers[i]] - logEvidence - logProposal)}
+	}
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(b.ratio, a.ratio) })
+	beyond := 0.0
+	for _, s := range samples {
+		if beyond += s.weight; beyond > 0.003 {
+			round.Demanded = max(round.Demanded, 3*s.ratio)
+			round.Expected += s.weight * s.ratio
+		}
+	}
+	round.Expected = max(round.Expected, 1)
+	round.Planned = int(min(max(v.callsNeeded(round.Expected, 1)/2, minESS), 20_000))
+
+	v.Rounds, v.logProposals = append(v.Rounds, round), nil
+	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: 2 * round.Planned}
+	if math.IsInf(v.Reference.Error, 1) {
+		v.Latest.Evidence = sampler.Estimate{LogEvidence: logEvidence, Error: 1}
+	}
+}
+
+// pooled weighs the points of the exploration and of every round together, each
+// by the density of all the draws.
+func (v *Verifier) pooled() weighted {
+	numbers, logWeights := v.exploration.Posterior()
+	if len(v.Rounds) == 0 {
+		return weighted{numbers, logWeights}
+	}
+	numbers = slices.Clone(numbers)
+	for number := v.Rounds[0].First; number < v.history.Told(); number++ {
+		if v.history.Allowed(number) {
+			numbers = append(numbers, number)
+		}
+	}
+	logWeights = v.logDensity(numbers)
+	for i, number := range numbers {
+		logWeights[i] = v.history.LogLikes[number] - logWeights[i]
+	}
+	return weighted{numbers, logWeights}
+}
+
+// logDensity is the draws of all stages per unit volume at some points.
+func (v *Verifier) logDensity(numbers []int) []float64 {
+	logDensities := v.exploration.LogDensity(numbers)
+	for r := range v.Rounds {
+		logTries := math.Log(float64(v.Rounds[r].Tries))
+		for i, logProposal := range v.Rounds[r].Proposal.LogDensity(v.history, numbers) {
+			logDensities[i] = logspace.Add(logDensities[i], logTries+logProposal)
+		}
+	}
+	return logDensities
+}
+
+// weights are those of the last round's told draws, and their number, counting
+// the draws that left the cube.
+func (v *Verifier) weights() (w weighted, draws float64) {
+	round := v.round()
+	told := v.history.Told() - round.First
+	var fresh []int
+	for number := round.First + len(v.logProposals); number < v.history.Told(); number++ {
+		fresh = append(fresh, number)
+	}
+	v.logProposals = append(v.logProposals, round.Proposal.LogDensity(v.history, fresh)...)
+
+	draws = float64(round.Tries) * float64(told) / float64(max(round.Calls, 1))
+	logDraws := math.Log(draws)
+	w = weighted{make([]int, 0, told), make([]float64, 0, told)}
+	for i, logProposal := range v.logProposals {
+		if number := round.First + i; v.history.Allowed(number) {
+			w.numbers = append(w.numbers, number)
+			w.logWeights = append(w.logWeights, v.history.LogLikes[number]-logProposal-logDraws)
+		}
+	}
+	return w, draws
+}
+
+// decide ends a block: it adds another, starts a new round, or finishes.
+func (v *Verifier) decide() {
+	round := v.round()
+	w, draws := v.weights()
+	evidence, ess := estimate(w.logWeights, draws)
+	calls := float64(round.Calls)
+	needed := max(v.callsNeeded(calls/max(ess, 1), calls/draws), round.Demanded)
+	needed = max(needed, min(calls*v.floorDeficit(w), 4*needed))
+	limit := max(maxCalls, maxCallsPerESS*v.callsNeeded(2, 1))
+	if ess > 0 {
+		v.Latest = sampler.Progress{Evidence: evidence, ESS: ess, Efficiency: ess / calls, CallsLeft: int(min(needed*margin, limit))}
+	}
+
+	v.Finished, v.Doubt, v.Shortfall = false, "", ""
+	// A pilot is too small to judge: any one of its draws weighs a lot.
+	if calls >= min(needed, v.callsNeeded(round.Expected, 1), 100_000) {
+		v.Doubt = v.doubt(w, evidence)
+	}
+	hopeless := needed > limit && calls >= 20_000
+	switch {
+	case (v.Doubt != "" || hopeless) && len(v.Rounds) < maxRounds:
+		v.Doubt = ""
+		v.startRound()
+	case hopeless:
+		v.Finished = true
+		v.Shortfall = fmt.Sprintf("the target was not met: verification reached an error of %.2g and an ESS of %.0f, "+
+			"and would need about %.2g calls; loosen the target, or reparameterize the model", evidence.Error, ess, needed)
+	case calls < needed && (v.Doubt == "" || calls < 10*v.callsNeeded(round.Expected, 1)):
+		// One large weight inflates the need far beyond what dilutes it.
+		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsNeeded(round.Expected, 1)))))
+	default:
+		v.Finished = true
+		if !v.Goal.ExcludeFailures {
+			v.Shortfall = v.failuresMatter(evidence)
+		}
+	}
+}
+
+// floorDeficit is the factor by which the draws fall short for the worst of the
+// modes above the floor.
+func (v *Verifier) floorDeficit(w weighted) float64 {
+	deficit := 0.0
+	if !math.IsInf(v.ModeFloor, 1) {
+		for _, mode := range w.byMode(v.history, &v.Partition) {
+			if logMass, ess := logspace.SumAndESS(mode.logWeights); logMass > v.ModeFloor {
+				deficit = max(deficit, floorModeDraws/2.5/ess)
+			}
+		}
+	}
+	return deficit
+}
+
+// doubt says why a round's estimate is not to be trusted, or is empty.
+func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
+	if len(w.numbers) == 0 {
+		return "verification failed: none of its draws was allowed"
+	}
+	share := math.Exp(slices.Max(w.logWeights) - evidence.LogEvidence)
+	if share > maxShare {
+		if k := paretoK(w.logWeights); k > maxParetoK {
+			return fmt.Sprintf("verification failed: a few draws dominate its weights (Pareto k = %.2f), so the posterior "+
+				"has tails or modes that exploration did not learn; raise multinest.live_points", k)
+		}
+	}
+	gap := v.Reference.LogEvidence - evidence.LogEvidence
+	if gap > 4*math.Hypot(v.Reference.Error, evidence.Error) {
+		return fmt.Sprintf("verification failed: its ln Z is %.2g below the nested estimate, so its draws may miss "+
+			"part of the posterior; raise multinest.live_points", gap)
+	}
+	return ""
+}
+
+// Result is the verified result, or nil while the draws are too few or are not
+// to be trusted.
+func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
+	w, draws := v.weights()
+	evidence, ess := estimate(w.logWeights, draws)
+	if ess < minESS/2 || v.doubt(w, evidence) != "" {
+		return nil
+	}
+	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
+	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
+	result.Verification = &sampler.Verification{
+		Calls: v.history.Told() - v.Rounds[0].First, Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(w.logWeights),
+	}
+	return result
+}
+
+// Covers reports whether the last round's draws would reach the given points
+// often enough for the mass around them to be counted.
+func (v *Verifier) Covers(numbers []int) bool {
+	logLimit := v.Latest.Evidence.LogEvidence + math.Log(30*v.round().Expected)
+	for i, logProposal := range v.round().Proposal.LogDensity(v.history, numbers) {
+		if v.history.LogLikes[numbers[i]]-logProposal > logLimit {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,105 @@
+package importance
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// weighted is a set of points whose weights sum to their evidence.
+type weighted struct {
+	numbers    []int
+	logWeights []float64
+}
+
+// classify returns the mode of each numbered point, in bounded memory.
+func classify(history *sampler.History, partition *bound.Partition, numbers []int) []int {
+	modes := make([]int, 0, len(numbers))
+	for block := range slices.Chunk(numbers, 1<<14) {
+		modes = append(modes, partition.Classify(history.Gather(block))...)
+	}
+	return modes
+}
+
+func (w weighted) byMode(history *sampler.History, partition *bound.Partition) []weighted {
+	if partition.Count == 1 {
+		return []weighted{w}
+	}
+	modes := make([]weighted, partition.Count)
+	for i, m := range classify(history, partition, w.numbers) {
+		modes[m].numbers = append(modes[m].numbers, w.numbers[i])
+		modes[m].logWeights = append(modes[m].logWeights, w.logWeights[i])
+	}
+	return modes
+}
+
+// estimate is the mean weight of some draws, of which those not listed have
+// none, with its standard error and the effective sample size.
+func estimate(logWeights []float64, draws float64) (sampler.Estimate, float64) {
+	logSum, ess := logspace.SumAndESS(logWeights)
+	return sampler.Estimate{LogEvidence: logSum, Error: math.Sqrt(max(1/ess-1/draws, 0))}, ess
+}
+
+// Summarize makes a result of importance samples whose weights sum to the
+// evidence. Its record of nested sampling, if any, has its modes filled in.
+func Summarize(history *sampler.History, numbers []int, logWeights []float64, draws float64,
+	partition *bound.Partition, peaks []int, record *sampler.NestedRecord,
+) *sampler.Result {
+	result := &sampler.Result{Nested: record, Samples: make([]sampler.Sample, 0, len(numbers))}
+	result.Evidence, result.ESS = estimate(logWeights, draws)
+
+	modes := weighted{numbers, logWeights}.byMode(history, partition)
+	found := make([]sampler.Mode, len(modes))
+	var order []int
+	for m, mode := range modes {
+		if len(mode.numbers) > 0 {
+			found[m].Evidence, found[m].ESS = estimate(mode.logWeights, draws)
+			found[m].Best = slices.MaxFunc(mode.numbers, byLogLike(history))
+			order = append(order, m)
+		}
+	}
+	for i, m := range classify(history, partition, peaks) {
+		found[m].Best = slices.MaxFunc([]int{found[m].Best, peaks[i]}, byLogLike(history))
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(found[b].Evidence.LogEvidence, found[a].Evidence.LogEvidence)
+	})
+	places := make([]int, len(modes))
+	for place, m := range order {
+		places[m] = place
+		result.Modes = append(result.Modes, found[m])
+		for i, number := range modes[m].numbers {
+			logWeight := modes[m].logWeights[i] - result.Evidence.LogEvidence
+			result.Samples = append(result.Samples, sampler.Sample{Number: number, LogWeight: logWeight, Mode: place})
+			result.Information += math.Exp(logWeight) * (history.LogLikes[number] - result.Evidence.LogEvidence)
+		}
+	}
+	result.Information = max(result.Information, 0)
+	for number, logLike := range history.LogLikes {
+		if logLike > history.LogLikes[result.Best] || !history.Allowed(result.Best) {
+			result.Best = number
+		}
+	}
+
+	if record != nil && partition.Count > 1 {
+		for _, points := range [][]sampler.NestedPoint{record.Dead, record.Live} {
+			numbers := make([]int, len(points))
+			for i, point := range points {
+				numbers[i] = point.Number
+			}
+			for i, m := range classify(history, partition, numbers) {
+				points[i].Mode = places[m]
+			}
+		}
+	}
+	return result
+}
+
+// byLogLike orders told points by likelihood, with failed calls lowest.
+func byLogLike(history *sampler.History) func(a, b int) int {
+	return func(a, b int) int { return cmp.Compare(history.LogLikes[a], history.LogLikes[b]) }
+}

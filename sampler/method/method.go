@@ -1,0 +1,113 @@
+// Package method assembles a whole run from an exploring method and the
+// verification stage.
+package method
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/nested"
+)
+
+// Names lists the methods.
+func Names() []string { return []string{"auto", "multinest"} }
+
+// Config is everything that decides the course of a run.
+type Config struct {
+	Method    string
+	Axes      []sampler.Axis
+	Seed      uint64
+	Goal      sampler.Goal
+	MultiNest MultiNest
+}
+
+// MultiNest holds the settings of ellipsoidal nested sampling. Zero values are
+// chosen from the dimension and the goal.
+type MultiNest struct {
+	LivePoints int
+	// Efficiency, in (0, 1], is the largest share of the bound that the volume
+	// inside the contour may take up.
+	Efficiency float64
+	// ConstantEfficiency shrinks the bound to hold the acceptance rate at
+	// Efficiency, which biases the nested estimate.
+	ConstantEfficiency bool
+	// Tolerance ends exploration when the live points could add no more than
+	// this fraction to the evidence.
+	Tolerance float64
+	// ModeFloor, if set, has every mode whose local log-evidence may exceed it
+	// followed to its own end and verified.
+	ModeFloor *float64
+}
+
+// New starts a run on an empty history. Its errors are about the settings.
+func New(config Config, history *sampler.History) (sampler.Sampler, error) {
+	settings, err := config.settings()
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Seed: config.Seed, Goal: config.Goal, history: history}
+	r.explore(settings)
+	return r, nil
+}
+
+// Check reports what is wrong with the settings, if anything.
+func (c Config) Check() error {
+	_, err := c.settings()
+	return err
+}
+
+// settings fills in what the configuration leaves open.
+func (c Config) settings() (nested.Settings, error) {
+	d, chosen := len(c.Axes), c.MultiNest
+	settings := nested.Settings{
+		Axes:               c.Axes,
+		LivePoints:         cmp.Or(chosen.LivePoints, c.livePoints()),
+		Efficiency:         cmp.Or(chosen.Efficiency, 0.8),
+		ConstantEfficiency: chosen.ConstantEfficiency,
+		Tolerance:          cmp.Or(chosen.Tolerance, 0.5),
+		ModeFloor:          math.Inf(1),
+	}
+	if chosen.ConstantEfficiency {
+		settings.Efficiency = cmp.Or(chosen.Efficiency, 0.05)
+	}
+	if chosen.ModeFloor != nil {
+		settings.ModeFloor = *chosen.ModeFloor
+	}
+	switch {
+	case !slices.Contains(Names(), c.Method):
+		return settings, fmt.Errorf("there is no method %q; use one of %s", c.Method, strings.Join(Names(), ", "))
+	case d == 0:
+		return settings, errors.New("no parameter is sampled; give at least one a prior")
+	case settings.LivePoints < bound.MinPoints(d):
+		return settings, fmt.Errorf("%d live points cannot define an ellipsoid in %d dimensions; set live_points to at least %d",
+			settings.LivePoints, d, bound.MinPoints(d))
+	case !(settings.Efficiency > 0 && settings.Efficiency <= 1 && settings.Tolerance > 0):
+		return settings, fmt.Errorf("an efficiency of %v with a tolerance of %v is not possible; both must be above 0, "+
+			"and the efficiency at most 1", settings.Efficiency, settings.Tolerance)
+	case !(c.Goal.LogEvidenceError > 0 && c.Goal.ESS >= 0):
+		return settings, errors.New("the target's log_evidence_error must be above 0, and its ess not below 0")
+	}
+	return settings, nil
+}
+
+// livePoints is enough to find the modes, since the error comes from
+// verification. In many dimensions more points cost little: their bounds are
+// tighter. For auto, a stricter target or a hunt for faint modes widens the search.
+func (c Config) livePoints() int {
+	points := float64(max(500, 30*len(c.Axes)))
+	if c.Method != "auto" {
+		return int(points)
+	}
+	standard := sampler.DefaultGoal()
+	strictness := max(math.Sqrt(c.Goal.ESS/standard.ESS), standard.LogEvidenceError/c.Goal.LogEvidenceError)
+	if c.MultiNest.ModeFloor != nil {
+		strictness = max(strictness, 2)
+	}
+	return int(points * min(max(strictness, 1), 2))
+}

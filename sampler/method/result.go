@@ -1,0 +1,83 @@
+package method
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/nested"
+)
+
+// minRankPValue is the level at which the rank test discredits nested sampling.
+const minRankPValue = 1e-3
+
+// nestedCaveat says why the plain nested estimate is not to be trusted, if so.
+func nestedCaveat(explorer *nested.Explorer, rankPValue float64) string {
+	switch {
+	case explorer.ConstantEfficiency:
+		return "constant-efficiency mode cuts into the contour"
+	case rankPValue < minRankPValue:
+		return fmt.Sprintf("new live points did not rank uniformly (p = %.1g)", rankPValue)
+	}
+	return ""
+}
+
+func (r *run) Result() *sampler.Result {
+	explorer := r.Explorer
+	survey := explorer.Survey()
+	if survey == nil || len(survey.Numbers) == 0 || explorer.Failure != "" {
+		return nil
+	}
+	record, draws := explorer.Record(), float64(min(explorer.End(), r.history.Told())-explorer.First)
+	plain := sampler.MethodEstimate{Name: "nested", Estimate: explorer.Estimate(), Caveat: nestedCaveat(explorer, record.RankPValue)}
+	logEvidence, ess := logspace.SumAndESS(survey.LogWeights)
+	ins := sampler.MethodEstimate{
+		Name: "ins", Estimate: sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(max(1/ess-1/draws, 0))},
+	}
+
+	var result *sampler.Result
+	if r.Verifier != nil {
+		result = r.Verifier.Result(explorer.Peaks(), record)
+	}
+	if result == nil {
+		result = importance.Summarize(r.history, survey.Numbers, survey.LogWeights, draws, &survey.Partition, explorer.Peaks(), record)
+		if !explorer.ConstantEfficiency {
+			rescale(result, plain.Estimate)
+		}
+	}
+	result.Estimates = []sampler.MethodEstimate{plain, ins}
+	result.Warnings = r.warnings(result, plain)
+	result.Converged = result.Converged && explorer.Shortfall == ""
+	return result
+}
+
+// rescale makes the nested estimate the headline, since its error holds without
+// verification. The modes keep the shares that all the draws give them.
+func rescale(result *sampler.Result, plain sampler.Estimate) {
+	for m := range result.Modes {
+		mode := &result.Modes[m]
+		logShare := mode.Evidence.LogEvidence - result.Evidence.LogEvidence
+		mode.Evidence = sampler.Estimate{
+			LogEvidence: plain.LogEvidence + logShare,
+			Error:       math.Sqrt(plain.Error*plain.Error + max(-math.Expm1(logShare), 0)/mode.ESS),
+		}
+	}
+	result.Evidence = plain
+}
+
+func (r *run) warnings(result *sampler.Result, plain sampler.MethodEstimate) []string {
+	warnings := []string{r.Explorer.Shortfall}
+	if r.Verifier != nil && r.Verifier.Finished {
+		warnings = append(warnings, r.Verifier.Doubt, r.Verifier.Shortfall)
+	}
+	if r.Explorer.Stage == sampler.Exploring {
+		warnings = append(warnings, "exploration has not finished, so the evidence may be far too low and the constraints wrong")
+	}
+	if result.Verification == nil && plain.Caveat != "" {
+		warnings = append(warnings, "the nested estimate is not to be trusted: "+plain.Caveat)
+	}
+	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
+}

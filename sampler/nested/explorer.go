@@ -1,0 +1,227 @@
+// Package nested explores a posterior by nested sampling (Skilling 2006,
+// doi:10.1214/06-BA127) inside unions of ellipsoids, as MultiNest does (Feroz,
+// Hobson and Bridges 2009, arXiv:0809.3437). Each step replaces the worst of n
+// live points with a prior draw of higher likelihood, which shrinks the log of
+// the enclosed volume by 1/n on average.
+//
+// Before it stops it climbs to the top of each mode, which finds spikes that
+// the stopping rule would miss and modes that lost their live points.
+//
+// Exported fields are the saved state. Their names are part of the stored format.
+package nested
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+const (
+	// MaxTies is how many draws must find nothing higher before a likelihood is
+	// taken to be constant, or excluded everywhere.
+	MaxTies = 100_000
+	// refitShrinkage is how far the log-volume falls between bounds. Half of it
+	// is the share of calls lost to a stale bound.
+	refitShrinkage = 0.15
+	// maxCallsPerPoint is the cost of a new live point at which the ellipsoids
+	// are deemed to have stopped paying.
+	maxCallsPerPoint = 5000
+)
+
+// Settings fix the course of an exploration.
+type Settings struct {
+	Axes       []sampler.Axis
+	LivePoints int
+	// Efficiency is the largest share of a bound that the contour may fill.
+	Efficiency float64
+	// ConstantEfficiency shrinks bounds to hold the acceptance at Efficiency.
+	ConstantEfficiency bool
+	// Tolerance is the fraction of the evidence that may be left unexplored.
+	Tolerance float64
+	// ModeFloor is the local log-evidence above which a mode counts however
+	// small its share. +Inf means none.
+	ModeFloor float64
+}
+
+// Explorer is one exploration. It owns the points of the history from First on,
+// until it has finished.
+type Explorer struct {
+	Settings
+	Random sampler.Random
+	First  int
+	// Sources holds the bound that each point came from. The probe of a climb's
+	// center is no uniform draw, and has the complement of the climb's bound.
+	Sources []int32
+
+	Contour
+	Bounds  []Bound
+	Current int       // The bound on the live points.
+	Queue   []float64 // Draws from it that are yet to be asked.
+	Fit     Fit
+	// Acceptance is the recent share of draws that beat the contour.
+	Acceptance float64
+
+	Groups []Group
+	Splits []bound.Split
+
+	Stage    sampler.Stage
+	Climbing []int // The groups whose climbs are under way, in turn.
+	Searched bool  // The search for unnoticed modes has been made.
+	// Shortfall says why exploration was cut short, and Failure why it failed.
+	Shortfall, Failure string
+
+	history *sampler.History
+	scratch bound.Scratch
+	survey  *Survey
+}
+
+// Bound is a region that was drawn from uniformly.
+type Bound struct {
+	bound.Union
+	Calls   int     // Its draws that have been told.
+	LogLike float64 // The contour that it encloses.
+	// Group is the group whose climb it served, or -1 for the live points.
+	Group int
+	// LogSum adds up the likelihoods of a climb's draws above the contour.
+	LogSum float64
+}
+
+// Fit records the state of the run when the bound was last fitted.
+type Fit struct {
+	LogVolume float64
+	Live      int
+	Calls     int   // Told since.
+	Fresh     []int // Accepted since, and not yet in a group.
+	LogShrink float64
+}
+
+// New starts an exploration after the points that the history already holds.
+func New(settings Settings, random sampler.Random, history *sampler.History) *Explorer {
+	cube := []bound.Ellipsoid{bound.Cube(history.Dimensions)}
+	return &Explorer{
+		Settings: settings, Random: random, First: history.Asked(),
+		Contour:    Contour{LogEvidence: logspace.Zero, BestLogLike: logspace.Zero},
+		Bounds:     []Bound{{Union: bound.NewUnion(cube), LogLike: logspace.Zero, Group: -1}},
+		Fit:        Fit{Live: settings.LivePoints},
+		Acceptance: 1,
+		Groups:     []Group{newGroup(-1, logspace.Zero, cube)},
+		Stage:      sampler.Exploring,
+		history:    history,
+	}
+}
+
+// Attach gives a restored explorer its history, or tells it that values in the
+// history have changed.
+func (e *Explorer) Attach(history *sampler.History) { e.history, e.survey = history, nil }
+
+// End is the number after the explorer's last point.
+func (e *Explorer) End() int { return e.First + len(e.Sources) }
+
+// Ask appends a point to the history, unless the exploration has finished.
+func (e *Explorer) Ask() bool {
+	switch e.Stage {
+	case sampler.Exploring:
+		e.draw(e.Current, &e.Queue)
+	case sampler.Climbing:
+		e.askClimb()
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *Explorer) draw(source int, queue *[]float64) {
+	if len(*queue) == 0 {
+		*queue = e.Bounds[source].Draw(*queue, e.Random.Stream(), &e.scratch)
+	}
+	last := len(*queue) - e.history.Dimensions
+	e.history.Points = append(e.history.Points, (*queue)[last:]...)
+	e.Sources = append(e.Sources, int32(source))
+	*queue = (*queue)[:last]
+}
+
+// Tell takes note of a point whose value has just entered the history.
+func (e *Explorer) Tell(number int) {
+	e.survey = nil
+	logLike := logspace.Zero
+	if e.history.Allowed(number) {
+		logLike = e.history.LogLikes[number]
+	}
+	source := e.Sources[number-e.First]
+	if source < 0 {
+		e.tellClimb(e.Bounds[^source].Group, number, logLike)
+		return
+	}
+	from := &e.Bounds[source]
+	from.Calls++
+	if from.Group >= 0 {
+		if logLike > from.LogLike {
+			from.LogSum = logspace.Add(from.LogSum, logLike)
+		}
+		e.tellClimb(from.Group, number, logLike)
+	} else if e.Stage != sampler.Finished {
+		e.tellLive(number, logLike)
+	}
+}
+
+// tellLive takes a draw from the present bound or an older, larger one. Either
+// is a fair draw inside the contour if it beats it.
+func (e *Explorer) tellLive(number int, logLike float64) {
+	e.Fit.Calls++
+	e.Acceptance -= e.Acceptance / 1024
+	if e.admit(number, logLike) {
+		e.Acceptance += 1.0 / 1024
+		if logLike > logspace.Zero {
+			e.Fit.Fresh = append(e.Fit.Fresh, number)
+		}
+		e.advance(e.LivePoints, e.history.Dimensions)
+	}
+	if e.Stage != sampler.Exploring {
+		return
+	}
+	switch flat := e.flat(e.LivePoints); {
+	case flat && e.BestLogLike == logspace.Zero:
+		e.fail(fmt.Sprintf("no allowed point was found in %d draws from the prior: every call gave -inf or failed; "+
+			"check the likelihood, or narrow the priors to where it is finite", len(e.Lowest)))
+	case flat || e.BestLogLike+e.LogVolume < e.LogEvidence+math.Log(e.Tolerance) && e.reached():
+		e.startClimbs()
+	case e.Fit.Calls > maxCallsPerPoint*(len(e.Fit.Fresh)+100):
+		e.Shortfall = fmt.Sprintf("exploration was cut short because fewer than 1 in %d calls beat the contour; "+
+			"the posterior has too many dimensions or modes for ellipsoids, or the likelihood is very noisy", maxCallsPerPoint)
+		e.startClimbs()
+	case len(e.Dead) > 0 && (e.LogVolume < e.Fit.LogVolume-refitShrinkage ||
+		e.Fit.Live < e.LivePoints/2 && 2*e.live() > 3*e.Fit.Live):
+		e.refit()
+	}
+}
+
+func (e *Explorer) fail(reason string) { e.Stage, e.Failure = sampler.Finished, reason }
+
+// Depth is how many points can be pending while about 8% of calls are lost to
+// the contour having moved on.
+func (e *Explorer) Depth() int {
+	if e.Stage == sampler.Climbing {
+		return len(e.Climbing) * bound.MinPoints(e.history.Dimensions)
+	}
+	return int(min(0.08*float64(e.LivePoints)/e.Acceptance, 1<<14)) + 1
+}
+
+// Progress gives the nested estimate so far.
+func (e *Explorer) Progress() sampler.Progress {
+	progress := sampler.Progress{Stage: e.Stage, Efficiency: e.Acceptance}
+	logLive := e.logLiveEvidence()
+	progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, logLive)
+	// The depth reached stands in for the information, which it a little exceeds.
+	n, d := float64(e.LivePoints), float64(e.history.Dimensions)
+	progress.Evidence.Error = math.Sqrt(max(-e.LogVolume, 1) / n)
+	if e.Stage == sampler.Exploring && e.level() > logspace.Zero {
+		// Project as for a Gaussian, whose volume goes as its depth to the d/2.
+		depth := (e.BestLogLike - e.level()) / (1 - math.Pow(n, -2/d))
+		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
+		progress.CallsLeft = int(min(shrinkage*n/e.Acceptance, 1e12))
+	}
+	return progress
+}

@@ -1,0 +1,107 @@
+package nested
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+// sortedLive returns the live points, worst first.
+func (c *Contour) sortedLive() []Point {
+	live := slices.Concat(c.Lowest, c.Higher)
+	slices.SortStableFunc(live, func(a, b Point) int { return cmp.Compare(a.LogLike, b.LogLike) })
+	return live
+}
+
+// Estimate is the plain nested evidence. Its error follows each shrinkage's
+// scatter of 1/n through the sum, so it holds when the live count varies too.
+// For a fixed count it is close to Skilling's sqrt(H/n).
+func (c *Contour) Estimate() sampler.Estimate {
+	logEvidence := logspace.Add(c.LogEvidence, c.logLiveEvidence())
+	logVolume, inside, variance := 0.0, 1.0, 0.0
+	for _, point := range c.Dead {
+		n := float64(point.Alive)
+		inside -= math.Exp(point.LogLike - logEvidence + logPriorMass(logVolume, point.Alive))
+		logVolume -= 1 / n
+		variance += math.Pow((inside-math.Exp(point.LogLike-logEvidence+logVolume))/n, 2)
+	}
+	n := float64(c.live())
+	for _, point := range slices.Concat(c.Lowest, c.Higher) {
+		variance += math.Pow((math.Exp(point.LogLike-logEvidence+logVolume)-inside)/n, 2)
+	}
+	return sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(variance)}
+}
+
+// Record is the trace of the run, with modes left at zero.
+func (e *Explorer) Record() *sampler.NestedRecord {
+	describe := func(point Point, logPriorMass float64) sampler.NestedPoint {
+		birth := math.NaN()
+		if point.Born > 0 {
+			birth = e.Dead[point.Born-1].LogLike
+		}
+		return sampler.NestedPoint{Number: point.Number, LogLike: point.LogLike, Birth: birth, LogPriorMass: logPriorMass}
+	}
+	record := &sampler.NestedRecord{
+		LivePoints: e.LivePoints, RankPValue: e.RankPValue(), Dead: make([]sampler.NestedPoint, len(e.Dead)),
+	}
+	logVolume := 0.0
+	for i, point := range e.Dead {
+		record.Dead[i] = describe(point, logPriorMass(logVolume, point.Alive))
+		logVolume -= 1 / float64(point.Alive)
+	}
+	for _, point := range e.sortedLive() {
+		record.Live = append(record.Live, describe(point, logVolume-math.Log(float64(e.live()))))
+	}
+	return record
+}
+
+// RankPValue tests that each new point ranked uniformly among the live ones
+// (Fowlie, Handley and Su, arXiv:2006.03371), by Kolmogorov and Smirnov's test.
+// Points that tie are left out.
+func (c *Contour) RankPValue() float64 {
+	const bins = 32
+	points := slices.Concat(c.Dead, c.sortedLive())
+	arrivals := make([]int32, len(points))
+	for i := range arrivals {
+		arrivals[i] = int32(i)
+	}
+	slices.SortFunc(arrivals, func(a, b int32) int { return points[a].Number - points[b].Number })
+
+	var counts [bins]float64
+	total := 0.0
+	arrived := make([]int32, len(points)+1) // A Fenwick tree over places by likelihood.
+	for earlier, place := range arrivals {
+		point := points[place]
+		rank := -point.Born
+		for i := place; i > 0; i -= i & -i {
+			rank += arrived[i]
+		}
+		for i := int(place) + 1; i < len(arrived); i += i & -i {
+			arrived[i]++
+		}
+		if point.Born == 0 || points[place-1].LogLike == point.LogLike ||
+			int(place)+1 < len(points) && points[place+1].LogLike == point.LogLike {
+			continue
+		}
+		// An equidistributed offset makes the discrete rank continuous.
+		_, offset := math.Modf(float64(earlier) * math.Phi)
+		counts[int(bins*(float64(rank)+offset)/float64(earlier-int(point.Born)+1))]++
+		total++
+	}
+	if total < bins {
+		return 1
+	}
+	distance, below := 0.0, 0.0
+	for bin, count := range counts {
+		below += count
+		distance = max(distance, math.Abs(below/total-float64(bin+1)/bins))
+	}
+	p := 0.0
+	for k := 1.0; k < 100; k += 2 {
+		p += 2 * (math.Exp(-2*k*k*total*distance*distance) - math.Exp(-2*(k+1)*(k+1)*total*distance*distance))
+	}
+	return min(p, 1)
+}

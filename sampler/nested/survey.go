@@ -1,0 +1,192 @@
+package nested
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+const (
+	// A point whose weight is this far below the faintest mode's is dropped.
+	logUnweighted = -12
+	// minProminence is how far in ln L a group must rise above its saddle to
+	// count as a mode. Ellipsoids come apart by chance along a thin ridge.
+	minProminence = 1.5
+	ladderRungs   = 8
+)
+
+// Survey is the posterior by importance nested sampling (Feroz, Hobson, Cameron
+// and Pettitt, arXiv:1306.2144), in which every draw counts, accepted or not.
+type Survey struct {
+	Numbers []int
+	// LogWeights sum to the evidence.
+	LogWeights []float64
+	Partition  bound.Partition
+}
+
+// Survey weighs the points told so far. It is nil if none is allowed.
+func (e *Explorer) Survey() *Survey {
+	if e.survey != nil || e.BestLogLike == logspace.Zero {
+		return e.survey
+	}
+	// The density of its own bound limits a point's weight from above.
+	logDensities := e.logDensities()
+	logLeast := e.logFloor(logspace.Add(e.LogEvidence, e.logLiveEvidence())) + logUnweighted
+	s := new(Survey)
+	for number := e.First; number < min(e.End(), e.history.Told()); number++ {
+		if source := e.Sources[number-e.First]; source >= 0 && e.history.LogLikes[number]-logDensities[source] > logLeast {
+			s.Numbers = append(s.Numbers, number)
+		}
+	}
+	s.LogWeights = e.LogDensity(s.Numbers)
+	for i, number := range s.Numbers {
+		s.LogWeights[i] = e.history.LogLikes[number] - s.LogWeights[i]
+	}
+	s.Partition = e.partition(s)
+	e.survey = s
+	return s
+}
+
+// Posterior is the survey's weighted points.
+func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
+	return e.Survey().Numbers, e.Survey().LogWeights
+}
+
+// Peaks returns the best point of each group.
+func (e *Explorer) Peaks() []int {
+	var peaks []int
+	for id := range e.Groups {
+		if members := e.Groups[id].best(); len(members) > 0 {
+			peaks = append(peaks, members[0])
+		}
+	}
+	return peaks
+}
+
+// logDensities gives each bound's draws per unit volume.
+func (e *Explorer) logDensities() []float64 {
+	logDensities := slices.Repeat([]float64{logspace.Zero}, len(e.Bounds))
+	for b := range e.Bounds {
+		if calls := e.Bounds[b].Calls; calls > 0 {
+			logDensities[b] = math.Log(float64(calls)) - e.Bounds[b].LogVolume()
+		}
+	}
+	return logDensities
+}
+
+// LogDensity returns the exploration's draws per unit volume at each point.
+// Every bound is tested, since later ones do not lie inside earlier ones.
+func (e *Explorer) LogDensity(numbers []int) []float64 {
+	logDensities := e.logDensities()
+	densest := make([]int, len(e.Bounds))
+	for b := range densest {
+		densest[b] = b
+	}
+	slices.SortStableFunc(densest, func(a, b int) int {
+		return cmp.Compare(logDensities[b], logDensities[a])
+	})
+
+	result := make([]float64, len(numbers))
+	linalg.InBlocks(len(numbers), func(start, end int) {
+		var scratch bound.Scratch
+		points := e.history.Gather(numbers[start:end])
+		// Each point's sum is kept relative to the densest bound that holds it.
+		first, sums := make([]int, points.Count), make([]float64, points.Count)
+		ratios := make([]float64, len(densest))
+		unplaced, logLast := points.Count, 0.0
+		for rank, b := range densest {
+			if logDensities[b] == logspace.Zero || unplaced == 0 && logDensities[b] < logLast-20 {
+				break
+			}
+			clear(ratios[:rank+1])
+			for i, count := range e.Bounds[b].Count(points, &scratch) {
+				if count == 0 {
+					continue
+				}
+				if sums[i] == 0 {
+					first[i], unplaced, logLast = rank, unplaced-1, logDensities[b]
+				}
+				if ratios[first[i]] == 0 {
+					ratios[first[i]] = math.Exp(logDensities[b] - logDensities[densest[first[i]]])
+				}
+				sums[i] += ratios[first[i]]
+			}
+		}
+		for i, sum := range sums {
+			result[start+i] = logDensities[densest[first[i]]] + math.Log(sum)
+		}
+	})
+	return result
+}
+
+// partition decides which groups are modes, and joins the rest to them.
+func (e *Explorer) partition(s *Survey) bound.Partition {
+	leaders := make([]int, len(e.Groups))
+	for id := range leaders {
+		leaders[id] = id
+	}
+	leader := func(id int) int {
+		for leaders[id] != id {
+			id = leaders[id]
+		}
+		return id
+	}
+	for id := range e.Groups {
+		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !(e.peak(g)-g.Saddle >= minProminence)) {
+			leaders[leader(id)] = leader(g.Parent)
+		}
+	}
+
+	logMasses := slices.Repeat([]float64{logspace.Zero}, len(e.Groups))
+	for i, id := range bound.Groups(e.Splits, e.history.Gather(s.Numbers)) {
+		logMasses[leader(id)] = logspace.Add(logMasses[leader(id)], s.LogWeights[i])
+	}
+	heaviest := slices.Index(logMasses, slices.Max(logMasses))
+	logFloor := e.logFloor(logspace.Sum(logMasses))
+	partition := bound.Partition{Splits: e.Splits, Modes: make([]int, len(e.Groups)), Count: 1}
+	for id, logMass := range logMasses {
+		if id != heaviest && logMass > logFloor {
+			partition.Modes[id] = partition.Count
+			partition.Count++
+		}
+	}
+	for id := range leaders {
+		partition.Modes[id] = partition.Modes[leader(id)]
+	}
+	return partition
+}
+
+// Ladder returns nested sets of ellipsoids that span the posterior's mass, from
+// its far tails to its peaks.
+func (e *Explorer) Ladder() [][]bound.Ellipsoid {
+	s := e.Survey()
+	logEvidence := logspace.Sum(s.LogWeights)
+	logTail := logEvidence + logNegligible
+	// Start at the last bound that leaves out a negligible share of the mass.
+	first, logOutside, logVolume, dead := 0, logspace.Zero, 0.0, 0
+	var rungs []int
+	for b := range e.Bounds {
+		if e.Bounds[b].Group >= 0 {
+			continue
+		}
+		for ; dead < len(e.Dead) && e.Dead[dead].LogLike <= e.Bounds[b].LogLike; dead++ {
+			logOutside = logspace.Add(logOutside, e.Dead[dead].LogLike+logPriorMass(logVolume, e.Dead[dead].Alive))
+			logVolume -= 1 / float64(e.Dead[dead].Alive)
+		}
+		if logOutside < logTail {
+			first = len(rungs)
+		}
+		rungs = append(rungs, b)
+	}
+	rungs = rungs[first:]
+	var ladder [][]bound.Ellipsoid
+	count := min(ladderRungs, len(rungs))
+	for i := range count {
+		ladder = append(ladder, e.Bounds[rungs[i*(len(rungs)-1)/max(count-1, 1)]].Ellipsoids)
+	}
+	return ladder
+}

@@ -39,7 +39,7 @@ var badFiles = []badFile{
 	{minimal + "verify: maybe", 5, "true or false"},
 	{minimal + "target: {ess: 0}", 5, "greater than 0"},
 	{minimal + "target: 0.1", 5, "key: value"},
-	{minimal + "multinest: {live_points: 1}", 5, "from 2 to"},
+	{minimal + "multinest: {live_points: 1}", 5, "from 10 to"},
 	{minimal + "multinest: {efficiency: 2}", 5, "at most 1"},
 
 	{minimal + "\tseed: 1\n", 5, "spaces, not tabs"},

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/method"
 )
 
@@ -158,8 +159,7 @@ func (r *reader) method(e entry) string {
 func (r *reader) multiNest(block entry, dimensions int) MultiNest {
 	fields := r.fields(block, multiNestKeys, nil)
 	settings := MultiNest{
-		// An ellipsoid needs more points than it has dimensions.
-		LivePoints:         r.count(fields["live_points"], dimensions+1, MaxLivePoints),
+		LivePoints:         r.count(fields["live_points"], bound.MinPoints(dimensions), MaxLivePoints),
 		Efficiency:         r.positive(fields["efficiency"], 0),
 		ConstantEfficiency: r.boolean(fields["constant_efficiency"], false),
 		Tolerance:          r.positive(fields["tolerance"], 0),

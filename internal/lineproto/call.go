@@ -343,7 +343,7 @@ func (x *exchange) fault(err error) *pb.EvaluateResponse {
 	x.excused = true
 	switch {
 	case x.ctx.Err() != nil:
-		return worker.Fault(pb.Fault_KIND_INTERRUPTED, "the worker is stopping")
+		return worker.Stopping()
 	case errors.As(err, &refusal{}):
 		return worker.Fault(pb.Fault_KIND_REFUSED, "%v", err)
 	case errors.Is(err, errReordered):

@@ -239,7 +239,7 @@ func (g *Group) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 		select {
 		case <-replaced:
 		case <-ctx.Done():
-			return worker.Fault(pb.Fault_KIND_INTERRUPTED, "the worker is stopping")
+			return worker.Stopping()
 		}
 	}
 }

@@ -28,6 +28,7 @@ type recent struct {
 	calls    map[digest]*call
 	finished []*call // Oldest first.
 	values   int
+	closed   bool
 }
 
 type digest [sha256.Size]byte
@@ -68,7 +69,7 @@ func (r *recent) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.
 		select {
 		case slot <- struct{}{}:
 		case <-ctx.Done():
-			return stopped()
+			return Stopping()
 		}
 		c = r.begin(key, request)
 	}
@@ -76,12 +77,8 @@ func (r *recent) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.
 	case <-c.done:
 		return c.response
 	case <-ctx.Done():
-		return stopped()
+		return Stopping()
 	}
-}
-
-func stopped() *pb.EvaluateResponse {
-	return Fault(pb.Fault_KIND_INTERRUPTED, "the worker is stopping")
 }
 
 func (r *recent) find(key digest, request *pb.EvaluateRequest) *call {
@@ -98,8 +95,8 @@ func (r *recent) begin(key digest, request *pb.EvaluateRequest) *call {
 	c := &call{key: key, done: make(chan struct{})}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ctx.Err() != nil {
-		c.response = stopped()
+	if r.closed {
+		c.response = Stopping()
 		close(c.done)
 		<-r.slots[request.Slot]
 		return c
@@ -145,7 +142,8 @@ func (c *call) size() int { return len(c.response.LogLikes) + len(c.response.Der
 
 // wait returns when every call has ended. The worker's context has to end first.
 func (r *recent) wait() {
-	r.mu.Lock()   // A call that began before the context ended is counted by now.
-	r.mu.Unlock() //nolint:staticcheck,gocritic // The lock is only a barrier.
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
 	r.running.Wait()
 }

@@ -62,6 +62,16 @@ func Fault(kind pb.Fault_Kind, format string, args ...any) *pb.EvaluateResponse 
 	return &pb.EvaluateResponse{Fault: &pb.Fault{Kind: kind, Message: Printable(fmt.Sprintf(format, args...))}}
 }
 
+// Stopping is the response of a worker that is shutting down.
+func Stopping() *pb.EvaluateResponse {
+	return Fault(pb.Fault_KIND_INTERRUPTED, "the worker is stopping")
+}
+
+// TimedOut is the response to a batch in which a call hung.
+func TimedOut(request *pb.EvaluateRequest) *pb.EvaluateResponse {
+	return Fault(pb.Fault_KIND_CRASHED, "the call took longer than the timeout of %v", Timeout(request))
+}
+
 // MatchNames gives the place in have of each name in want. It gives nil if want
 // is empty or in the same order.
 func MatchNames(have, want []string) ([]int, error) {

@@ -228,7 +228,7 @@ func evaluateRemote(ctx context.Context, conn *grpc.ClientConn, request *pb.Eval
 	defer cancel()
 	response, err := pb.NewLikelihoodClient(conn).Evaluate(ctx, request)
 	if err != nil && pastDeadline(ctx) {
-		return timedOut(request)
+		return worker.TimedOut(request)
 	}
 	switch status.Code(err) {
 	case codes.OK:
@@ -263,8 +263,4 @@ func withDeadline(ctx context.Context, request *pb.EvaluateRequest, enforcesTime
 func pastDeadline(ctx context.Context) bool {
 	deadline, ok := ctx.Deadline()
 	return ok && time.Until(deadline) < tick
-}
-
-func timedOut(request *pb.EvaluateRequest) *pb.EvaluateResponse {
-	return worker.Fault(pb.Fault_KIND_CRASHED, "the call took longer than the timeout of %v", worker.Timeout(request))
 }

@@ -125,7 +125,7 @@ func (g *guest) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 	defer g.mu.Unlock()
 	delete(g.calls, message.TaskId)
 	if pastDeadline(ctx) {
-		return timedOut(request)
+		return worker.TimedOut(request)
 	}
 	return lostConnection()
 }

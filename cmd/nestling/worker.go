@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/lineproto"
+	"github.com/nestling/nestling/internal/worker"
+)
+
+type workerFlags struct {
+	listen     string
+	membership worker.Membership
+	command    lineproto.Command
+	security   auth.Options
+}
+
+func newWorkerCommand() *cobra.Command {
+	var f workerFlags
+	command := &cobra.Command{
+		Use:   "worker (--listen ADDR | --server ADDR --pool NAME) [flags] -- COMMAND...",
+		Short: "Serve a line-protocol program to runs on other machines",
+		Long: `Run a likelihood program as a gRPC worker. The program reads one line of numbers
+for each point, and answers "@lnL VALUE". It is started again if it crashes or hangs.
+
+With --listen, runs call the worker, and name it under likelihood.address. The
+address is printed on standard output. With --server, the worker dials in to a pool
+of "nestling serve", which works from behind a firewall or in a batch job.`,
+		Example: `  # Four copies, for a run file with "address: 127.0.0.1:7001"
+  nestling worker --listen 127.0.0.1:7001 --workers 4 -- python3 like.py
+
+  # For other machines, on a trusted network
+  NESTLING_TOKEN=secret nestling worker --listen :7001 --plaintext -- ./like
+
+  # In a batch job, for a run file with "pool: cmb"
+  nestling worker --server login1:7000 --tls-ca ca.pem --pool cmb -- ./like`,
+		DisableFlagsInUseLine: true,
+		Args:                  func(_ *cobra.Command, args []string) error { return f.check(args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			f.command.Args = args
+			return f.run(command)
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false) // The program's flags are its own, even without "--".
+	flags.StringVar(&f.listen, "listen", "", "wait for runs at this `address`; port 0 picks a free one")
+	flags.StringVar(&f.membership.Server, "server", "", "dial in to the service at this `address`")
+	flags.StringVar(&f.membership.Pool, "pool", "", "`name` of the pool to join, with --server")
+	flags.DurationVar(&f.membership.Wait, "wait", worker.DefaultWait, "how long to try to reach --server at first; once joined, it reconnects for ever")
+	flags.IntVar(&f.command.Copies, "workers", 1, "copies of the program to run")
+	flags.DurationVar(&f.command.StartupTimeout, "startup-timeout", 0, "time allowed until the program's @ready or first answer")
+	flags.StringVar(&f.command.LogDir, "logs", "", "keep each copy's output in this `folder`, not on standard error")
+	f.security.ServerFlags(flags)
+	f.security.DialFlags(flags)
+	return command
+}
+
+func (f *workerFlags) check(args []string) error {
+	listening := f.listen != ""
+	switch {
+	case listening == (f.membership.Server != ""):
+		return errors.New("worker needs either --listen ADDR or --server ADDR --pool NAME")
+	case listening == (f.membership.Pool != ""):
+		return errors.New("--server and --pool go together")
+	case len(args) == 0:
+		return errors.New("worker needs the likelihood's command, after --")
+	case f.command.Copies < 1 || f.command.Copies > worker.MaxSlots:
+		return fmt.Errorf("--workers is %d, and has to be from 1 to %d", f.command.Copies, worker.MaxSlots)
+	case f.command.StartupTimeout < 0 || f.membership.Wait <= 0:
+		return errors.New("--startup-timeout and --wait have to be positive")
+	case listening && f.security.CAFile != "":
+		return errors.New("--tls-ca goes with --server; a worker that listens takes --tls-cert and --tls-key")
+	case !listening && f.security.CertFile+f.security.KeyFile != "":
+		return errors.New("--tls-cert and --tls-key go with --listen; a worker that dials in takes --tls-ca")
+	}
+	return nil
+}
+
+func (f *workerFlags) run(command *cobra.Command) error {
+	var server *auth.Server
+	if f.listen != "" {
+		var err error
+		if server, err = f.security.ListenWorker(f.listen); err != nil {
+			return badInput(err)
+		}
+		defer server.Close()
+	}
+	f.command.Log = command.ErrOrStderr()
+	group, err := lineproto.Start(f.command)
+	if err != nil {
+		return badInput(err)
+	}
+	defer group.Close()
+
+	ctx, stop := context.WithCancel(command.Context())
+	defer stop()
+	served := make(chan error, 1)
+	if server != nil {
+		fmt.Fprintln(command.OutOrStdout(), "listening on", server.Addr())
+		go func() { served <- worker.Serve(ctx, server, group) }()
+	} else {
+		f.membership.Options = f.security
+		f.membership.Log = func(message string) {
+			fmt.Fprintln(command.ErrOrStderr(), time.Now().Format(time.DateTime), message)
+		}
+		go func() { served <- worker.Join(ctx, f.membership, group) }()
+	}
+	select {
+	case err = <-served:
+	case err = <-group.Broken():
+		stop()
+		<-served
+	}
+	return err
+}

@@ -52,12 +52,11 @@ type Shape struct {
 	Derived    int
 }
 
-// Store is the writer of one run. Its methods are safe for concurrent use once
-// Create or Resume has returned.
+// Store is the writer of one run. Nothing may be appended before Create or
+// Resume. Its methods are safe for concurrent use.
 type Store struct {
 	path string
 	lock *flock.Flock
-	db   *sql.DB
 
 	mu       sync.Mutex // Guards the fields that the next commit takes.
 	buffer   buffer
@@ -65,6 +64,7 @@ type Store struct {
 	manifest []byte
 
 	commitMu  sync.Mutex
+	db        *sql.DB
 	committed Tally
 	lastLog   int64
 	err       error
@@ -90,7 +90,9 @@ func Open(dir string) (*Store, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock %s: %w; the folder must be writable, on a file system that has locks", dir, err)
 	}
-	return &Store{path: filepath.Join(dir, FileName), lock: lock, failed: make(chan struct{}), stop: make(chan struct{})}, nil
+	s := &Store{path: filepath.Join(dir, FileName), lock: lock, failed: make(chan struct{}), stop: make(chan struct{})}
+	s.flusher.Go(s.flushRegularly)
+	return s, nil
 }
 
 // Create starts a run from its first snapshot, in place of any that is stored.
@@ -130,12 +132,17 @@ func createFile(path string, shape Shape, manifest []byte, first Snapshot) error
 
 // Resume goes on writing the run that Read returned while the lock was held.
 func (s *Store) Resume(run *Run) error {
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	if s.err != nil {
+		return s.err
+	}
 	db, err := connect(s.path, "rw")
 	if err != nil {
 		return s.writeError(err)
 	}
-	s.db, s.lastLog, s.tally, s.committed = db, run.lastLog, run.Tally, run.Tally
-	s.flusher.Go(s.flushRegularly)
+	s.db, s.lastLog, s.committed = db, run.lastLog, run.Tally
+	s.SetTally(run.Tally)
 	return nil
 }
 
@@ -144,10 +151,14 @@ func (s *Store) Resume(run *Run) error {
 func (s *Store) Close() error {
 	close(s.stop)
 	s.flusher.Wait()
-	if s.db == nil {
-		return s.lock.Close()
+	err := s.Flush()
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	s.err = fs.ErrClosed
+	if s.db != nil {
+		err = errors.Join(err, s.db.Close())
 	}
-	return errors.Join(s.Flush(), s.db.Close(), s.lock.Close())
+	return errors.Join(err, s.lock.Close())
 }
 
 func (s *Store) writeError(err error) error {

@@ -332,7 +332,7 @@ type Result struct {
 	LogEvidence float64 `protobuf:"fixed64,2,opt,name=log_evidence,json=logEvidence,proto3" json:"log_evidence,omitempty"`
 	// The standard error of log_evidence.
 	LogEvidenceError float64 `protobuf:"fixed64,3,opt,name=log_evidence_error,json=logEvidenceError,proto3" json:"log_evidence_error,omitempty"`
-	// The whole of result.json.
+	// The whole of result.json. That of a cancelled run is empty after a restart.
 	Json          string `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,0 +1,143 @@
+package nestling
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/nestling/nestling/internal/auth"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
+)
+
+// Run is the state of a run: its progress, and at the end its result.
+type Run = pb.Run
+
+// Client submits runs to a nestling serve. Beside its own methods it has every
+// call of the Inference service.
+type Client struct {
+	pb.InferenceClient
+	connection *grpc.ClientConn
+}
+
+// Connect prepares a client of the service at HOST:PORT. The connection is made
+// on first use.
+func Connect(address string, security auth.Options) (*Client, error) {
+	connection, err := security.Dial(address)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{pb.NewInferenceClient(connection), connection}, nil
+}
+
+// Close ends the connection. The service's runs go on.
+func (c *Client) Close() error { return c.connection.Close() }
+
+// Submit starts a run from the text of a run file, whose likelihood must be a
+// pool, and returns its id.
+func (c *Client) Submit(ctx context.Context, runFile string) (string, error) {
+	run, err := c.CreateRun(ctx, &pb.CreateRunRequest{RunFile: runFile})
+	return run.GetId(), err
+}
+
+// Watch returns a run once it has ended, with an error if it failed. Meanwhile
+// it calls update, unless that is nil, a few times a second. If the service goes
+// away, Watch waits for it to come back.
+func (c *Client) Watch(ctx context.Context, id string, update func(*Run)) (*Run, error) {
+	if update == nil {
+		update = func(*Run) {}
+	}
+	var last *Run
+	for {
+		stream, err := c.WatchRun(ctx, &pb.WatchRunRequest{Id: id})
+		for err == nil {
+			var run *Run
+			if run, err = stream.Recv(); err != nil {
+				break
+			}
+			last = run
+			update(run)
+			if run.Error != "" {
+				return run, errors.New(run.Error)
+			} else if run.State != pb.Run_STATE_RUNNING {
+				return run, nil
+			}
+		}
+		if last == nil || status.Code(err) != codes.Unavailable {
+			return nil, err
+		}
+		update(&Run{Id: id, State: last.State, Progress: &pb.Progress{
+			Stage: "disconnected", LogEvidence: math.Inf(-1), Calls: last.Progress.GetCalls(), Waiting: "waiting for the service to come back",
+		}})
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Download writes the output files of a finished run into a folder. It replaces
+// none until all have arrived.
+func (c *Client) Download(ctx context.Context, id, dir string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.StreamFiles(ctx, &pb.StreamFilesRequest{Id: id})
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(dir, ".download")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	paths := map[string]bool{}
+	for {
+		chunk, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		path, err := filepath.Localize(chunk.Path)
+		if err != nil {
+			return fmt.Errorf("the service sent the file %q, which is not within the run's folder", chunk.Path)
+		}
+		paths[path] = true
+		if err := appendTo(filepath.Join(staging, path), chunk.Data); err != nil {
+			return err
+		}
+	}
+	for path := range paths {
+		if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o777); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(staging, path), filepath.Join(dir, path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func appendTo(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}

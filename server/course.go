@@ -1,0 +1,129 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/server/store"
+)
+
+// course is a sampler with all that it has been told.
+type course struct {
+	sampler  sampler.Sampler
+	history  *sampler.History
+	window   int
+	width    int       // Derived values for each point.
+	derived  []float64 // A row for each point told.
+	messages map[int]string
+	failed   int
+}
+
+func restore(run *store.Run) (*course, error) {
+	s, err := method.Restore(run.Snapshot.State, run.History)
+	if err != nil {
+		return nil, fmt.Errorf("the stored sampler cannot be restored: %w", err)
+	}
+	c := &course{
+		sampler: s, history: run.History, window: run.Snapshot.Window,
+		width: run.Shape.Derived, derived: run.Derived, messages: run.Messages,
+	}
+	for _, logLike := range c.history.LogLikes {
+		if math.IsNaN(logLike) {
+			c.failed++
+		}
+	}
+	return c, nil
+}
+
+// steps counts the asks and tells so far, and so names a moment in any run.
+func (c *course) steps() int { return c.history.Asked() + c.history.Told() }
+
+func (c *course) tell(logLike float64, derived []float64, message string) {
+	if math.IsNaN(logLike) {
+		c.failed++
+		c.messages[c.history.Told()] = message
+	}
+	c.derived = append(c.derived, derived...)
+	c.sampler.Tell(logLike)
+}
+
+// tellStored tells the oldest pending point, if ahead has its answer.
+func (c *course) tellStored(ahead map[int]store.Evaluation) bool {
+	number := c.history.Told()
+	e, ok := ahead[number]
+	if !ok || c.history.Pending() == 0 || !sameBits(e.Point, c.history.Point(number)) {
+		return false
+	}
+	delete(ahead, number)
+	c.tell(e.LogLike, e.Derived, e.Message)
+	return true
+}
+
+// replay repeats the asks and tells that followed the snapshot, up to the last
+// point that was sent, and takes the answers that it uses out of run.Ahead. It
+// returns the first number at which the sampler left the stored path, as it may
+// on another processor or build; that is run.Tally.Sent if it never did.
+func (c *course) replay(ctx context.Context, run *store.Run) (agreed int, err error) {
+	windows := run.Windows
+	for c.history.Asked() < run.Tally.Sent {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		for ; len(windows) > 0 && windows[0].Step <= c.steps(); windows = windows[1:] {
+			c.window = windows[0].Size
+		}
+		number := c.history.Asked()
+		if c.history.Pending() < c.window && c.sampler.Ask() {
+			if e, ok := run.Ahead[number]; ok && !sameBits(e.Point, c.history.Point(number)) {
+				return number, nil
+			}
+		} else if !c.tellStored(run.Ahead) {
+			return number, nil
+		}
+	}
+	return run.Tally.Sent, nil
+}
+
+// repair gives a failed point the outcome of a new call. The sampler learns of
+// it at its next Reconsider.
+func (c *course) repair(e store.Evaluation) {
+	if !math.IsNaN(c.history.LogLikes[e.Number]) || !sameBits(e.Point, c.history.Point(e.Number)) {
+		return
+	}
+	if e.Failed() {
+		c.messages[e.Number] = e.Message
+		return
+	}
+	c.failed--
+	delete(c.messages, e.Number)
+	c.history.LogLikes[e.Number] = e.LogLike
+	copy(c.derived[e.Number*c.width:], e.Derived)
+}
+
+// failures lists the numbers of the first failed points.
+func (c *course) failures(most int) []int {
+	var numbers []int
+	for number := 0; len(numbers) < min(most, c.failed); number++ {
+		if math.IsNaN(c.history.LogLikes[number]) {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func (c *course) snapshot() (store.Snapshot, error) {
+	state, err := c.sampler.Snapshot()
+	if err != nil {
+		return store.Snapshot{}, fmt.Errorf("cannot take a snapshot of the sampler: %w", err)
+	}
+	told := c.history.Told()
+	return store.Snapshot{State: state, Told: told, Pending: c.history.Points[told*c.history.Dimensions:], Window: c.window}, nil
+}
+
+func sameBits(a, b []float64) bool {
+	return slices.EqualFunc(a, b, func(x, y float64) bool { return math.Float64bits(x) == math.Float64bits(y) })
+}

@@ -1,0 +1,200 @@
+// Package server holds the one driver, which runs any sampler on a pool of
+// workers and keeps every call in a store.
+//
+// A run has two goroutines. The loop owns the sampler, which may compute for
+// seconds at a time. The collector stores answers as they arrive and watches for
+// reasons to stop, so neither depends on the sampler being at hand.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/server/store"
+)
+
+// MaxParallel is the largest window that can be asked for.
+const MaxParallel = 1_000_000
+
+// Options are the settings of a run that may differ each time it is resumed.
+type Options struct {
+	// Parallel is the most points asked for and not yet told. 0 follows the pool.
+	Parallel int
+	// RetryFailed calls the failed points again before going on.
+	RetryFailed bool
+	// Deadline, if set, stops the run with no call started that is unlikely to
+	// finish by then.
+	Deadline time.Time
+	// Drain, when closed, stops the run once the calls under way have finished.
+	Drain <-chan struct{}
+	// Notice, if set, is given messages for the user, from any goroutine.
+	Notice func(message string)
+}
+
+// Driver is one run, which has its folder to itself until Close.
+type Driver struct {
+	dir    string
+	file   *runfile.File // With the run's seed.
+	store  *store.Store
+	stored *store.Run // Nil for a new run.
+	inbox  *inbox
+	notice func(string)
+	gauge  gauge
+
+	mu       sync.Mutex
+	manifest manifest
+}
+
+// Open prepares the run that file describes: the one stored in dir, or a new
+// one. It changes nothing that is stored.
+func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) {
+	writer, err := store.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	config := *file
+	d := &Driver{dir: dir, file: &config, store: writer, inbox: newInbox(shapeOf(file))}
+	if err := d.load(ctx); err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	if d.stored != nil {
+		config.Seed = d.manifest.Config.Seed
+		return d, nil
+	}
+	if config.Seed == nil {
+		config.Seed = new(uint64(mathrand.Uint32())) // Short enough to type, and exact in any JSON reader.
+	}
+	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config}
+	return d, nil
+}
+
+func shapeOf(file *runfile.File) store.Shape {
+	return store.Shape{Dimensions: file.Params.Dimensions(), Derived: len(file.Params.DerivedNames())}
+}
+
+func (d *Driver) load(ctx context.Context) error {
+	run, err := store.Read(ctx, d.dir)
+	if errors.Is(err, store.ErrNoRun) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if d.manifest, err = decodeManifest(run.Manifest); err != nil {
+		return fmt.Errorf("%s: %w", d.dir, err)
+	}
+	conflicts := d.manifest.conflicts(d.file)
+	if !run.Answered && (len(conflicts) > 0 || run.Snapshot.Told+len(run.Ahead) > 0) {
+		// With no allowed point there is no probe to tell whether the likelihood
+		// has been corrected, so its failures and exclusions cannot be trusted.
+		return nil
+	}
+	if len(conflicts) > 0 {
+		return d.refuse(errors.New("it was made with other settings:\n  - " + strings.Join(conflicts, "\n  - ")))
+	}
+	d.stored = run
+	return nil
+}
+
+func (d *Driver) refuse(cause error) error {
+	return refusal{fmt.Errorf("cannot resume the run in %s: %w\nNothing was changed. Undo the difference, "+
+		"or start afresh in another output folder", d.dir, cause)}
+}
+
+// Seed is the run's seed, whether given, stored or picked.
+func (d *Driver) Seed() uint64 { return *d.file.Seed }
+
+// StoredCalls is how many points earlier sittings of the run sent. Call it before Run.
+func (d *Driver) StoredCalls() int {
+	if d.stored == nil {
+		return 0
+	}
+	return d.stored.Tally.Sent + d.stored.Tally.Abandoned
+}
+
+// Close gives up the folder.
+func (d *Driver) Close() error { return d.store.Close() }
+
+// Run samples until the run is done, out of calls or stopped. It may be called
+// once. When ctx ends it stores what has arrived and returns within a second or
+// so, with the status Cancelled. The outcome has no Result if the sampler was
+// too busy to give its best answer in that time.
+func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (report.Run, error) {
+	d.notice = func(string) {}
+	if options.Notice != nil {
+		d.notice = options.Notice
+	}
+	l := &loop{Driver: d, workers: workers, options: options}
+	if d.stored == nil {
+		if err := l.create(); err != nil {
+			return report.Run{}, err
+		}
+	} else {
+		l.tally = d.stored.Tally
+	}
+	d.gauge.start(l.tally)
+	var err error
+	if l.session, err = d.openSession(workers, "", options.Deadline); err == nil {
+		defer l.session.Close()
+		var outcome report.Run
+		if outcome, err = d.collect(ctx, l); err == nil {
+			return outcome, nil
+		}
+	}
+	if errors.Is(err, pool.ErrMismatch) {
+		if d.manifest.Probe == nil {
+			return report.Run{}, refusal{err}
+		}
+		return report.Run{}, d.refuse(err)
+	}
+	return report.Run{}, err
+}
+
+func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Time) (*pool.Session, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	session, err := workers.Open(pool.Run{
+		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
+		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe,
+	})
+	if err == nil && !deadline.IsZero() {
+		session.Drain(deadline)
+	}
+	return session, err
+}
+
+// amend changes the manifest, and returns its stored form.
+func (d *Driver) amend(change func(*manifest)) ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change(&d.manifest)
+	return json.Marshal(d.manifest)
+}
+
+// CheckSettings reports whether a sampler can be made from the file's settings.
+func CheckSettings(file *runfile.File) error {
+	_, err := newCourse(file)
+	return err
+}
+
+func newCourse(file *runfile.File) (*course, error) {
+	shape := shapeOf(file)
+	history := &sampler.History{Dimensions: shape.Dimensions}
+	s, err := method.New(file.MethodConfig(), history)
+	if err != nil {
+		return nil, refusal{err}
+	}
+	return &course{sampler: s, history: history, width: shape.Derived, messages: map[int]string{}}, nil
+}

@@ -1,0 +1,271 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/server/store"
+)
+
+const (
+	// Snapshots are spaced by this many times their cost, so they take a few per
+	// cent of a run. A call that takes longer gets a snapshot before it is sent.
+	snapshotSpacing  = 40
+	snapshotInterval = 2 * time.Second // The least time between routine snapshots.
+)
+
+// loop is the goroutine that owns the sampler.
+type loop struct {
+	*Driver
+	*course
+	workers *pool.Pool
+	session *pool.Session
+	options Options
+
+	stopping atomic.Bool // Spares the loop a look at its context for each point.
+	tally    store.Tally // Repeated leaves out the session's own count.
+	answers  answers
+	offered  int // The points before this one have been given to the inbox.
+
+	spare      map[int]store.Evaluation // Stored answers to points not yet offered.
+	sentBefore int                      // Tally.Sent when the run was resumed.
+
+	// capped is set once max_calls has held back an Ask. No routine snapshot is
+	// taken from then on, so a raised limit gives the run that had none.
+	capped    bool
+	savedAt   time.Time
+	savedStep int
+	saveCost  time.Duration
+	firstTold time.Time
+
+	numbers       []uint64
+	inputs, input []float64
+}
+
+// run returns the outcome when the run has ended or ctx has.
+func (l *loop) run(ctx context.Context) (report.Run, error) {
+	defer context.AfterFunc(ctx, func() { l.stopping.Store(true) })()
+	if l.stored != nil {
+		if err := l.resume(ctx); err != nil {
+			return report.Run{}, err
+		}
+	}
+	l.savedAt, l.savedStep = time.Now(), l.steps()
+	if err := l.sample(ctx); err != nil {
+		return report.Run{}, err
+	}
+	l.gauge.observe(l.session)
+	l.store.SetTally(l.counts())
+	if (l.sampler.Done() || !l.capped) && l.steps() != l.savedStep {
+		if err := l.save(store.Checkpoint{}); err != nil {
+			return report.Run{}, err
+		}
+	}
+	l.publish()
+	return l.outcome(l.file, l.counts())
+}
+
+// sample follows one rule: ask while the window has room, else tell one answer.
+// The sequence of asks and tells thus depends on the window alone, and not on how
+// answers are timed or batched.
+func (l *loop) sample(ctx context.Context) error {
+	limit := math.MaxInt
+	if l.file.MaxCalls > 0 {
+		limit = l.file.MaxCalls
+	}
+	l.adjustWindow()
+	for !l.stopping.Load() {
+		var err error
+		asked := l.history.Asked()
+		room := asked-l.history.Told() < l.window
+		allowed := asked+l.tally.Abandoned < limit
+		switch {
+		case room && allowed && l.sampler.Ask():
+			// Workers get points during a long run of asks and tells too.
+			if asked+1-l.offered > l.window/8 && !l.slow() {
+				err = l.send(limit)
+			}
+		case l.sampler.Done():
+			return nil
+		case room && !allowed && !l.capped:
+			l.capped = true
+			if err = l.save(store.Checkpoint{}); err == nil {
+				err = l.send(limit)
+			}
+		case l.tellNext():
+			if l.failed == l.history.Told() {
+				err = l.checkFirstCalls()
+			}
+		case l.offered < l.sendable(limit):
+			if !l.holdBack(ctx) {
+				err = l.send(limit)
+			}
+		case l.offered > l.history.Told():
+			select {
+			case <-l.inbox.ready:
+			case <-ctx.Done():
+			}
+			l.publish()
+			l.adjustWindow()
+		case !allowed:
+			return nil
+		default:
+			return errors.New("the sampler asks for no point and is not done, which is a fault in nestling")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loop) tellNext() bool {
+	a := &l.answers
+	if a.used == len(a.messages) {
+		if l.inbox.take(a); len(a.messages) == 0 {
+			return false
+		}
+	}
+	row := a.values[a.used*(1+l.width):][:1+l.width]
+	l.tell(row[0], row[1:], a.messages[a.used])
+	a.used++
+	return true
+}
+
+// adjustWindow follows the pool, as far as the sampler can do without answers.
+func (l *loop) adjustWindow() {
+	window := l.options.Parallel
+	if window == 0 {
+		slots := int(l.gauge.slots.Load())
+		enough := 4 * slots // To ride out calls that take several times the median.
+		if slots <= 1 {
+			enough = 2
+		}
+		window = max(1, min(int(l.gauge.depth.Load()), max(l.sampler.Depth(), enough)))
+	}
+	if window != l.window && !l.capped && !l.sampler.Done() {
+		l.window = window
+		l.store.SetWindow(store.WindowChange{Step: l.steps(), Size: window})
+	}
+}
+
+// slow reports whether a call costs so much more than a snapshot that no point
+// should be sent before a snapshot holds it. Resuming then needs no replay.
+func (l *loop) slow() bool {
+	callTime := time.Duration(l.gauge.callTime.Load())
+	return callTime == 0 || callTime > snapshotSpacing*l.saveCost
+}
+
+// holdBack waits a little, and says so, if sending now would take snapshots back
+// to back, as it would when many slow workers answer in quick succession.
+func (l *loop) holdBack(ctx context.Context) bool {
+	gap := min(snapshotSpacing/2*l.saveCost, time.Duration(l.gauge.callTime.Load())/4)
+	wait := gap - time.Since(l.savedAt)
+	if wait <= 0 || !l.slow() {
+		return false
+	}
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	return true
+}
+
+// sendable is the number of the first point that cannot be sent yet.
+func (l *loop) sendable(limit int) int {
+	return min(l.history.Asked(), max(l.tally.Sent, limit-l.tally.Abandoned))
+}
+
+// send hands the new points to the pool, apart from those with a stored answer.
+func (l *loop) send(limit int) error {
+	due := time.Since(l.savedAt) > max(snapshotInterval, snapshotSpacing*l.saveCost)
+	if (due || l.slow()) && !l.capped && l.steps() != l.savedStep {
+		if err := l.save(store.Checkpoint{}); err != nil {
+			return err
+		}
+	}
+	first, end := l.offered, max(l.offered, l.sendable(limit))
+	l.inbox.expect(first, l.history.Points[first*l.history.Dimensions:end*l.history.Dimensions])
+	l.offered, l.tally.Sent = end, max(l.tally.Sent, end)
+	l.store.SetTally(l.counts()) // Before any of their answers can be stored.
+	for number := first; number < end; number++ {
+		if !l.answerFromStore(number) {
+			l.enqueue(number)
+		}
+	}
+	l.dispatch(l.session)
+	l.publish()
+	l.adjustWindow()
+	return nil
+}
+
+func (l *loop) answerFromStore(number int) bool {
+	e, ok := l.spare[number]
+	delete(l.spare, number)
+	if !ok || !sameBits(e.Point, l.history.Point(number)) {
+		if number < l.sentBefore {
+			l.tally.Repeated++
+		}
+		return false
+	}
+	if number >= l.sentBefore { // It had been abandoned, and is wanted after all.
+		l.tally.Abandoned--
+		l.store.Append(e)
+	}
+	l.inbox.deliver(e)
+	return true
+}
+
+func (l *loop) enqueue(number int) {
+	l.input = l.file.Params.Inputs(l.input, l.history.Point(number))
+	l.numbers, l.inputs = append(l.numbers, uint64(number)), append(l.inputs, l.input...)
+}
+
+func (l *loop) dispatch(session *pool.Session) {
+	session.Submit(l.numbers, l.inputs)
+	l.numbers, l.inputs = l.numbers[:0], l.inputs[:0]
+}
+
+// save commits a snapshot along with the rest of the checkpoint.
+func (l *loop) save(checkpoint store.Checkpoint) (err error) {
+	start := time.Now()
+	if checkpoint.Snapshot, err = l.snapshot(); err != nil {
+		return err
+	}
+	checkpoint.Tally = l.counts()
+	err = l.store.Save(checkpoint)
+	l.savedAt, l.savedStep = time.Now(), l.steps()
+	l.saveCost = l.savedAt.Sub(start)
+	return err
+}
+
+func (l *loop) counts() store.Tally {
+	tally := l.tally
+	tally.Repeated += int(l.gauge.repeated.Load())
+	return tally
+}
+
+func (l *loop) publish() {
+	l.gauge.update(l.course, l.counts(), l.file.MaxCalls)
+}
+
+// checkFirstCalls ends a run that has only had failures. A likelihood that fails
+// on nine tenths of the prior fails the first 132 calls once in a million runs.
+// One that fails quickly is given more chances.
+func (l *loop) checkFirstCalls() error {
+	const fewest, most, patience = 132, 5000, 2 * time.Second
+	if l.firstTold.IsZero() {
+		l.firstTold = time.Now()
+	}
+	succeeded := func(x float64) bool { return !math.IsNaN(x) }
+	if l.failed < fewest || l.failed < most && time.Since(l.firstTold) < patience || slices.ContainsFunc(l.answers.values, succeeded) {
+		return nil
+	}
+	return l.allFailed(l.file.Params)
+}

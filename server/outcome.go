@@ -1,0 +1,125 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/prior"
+	"github.com/nestling/nestling/server/store"
+)
+
+// The statuses of an outcome.
+const (
+	Converged  = "converged"
+	Unverified = "unverified"
+	OutOfCalls = "out_of_calls"
+	Cancelled  = "cancelled"
+	// Running is only seen by a reader of a run that is being written.
+	Running = "running"
+)
+
+// identify gives the part of an outcome that needs no sampler.
+func identify(file *runfile.File, status string, tally store.Tally) report.Run {
+	return report.Run{
+		Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
+		Calls: tally.Sent + tally.Abandoned, RepeatedCalls: tally.Repeated,
+		History: &sampler.History{Dimensions: file.Params.Dimensions()},
+		Config:  file, Version: version.String(),
+	}
+}
+
+// outcome is the best answer so far, or the reason why there will be none.
+func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, error) {
+	run := identify(file, Cancelled, tally)
+	done := c.sampler.Done()
+	spent := file.MaxCalls > 0 && run.Calls >= file.MaxCalls && c.history.Told() >= tally.Sent
+	if (done || spent) && c.failed > 0 && c.failed == c.history.Told() {
+		return report.Run{}, c.allFailed(file.Params)
+	}
+	if done && c.sampler.Err() != nil {
+		if c.failed > 0 {
+			return report.Run{}, fmt.Errorf("%w\n%d calls failed, the first %s", c.sampler.Err(), c.failed, c.firstFailure(file.Params))
+		}
+		return report.Run{}, c.sampler.Err()
+	}
+
+	run.History, run.Result, run.FailedCalls = c.history, c.sampler.Result(), c.failed
+	run.Derived = func(number int) []float64 { return c.derived[number*c.width : (number+1)*c.width] }
+	for _, number := range c.failures(failuresKept) {
+		run.Failures = append(run.Failures, report.Failure{Number: number, Message: c.messages[number]})
+	}
+	switch {
+	case done && run.Result != nil && run.Result.Converged:
+		run.Status = Converged
+	case done:
+		run.Status = Unverified
+	case spent:
+		run.Status = OutOfCalls
+		run.Warnings = []string{fmt.Sprintf(
+			"The run reached max_calls (%d) before its target. Raise max_calls and run the same command to go on.", file.MaxCalls)}
+	}
+	return run, nil
+}
+
+func (c *course) allFailed(space *prior.Space) error {
+	return fmt.Errorf("the first %d calls of the likelihood all failed, the first %s", c.failed, c.firstFailure(space))
+}
+
+func (c *course) firstFailure(space *prior.Space) string {
+	number := c.failures(1)[0]
+	return DescribeFailure(space, c.history.Point(number), c.messages[number])
+}
+
+// DescribeFailure gives a failed call's point, at full precision so that the
+// user can repeat the call, and the worker's message.
+func DescribeFailure(space *prior.Space, unitCube []float64, message string) string {
+	names := space.InputNames()
+	values := make([]string, len(names))
+	for i, value := range space.Inputs(nil, unitCube) {
+		values[i] = names[i] + " = " + strconv.FormatFloat(value, 'g', -1, 64)
+	}
+	return "at " + strings.Join(values, ", ") + ":\n    " + strings.ReplaceAll(strings.TrimSpace(message), "\n", "\n    ")
+}
+
+// Inspect gives the best answer so far of the run in dir, be it running, stopped
+// or finished. It calls no likelihood and changes nothing.
+func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
+	defer recoverAs(&err)
+	busy := store.Busy(dir)
+	run, err := store.Read(ctx, dir)
+	if err != nil {
+		return outcome, err
+	}
+	m, err := decodeManifest(run.Manifest)
+	if err != nil {
+		return outcome, fmt.Errorf("%s: %w", dir, err)
+	}
+	c, err := restore(run)
+	if err != nil {
+		return outcome, fmt.Errorf("%s: %w", dir, err)
+	}
+	if _, err := c.replay(ctx, run); err != nil {
+		return outcome, err
+	}
+	for _, e := range run.Retried {
+		c.repair(e)
+	}
+	if len(run.Retried) > 0 {
+		c.sampler.Reconsider(m.Config.Goal())
+	}
+	for c.tellStored(run.Ahead) {
+		if err := ctx.Err(); err != nil {
+			return outcome, err
+		}
+	}
+	if outcome, err = c.outcome(m.Config, run.Tally); busy && outcome.Status == Cancelled {
+		outcome.Status = Running
+	}
+	return outcome, err
+}

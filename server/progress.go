@@ -1,0 +1,124 @@
+package server
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/server/store"
+)
+
+// The driver's own stages, which come before the sampler's.
+const (
+	stageStarting sampler.Stage = "starting"
+	stageChecking sampler.Stage = "checking the likelihood"
+	stageResuming sampler.Stage = "resuming"
+	stageRetrying sampler.Stage = "retrying failed points"
+)
+
+// Progress is how a run stands, for display only.
+type Progress struct {
+	sampler.Progress
+	Calls, FailedCalls int // Of the points told.
+	Slots, BusySlots   int
+	BusyShare          float64       // Of the slots' time so far.
+	TimeLeft           time.Duration // 0 if there is no projection.
+	Waiting            string        // What holds the run up, if anything does.
+}
+
+// Progress may be called from any goroutine at any time.
+func (d *Driver) Progress() Progress {
+	g := &d.gauge
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	progress := g.progress
+	if progress.Stage == "" {
+		progress.Stage, progress.Evidence.LogEvidence = stageStarting, math.Inf(-1)
+	}
+	progress.Slots, progress.BusySlots, progress.Waiting = g.pool.Slots, g.pool.BusySlots, g.pool.Waiting
+	progress.BusyShare = float64(g.pool.BusyTime) / float64(max(1, g.pool.SlotTime))
+	return progress
+}
+
+// gauge carries figures between the loop, the collector and the display.
+type gauge struct {
+	// The loop reads these often.
+	slots, depth, callTime, repeated atomic.Int64
+	// retry is the session that is calling failed points again, if there is one.
+	retry atomic.Pointer[pool.Session]
+
+	mu       sync.Mutex
+	pool     pool.Stats
+	progress Progress
+	tally    store.Tally
+
+	// The pace is measured from the first answer, which leaves out start-up.
+	firstAt   time.Time
+	firstTold int
+	askedAt   time.Time // When the sampler was last asked for its progress.
+}
+
+func (g *gauge) start(tally store.Tally) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.tally = tally
+	g.progress = Progress{Calls: tally.Sent + tally.Abandoned}
+}
+
+func (g *gauge) setStage(stage sampler.Stage) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.progress.Stage, g.progress.Evidence.LogEvidence = stage, math.Inf(-1)
+}
+
+// observe takes the pool's figures, and reports whether the window may change.
+func (g *gauge) observe(session *pool.Session) bool {
+	stats, depth := session.Stats(), int64(session.Depth())
+	g.callTime.Store(int64(stats.CallTime))
+	g.repeated.Store(int64(stats.RepeatedCalls))
+	if retry := g.retry.Load(); retry != nil {
+		shown := retry.Stats()
+		stats.BusySlots, stats.Waiting = shown.BusySlots, shown.Waiting
+	}
+	g.mu.Lock()
+	g.pool = stats
+	g.mu.Unlock()
+	sameSlots := g.slots.Swap(int64(stats.Slots)) == int64(stats.Slots)
+	return g.depth.Swap(depth) != depth || !sameSlots
+}
+
+// update takes the sampler's figures. It is called by the loop.
+func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
+	now, told := time.Now(), c.history.Told()
+	estimate := now.Sub(g.askedAt) > pollInterval/2 || c.history.Pending() == 0 && c.sampler.Done()
+	var progress sampler.Progress
+	if estimate {
+		g.askedAt, progress = now, c.sampler.Progress()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.firstAt.IsZero() && g.pool.CallTime > 0 {
+		g.firstAt, g.firstTold = now, told
+	}
+	g.tally, g.progress.Calls, g.progress.FailedCalls = tally, told+tally.Abandoned, c.failed
+	if !estimate {
+		return
+	}
+	g.progress.Progress, g.progress.TimeLeft = progress, 0
+	if maxCalls > 0 {
+		progress.CallsLeft = min(progress.CallsLeft, max(0, maxCalls-g.progress.Calls))
+	}
+	if !g.firstAt.IsZero() && told > g.firstTold+c.window {
+		left := float64(now.Sub(g.firstAt)) * float64(progress.CallsLeft) / float64(told-g.firstTold)
+		g.progress.TimeLeft = time.Duration(min(left, math.MaxInt64/2))
+	}
+}
+
+func (g *gauge) counts() store.Tally {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.tally
+}

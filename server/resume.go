@@ -1,0 +1,136 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"math"
+
+	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/server/store"
+)
+
+// create begins a new run in the store.
+func (l *loop) create() (err error) {
+	if l.course, err = newCourse(l.file); err != nil {
+		return err
+	}
+	first, err := l.snapshot()
+	if err != nil {
+		return err
+	}
+	encoded, err := l.amend(func(*manifest) {})
+	if err != nil {
+		return err
+	}
+	return l.store.Create(l.inbox.shape, encoded, first)
+}
+
+// resume brings the sampler to where the stored run had got, and gives it any
+// new goal. It writes nothing until a worker has reproduced the probe.
+func (l *loop) resume(ctx context.Context) error {
+	run := l.stored
+	l.gauge.setStage(stageChecking)
+	if err := l.session.Verify(ctx); err != nil {
+		return err
+	}
+	l.gauge.setStage(stageResuming)
+	c, err := restore(run)
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.dir, err)
+	}
+	before := c.steps()
+	agreed, err := c.replay(ctx, run)
+	if err != nil {
+		return err
+	}
+	if err := l.store.Resume(run); err != nil {
+		return err
+	}
+	l.course, l.spare, l.offered = c, run.Ahead, c.history.Told()
+	run.Derived = nil // The course has it now, and will outgrow it.
+
+	checkpoint := store.Checkpoint{Abandon: agreed < run.Tally.Sent, AbandonFrom: agreed}
+	if checkpoint.Abandon {
+		l.notice(fmt.Sprintf("from point %d on the sampler asks for other points than before, as it may on another kind of "+
+			"processor or build; up to %d calls go unused", agreed, run.Tally.Sent-agreed))
+		l.tally.Abandoned += run.Tally.Sent - agreed
+		l.tally.Sent = agreed
+	}
+	l.sentBefore = l.tally.Sent
+
+	for _, e := range run.Retried {
+		c.repair(e)
+	}
+	newGoal := l.file.Goal() != l.manifest.Config.Goal()
+	if newGoal || len(run.Retried) > 0 {
+		c.sampler.Reconsider(l.file.Goal())
+	}
+	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config = l.file }); err != nil {
+		return err
+	}
+	// A snapshot here keeps any later replay from crossing what has just changed.
+	if checkpoint.Abandon || newGoal || c.steps() != before || len(run.Retried)+len(run.Windows) > 0 {
+		if err := l.save(checkpoint); err != nil {
+			return err
+		}
+	} else {
+		l.store.SetManifest(checkpoint.Manifest)
+	}
+	if l.options.RetryFailed {
+		return l.retryFailed(ctx)
+	}
+	return nil
+}
+
+// retryFailed calls the failed points again, and has the sampler reconsider.
+func (l *loop) retryFailed(ctx context.Context) error {
+	maps.DeleteFunc(l.spare, func(_ int, e store.Evaluation) bool { return e.Failed() })
+	failed := l.failures(math.MaxInt)
+	if len(failed) == 0 {
+		return nil
+	}
+	l.gauge.setStage(stageRetrying)
+	// Under the run's own id, workers would answer from their memory of it.
+	session, err := l.openSession(l.workers, "-"+rand.Text(), l.options.Deadline)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	l.gauge.retry.Store(session)
+	defer l.gauge.retry.Store(nil)
+	for _, number := range failed {
+		l.enqueue(number)
+	}
+	l.dispatch(session)
+
+	var batch pool.Answers
+	var evaluations []store.Evaluation
+	for left := len(failed); left > 0; left -= len(evaluations) {
+		select {
+		case <-session.Ready():
+		case <-ctx.Done():
+			session.Close()
+		}
+		err := session.Take(&batch)
+		for _, message := range batch.Notices {
+			l.notice(message)
+		}
+		evaluations = toEvaluations(evaluations[:0], &batch, l.width)
+		for i := range evaluations {
+			evaluations[i].Point = l.history.Point(evaluations[i].Number)
+			l.repair(evaluations[i])
+		}
+		l.store.Append(evaluations...)
+		l.tally.Repeated += len(evaluations)
+		l.store.SetTally(l.counts())
+		if err != nil {
+			return err // The next resume finds the new values in the log.
+		}
+	}
+	l.notice(fmt.Sprintf("%d of %d failed points now have a value", len(failed)-l.failed, len(failed)))
+	l.tally.Repeated += session.Stats().RepeatedCalls
+	l.sampler.Reconsider(l.file.Goal())
+	return l.save(store.Checkpoint{})
+}

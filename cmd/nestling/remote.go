@@ -1,0 +1,205 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	nestling "github.com/nestling/nestling/client/go"
+	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/runfile"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server"
+	"github.com/nestling/nestling/server/store"
+)
+
+// remoteIDFile, in the output folder, lets the same command find its run again.
+const remoteIDFile = "remote-id"
+
+// remoteError words the error of a call to the service, and picks its exit status.
+func remoteError(address string, err error) error {
+	answer, ofService := status.FromError(err)
+	switch {
+	case !ofService:
+		return err
+	case answer.Code() == codes.InvalidArgument, answer.Code() == codes.FailedPrecondition, answer.Code() == codes.NotFound:
+		return badInput(errors.New(answer.Message()))
+	}
+	return fmt.Errorf("the service at %s: %s", address, auth.Explain(err))
+}
+
+func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File) error {
+	if file.Likelihood.Pool == "" {
+		return badInput(errors.New("a service runs no command and dials no address for a client; " +
+			"make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))
+	}
+	client, err := nestling.Connect(f.server, f.security)
+	if err != nil {
+		return badInput(err)
+	}
+	defer client.Close()
+	id, err := f.remoteID()
+	if err != nil {
+		return err
+	}
+	summary, err := f.follow(ctx, client, id, file)
+	if err != nil && ctx.Err() != nil {
+		return exitError{exitStopped, fmt.Errorf("the run goes on at the service. The same command watches it again, "+
+			"and `nestling cancel %s --server %s` stops it", id, f.server)}
+	} else if err != nil {
+		return remoteError(f.server, err)
+	}
+	if summary.Status == server.Cancelled {
+		if err := printSummary(summary, f.json); err != nil {
+			return err
+		}
+		return exitError{exitStopped, errors.New("the run was cancelled at the service; the same command resumes it")}
+	}
+	return f.conclude(summary, file)
+}
+
+// remoteID reads the id of the folder's run, or makes one and keeps it.
+func (f *runFlags) remoteID() (string, error) {
+	if _, err := os.Stat(filepath.Join(f.out, store.FileName)); err == nil {
+		return "", badInput(fmt.Errorf("%s holds a run that was made here, without a service; choose another folder with --out", f.out))
+	}
+	path := filepath.Join(f.out, remoteIDFile)
+	kept, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return strings.TrimSpace(string(kept)), err
+	}
+	id := strings.ToLower(rand.Text()[:12])
+	if err := os.MkdirAll(f.out, 0o777); err != nil {
+		return "", fmt.Errorf("cannot make the output folder: %w", err)
+	}
+	return id, atomicfile.WriteString(path, id+"\n")
+}
+
+// follow starts or resumes the run, waits for its end, and fetches its files.
+func (f *runFlags) follow(ctx context.Context, client *nestling.Client, id string, file *runfile.File) (summary report.Summary, err error) {
+	text, err := json.Marshal(file)
+	if err != nil {
+		return summary, err
+	}
+	_, err = client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel), RetryFailed: f.retryFailed})
+	if status.Code(err) == codes.NotFound {
+		_, err = client.CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel)})
+	}
+	if err != nil {
+		return summary, err
+	}
+
+	var progress atomic.Pointer[pb.Progress]
+	screen := newDisplay(progress.Load)
+	defer screen.close()
+	screen.say(fmt.Sprintf("watching run %s at %s", id, f.server))
+	run, err := client.Watch(ctx, id, func(run *pb.Run) {
+		for _, message := range run.Notices {
+			screen.say(message)
+		}
+		if run.State == pb.Run_STATE_RUNNING {
+			progress.Store(run.Progress)
+		}
+	})
+	switch {
+	case run.GetState() == pb.Run_STATE_REFUSED:
+		return summary, badInput(err)
+	case err != nil:
+		return summary, err
+	}
+	if err := json.Unmarshal([]byte(run.GetResult().GetJson()), &summary); err != nil {
+		return summary, fmt.Errorf("the service's result cannot be read: %w", err)
+	}
+	if run.State != pb.Run_STATE_FINISHED {
+		return summary, nil
+	}
+	return summary, client.Download(ctx, id, f.out)
+}
+
+// clientCommand gives a command the flags to reach a service, and a client of it.
+func clientCommand(command *cobra.Command, work func(context.Context, *nestling.Client, []string) error) *cobra.Command {
+	var security auth.Options
+	address := command.Flags().String("server", defaultAddress, "the `address` of the nestling serve")
+	security.DialFlags(command.Flags())
+	command.RunE = func(command *cobra.Command, args []string) error {
+		client, err := nestling.Connect(*address, security)
+		if err != nil {
+			return badInput(err)
+		}
+		defer client.Close()
+		if err := work(command.Context(), client, args); err != nil {
+			return remoteError(*address, err)
+		}
+		return nil
+	}
+	return command
+}
+
+func newRunsCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "runs",
+		Short:   "List the runs of a service",
+		Example: "  nestling runs --server head-node:7433",
+		Args:    cobra.NoArgs,
+	}, func(ctx context.Context, client *nestling.Client, _ []string) error {
+		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "ID\tCREATED\tPOOL\tSTATUS\tCALLS\tLN Z")
+		for request := (&pb.ListRunsRequest{}); ; {
+			page, err := client.ListRuns(ctx, request)
+			if err != nil {
+				return err
+			}
+			for _, run := range page.Runs {
+				evidence := math.NaN()
+				if run.Progress != nil {
+					evidence = run.Progress.LogEvidence
+				}
+				fmt.Fprintln(table, printable(strings.Join([]string{
+					run.Id, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
+					grouped(run.Progress.GetCalls()), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
+				}, "\t")))
+			}
+			if request.PageToken = page.NextPageToken; request.PageToken == "" {
+				return table.Flush()
+			}
+		}
+	})
+}
+
+func statusOf(run *pb.Run) string {
+	if run.Result != nil {
+		return run.Result.Status
+	}
+	return strings.ToLower(strings.TrimPrefix(run.State.String(), "STATE_"))
+}
+
+func newCancelCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "cancel ID",
+		Short:   "Stop a run of a service, keeping its calls",
+		Example: "  nestling cancel k3v9q2m7x1ab --server head-node:7433",
+		Args:    oneArgument("the id that nestling runs shows"),
+	}, func(ctx context.Context, client *nestling.Client, args []string) error {
+		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: args[0]})
+		if err == nil {
+			fmt.Println(printable(run.Id + ": " + statusOf(run)))
+		}
+		return err
+	})
+}

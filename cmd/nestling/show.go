@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/server"
+	"github.com/nestling/nestling/server/store"
+)
+
+const folderArgument = "a run's output folder or its run file"
+
+// outputFolder accepts the folder, the store in it, or the run file beside it.
+func outputFolder(path string) string {
+	switch info, err := os.Stat(path); {
+	case err != nil || info.IsDir():
+		return path
+	case filepath.Base(path) == store.FileName || filepath.Base(path) == report.ResultFile:
+		return filepath.Dir(path)
+	}
+	return defaultFolder(path)
+}
+
+func inspect(ctx context.Context, dir string) (report.Run, error) {
+	outcome, err := server.Inspect(ctx, dir)
+	if errors.Is(err, store.ErrNoRun) {
+		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s", err, store.FileName)
+	}
+	return outcome, err
+}
+
+func newShowCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "show FOLDER",
+		Short:   "Print the best answer so far of a running, stopped or finished run",
+		Example: "  nestling show run.out\n  nestling show run.out --json",
+		Args:    oneArgument(folderArgument),
+		RunE: func(command *cobra.Command, args []string) error {
+			dir := outputFolder(args[0])
+			outcome, err := inspect(command.Context(), dir)
+			if err == nil {
+				return printSummary(report.Summarize(outcome), asJSON)
+			}
+			// A run that a service made has its files here, and its store there.
+			data, missing := os.ReadFile(filepath.Join(dir, report.ResultFile))
+			var summary report.Summary
+			if !errors.Is(err, store.ErrNoRun) || missing != nil || json.Unmarshal(data, &summary) != nil {
+				return err
+			}
+			return printSummary(summary, asJSON)
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return command
+}
+
+func newExportCommand() *cobra.Command {
+	var format, out string
+	command := &cobra.Command{
+		Use:   "export FOLDER",
+		Short: "Write a run's samples or its table, as they stand now",
+		Example: `  nestling export run.out --format csv --out samples.csv
+  nestling export run.out --format getdist --out chains`,
+		Args: oneArgument(folderArgument),
+		RunE: func(command *cobra.Command, args []string) error {
+			if format = strings.ToLower(format); !slices.Contains(report.Formats(), format) {
+				return badInput(fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(report.Formats(), ", ")))
+			}
+			dir := outputFolder(args[0])
+			outcome, err := inspect(command.Context(), dir)
+			if err != nil {
+				return err
+			}
+			out = cmp.Or(out, report.DefaultPath(dir, format))
+			return announce(out, outcome, report.Export(format, out, outcome))
+		},
+	}
+	command.Flags().StringVar(&format, "format", "getdist", "one of "+strings.Join(report.Formats(), ", "))
+	command.Flags().StringVar(&out, "out", "", "the `path` of the file, or of the chains' folder (default: in the run's folder)")
+	return command
+}
+
+func newPlotCommand() *cobra.Command {
+	var names []string
+	var out string
+	command := &cobra.Command{
+		Use:     "plot FOLDER",
+		Short:   "Draw a run's corner plot, as it stands now",
+		Example: "  nestling plot run.out\n  nestling plot run.out --params omega_m,hrd --out figure.pdf",
+		Args:    oneArgument(folderArgument),
+		RunE: func(command *cobra.Command, args []string) error {
+			dir := outputFolder(args[0])
+			outcome, err := inspect(command.Context(), dir)
+			if err != nil {
+				return err
+			}
+			out = cmp.Or(out, filepath.Join(dir, report.CornerFile))
+			notes, err := report.Plot(out, outcome, names)
+			for _, note := range notes {
+				fmt.Fprintln(os.Stderr, "nestling:", printable(note))
+			}
+			if _, ofFile := errors.AsType[*os.PathError](err); err != nil && !ofFile && !errors.Is(err, report.ErrNoSamples) {
+				return badInput(err)
+			}
+			return announce(out, outcome, err)
+		},
+	}
+	command.Flags().StringSliceVar(&names, "params", nil, "the `names` of the parameters to show, separated by commas (default: all)")
+	command.Flags().StringVar(&out, "out", "", "the `file` to write, as .png, .pdf or .svg (default: corner.png in the run's folder)")
+	return command
+}
+
+// announce prints the path of what was written, if it was.
+func announce(path string, outcome report.Run, err error) error {
+	if err != nil {
+		return err
+	}
+	if outcome.Status != server.Converged {
+		fmt.Fprintf(os.Stderr, "nestling: the run's status is %s, so these samples have not passed verification\n", outcome.Status)
+	}
+	fmt.Println(path)
+	return nil
+}

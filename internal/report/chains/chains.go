@@ -67,17 +67,7 @@ func (t *table) point(number int) []float64 {
 // rows with undefined values are left out if together they weigh next to nothing.
 func eachSample(source *posterior.Source, samples []sampler.Sample, visit func(weight float64, number int, row []float64)) {
 	weights, row := posterior.Weights(samples), make([]float64, len(source.Columns))
-	undefined := make([]float64, len(row))
-	if source.Columns[len(row)-1].Derived {
-		for i, sample := range samples {
-			source.Row(row, sample.Number)
-			for j, value := range row {
-				if !posterior.Finite(value) {
-					undefined[j] += weights[i]
-				}
-			}
-		}
-	}
+	undefined := undefinedShares(source, samples, weights)
 samples:
 	for i, sample := range samples {
 		if weights[i] <= minWeight {
@@ -91,6 +81,24 @@ samples:
 		}
 		visit(weights[i], sample.Number, row)
 	}
+}
+
+// undefinedShares returns, for each column, the weight of the samples that have
+// no finite value in it.
+func undefinedShares(source *posterior.Source, samples []sampler.Sample, weights []float64) []float64 {
+	shares, row := make([]float64, len(source.Columns)), make([]float64, len(source.Columns))
+	if !source.Columns[len(row)-1].Derived {
+		return shares
+	}
+	for i, sample := range samples {
+		source.Row(row, sample.Number)
+		for j, value := range row {
+			if !posterior.Finite(value) {
+				shares[j] += weights[i]
+			}
+		}
+	}
+	return shares
 }
 
 // WriteCSV writes a header, and then each sample's weight, log-likelihood,

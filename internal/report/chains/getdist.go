@@ -17,13 +17,24 @@ func GetDistFiles(root string) []string {
 }
 
 // WriteGetDist writes a GetDist chain: rows of weight, −ln posterior and parameters.
+// It leaves out a derived parameter that is undefined in part of the posterior,
+// since one such column makes GetDist fail on the statistics of all.
 func WriteGetDist(root string, source *posterior.Source) error {
+	samples := source.Result.Samples
+	var defined []int
+	for j, share := range undefinedShares(source, samples, posterior.Weights(samples)) {
+		if share <= posterior.NegligibleShare {
+			defined = append(defined, j)
+		}
+	}
 	return errors.Join(
-		writeDescription(root, source.Columns),
+		writeDescription(root, posterior.Pick(source.Columns, defined)),
 		writeTable(root+".txt", source, func(t *table) {
-			eachSample(source, source.Result.Samples, func(weight float64, number int, row []float64) {
+			eachSample(source, samples, func(weight float64, number int, row []float64) {
 				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))
-				t.reals(row...)
+				for _, j := range defined {
+					t.reals(row[j])
+				}
 				t.text("\n")
 			})
 		}),

@@ -30,15 +30,16 @@ type axis struct {
 
 	logarithmic bool
 	circular    bool    // The view is one whole period.
-	min, max    float64 // No sample lies beyond these.
+	min, max    float64 // The prior's edges.
+	first, last float64 // The posterior is zero beyond these.
 	start, end  float64 // The view.
 }
 
-// newAxis returns nil for a parameter that takes no finite value, or only one.
-// An integer that takes only one is still a result worth showing.
+// newAxis returns nil for a parameter with no spread that can be drawn. A
+// sampled one that keeps to a single value is still a result worth showing.
 func newAxis(index int, column posterior.Column, values, weights []float64, modes [][]int) *axis {
 	m := posterior.NewMarginal(column, values, weights)
-	if !posterior.Finite(m.SD) || m.SD == 0 && column.Derived {
+	if !(m.SD < math.MaxFloat64/1e3) || m.SD == 0 && column.Derived {
 		return nil
 	}
 	a := &axis{column: column, marginal: m, label: tex.Label(column.Name, column.Latex)}
@@ -63,14 +64,20 @@ func newAxis(index int, column posterior.Column, values, weights []float64, mode
 		}
 	}
 	padding := 0.15 * (upper - lower)
+	if padding == 0 {
+		padding = m.SD
+	}
 	if column.Integer {
-		if !column.Periodic {
-			a.min, a.max = a.min-0.5, a.max+0.5
-		}
+		a.min, a.max = a.min-0.5, a.max+0.5
 		padding = math.Round(padding) + 0.5
 	} else {
 		// The view must span enough distinct numbers to carry ticks.
 		padding = max(padding, 2e-15*math.Abs(lower), 1e-300)
+	}
+	a.first, a.last = a.min, a.max
+	if !column.Integer && !column.Periodic {
+		first, last := m.Support()
+		a.first, a.last = a.coordinate(first), a.coordinate(last)
 	}
 	a.setView(lower-padding, upper+padding)
 	return a
@@ -138,8 +145,8 @@ func (a *axis) intervalPositions(share float64) (start, end float64) {
 }
 
 func (a *axis) span(cells int) span {
-	scale := float64(cells) / (a.end - a.start)
-	return span{cells, (a.min - a.start) * scale, (a.max - a.start) * scale, a.circular}
+	cell := func(x float64) float64 { return (x - a.start) / (a.end - a.start) * float64(cells) }
+	return span{cells, math.Floor(cell(a.first)), math.Ceil(cell(a.last)), a.circular}
 }
 
 // place converts values to cells, and scatters them by the grid's resolution.
@@ -149,7 +156,7 @@ func (a *axis) place(values []float64, cells int, random *rand.Rand) []float64 {
 	for i, value := range values {
 		x := a.position(value)*float64(cells) + resolution*random.NormFloat64()
 		if a.column.Integer {
-			x += 0.7 * (random.Float64() - 0.5) * float64(cells) / (a.end - a.start)
+			x += (random.Float64() - 0.5) * float64(cells) / (a.end - a.start)
 		}
 		switch {
 		case !posterior.Finite(x):

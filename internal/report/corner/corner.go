@@ -218,6 +218,10 @@ func (f *Figure) estimate(c cloud, values [][]float64) error {
 			group.Go(func() error {
 				modes := c.points(placed[i], placed[j])
 				density := surface(modes, f.axes[i].span(cells), a.span(cells))
+				if density.flat() {
+					shapes[0] = shape{{{0, 0}, {1, 0}, {1, 1}, {0, 1}}}
+					return nil
+				}
 				for k, level := range levels(density, modes, shares) {
 					if level > 0 {
 						shapes[k] = density.contours(level)

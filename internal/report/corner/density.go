@@ -27,6 +27,12 @@ func (s span) inside(x, sd float64) float64 {
 	return max(distuv.UnitNormal.CDF((s.max-x)/sd)-distuv.UnitNormal.CDF((s.min-x)/sd), 1e-3)
 }
 
+// within returns the first and last grid line from start to end that lie in
+// view and between the edges.
+func (s span) within(start, end float64) (first, last int) {
+	return int(max(start, s.min, 0)), int(min(end, s.max, float64(s.cells)))
+}
+
 // shifts are the moves that bring a point's periodic images into view.
 func (s span) shifts() []float64 {
 	if s.circular {
@@ -70,6 +76,9 @@ func (g *grid) deposit(x, y, weight float64) {
 		g.values[k+g.columns+1] += weight * fx * fy
 	}
 }
+
+// flat reports whether the values differ so little that contours would trace only noise.
+func (g *grid) flat() bool { return floats.Min(g.values) > 0.6*floats.Max(g.values) }
 
 // blurred smooths along the rows, and swaps rows with columns.
 func (g *grid) blurred(taps []float64) *grid {
@@ -137,7 +146,7 @@ func addComponent(density *grid, points []point, kernel gaussian, x, y span) {
 	for j := range insideY {
 		insideY[j] = y.inside(float64(j), height)
 	}
-	for i := range density.columns {
+	for i, lastColumn := x.within(0, float64(x.cells)); i <= lastColumn; i++ {
 		insideX := x.inside(float64(i), kernel.a)
 		for _, dx := range x.shifts() {
 			u := (float64(i) + dx - kernel.x) / kernel.a
@@ -146,7 +155,7 @@ func addComponent(density *grid, points []point, kernel gaussian, x, y span) {
 			}
 			for _, dy := range y.shifts() {
 				centre := kernel.y + kernel.b*u - dy
-				for j := int(max(centre+kernel.c*vMin, 0)); j <= int(min(centre+kernel.c*vMax, float64(y.cells))); j++ {
+				for j, lastRow := y.within(centre+kernel.c*vMin, centre+kernel.c*vMax); j <= lastRow; j++ {
 					inside := (1-tilt)*insideX*insideY[j] + tilt*min(insideX, insideY[j])
 					v := (float64(j) - centre) / kernel.c
 					density.values[j*density.columns+i] += local.at((u-uMin)*perSD, (v-vMin)*perSD) / inside
@@ -187,18 +196,14 @@ func levels(density *grid, modes [][]point, shares []float64) []float64 {
 func curve(modes [][]point, x span) []float64 {
 	density := make([]float64, x.cells)
 	for _, c := range decompose(modes) {
-		width := min(1.9*math.Pow(c.ess(), -1.0/5), 0.85)
+		width := min(2.3*math.Pow(c.ess(), -1.0/5), 0.85)
 		taps := gaussianTaps(min(c.shape(width*width, resolution).a, float64(x.cells)/4))
 		// Samples beyond the view count too, as far as the kernel reaches.
-		before, after := len(taps)/2, len(taps)/2
-		if x.circular {
-			before, after = 0, 0
-		}
-		before = int(min(float64(before), math.Round(-x.min)))
-		after = int(min(float64(after), math.Round(x.max)-float64(x.cells)))
-		counts := make([]float64, before+x.cells+after)
+		reach := float64(len(taps) / 2)
+		start, end := int(max(x.min, -reach)), int(min(x.max, float64(x.cells)+reach))
+		counts := make([]float64, max(end-start, 1))
 		for _, p := range c.points {
-			if at := p.x + float64(before); at >= 0 && at <= float64(len(counts)) {
+			if at := p.x - float64(start); at >= 0 && at <= float64(len(counts)) {
 				counts[min(int(at), len(counts)-1)] += p.weight
 			}
 		}
@@ -210,8 +215,10 @@ func curve(modes [][]point, x span) []float64 {
 				counts[i] /= first[i]
 			}
 		}
-		for i, ratio := range smooth(counts, taps, x.circular)[before : before+x.cells] {
-			density[i] += ratio * first[before+i]
+		for i, ratio := range smooth(counts, taps, x.circular) {
+			if cell := start + i; cell >= 0 && cell < x.cells {
+				density[cell] += ratio * first[i]
+			}
 		}
 	}
 	return density

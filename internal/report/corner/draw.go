@@ -226,7 +226,7 @@ func (p *page) drawMarginal(j int) {
 	p.drawFrame(b, p.ticks[j], nil)
 
 	title, width := p.titles[j], p.titleWidth(j)
-	p.text(title, b.x+max(p.side-width, 0)/2, b.y+p.side+9, width/title.Width, ink)
+	p.text(title, b.x+max(p.side-width, 0)/2, b.y+p.side+max(9, 3+titleSize*title.Descent), width/title.Width, ink)
 }
 
 // under returns the outline of the area under a line, between two positions.
@@ -259,12 +259,18 @@ func (p *page) drawFrame(b panel, horizontal, vertical []tick) {
 // drawLabels writes a parameter's ticks and label below its column and beside its row.
 func (p *page) drawLabels(j int) {
 	below, beside := p.panel(j, len(p.axes)-1), p.panel(0, j)
+	spacing := p.side
+	if ticks := p.ticks[j]; len(ticks) > 1 {
+		spacing *= ticks[1].position - ticks[0].position
+	}
 	for _, t := range p.ticks[j] {
 		box := typeset(t.label)
 		width, height := tickSize*box.Width, tickSize*box.Ascent
-		// A label at the end of an axis stays clear of the next panel's.
+		// A label at the end of an axis moves clear of the next panel's, if it has room.
 		x := min(max(t.position*p.side-width/2, -1), p.side-width+1)
-		p.text(box, below.x+x, below.y-tickLength-tickSize*0.8, tickSize, ink)
+		if shift := math.Abs(x + width/2 - t.position*p.side); shift < 1 || shift+width+4 < spacing {
+			p.text(box, below.x+x, below.y-tickLength-tickSize*0.8, tickSize, ink)
+		}
 		if j > 0 {
 			y := min(max(t.position*p.side-height/2, -1), p.side-height+1)
 			p.text(box, beside.x-tickLength-width, beside.y+y, tickSize, ink)

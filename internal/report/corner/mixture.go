@@ -13,7 +13,7 @@ const (
 	minComponentESS = 16
 	// A split must lower the entropy of its samples by splitGain nats, and by
 	// splitPenalty divided by their effective number, which chance would not do.
-	splitGain    = 0.02
+	splitGain    = 0.06
 	splitPenalty = 10
 	// refinements is the number of expectation-maximisation steps that blend the
 	// components, so that no seam shows where they meet.

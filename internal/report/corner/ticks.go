@@ -26,8 +26,11 @@ func (a *axis) ticks() (ticks []tick, label string) {
 	offset := 0.0
 	if size > 3000*width {
 		offset = roundest(a.start, a.end)
-		sign := map[bool]string{true: "-", false: "+"}[offset > 0]
-		label += " " + sign + " " + texFloat(math.Abs(offset))
+		sign := " - "
+		if offset < 0 {
+			sign = " + "
+		}
+		label += sign + texFloat(math.Abs(offset))
 	}
 	start, end := a.start-offset, a.end-offset
 	multiple, place := tickStep(start, end, a.column.Integer)
@@ -51,22 +54,29 @@ func (a *axis) ticks() (ticks []tick, label string) {
 	return ticks, label
 }
 
-// tickStep is the finest round step that gives at most five ticks, or four if
-// their labels are long.
+// tickStep is the finest round step at which the labels have room.
 func tickStep(start, end float64, integer bool) (multiple float64, place int) {
 	place = int(math.Floor(math.Log10(end-start))) - 1
 	if integer {
 		place = max(place, 0)
 	}
+	top := int(math.Floor(math.Log10(max(math.Abs(start), math.Abs(end)))))
 	for ; ; place++ {
-		room := 5.0
-		if place < -2 || max(math.Abs(start), math.Abs(end)) >= 300*math.Pow10(min(place, 0)) {
-			room = 3.9
+		digits := max(top, 0) + 1 + max(-place, 0)
+		if digits > maxTickDigits {
+			digits = top - place + 1
 		}
-		for _, multiple := range []float64{1, 2, 3, 4, 5} {
+		if start < 0 {
+			digits++
+		}
+		room := 5.2
+		if digits >= 4 {
+			room = 4.2
+		}
+		for _, multiple := range []float64{1, 2, 4, 5} {
 			steps := (end - start) / (multiple * math.Pow10(place))
-			// Threes and fours are a last resort, where fives would give too few ticks.
-			if steps <= room && (multiple < 3 || multiple == 5 || steps*multiple/5 < 2.2) {
+			// Fours are a last resort, where fives would give too few ticks.
+			if steps <= room && (multiple != 4 || steps < 3) {
 				return multiple, place
 			}
 		}

@@ -149,13 +149,16 @@ func (m *Marginal) Interval(level float64) (kind Kind, lower, upper float64) {
 		return TwoSided, lower, upper
 	}
 	z := distuv.UnitNormal.Quantile((1 + level) / 2)
-	threshold := math.Exp(-z*z/2) * m.peakDensity()
+	trough, peak := m.densities()
+	threshold := math.Exp(-z*z/2) * peak
 	// The window is well inside the tail, yet holds enough samples to be steady.
 	window := min(max(0.3*(1-level), 20/m.ess), 0.25)
 	i, j := m.rank(window), m.rank(1-window)
 	atMin := m.below[i+1] > threshold*m.width(m.column.Min, m.values[i])
 	atMax := 1-m.below[j] > threshold*m.width(m.values[j], m.column.Max)
 	switch {
+	case atMin && atMax && trough < 0.05*peak: // Separate modes, some of them at the edges.
+		return TwoSided, lower, upper
 	case atMin && atMax:
 		return Unconstrained, m.column.Min, m.column.Max
 	case m.column.Periodic:
@@ -168,9 +171,11 @@ func (m *Marginal) Interval(level float64) (kind Kind, lower, upper float64) {
 	return TwoSided, lower, upper
 }
 
-// peakDensity is the highest mean density over a stretch with a fifth of the weight.
-func (m *Marginal) peakDensity() float64 {
-	peak, j := 0.0, 0
+// densities returns the lowest and the highest mean density over a stretch with
+// a fifth of the weight.
+func (m *Marginal) densities() (trough, peak float64) {
+	trough = math.Inf(1)
+	j := 0
 	for i := range m.values {
 		for j < len(m.values) && (j < i || m.below[j+1]-m.below[i] < 0.2) {
 			j++
@@ -178,9 +183,28 @@ func (m *Marginal) peakDensity() float64 {
 		if j == len(m.values) {
 			break
 		}
-		peak = max(peak, (m.below[j+1]-m.below[i])/m.width(m.values[i], m.values[j]))
+		density := (m.below[j+1] - m.below[i]) / m.width(m.values[i], m.values[j])
+		trough, peak = min(trough, density), max(peak, density)
 	}
-	return peak
+	return trough, peak
+}
+
+// Support returns the edges beyond which the posterior is zero: the Bounds, or
+// the outermost sample where the density ends in a cliff, as at an excluded region.
+func (m *Marginal) Support() (lower, upper float64) {
+	lower, upper = m.Bounds()
+	window := max(0.005, 20/m.ess)
+	if m.column.Integer || m.column.Periodic || window > 0.1 {
+		return lower, upper
+	}
+	_, peak := m.densities()
+	if first := m.values[0]; window > 0.2*peak*m.width(first, m.Quantile(window)) {
+		lower = first
+	}
+	if last := m.values[len(m.values)-1]; window > 0.2*peak*m.width(m.Quantile(1-window), last) {
+		upper = last
+	}
+	return lower, upper
 }
 
 // width measures the stretch from a to b, both included. A log-uniform prior is

@@ -67,7 +67,8 @@ func (s *Summary) addPosterior(source *posterior.Source) {
 				"%q has no finite value anywhere in the posterior; check what the likelihood returns for it.", p.Name))
 		case p.Undefined > posterior.NegligibleShare:
 			s.Warnings = append(s.Warnings, fmt.Sprintf(
-				"%q is NaN or infinite in %.3g%% of the posterior; its figures describe the rest.", p.Name, 100*p.Undefined))
+				"%q is NaN or infinite in %.3g%% of the posterior. Its figures describe the rest, "+
+					"and the GetDist chain leaves it out.", p.Name, 100*p.Undefined))
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (p Parameter) quantileRounding() rounding {
 		return rounding{}
 	}
 	spread := p.SD
-	if half := (p.Interval68.Upper - p.Interval68.Lower) / 2; half > 0 && half < spread/2 {
+	if half := (p.Interval68.Upper - p.Interval68.Lower) / 2; half > 0 && half < 0.75*spread {
 		spread = half
 	}
 	return newRounding(p.Median, spread)

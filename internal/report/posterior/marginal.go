@@ -145,20 +145,17 @@ const (
 // peak, exceeds that of a Gaussian at the ends of its own interval.
 func (m *Marginal) Interval(level float64) (kind Kind, lower, upper float64) {
 	lower, upper = m.Quantile((1-level)/2), m.Quantile((1+level)/2)
-	if !(lower < upper) {
+	if !(lower < upper) || m.hasGap() {
 		return TwoSided, lower, upper
 	}
 	z := distuv.UnitNormal.Quantile((1 + level) / 2)
-	trough, peak := m.densities()
-	threshold := math.Exp(-z*z/2) * peak
+	threshold := math.Exp(-z*z/2) * m.peakDensity()
 	// The window is well inside the tail, yet holds enough samples to be steady.
 	window := min(max(0.3*(1-level), 20/m.ess), 0.25)
 	i, j := m.rank(window), m.rank(1-window)
 	atMin := m.below[i+1] > threshold*m.width(m.column.Min, m.values[i])
 	atMax := 1-m.below[j] > threshold*m.width(m.values[j], m.column.Max)
 	switch {
-	case atMin && atMax && trough < 0.05*peak: // Separate modes, some of them at the edges.
-		return TwoSided, lower, upper
 	case atMin && atMax:
 		return Unconstrained, m.column.Min, m.column.Max
 	case m.column.Periodic:
@@ -171,11 +168,28 @@ func (m *Marginal) Interval(level float64) (kind Kind, lower, upper float64) {
 	return TwoSided, lower, upper
 }
 
-// densities returns the lowest and the highest mean density over a stretch with
-// a fifth of the weight.
-func (m *Marginal) densities() (trough, peak float64) {
-	trough = math.Inf(1)
-	j := 0
+// hasGap reports whether nearly empty ground parts the posterior. A limit would
+// then say little, even if one of the parts lies at an edge.
+func (m *Marginal) hasGap() bool {
+	var densities [20]float64
+	if m.ess < 5*float64(len(densities)) {
+		return false
+	}
+	for k := range densities {
+		step := 1 / float64(len(densities))
+		densities[k] = step / m.width(m.Quantile(float64(k)*step), m.Quantile(float64(k+1)*step))
+	}
+	for k := 1; k < len(densities)-1; k++ {
+		if densities[k] < 0.05*min(slices.Max(densities[:k]), slices.Max(densities[k+1:])) {
+			return true
+		}
+	}
+	return false
+}
+
+// peakDensity is the highest mean density over a stretch with a fifth of the weight.
+func (m *Marginal) peakDensity() float64 {
+	peak, j := 0.0, 0
 	for i := range m.values {
 		for j < len(m.values) && (j < i || m.below[j+1]-m.below[i] < 0.2) {
 			j++
@@ -183,10 +197,9 @@ func (m *Marginal) densities() (trough, peak float64) {
 		if j == len(m.values) {
 			break
 		}
-		density := (m.below[j+1] - m.below[i]) / m.width(m.values[i], m.values[j])
-		trough, peak = min(trough, density), max(peak, density)
+		peak = max(peak, (m.below[j+1]-m.below[i])/m.width(m.values[i], m.values[j]))
 	}
-	return trough, peak
+	return peak
 }
 
 // Support returns the edges beyond which the posterior is zero: the Bounds, or
@@ -197,7 +210,7 @@ func (m *Marginal) Support() (lower, upper float64) {
 	if m.column.Integer || m.column.Periodic || window > 0.1 {
 		return lower, upper
 	}
-	_, peak := m.densities()
+	peak := m.peakDensity()
 	if first := m.values[0]; window > 0.2*peak*m.width(first, m.Quantile(window)) {
 		lower = first
 	}

@@ -115,6 +115,8 @@ func TestIntervalKinds(t *testing.T) {
 			func(r *rand.Rand) float64 { return math.Pow(1e6, r.Float64()) }, Unconstrained, Unconstrained},
 		{"a mode at each edge", unit,
 			func(r *rand.Rand) float64 { return cut(float64(r.IntN(2)), 0.005)(r) }, TwoSided, TwoSided},
+		{"a comb that starts at an edge", unit,
+			func(r *rand.Rand) float64 { return cut(float64(r.IntN(5))/5, 0.003)(r) }, TwoSided, TwoSided},
 		{"falling integer", Column{Max: 30, Integer: true},
 			func(r *rand.Rand) float64 { return math.Floor(r.ExpFloat64()) }, UpperLimit, UpperLimit},
 		{"flat integer", Column{Max: 4, Integer: true},

@@ -31,7 +31,7 @@ func (s Summary) headline() string {
 		calls += fmt.Sprintf(", of which %d failed", s.FailedCalls)
 	}
 	if s.RepeatedCalls > 0 {
-		calls += fmt.Sprintf("; %d more were repeats", s.RepeatedCalls)
+		calls += fmt.Sprintf(" (and %d repeated)", s.RepeatedCalls)
 	}
 	rows := [][]string{{"Status", fmt.Sprintf("%s (method %s, seed %d)", s.Status, s.Method, s.Seed)}}
 	if !s.LogEvidence.finite() {
@@ -106,7 +106,7 @@ func percent(share Number) string {
 func (s Summary) checks() string {
 	var rows [][]string
 	if v := s.Verification; v != nil {
-		rows = append(rows, []string{"Verification", fmt.Sprintf("%d fresh draws from %d calls, Pareto k = %s",
+		rows = append(rows, []string{"Verification", fmt.Sprintf("%d fresh draws, %d calls, Pareto k = %s",
 			v.Draws, v.Calls, rounding{place: -2}.value(v.ParetoK))})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {

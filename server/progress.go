@@ -24,7 +24,6 @@ type Progress struct {
 	sampler.Progress
 	Calls, FailedCalls int // Of the points told.
 	Slots, BusySlots   int
-	BusyShare          float64       // Of the slots' time so far.
 	TimeLeft           time.Duration // 0 if there is no projection.
 	Waiting            string        // What holds the run up, if anything does.
 }
@@ -39,7 +38,6 @@ func (d *Driver) Progress() Progress {
 		progress.Stage, progress.Evidence.LogEvidence = stageStarting, math.Inf(-1)
 	}
 	progress.Slots, progress.BusySlots, progress.Waiting = g.pool.Slots, g.pool.BusySlots, g.pool.Waiting
-	progress.BusyShare = float64(g.pool.BusyTime) / float64(max(1, g.pool.SlotTime))
 	return progress
 }
 

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -30,7 +29,7 @@ type Client struct {
 
 // Connect prepares a client of the service at HOST:PORT. The connection is made
 // on first use.
-func Connect(address string, security auth.Options) (*Client, error) {
+func Connect(address string, security Security) (*Client, error) {
 	connection, err := security.Dial(address)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,6 @@
 // Package nestling connects Go programs to nestling: a Worker serves a likelihood
-// to runs, by listening for them or by dialling in to a service.
+// to runs, by listening for them or by dialling in to a service, and a Client
+// submits runs to a service and watches them.
 package nestling
 
 import (

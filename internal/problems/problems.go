@@ -23,6 +23,8 @@ type Problem struct {
 	Mean, SD []float64
 	// Modes are the separate modes, where they are known.
 	Modes []Mode
+
+	kinds []sampler.Axis // Of the leading parameters, if they are not plain.
 }
 
 // Mode is a known mode of a posterior.
@@ -33,6 +35,9 @@ type Mode struct {
 
 // Find returns the problem with a name such as "eggbox" or "shells-10".
 func Find(name string) (Problem, error) {
+	if problem, ok := findHard(name); ok {
+		return problem, nil
+	}
 	family, suffix, _ := strings.Cut(name, "-")
 	d, _ := strconv.Atoi(suffix)
 	var problem Problem
@@ -54,6 +59,7 @@ func Find(name string) (Problem, error) {
 // Axes describes the parameters to a sampler.
 func (p Problem) Axes() []sampler.Axis {
 	axes := make([]sampler.Axis, len(p.Min))
+	copy(axes, p.kinds)
 	for j := range axes {
 		axes[j].Name = fmt.Sprint("x", j)
 	}

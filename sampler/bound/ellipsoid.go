@@ -150,8 +150,14 @@ func InCube(point []float64) bool {
 // Nearest returns, for each point, the index of the ellipsoid whose center is
 // nearest in that ellipsoid's own measure.
 func Nearest(ellipsoids []Ellipsoid, points *linalg.Points) []int {
-	nearest := make([]int, points.Count)
-	least := slices.Repeat([]float64{math.Inf(1)}, points.Count)
+	nearest, _ := NearestDistances(ellipsoids, points)
+	return nearest
+}
+
+// NearestDistances is Nearest, with the squared distances.
+func NearestDistances(ellipsoids []Ellipsoid, points *linalg.Points) (nearest []int, least []float64) {
+	nearest = make([]int, points.Count)
+	least = slices.Repeat([]float64{math.Inf(1)}, points.Count)
 	distances := points.Vector(nil)
 	for k := range ellipsoids {
 		ellipsoids[k].Distances(distances, points)
@@ -161,5 +167,5 @@ func Nearest(ellipsoids []Ellipsoid, points *linalg.Points) []int {
 			}
 		}
 	}
-	return nearest
+	return nearest, least
 }

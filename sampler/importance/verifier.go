@@ -12,13 +12,16 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 )
 
 const (
-	maxRounds = 4
+	maxRounds   = 4
+	maxSuspects = 4
 	// minESS is the least for which the error and the diagnostics mean much.
 	minESS = 200
 	// A round fails if its tail is heavier than maxParetoK while one draw holds
@@ -40,18 +43,19 @@ type Exploration interface {
 	LogDensity(numbers []int) []float64
 	// Ladder gives nested regions that span the posterior's mass.
 	Ladder() [][]bound.Ellipsoid
+	// Partition tells the modes apart.
+	Partition() bound.Partition
+	// Reference is an independent estimate that a round must not fall far
+	// below. Its error is +Inf if there is none.
+	Reference() sampler.Estimate
 }
 
 // Settings are what verification takes over from the exploration.
 type Settings struct {
 	Axes      []sampler.Axis
-	Partition bound.Partition
 	ModeFloor float64 // +Inf if there is none.
 	// First is the exploration's first point.
 	First int
-	// Reference is an independent estimate that a round must not fall far
-	// below. Its error is +Inf if there is none.
-	Reference sampler.Estimate
 }
 
 // Verifier is the verification stage of one run.
@@ -60,6 +64,11 @@ type Verifier struct {
 	Goal   sampler.Goal
 	Random sampler.Random
 	Rounds []Round
+	// Drawing is false before a round, while the exploration may go on.
+	Drawing bool
+	// The exploration's modes and estimate, as of the last round's start.
+	Partition bound.Partition
+	Reference sampler.Estimate
 	// Finished is set when the last round has met the goal or been given up.
 	// Doubt then says why its weights cannot be trusted, and Shortfall why the
 	// result does not count as converged even so.
@@ -86,13 +95,14 @@ type Round struct {
 	Expected float64
 	// Demanded is the calls that reach all but a sliver of those points' mass.
 	Demanded float64
+	// Heaviest is the draw that made the round fail by dominating it, or -1.
+	Heaviest int
 }
 
-// New starts verification. No point may be pending.
+// New returns a verifier that waits for StartRound.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
 	v := &Verifier{Settings: settings, Goal: goal, Random: random}
 	v.Attach(history, exploration)
-	v.startRound()
 	return v
 }
 
@@ -149,10 +159,32 @@ func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
 	return max(callsPerESS*max(v.Goal.ESS, minESS), forError)
 }
 
-// startRound fits a proposal to everything so far, and plans a pilot block.
-func (v *Verifier) startRound() {
+// Suspects returns the points so far that hold a large part of the evidence
+// alone. Each may lie on a peak that the exploration has not resolved.
+func (v *Verifier) Suspects() []int {
 	known := v.pooled()
-	round := Round{First: v.history.Asked()}
+	logLimit := logspace.Sum(known.logWeights) + math.Log(maxShare/2)
+	var heavy []int
+	for i, logWeight := range known.logWeights {
+		if logWeight > logLimit {
+			heavy = append(heavy, i)
+		}
+	}
+	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(known.logWeights[b], known.logWeights[a]) })
+	heavy = heavy[:min(len(heavy), maxSuspects)]
+	for k, i := range heavy {
+		heavy[k] = known.numbers[i]
+	}
+	return heavy
+}
+
+// StartRound fits a proposal to everything so far, and plans a pilot block. No
+// point may be pending.
+func (v *Verifier) StartRound() {
+	v.Drawing, v.Partition, v.Reference = true, v.exploration.Partition(), v.exploration.Reference()
+	known := v.pooled()
+	v.Rounds, v.logProposals = append(v.Rounds, Round{First: v.history.Asked(), Heaviest: -1}), nil
+	round := v.round()
 	modes := known.byMode(v.history, &v.Partition)
 	round.Proposal = fitProposal(v.history, modes, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
 
@@ -162,8 +194,8 @@ func (v *Verifier) startRound() {
 	numbers, weights := known.thinned(5000)
 	type sample struct{ weight, ratio float64 }
 	samples := make([]sample, len(numbers))
-	for i, logProposal := range round.Proposal.LogDensity(v.history, numbers) {
-		samples[i] = sample{weights[i], math.Exp(v.history.LogLikes[numbers[i]] - logEvidence - logProposal)}
+	for i, logRatio := range v.logRatios(numbers) {
+		samples[i] = sample{weights[i], math.Exp(logRatio - logEvidence)}
 	}
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(b.ratio, a.ratio) })
 	beyond := 0.0
@@ -176,7 +208,6 @@ func (v *Verifier) startRound() {
 	round.Expected = max(round.Expected, 1)
 	round.Planned = int(min(max(v.callsNeeded(round.Expected, 1)/2, minESS), 20_000))
 
-	v.Rounds, v.logProposals = append(v.Rounds, round), nil
 	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: 2 * round.Planned}
 	if math.IsInf(v.Reference.Error, 1) {
 		v.Latest.Evidence = sampler.Estimate{LogEvidence: logEvidence, Error: 1}
@@ -191,9 +222,11 @@ func (v *Verifier) pooled() weighted {
 		return weighted{numbers, logWeights}
 	}
 	numbers = slices.Clone(numbers)
-	for number := v.Rounds[0].First; number < v.history.Told(); number++ {
-		if v.history.Allowed(number) {
-			numbers = append(numbers, number)
+	for _, round := range v.Rounds {
+		for number := round.First; number < round.First+round.Calls; number++ {
+			if v.history.Allowed(number) {
+				numbers = append(numbers, number)
+			}
 		}
 	}
 	logWeights = v.logDensity(numbers)
@@ -259,8 +292,10 @@ func (v *Verifier) decide() {
 	hopeless := needed > limit && calls >= 20_000
 	switch {
 	case (v.Doubt != "" || hopeless) && len(v.Rounds) < maxRounds:
-		v.Doubt = ""
-		v.startRound()
+		v.Doubt, v.Drawing = "", false
+		if ess > 0 && slices.Max(w.logWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
+			round.Heaviest = w.numbers[floats.MaxIdx(w.logWeights)]
+		}
 	case hopeless:
 		v.Finished = true
 		v.Shortfall = fmt.Sprintf("the target was not met: verification reached an error of %.2g and an ESS of %.0f, "+
@@ -302,6 +337,14 @@ func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
 				"has tails or modes that exploration did not learn; raise multinest.live_points", k)
 		}
 	}
+	// Rounds are given up when they meet large weights, so the one that is kept
+	// may simply not have met them.
+	for _, earlier := range v.Rounds[:len(v.Rounds)-1] {
+		if earlier.Heaviest >= 0 && v.logRatios([]int{earlier.Heaviest})[0]-evidence.LogEvidence > math.Log(float64(v.round().Calls)) {
+			return "verification failed: an earlier round found posterior mass that the last one does not reach; " +
+				"raise multinest.live_points"
+		}
+	}
 	gap := v.Reference.LogEvidence - evidence.LogEvidence
 	if gap > 4*math.Hypot(v.Reference.Error, evidence.Error) {
 		return fmt.Sprintf("verification failed: its ln Z is %.2g below the nested estimate, so its draws may miss "+
@@ -321,7 +364,10 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
 	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
 	result.Verification = &sampler.Verification{
-		Calls: v.history.Told() - v.Rounds[0].First, Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(w.logWeights),
+		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(w.logWeights),
+	}
+	for _, round := range v.Rounds {
+		result.Verification.Calls += round.Calls
 	}
 	return result
 }
@@ -329,11 +375,14 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 // Covers reports whether the last round's draws would reach the given points
 // often enough for the mass around them to be counted.
 func (v *Verifier) Covers(numbers []int) bool {
-	logLimit := v.Latest.Evidence.LogEvidence + math.Log(30*v.round().Expected)
-	for i, logProposal := range v.round().Proposal.LogDensity(v.history, numbers) {
-		if v.history.LogLikes[numbers[i]]-logProposal > logLimit {
-			return false
-		}
+	return slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
+}
+
+// logRatios is L/q at some points, for the last round's proposal.
+func (v *Verifier) logRatios(numbers []int) []float64 {
+	logRatios := v.round().Proposal.LogDensity(v.history, numbers)
+	for i, number := range numbers {
+		logRatios[i] = v.history.LogLikes[number] - logRatios[i]
 	}
-	return true
+	return logRatios
 }

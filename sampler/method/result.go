@@ -1,29 +1,13 @@
 package method
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/importance"
-	"github.com/nestling/nestling/sampler/nested"
 )
-
-// minRankPValue is the level at which the rank test discredits nested sampling.
-const minRankPValue = 1e-3
-
-// nestedCaveat says why the plain nested estimate is not to be trusted, if so.
-func nestedCaveat(explorer *nested.Explorer, rankPValue float64) string {
-	switch {
-	case explorer.ConstantEfficiency:
-		return "constant-efficiency mode cuts into the contour"
-	case rankPValue < minRankPValue:
-		return fmt.Sprintf("new live points did not rank uniformly (p = %.1g)", rankPValue)
-	}
-	return ""
-}
 
 func (r *run) Result() *sampler.Result {
 	explorer := r.Explorer
@@ -31,15 +15,15 @@ func (r *run) Result() *sampler.Result {
 	if survey == nil || len(survey.Numbers) == 0 || explorer.Failure != "" {
 		return nil
 	}
-	record, draws := explorer.Record(), float64(min(explorer.End(), r.history.Told())-explorer.First)
-	plain := sampler.MethodEstimate{Name: "nested", Estimate: explorer.Estimate(), Caveat: nestedCaveat(explorer, record.RankPValue)}
+	record, draws := explorer.Record(), float64(explorer.Calls())
+	plain := sampler.MethodEstimate{Name: "nested", Estimate: explorer.Estimate(), Caveat: explorer.Caveat()}
 	logEvidence, ess := logspace.SumAndESS(survey.LogWeights)
 	ins := sampler.MethodEstimate{
 		Name: "ins", Estimate: sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(max(1/ess-1/draws, 0))},
 	}
 
 	var result *sampler.Result
-	if r.Verifier != nil {
+	if r.verifying() {
 		result = r.Verifier.Result(explorer.Peaks(), record)
 	}
 	if result == nil {
@@ -70,7 +54,7 @@ func rescale(result *sampler.Result, plain sampler.Estimate) {
 
 func (r *run) warnings(result *sampler.Result, plain sampler.MethodEstimate) []string {
 	warnings := []string{r.Explorer.Shortfall}
-	if r.Verifier != nil && r.Verifier.Finished {
+	if r.verifying() && r.Verifier.Finished {
 		warnings = append(warnings, r.Verifier.Doubt, r.Verifier.Shortfall)
 	}
 	if r.Explorer.Stage == sampler.Exploring {

@@ -21,6 +21,8 @@ type run struct {
 	Explorer *nested.Explorer
 	Verifier *importance.Verifier // Nil until verification starts.
 	Failed   []int                // The exploration's failed calls.
+	// Investigating is set while the explorer climbs between rounds.
+	Investigating bool
 
 	history *sampler.History
 }
@@ -56,8 +58,10 @@ func (r *run) explore(settings nested.Settings) {
 	r.Explorer, r.Verifier, r.Failed = nested.New(settings, r.newStream(), r.history), nil, nil
 }
 
+func (r *run) verifying() bool { return r.Verifier != nil && r.Verifier.Drawing }
+
 func (r *run) Ask() bool {
-	if r.Verifier != nil {
+	if r.verifying() {
 		return r.Verifier.Ask()
 	}
 	return r.Explorer.Ask()
@@ -70,35 +74,43 @@ func (r *run) Tell(logLike float64) {
 	}
 	r.history.LogLikes = append(r.history.LogLikes, logLike)
 	switch {
-	case r.Verifier != nil:
+	case r.verifying():
 		r.Verifier.Tell()
 	case number >= r.Explorer.First:
 		if math.IsNaN(logLike) {
 			r.Failed = append(r.Failed, number)
 		}
 		r.Explorer.Tell(number)
-		r.verifyIfReady()
 	}
+	r.verifyIfReady()
 }
 
-func (r *run) explored() bool { return r.Explorer.Stage == sampler.Finished && r.history.Pending() == 0 }
+func (r *run) explored() bool {
+	return r.Explorer.Stage == sampler.Finished && r.history.Pending() == 0
+}
 
+// verifyIfReady starts a round of verification if one is due. First the explorer
+// gets one chance to climb from any points that weigh too much.
 func (r *run) verifyIfReady() {
-	if !r.explored() || !r.Goal.Verify || r.Explorer.Failure != "" {
+	if r.verifying() || !r.explored() || !r.Goal.Verify || r.Explorer.Failure != "" {
 		return
 	}
-	reference := r.Explorer.Estimate()
-	if nestedCaveat(r.Explorer, r.Explorer.RankPValue()) != "" {
-		reference.Error = math.Inf(1)
+	if r.Verifier == nil {
+		settings := importance.Settings{Axes: r.Explorer.Axes, ModeFloor: r.Explorer.ModeFloor, First: r.Explorer.First}
+		r.Verifier = importance.New(settings, r.Goal, r.newStream(), r.history, r.Explorer)
 	}
-	r.Verifier = importance.New(importance.Settings{
-		Axes: r.Explorer.Axes, Partition: r.Explorer.Survey().Partition, ModeFloor: r.Explorer.ModeFloor,
-		First: r.Explorer.First, Reference: reference,
-	}, r.Goal, r.newStream(), r.history, r.Explorer)
+	if !r.Investigating {
+		if suspects := r.Verifier.Suspects(); suspects != nil && r.Explorer.Investigate(suspects) {
+			r.Investigating = true
+			return
+		}
+	}
+	r.Investigating = false
+	r.Verifier.StartRound()
 }
 
 func (r *run) Done() bool {
-	if r.Verifier != nil {
+	if r.verifying() {
 		return r.Verifier.Finished
 	}
 	return r.explored()
@@ -112,7 +124,7 @@ func (r *run) Err() error {
 }
 
 func (r *run) Depth() int {
-	if r.Verifier != nil {
+	if r.verifying() {
 		return 1 << 16 // Its draws do not depend on one another.
 	}
 	return r.Explorer.Depth()
@@ -120,7 +132,7 @@ func (r *run) Depth() int {
 
 func (r *run) Progress() sampler.Progress {
 	var progress sampler.Progress
-	if r.Verifier != nil {
+	if r.verifying() {
 		progress = r.Verifier.Progress()
 	} else if progress = r.Explorer.Progress(); progress.CallsLeft > 0 && r.Goal.Verify {
 		progress.CallsLeft += int(2 * r.Goal.ESS)
@@ -148,15 +160,14 @@ func (r *run) Reconsider(goal sampler.Goal) {
 		r.explore(r.Explorer.Settings)
 	case r.Verifier != nil:
 		r.Verifier.Reconsider(goal)
-	default:
-		r.verifyIfReady()
 	}
+	r.verifyIfReady()
 }
 
 // misled reports whether taking some points for excluded kept the run away from
 // posterior mass. Then only a new exploration can find its shape.
 func (r *run) misled(revived []int) bool {
-	if r.Verifier != nil {
+	if r.verifying() {
 		return !r.Verifier.Covers(revived)
 	}
 	logMass := logspace.Zero

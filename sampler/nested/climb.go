@@ -14,8 +14,12 @@ const (
 	// logNegligible is the share of the evidence below which a mode is neither
 	// followed nor reported.
 	logNegligible = -9
-	// flatTop, times the dimension, is the spread of ln L that ends a climb.
-	flatTop = 0.0025
+	// flatTop, times the dimension, is the spread of ln L that ends a climb, and
+	// roundTop the one that does so in a mode that has no live points.
+	flatTop  = 0.0025
+	roundTop = 0.05
+	// Below nearTop, times the dimension, the spread tells how high a peak is.
+	nearTop = 1
 	// patience is how many calls a climb spends for each of its points before it
 	// gives up on a step, as it must on a noisy or ring-shaped top.
 	patience = 25
@@ -123,15 +127,16 @@ func (e *Explorer) step(id int) bool {
 	}
 
 	best, spread := e.peak(&e.Groups[id]), e.peak(&e.Groups[id])-e.threshold(climb)
-	if spread < flatTop*float64(d) {
+	live := e.liveMembers(&e.Groups[id]) > 0
+	if spread < flatTop*float64(d) || !live && spread < roundTop*float64(d) {
 		return false
 	}
 	// On a Gaussian, the best of the core lies this part of the way down.
 	depth := math.Pow(float64(bound.MinPoints(d)), -2/float64(d))
 	logAtMost := best + spread*(1+2*depth/(1-depth)) + ellipsoid.LogVolume
 	logFloor := e.logFloor(e.LogEvidence)
-	if logAtMost < logFloor && e.logClimbedMass(climb) < logFloor && !e.holdsLivePoints(id) ||
-		logAtMost < logFloor-10*float64(d) {
+	faint := !live && max(logAtMost, e.logClimbedMass(climb)) < logFloor || logAtMost < logFloor-10*float64(d)
+	if faint && spread < nearTop*float64(d) {
 		return false
 	}
 	climb.Bounds = append(climb.Bounds, len(e.Bounds))
@@ -141,8 +146,6 @@ func (e *Explorer) step(id int) bool {
 	})
 	return true
 }
-
-func (e *Explorer) holdsLivePoints(id int) bool { return e.liveMembers(&e.Groups[id]) > 0 }
 
 func (e *Explorer) encloseClimb(id int) bound.Ellipsoid {
 	climb := e.Groups[id].Climb
@@ -163,9 +166,13 @@ func (e *Explorer) encloseClimb(id int) bound.Ellipsoid {
 }
 
 // betterInside returns, best first, the points that others found in a climb's
-// bound and that beat its own best.
+// bound and that beat its own best. A group with many live points needs no such
+// test, since its ellipsoids show whether it stands alone.
 func (e *Explorer) betterInside(id int, ellipsoid *bound.Ellipsoid) []int {
 	best := e.peak(&e.Groups[id])
+	if e.liveMembers(&e.Groups[id]) >= bound.MinPoints(e.history.Dimensions) {
+		return nil
+	}
 	var rivals []int
 	firstDead := sort.Search(len(e.Dead), func(i int) bool { return e.Dead[i].LogLike > best })
 	for _, points := range [][]Point{e.Dead[firstDead:], e.Lowest, e.Higher} {
@@ -250,12 +257,11 @@ func (e *Explorer) endClimbs() {
 	}
 }
 
-// climbedEllipsoid is the smallest bound of a group's climb that encloses the
-// present contour.
-func (e *Explorer) climbedEllipsoid(g *Group) []bound.Ellipsoid {
+// climbedEllipsoid is the smallest bound of a group's climb that encloses a contour.
+func (e *Explorer) climbedEllipsoid(g *Group, logLike float64) []bound.Ellipsoid {
 	last := g.Climb.Bounds[0]
 	for _, b := range g.Climb.Bounds {
-		if e.Bounds[b].LogLike <= e.level() {
+		if e.Bounds[b].LogLike <= logLike {
 			last = b
 		}
 	}

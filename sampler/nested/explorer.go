@@ -29,6 +29,8 @@ const (
 	// maxCallsPerPoint is the cost of a new live point at which the ellipsoids
 	// are deemed to have stopped paying.
 	maxCallsPerPoint = 5000
+	// foreign is the source of a point that another stage asked for.
+	foreign = math.MinInt32
 )
 
 // Settings fix the course of an exploration.
@@ -116,6 +118,15 @@ func New(settings Settings, random sampler.Random, history *sampler.History) *Ex
 // Attach gives a restored explorer its history, or tells it that values in the
 // history have changed.
 func (e *Explorer) Attach(history *sampler.History) { e.history, e.survey = history, nil }
+
+// Calls is how many of the told points are draws of the explorer's.
+func (e *Explorer) Calls() int {
+	calls := 0
+	for b := range e.Bounds {
+		calls += e.Bounds[b].Calls
+	}
+	return calls
+}
 
 // End is the number after the explorer's last point.
 func (e *Explorer) End() int { return e.First + len(e.Sources) }

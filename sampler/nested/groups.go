@@ -64,6 +64,9 @@ func (e *Explorer) peak(g *Group) float64 {
 }
 
 func (e *Explorer) liveMembers(g *Group) int {
+	if len(g.Ellipsoids) == 0 {
+		return 0 // Any live points among a stray's members belong to other groups.
+	}
 	level := e.level()
 	return sort.Search(len(g.Members), func(i int) bool { return e.history.LogLikes[g.Members[i]] <= level })
 }
@@ -111,10 +114,7 @@ func (e *Explorer) enroll() {
 
 // refit bounds the live points afresh.
 func (e *Explorer) refit() {
-	if e.ConstantEfficiency {
-		acceptance := float64(len(e.Fit.Fresh)) / float64(e.Fit.Calls)
-		e.Fit.LogShrink = min(0, e.Fit.LogShrink+math.Log(acceptance/e.Efficiency)/2)
-	}
+	acceptance := float64(len(e.Fit.Fresh)+1) / float64(e.Fit.Calls+1)
 	e.enroll()
 	e.mergeGroups()
 	fitter := bound.Fitter{
@@ -125,7 +125,7 @@ func (e *Explorer) refit() {
 		g := &e.Groups[id]
 		switch live := e.liveMembers(g); {
 		case g.Reach > e.level() && live < bound.MinPoints(e.history.Dimensions):
-			g.Ellipsoids = e.climbedEllipsoid(g)
+			g.Ellipsoids = e.climbedEllipsoid(g, e.level())
 		case live == 0:
 			g.Ellipsoids = nil
 		default:
@@ -136,19 +136,46 @@ func (e *Explorer) refit() {
 	}
 	ellipsoids, owners := e.activeEllipsoids()
 	e.noteSaddles(ellipsoids, owners)
-	for i := range ellipsoids {
-		ellipsoids[i] = ellipsoids[i].Grown(e.Fit.LogShrink)
+	if e.ConstantEfficiency && len(e.Higher) > 0 {
+		e.shrink(ellipsoids, acceptance)
 	}
 	e.Current, e.Queue = len(e.Bounds), e.Queue[:0]
 	e.Bounds = append(e.Bounds, Bound{Union: bound.NewUnion(ellipsoids), LogLike: e.level(), Group: -1})
 	e.Fit.LogVolume, e.Fit.Live, e.Fit.Calls = e.LogVolume, e.live(), 0
 }
 
+// shrink steers the acceptance toward the target. The ellipsoids keep half of the
+// live points, or they would withdraw into the hollow of a shell for good.
+func (e *Explorer) shrink(ellipsoids []bound.Ellipsoid, acceptance float64) {
+	numbers := make([]int, len(e.Higher))
+	for i, point := range e.Higher {
+		numbers[i] = point.Number
+	}
+	_, distances := bound.NearestDistances(ellipsoids, e.history.Gather(numbers))
+	slices.Sort(distances)
+	logLeast := float64(e.history.Dimensions) / 2 * math.Log(distances[len(distances)/2])
+	e.Fit.LogShrink = min(0, max(logLeast, e.Fit.LogShrink+math.Log(acceptance/e.Efficiency)/2))
+	for i := range ellipsoids {
+		ellipsoids[i] = ellipsoids[i].Grown(e.Fit.LogShrink)
+	}
+}
+
+// trimmed takes back some of the ellipsoids' safety margin, which grows with the
+// dimension until separate modes overlap.
+func (e *Explorer) trimmed(ellipsoids []bound.Ellipsoid) []bound.Ellipsoid {
+	logGrowth := -0.2 * float64(max(e.history.Dimensions-2, 0))
+	trimmed := make([]bound.Ellipsoid, len(ellipsoids))
+	for k := range ellipsoids {
+		trimmed[k] = ellipsoids[k].Grown(logGrowth)
+	}
+	return trimmed
+}
+
 // splitGroup makes a new group of each chain of ellipsoids that no longer
 // touches the chain with the group's best point.
 func (e *Explorer) splitGroup(id int) {
 	old := e.Groups[id]
-	chains := bound.Connect(old.Ellipsoids)
+	chains := bound.Connect(e.trimmed(old.Ellipsoids))
 	if slices.Max(chains) == 0 {
 		return
 	}
@@ -206,7 +233,7 @@ func (e *Explorer) noteSaddles(ellipsoids []bound.Ellipsoid, owners []int) {
 	if owners[0] == owners[len(owners)-1] {
 		return
 	}
-	chains := bound.Connect(ellipsoids)
+	chains := bound.Connect(e.trimmed(ellipsoids))
 	highest := slices.Clone(owners)
 	for k, chain := range chains {
 		if e.peak(&e.Groups[owners[k]]) > e.peak(&e.Groups[highest[chain]]) {

@@ -2,12 +2,16 @@ package nested
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
+
+// minRankPValue is the level at which the rank test discredits nested sampling.
+const minRankPValue = 1e-3
 
 // sortedLive returns the live points, worst first.
 func (c *Contour) sortedLive() []Point {
@@ -33,6 +37,26 @@ func (c *Contour) Estimate() sampler.Estimate {
 		variance += math.Pow((math.Exp(point.LogLike-logEvidence+logVolume)-inside)/n, 2)
 	}
 	return sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(variance)}
+}
+
+// Caveat says why the plain nested estimate is not to be trusted, if so.
+func (e *Explorer) Caveat() string {
+	if e.ConstantEfficiency {
+		return "constant-efficiency mode cuts into the contour"
+	}
+	if p := e.RankPValue(); p < minRankPValue {
+		return fmt.Sprintf("new live points did not rank uniformly (p = %.1g)", p)
+	}
+	return ""
+}
+
+// Reference is the nested estimate, with an infinite error if it has a caveat.
+func (e *Explorer) Reference() sampler.Estimate {
+	estimate := e.Estimate()
+	if e.Caveat() != "" {
+		estimate.Error = math.Inf(1)
+	}
+	return estimate
 }
 
 // Record is the trace of the run, with modes left at zero.

@@ -1,11 +1,11 @@
 package nested
 
 import (
-	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
@@ -13,7 +13,7 @@ import (
 
 const (
 	// Points are searched in blocks of consecutive draws, which have about the
-	// same density, and only the best fifth of a block can be a peak.
+	// same density.
 	strayBlock     = 1500
 	maxStrayBlocks = 24
 	// A stray peak is higher than at least this many of its nearest neighbors.
@@ -38,30 +38,92 @@ func (e *Explorer) findStrayPeaks() {
 		}
 	}
 	var strays []stray
-	// Modes part from each other early, so the first blocks lie closest.
+	// Modes part from each other early, so the first blocks are searched most.
 	blocks := float64(len(numbers)) / strayBlock
 	for i, end := 0, 0; i < maxStrayBlocks && end < len(numbers); i++ {
 		start := max(end, int(blocks*float64(i*i)/(maxStrayBlocks*maxStrayBlocks))*strayBlock)
 		end = min(start+strayBlock, len(numbers))
-		strays = append(strays, e.straysAmong(numbers[start:end])...)
+		strays = append(strays, e.straysAmong(numbers[start:end], max(0.9/float64(i+1), 0.15))...)
 	}
 	slices.SortStableFunc(strays, func(a, b stray) int { return b.isolation - a.isolation })
 
-	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(e.Axes), LogPointVolume: logspace.Zero}
 	for _, s := range strays[:min(len(strays), maxStrays)] {
-		parent := bound.Groups(e.Splits, e.history.Gather(s.neighborhood[:1]))[0]
-		e.sortBestFirst(s.neighborhood)
-		e.Splits = append(e.Splits, bound.Split{
-			From: parent, Ellipsoids: []bound.Ellipsoid{fitter.Enclose(e.cloud(s.neighborhood, 0), nil)},
-			Owners: []int{len(e.Groups)}, Carved: true,
-		})
-		g := newGroup(parent, e.history.LogLikes[s.neighborhood[len(s.neighborhood)/2]], nil)
-		g.Members = s.neighborhood
-		e.Groups = append(e.Groups, g)
+		e.adopt(s.neighborhood)
 	}
 }
 
-func (e *Explorer) straysAmong(block []int) []stray {
+// adopt starts a group from a point and its lower neighbors.
+func (e *Explorer) adopt(neighborhood []int) {
+	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(e.Axes), LogPointVolume: logspace.Zero}
+	e.sortBestFirst(neighborhood)
+	parent := bound.Groups(e.Splits, e.history.Gather(neighborhood[:1]))[0]
+	e.Splits = append(e.Splits, bound.Split{
+		From: parent, Ellipsoids: []bound.Ellipsoid{fitter.Enclose(e.cloud(neighborhood, 0), nil)},
+		Owners: []int{len(e.Groups)}, Carved: true,
+	})
+	g := newGroup(parent, e.history.LogLikes[neighborhood[len(neighborhood)/2]], nil)
+	g.Members = neighborhood
+	e.Groups = append(e.Groups, g)
+}
+
+// Investigate resumes a finished exploration, to climb from points that weigh
+// far more than was expected. No point may be pending. It reports whether there
+// is anything to ask: a point on the slope of a known mode costs nothing.
+func (e *Explorer) Investigate(suspects []int) bool {
+	for e.End() < e.history.Asked() {
+		e.Sources = append(e.Sources, foreign)
+	}
+	for _, suspect := range suspects {
+		if neighborhood := e.neighborhood(suspect); neighborhood != nil && !slices.Contains(e.Peaks(), suspect) {
+			e.adopt(neighborhood)
+		}
+	}
+	e.survey = nil
+	e.startClimbs()
+	return e.Stage != sampler.Finished
+}
+
+// neighborhood returns a point and its nearest lower neighbors, or nil if it has
+// too few. Distances are measured among the draws made at about the same time.
+func (e *Explorer) neighborhood(number int) []int {
+	numbers := []int{number}
+	for other := max(number-20*strayBlock, e.First); other < min(number+20*strayBlock, e.history.Told()); other++ {
+		if e.history.Allowed(other) && e.history.LogLikes[other] < e.history.LogLikes[number] {
+			numbers = append(numbers, other)
+		}
+	}
+	if len(numbers) < bound.MinPoints(e.history.Dimensions) {
+		return nil
+	}
+	points := e.whitened(numbers)
+	distances := points.Vector(nil)
+	points.SquaredDistances(distances, points.Point(make([]float64, points.Dimensions), 0))
+	return e.nearestOf(numbers, distances)
+}
+
+func (e *Explorer) whitened(numbers []int) *linalg.Points {
+	points := e.history.Gather(numbers)
+	for j := range points.Dimensions {
+		floats.AddConst(-floats.Sum(points.Axis(j))/float64(points.Count), points.Axis(j))
+	}
+	points.Orthonormalize(slices.Repeat([]float64{bound.MinWidth}, points.Dimensions))
+	return points
+}
+
+// nearestOf returns enough of the nearest points to fit an ellipsoid. It sorts
+// the distances.
+func (e *Explorer) nearestOf(numbers []int, distances []float64) []int {
+	order := make([]int, len(numbers))
+	floats.ArgsortStable(distances, order)
+	nearest := make([]int, bound.MinPoints(e.history.Dimensions))
+	for i := range nearest {
+		nearest[i] = numbers[order[i]]
+	}
+	return nearest
+}
+
+// straysAmong looks for peaks in the best share of a block.
+func (e *Explorer) straysAmong(block []int, share float64) []stray {
 	d := e.history.Dimensions
 	// The groups' best points take part, to stand for the modes that are known.
 	numbers := slices.Clone(block)
@@ -74,36 +136,21 @@ func (e *Explorer) straysAmong(block []int) []stray {
 	numbers = append(numbers, known...)
 	e.sortBestFirst(numbers)
 	numbers = slices.Compact(numbers)
-	points := e.history.Gather(numbers)
-	for j := range d {
-		floats.AddConst(-floats.Sum(points.Axis(j))/float64(points.Count), points.Axis(j))
-	}
-	points.Orthonormalize(slices.Repeat([]float64{bound.MinWidth}, d))
+	points := e.whitened(numbers)
 
 	var strays []stray
 	point, distances := make([]float64, d), points.Vector(nil)
-	for i := 1; i < len(numbers)/5; i++ {
+	for i := 1; i < int(share*float64(len(numbers))); i++ {
 		logLike := e.history.LogLikes[numbers[i]]
 		if logLike > e.level() || logLike == e.history.LogLikes[numbers[i-1]] || slices.Contains(known, numbers[i]) {
 			continue
 		}
 		points.SquaredDistances(distances, points.Point(point, i))
 		nearestBetter := floats.Min(distances[:i])
-		var nearer []int
-		for k := i; k < len(distances); k++ {
-			if distances[k] < nearestBetter {
-				nearer = append(nearer, k)
-			}
+		nearer := floats.Count(func(distance float64) bool { return distance < nearestBetter }, distances[i:])
+		if nearer >= strayNeighbors+bound.MinPoints(d) {
+			strays = append(strays, stray{e.nearestOf(numbers[i:], distances[i:]), nearer})
 		}
-		if len(nearer) < strayNeighbors+bound.MinPoints(d) {
-			continue
-		}
-		slices.SortStableFunc(nearer, func(a, b int) int { return cmp.Compare(distances[a], distances[b]) })
-		found := stray{isolation: len(nearer)}
-		for _, k := range nearer[:bound.MinPoints(d)] {
-			found.neighborhood = append(found.neighborhood, numbers[k])
-		}
-		strays = append(strays, found)
 	}
 	return strays
 }

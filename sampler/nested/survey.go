@@ -13,9 +13,6 @@ import (
 const (
 	// A point whose weight is this far below the faintest mode's is dropped.
 	logUnweighted = -12
-	// minProminence is how far in ln L a group must rise above its saddle to
-	// count as a mode. Ellipsoids come apart by chance along a thin ridge.
-	minProminence = 1.5
 	ladderRungs   = 8
 )
 
@@ -55,6 +52,9 @@ func (e *Explorer) Survey() *Survey {
 func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
 	return e.Survey().Numbers, e.Survey().LogWeights
 }
+
+// Partition tells the survey's modes apart.
+func (e *Explorer) Partition() bound.Partition { return e.Survey().Partition }
 
 // Peaks returns the best point of each group.
 func (e *Explorer) Peaks() []int {
@@ -121,43 +121,6 @@ func (e *Explorer) LogDensity(numbers []int) []float64 {
 		}
 	})
 	return result
-}
-
-// partition decides which groups are modes, and joins the rest to them.
-func (e *Explorer) partition(s *Survey) bound.Partition {
-	leaders := make([]int, len(e.Groups))
-	for id := range leaders {
-		leaders[id] = id
-	}
-	leader := func(id int) int {
-		for leaders[id] != id {
-			id = leaders[id]
-		}
-		return id
-	}
-	for id := range e.Groups {
-		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !(e.peak(g)-g.Saddle >= minProminence)) {
-			leaders[leader(id)] = leader(g.Parent)
-		}
-	}
-
-	logMasses := slices.Repeat([]float64{logspace.Zero}, len(e.Groups))
-	for i, id := range bound.Groups(e.Splits, e.history.Gather(s.Numbers)) {
-		logMasses[leader(id)] = logspace.Add(logMasses[leader(id)], s.LogWeights[i])
-	}
-	heaviest := slices.Index(logMasses, slices.Max(logMasses))
-	logFloor := e.logFloor(logspace.Sum(logMasses))
-	partition := bound.Partition{Splits: e.Splits, Modes: make([]int, len(e.Groups)), Count: 1}
-	for id, logMass := range logMasses {
-		if id != heaviest && logMass > logFloor {
-			partition.Modes[id] = partition.Count
-			partition.Count++
-		}
-	}
-	for id := range leaders {
-		partition.Modes[id] = partition.Modes[leader(id)]
-	}
-	return partition
 }
 
 // Ladder returns nested sets of ellipsoids that span the posterior's mass, from

@@ -1,0 +1,60 @@
+package importance
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// If the density is that of the draws, the mean of 1/q is the cube's volume.
+func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
+	components := []Component{
+		newComponent(0.7, []float64{0.4, 0.3, -0.5}, []float64{0.2, 0, 0, 0.3, 0.5, 0, -0.2, 0.1, 0.8}),
+		newComponent(0.3, []float64{0.9, -1, 1}, []float64{0.1, 0, 0, 0, 1, 0, 0, 0, 0.4}),
+	}
+	proposal := Proposal{
+		Mixtures: []Mixture{{Chart{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}, components}},
+		Ellipsoids: []bound.Ellipsoid{
+			bound.NewEllipsoid([]float64{0.9, 0.5, 0.1}, []float64{0.6, 0, 0, 0, 0, 0, 0.1, 0, 0.3}, []int{0, 1}), bound.Cube(3),
+		},
+		Shares: []float64{0.7, 0.2, 0.1},
+	}
+	const tries = 400_000
+	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
+	var numbers []int
+	for range tries {
+		if draw := make([]float64, 3); proposal.Draw(draw, random) {
+			numbers, history.Points = append(numbers, history.Asked()), append(history.Points, draw...)
+		}
+	}
+	inverses := make([]float64, tries)
+	for i, logDensity := range proposal.LogDensity(history, numbers) {
+		inverses[i] = math.Exp(-logDensity)
+	}
+	if mean, sd := stat.MeanStdDev(inverses, nil); !(math.Abs(mean-1) < 4*sd/math.Sqrt(tries)) {
+		t.Errorf("the cube's volume comes out as %.4f ± %.4f", mean, sd/math.Sqrt(tries))
+	}
+}
+
+func TestParetoKRecoversTheTail(t *testing.T) {
+	const n = 100_000
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, want := range []float64{0.2, 0.5, 0.9} {
+		logWeights := make([]float64, n)
+		for i := range logWeights {
+			logWeights[i] = want*random.ExpFloat64() - 1e9
+		}
+		// The estimator's variance is (1+k)² over the length of the tail.
+		if got := paretoK(logWeights); !(math.Abs(got-want) < 4*(1+want)/math.Sqrt(3*math.Sqrt(n))) {
+			t.Errorf("k = %.2f, want %.2f", got, want)
+		}
+	}
+	if got := paretoK(make([]float64, 1000)); got != 0 {
+		t.Errorf("k of equal weights = %v, want 0", got)
+	}
+}

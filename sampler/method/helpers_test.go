@@ -1,0 +1,120 @@
+package method_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+// A correct sampler misses four standard errors about once in 16,000 checks.
+const tolerance = 4
+
+// window is the number of points in flight.
+const window = 16
+
+// trial is a run of a problem.
+type trial struct {
+	problems.Problem
+	sampler.Sampler
+	history *sampler.History
+}
+
+func find(t *testing.T, name string) problems.Problem {
+	t.Helper()
+	problem, err := problems.Find(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return problem
+}
+
+func start(t *testing.T, problem problems.Problem, changes ...func(*method.Config)) *trial {
+	t.Helper()
+	config := method.Config{Method: "auto", Axes: problem.Axes(), Seed: 1, Goal: sampler.DefaultGoal()}
+	for _, change := range changes {
+		change(&config)
+	}
+	history := &sampler.History{Dimensions: len(config.Axes)}
+	s, err := method.New(config, history)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &trial{problem, s, history}
+}
+
+func (r *trial) finish(t *testing.T) *sampler.Result {
+	t.Helper()
+	result, err := sampler.Run(r.Sampler, r.history, window, r.OnUnitCube())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// moments are those of one parameter, in one mode or in all (-1).
+func (r *trial) moments(result *sampler.Result, j, mode int) posterior.Moments {
+	var values, weights []float64
+	theta := make([]float64, r.history.Dimensions)
+	for _, sample := range result.Samples {
+		if mode < 0 || sample.Mode == mode {
+			values = append(values, r.Transform(theta, r.history.Point(sample.Number))[j])
+			weights = append(weights, math.Exp(sample.LogWeight))
+		}
+	}
+	return posterior.WeightedMoments(values, weights)
+}
+
+func within(t *testing.T, what string, got, want, sd float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance*sd) { // Negated so that NaN fails.
+		t.Errorf("%s = %.10g ± %.2g, want %.10g", what, got, sd, want)
+	}
+}
+
+// checkConverged compares a result with everything that is known of its problem.
+func (r *trial) checkConverged(t *testing.T, result *sampler.Result) {
+	t.Helper()
+	if !result.Converged || result.Evidence.Error > 0.03 {
+		t.Errorf("converged = %v with an error of %.3f; warnings: %q", result.Converged, result.Evidence.Error, result.Warnings)
+	}
+	within(t, "ln Z", result.Evidence.LogEvidence, r.LogEvidence, result.Evidence.Error)
+	for j, mean := range r.Mean {
+		got := r.moments(result, j, -1)
+		within(t, "mean", got.Mean, mean, got.MeanError)
+		if j < len(r.SD) {
+			within(t, "sd", got.SD, r.SD[j], got.SDError)
+		}
+	}
+	r.checkModes(t, result)
+}
+
+func (r *trial) checkModes(t *testing.T, result *sampler.Result) {
+	t.Helper()
+	total := 0.0
+	centers := make([][]float64, len(result.Modes))
+	for m, mode := range result.Modes {
+		total += math.Exp(mode.Evidence.LogEvidence - result.Evidence.LogEvidence)
+		for j := range min(2, r.history.Dimensions) {
+			centers[m] = append(centers[m], r.moments(result, j, m).Mean)
+		}
+	}
+	within(t, "sum of the modes' shares", total, 1, 1e-6)
+	for _, known := range r.Modes {
+		nearest, least := 0, math.Inf(1)
+		for m, center := range centers {
+			distance := 0.0
+			for j, x := range known.Center {
+				distance = math.Hypot(distance, center[j]-x)
+			}
+			if distance < least {
+				nearest, least = m, distance
+			}
+		}
+		local := result.Modes[nearest].Evidence
+		within(t, "local ln Z", local.LogEvidence, r.LogEvidence+math.Log(known.Share), local.Error)
+	}
+}

@@ -151,6 +151,10 @@ type refusal struct{ error }
 // sendLast sends the request in lines[start:end] once the program has been seen
 // to wait for it, and awaits its answer.
 func (x *exchange) sendLast(start, end int) error {
+	// Taking the byte along with earlier requests would prove nothing.
+	if err := x.awaitReading(); err != nil {
+		return err
+	}
 	if err := x.send(x.lines[start:start+1], 0); err != nil {
 		return err
 	}

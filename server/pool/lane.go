@@ -44,6 +44,7 @@ type seat struct {
 	order    []int // Of the inputs, as the worker wants them.
 	misnamed error
 	largest  int  // The largest batch so far.
+	tried    bool // A call of it has ended.
 	accepted bool // It has been trusted at some time.
 	vouched  bool // Its answers were used before there was a probe.
 	refused  bool

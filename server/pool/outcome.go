@@ -67,6 +67,7 @@ func best(logLikes []float64) int {
 
 // land deals with the outcome of a call. Points that it leaves open are sent again.
 func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who process, took time.Duration) {
+	s.seat(l).tried = true
 	if response.Fault != nil {
 		if response.Fault.Kind == pb.Fault_KIND_CRASHED {
 			s.blame(l, places, who, response.Fault.Message)
@@ -137,10 +138,12 @@ func (s *Session) blame(l *lane, places []int, who process, message string) {
 	}
 	point := s.describe(s.queue.point(places[0]))
 	s.notify("crashed", fmt.Sprintf("%s failed at %s: %s", l.name(), point, message))
-	if s.trust.probe != nil && !s.trusts(who) {
-		return // It may be the wrong program altogether.
+	if s.trust.probe != nil && !s.trusts(who) || s.trust.probe == nil && !s.goesBlind() {
+		l.stumble(message) // It may be the wrong program altogether.
+		return
 	}
 	if e.strikes++; e.strikes == mostStrikes {
+		s.seat(l).vouched = s.trust.probe == nil
 		s.failCall(e, fmt.Sprintf("%d workers failed at this point; the last time, %s", mostStrikes, message))
 		s.signal()
 	}

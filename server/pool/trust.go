@@ -19,7 +19,9 @@ const (
 	// would, for a noisy likelihood, be the luckiest draw of the whole run.
 	probeBand = 10
 	// mostProbeFailures is how often a newcomer may fail to give a finite value.
-	mostProbeFailures = 5
+	mostProbeFailures = 8
+	// longestHold is how long the first answers may wait for those of other workers.
+	longestHold = time.Minute
 )
 
 // process is what gave an answer. Each start of a program has its own instance,
@@ -40,15 +42,16 @@ func (p process) kind() process {
 // trust is what a session knows about whose likelihood is the run's. In a new
 // run, that is the likelihood of the first worker to give a finite value.
 type trust struct {
-	probe       *Probe
-	best        float64
-	firstAnswer time.Time
-	processes   map[process]bool
-	kinds       map[process]bool
-	wrong       map[string]string // The reason, by instance.
-	checks      map[process]check // Slow probes under way, by kind.
-	turnedAway  []string
-	told        map[*member]bool
+	probe        *Probe
+	best         float64
+	firstOutcome time.Time
+	blind        bool // Outcomes are used though there is no probe yet.
+	processes    map[process]bool
+	kinds        map[process]bool
+	wrong        map[string]string // The reason, by instance.
+	checks       map[process]check // Slow probes under way, by kind.
+	turnedAway   []string
+	told         map[*member]bool
 }
 
 type check struct {
@@ -171,13 +174,11 @@ func (s *Session) refuse(l *lane, reason string) {
 // until it knows.
 func (s *Session) admit(l *lane, who process, places []int, logLikes []float64) bool {
 	t := &s.trust
-	if t.firstAnswer.IsZero() {
-		t.firstAnswer = time.Now()
-	}
 	for probed := false; s.err == nil && !s.refuses(l); {
 		switch reason := s.objection(l); {
 		case s.trusts(who):
-			s.seat(l).accepted = true
+			seat := s.seat(l)
+			seat.accepted, seat.vouched = true, false
 			return true
 		case reason != "":
 			s.refuse(l, reason)
@@ -186,9 +187,7 @@ func (s *Session) admit(l *lane, who process, places []int, logLikes []float64) 
 			s.updateProbe(places, logLikes)
 			s.accept(l, who)
 			s.pool.wakeAll()
-		case t.probe == nil && (len(s.pool.members) == 1 || time.Since(t.firstAnswer) > s.pool.pace.stall):
-			// The allowed region may be hard to find, so the search cannot wait for a
-			// probe. A worker that fails it later ends the run.
+		case t.probe == nil && s.goesBlind():
 			s.seat(l).vouched = true
 			return true
 		case probed || l.gone():
@@ -201,6 +200,28 @@ func (s *Session) admit(l *lane, who process, places []int, logLikes []float64) 
 		}
 	}
 	return false
+}
+
+// goesBlind reports whether exclusions and failures count before there is a probe.
+// The allowed region may be hard to find, so in the end they must, and a worker
+// that fails the probe later then ends the run. But a broken worker is often the
+// quickest, so the others first get their chance to give a finite value.
+func (s *Session) goesBlind() bool {
+	t := &s.trust
+	if t.firstOutcome.IsZero() {
+		t.firstOutcome = time.Now()
+	}
+	waited := time.Since(t.firstOutcome)
+	if t.blind = t.blind || len(s.pool.members) == 1 || waited > longestHold; t.blind || waited < s.pool.pace.stall {
+		return t.blind
+	}
+	for l, seat := range s.seats {
+		if l.current.session == s && !seat.tried {
+			return false
+		}
+	}
+	t.blind = true
+	return true
 }
 
 // updateProbe moves the probe toward high likelihood, where two builds of one

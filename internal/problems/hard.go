@@ -75,7 +75,7 @@ func Hard() []Problem {
 		on("thin-degeneracy", unit(2), math.Log(0.5), func(v []float64) float64 { return n(v[0]+2*v[1], 1.5, 1e-7) }),
 		on("unused-parameters", unit(24).withMoments(0.4, 0.01), 0, func(v []float64) float64 { return isotropic(v[:3], 0.4, 0.01) }),
 		on("heavy-tails", box(3, -1000, 1000), 3*math.Log(2*math.Atan(1000)/math.Pi/2000), func(v []float64) float64 {
-			return -math.Log(math.Pow(math.Pi, 3) * (1 + v[0]*v[0]) * (1 + v[1]*v[1]) * (1 + v[2]*v[2]))
+			return -math.Log(math.Pi * math.Pi * math.Pi * (1 + v[0]*v[0]) * (1 + v[1]*v[1]) * (1 + v[2]*v[2]))
 		}),
 	}
 }

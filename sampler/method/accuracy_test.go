@@ -78,7 +78,7 @@ func TestClassicEggbox(t *testing.T) {
 func TestConstantEfficiencyIsMarkedAndStillVerified(t *testing.T) {
 	t.Parallel()
 	r := start(t, find(t, "loggamma-10"), func(c *method.Config) {
-		c.MultiNest = method.MultiNest{LivePoints: 300, ConstantEfficiency: true, Efficiency: 0.3}
+		c.MultiNest = method.MultiNest{ConstantEfficiency: true, Efficiency: 0.3}
 	})
 	result := r.finish(t)
 	r.checkConverged(t, result)
@@ -96,7 +96,9 @@ func TestModeFloorVerifiesAFaintMode(t *testing.T) {
 	t.Parallel()
 	problem := find(t, "unequal-modes")
 	problem.LogLike = func(v []float64) float64 {
-		bump := func(x, y float64) float64 { return math.Exp(-(math.Pow(v[0]-x, 2) + math.Pow(v[1]-y, 2)) / (2 * 0.05 * 0.05)) }
+		bump := func(x, y float64) float64 {
+			return math.Exp(-(math.Pow(v[0]-x, 2) + math.Pow(v[1]-y, 2)) / (2 * 0.05 * 0.05))
+		}
 		return 200*bump(0.3, 0.3) + 25*bump(0.7, 0.8)
 	}
 	r := start(t, problem, func(c *method.Config) { c.MultiNest.ModeFloor = new(5.0) })

@@ -18,6 +18,7 @@ type Group struct {
 	// Members are its live points and its best dead ones, best first.
 	Members    []int
 	Ellipsoids []bound.Ellipsoid
+	Unsplit    int // How many fits in a row gave one ellipsoid.
 	// Parent is the higher group that it last touched, at the likelihood Saddle.
 	Parent int
 	Saddle float64
@@ -128,8 +129,14 @@ func (e *Explorer) refit() {
 			g.Ellipsoids = e.climbedEllipsoid(g, e.level())
 		case live == 0:
 			g.Ellipsoids = nil
+		case g.Unsplit > 3 && len(e.Bounds)%3 > 0:
+			// The search for a split is most of the sampler's time.
+			g.Ellipsoids = []bound.Ellipsoid{fitter.Enclose(e.cloud(g.Members, live), &g.Ellipsoids[0])}
 		default:
 			g.Ellipsoids = fitter.Decompose(e.cloud(g.Members, live), &g.Ellipsoids[0])
+			if g.Unsplit++; len(g.Ellipsoids) > 1 {
+				g.Unsplit = 0
+			}
 			e.checkResolution(g)
 			e.splitGroup(id)
 		}

@@ -1,0 +1,74 @@
+// Single runs one problem in process, and prints its error and costs as JSON.
+// The scripts in benchmarks/peers set it beside other samplers.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"log"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+func main() {
+	config := method.Config{Goal: sampler.DefaultGoal()}
+	flag.StringVar(&config.Method, "method", "auto", "the method")
+	flag.Uint64Var(&config.Seed, "seed", 1, "the seed")
+	flag.IntVar(&config.MultiNest.LivePoints, "live-points", 0, "live points, if not the default")
+	flag.BoolVar(&config.Goal.Verify, "verify", true, "verify the exploration")
+	flag.Float64Var(&config.Goal.ESS, "ess", config.Goal.ESS, "the target ESS")
+	flag.Float64Var(&config.Goal.LogEvidenceError, "error", config.Goal.LogEvidenceError, "the target error of ln Z")
+	window := flag.Int("parallel", 1, "points pending at once")
+	flag.Parse()
+	problem, err := problems.Find(flag.Arg(0))
+	if err != nil {
+		log.Fatal(err)
+	}
+	config.Axes = problem.Axes()
+
+	history := &sampler.History{Dimensions: len(config.Axes)}
+	before, _ := usage()
+	s, err := method.New(config, history)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := sampler.Run(s, history, *window, problem.OnUnitCube())
+	if err != nil {
+		log.Fatal(err)
+	}
+	after, megabytes := usage()
+
+	// The likelihood's share of the time is found by making the calls again.
+	logLike := problem.OnUnitCube()
+	for number := range history.Told() {
+		logLike(history.Point(number))
+	}
+	replayed, _ := usage()
+	err = json.NewEncoder(os.Stdout).Encode(map[string]any{
+		"truth": problem.LogEvidence, "log_evidence": result.Evidence.LogEvidence, "error": result.Evidence.Error,
+		"converged": result.Converged, "calls": history.Told(), "ess": result.ESS, "modes": len(result.Modes),
+		"cpu_seconds": (after - before - (replayed - after)).Seconds(), "megabytes": megabytes,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// usage is the CPU time of all threads so far, and the peak memory.
+func usage() (cpu time.Duration, megabytes float64) {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		log.Fatal(err)
+	}
+	unit := 1024.0
+	if runtime.GOOS == "darwin" {
+		unit = 1
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano()), float64(used.Maxrss) * unit / 1e6
+}

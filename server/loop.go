@@ -43,6 +43,7 @@ type loop struct {
 	savedStep int
 	saveCost  time.Duration
 	firstTold time.Time
+	capacity  int // Of the history, when garbage was last freed.
 
 	numbers       []uint64
 	inputs, input []float64
@@ -59,6 +60,12 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	l.savedAt, l.savedStep = time.Now(), l.steps()
 	if err := l.sample(ctx); err != nil {
 		return report.Run{}, err
+	}
+	// A stopped run's last points may never have reached a worker.
+	for _, number := range slices.Backward(l.session.Withdraw()) {
+		if int(number) == l.tally.Sent-1 && l.tally.Sent > l.sentBefore {
+			l.tally.Sent--
+		}
 	}
 	l.gauge.observe(l.session)
 	l.store.SetTally(l.counts())
@@ -200,6 +207,7 @@ func (l *loop) send(limit int) error {
 		}
 	}
 	l.dispatch(l.session)
+	l.limitGarbage()
 	l.publish()
 	l.adjustWindow()
 	return nil

@@ -261,10 +261,10 @@ func (s site) repeats() int {
 	return len(calls) - len(distinct)
 }
 
-// stored counts the answers in a run's store.
-func (s site) stored(folder string) int {
+// stored counts the answers in the store of run.out.
+func (s site) stored() int {
 	s.Helper()
-	run, err := store.Read(s.Context(), s.path(folder))
+	run, err := store.Read(s.Context(), s.path("run.out"))
 	if errors.Is(err, store.ErrNoRun) {
 		return 0
 	}

@@ -28,7 +28,7 @@ func TestKilledRunEndsWithTheSameBits(t *testing.T) {
 		p.exits(-1)
 	}
 	s.until("the orphaned workers to end", func() bool { return len(s.livingWorkers()) == 0 })
-	stored, made := s.stored("run.out"), len(s.lines("calls"))
+	stored, made := s.stored(), len(s.lines("calls"))
 	if stored == 0 {
 		t.Fatal("nothing was stored before the kills")
 	}
@@ -49,7 +49,7 @@ func TestOnlyTheLastSecondIsLost(t *testing.T) {
 	made := len(s.lines("calls"))
 	time.Sleep(1500 * time.Millisecond) // A second, and time for the batch under way.
 	p.kill()
-	if stored := s.stored("run.out"); stored < made-4 { // Less the probes.
+	if stored := s.stored(); stored < made-4 { // Less the probes.
 		t.Errorf("%d answers are stored, of %d that came over a second before the kill", stored, made)
 	}
 }
@@ -91,7 +91,7 @@ func TestSignalsSaveAndLeaveNoProcess(t *testing.T) {
 			if living := s.livingWorkers(); len(living) > 0 {
 				t.Errorf("workers %v outlived the run", living)
 			}
-			if s.stored("run.out") == 0 {
+			if s.stored() == 0 {
 				t.Error("nothing was stored")
 			}
 			s.describe(box, "gauss")
@@ -105,16 +105,17 @@ func TestDrainingLosesNoCall(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			s := newSite(t)
 			s.describe(box, "-record calls -sleep 100ms gauss")
+			var p *process
 			if way == "SIGUSR1" {
-				p := s.run("--workers", "3")
+				p = s.run("--workers", "3")
 				s.awaitCalls(10)
 				p.signal(syscall.SIGUSR1)
-				p.exits(4)
 			} else {
-				s.run("--workers", "3", "--max-time", "2").exits(4)
+				p = s.run("--workers", "3", "--max-time", "3")
 			}
-			if stored, made := s.stored("run.out"), len(s.lines("calls"))-s.repeats(); stored != made || made == 0 {
-				t.Errorf("%d of %d calls are stored", stored, made)
+			reported := p.exits(4).result().Calls
+			if stored, made := s.stored(), len(s.lines("calls"))-s.repeats(); stored != made || reported != made || made == 0 {
+				t.Errorf("of %d calls, %d are stored and %d reported", made, stored, reported)
 			}
 		})
 	}
@@ -124,15 +125,15 @@ func TestResumingWithOtherWindowsRepeatsNoStoredCall(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "-record calls -sleep 1ms gauss")
 	for _, args := range [][]string{{"--workers", "3"}, {"--workers", "2", "--parallel", "5"}, {"--workers", "6"}} {
-		before := s.stored("run.out")
+		before := s.stored()
 		p := s.run(args...)
-		s.until("more answers", func() bool { return s.stored("run.out") > before+300 || !p.running() })
+		s.until("more answers", func() bool { return s.stored() > before+300 || !p.running() })
 		p.kill()
 		if strings.Contains(p.stderr.String(), "other points") {
 			t.Errorf("the replay left the stored path:\n%s", &p.stderr)
 		}
 	}
-	stored := s.stored("run.out")
+	stored := s.stored()
 	s.describe(box, "-record last gauss")
 	got := s.run("--workers", "1", "--parallel", "40").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
@@ -208,7 +209,7 @@ func TestFullDiskHarmsNothing(t *testing.T) {
 	s.describe(box, "gauss")
 	blocks := strconv.Itoa(len(s.read("run.out/run.db"))/512 + 16)
 	s.startProgram("sh", "-c", "ulimit -f "+blocks+" && exec nestling run run.yaml --parallel 16").exits(1).says("cannot write", "run.db", "full")
-	if stored := s.stored("run.out"); stored < 500 {
+	if stored := s.stored(); stored < 500 {
 		t.Errorf("%d of 500 answers are left", stored)
 	}
 	sameFigures(t, s.run("--parallel", "16").exits(0).result(), want)
@@ -240,7 +241,7 @@ func TestRunningRunAdmitsReadersAndNoSecondWriter(t *testing.T) {
 	s.awaitCalls(want.Calls / 2)
 	worker := s.livingWorkers()[0]
 	s.must(syscall.Kill(worker, syscall.SIGSTOP))
-	s.until("the answers to be stored", func() bool { return s.stored("run.out") > want.Calls/2-10 })
+	s.until("the answers to be stored", func() bool { return s.stored() > want.Calls/2-10 })
 
 	s.run().exits(1).says("another nestling process")
 	if got := s.start("show", "run.yaml", "--json").exits(0).result(); got.Status != "running" || len(got.Parameters) != 2 {

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +34,7 @@ func outputFolder(path string) string {
 }
 
 func inspect(ctx context.Context, dir string) (report.Run, error) {
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // A reader has nothing to save.
 	outcome, err := server.Inspect(ctx, dir)
 	if errors.Is(err, store.ErrNoRun) {
 		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s", err, store.FileName)
@@ -127,7 +130,7 @@ func announce(path string, outcome report.Run, err error) error {
 		return err
 	}
 	if outcome.Status != server.Converged {
-		fmt.Fprintf(os.Stderr, "nestling: the run's status is %s, so these samples have not passed verification\n", outcome.Status)
+		fmt.Fprintf(os.Stderr, "nestling: the run's status is %s, so this may not be its final answer\n", outcome.Status)
 	}
 	fmt.Println(path)
 	return nil

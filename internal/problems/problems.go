@@ -34,9 +34,13 @@ type Mode struct {
 }
 
 // Find returns the problem with a name such as "eggbox" or "shells-10".
+// The error is ErrNoData if the problem needs files that DataFolder lacks.
 func Find(name string) (Problem, error) {
 	if problem, ok := findHard(name); ok {
 		return problem, nil
+	}
+	if _, ok := union3Fits[name]; ok {
+		return union3(name)
 	}
 	family, suffix, _ := strings.Cut(name, "-")
 	d, _ := strconv.Atoi(suffix)
@@ -49,7 +53,8 @@ func Find(name string) (Problem, error) {
 	case build != nil && d >= 2:
 		problem = build(d)
 	default:
-		return Problem{}, fmt.Errorf("no problem is named %q; use eggbox, desi-lcdm, or one of "+
+		return Problem{}, fmt.Errorf("no problem is named %q; use eggbox, desi-lcdm, "+
+			"desi-union3-lcdm, desi-union3-curved, desi-union3-w0wa, or one of "+
 			"shells, gauss, bent, rosenbrock, rastrigin, loggamma and funnel with a dimension, as in gauss-8", name)
 	}
 	problem.Name = name

@@ -18,9 +18,20 @@ from typing import Any
 import problems
 
 ROOT = Path(__file__).parents[2]
-PROBLEMS = (
-    "gauss-2 gauss-8 eggbox shells-2 shells-10 shells-20 rosenbrock-2 rastrigin-2 loggamma-2 loggamma-10 funnel-10 desi-lcdm"
-).split()
+PROBLEMS = [
+    "gauss-2",
+    "gauss-8",
+    "eggbox",
+    "shells-2",
+    "shells-10",
+    "shells-20",
+    "rosenbrock-2",
+    "rastrigin-2",
+    "loggamma-2",
+    "loggamma-10",
+    "funnel-10",
+    "desi-lcdm",
+]
 
 
 def run_multinest(name: str, live_points: int, seed: int) -> dict[str, float]:

@@ -63,9 +63,7 @@ def run(
     }
     command = shlex.join([sys.executable, str(HERE / "likelihoods.py"), problem])
     run_file = folder / "run.yaml"
-    run_file.write_text(
-        json.dumps({"params": params, "likelihood": {"command": command}})
-    )
+    run_file.write_text(json.dumps({"params": params, "likelihood": {"command": command}}))
     out = folder / "out"
     arguments = [
         "run",
@@ -78,6 +76,4 @@ def run(
         "16",
     ]
     subprocess.run([str(nestling), *arguments], check=True, timeout=300)
-    return Run(
-        problem, out, json.loads((out / "result.json").read_text(encoding="utf-8"))
-    )
+    return Run(problem, out, json.loads((out / "result.json").read_text(encoding="utf-8")))

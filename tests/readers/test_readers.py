@@ -17,15 +17,11 @@ def same(values):
 
 def load_getdist(run):
     # A user's habitual burn-in must not cut weighted samples.
-    return getdist.loadMCSamples(
-        run.root("getdist"), no_cache=True, settings={"ignore_rows": 0.3}
-    )
+    return getdist.loadMCSamples(run.root("getdist"), no_cache=True, settings={"ignore_rows": 0.3})
 
 
 def analyzer(run):
-    return pymultinest.Analyzer(
-        len(run.result["parameters"]), run.root("multinest"), verbose=False
-    )
+    return pymultinest.Analyzer(len(run.result["parameters"]), run.root("multinest"), verbose=False)
 
 
 @pytest.mark.filterwarnings("error")
@@ -44,9 +40,7 @@ def test_getdist_moments_and_description(run):
     samples = load_getdist(run)
     names = samples.getParamNames()
     assert names.list() == run.column("name")
-    assert [p.isDerived for p in names.names] == [
-        p.get("derived", False) for p in run.result["parameters"]
-    ]
+    assert [p.isDerived for p in names.names] == [p.get("derived", False) for p in run.result["parameters"]]
     assert names.parWithName("x").label == r"\Omega_\mathrm{m}"
     assert (samples.ranges.getLower("x"), samples.ranges.getUpper("x")) == (-5, 5)
     assert samples.sampler == "nested"
@@ -78,23 +72,15 @@ def test_anesthetic_rebuilds_the_nested_estimate(run):
     assert len(samples) > record["dead_points"]
     # The points are the same, and only the rules for summing them differ.
     nested = run.result["estimates"]["nested"]
-    assert samples.logZ() == pytest.approx(
-        nested["log_evidence"], abs=nested["log_evidence_error"] / 2
-    )
+    assert samples.logZ() == pytest.approx(nested["log_evidence"], abs=nested["log_evidence_error"] / 2)
     for parameter in run.result["parameters"]:
-        error = math.hypot(
-            parameter["sd"] / math.sqrt(samples.neff(beta=2)), parameter["mean_error"]
-        )
-        assert samples[parameter["name"]].mean() == pytest.approx(
-            parameter["mean"], abs=4 * error
-        )
+        error = math.hypot(parameter["sd"] / math.sqrt(samples.neff(beta=2)), parameter["mean_error"])
+        assert samples[parameter["name"]].mean() == pytest.approx(parameter["mean"], abs=4 * error)
 
 
 def test_anesthetic_reads_the_getdist_chain(run):
     samples = anesthetic.read_chains(run.root("getdist"))
-    assert [samples[name].mean() for name in run.column("name")] == same(
-        run.column("mean")
-    )
+    assert [samples[name].mean() for name in run.column("name")] == same(run.column("mean"))
 
 
 def test_pymultinest_evidence_and_modes(run):
@@ -111,13 +97,9 @@ def test_pymultinest_evidence_and_modes(run):
             ("maximum", "best_fit"),
         ]:
             assert got[theirs] == [parameter[ours] for parameter in mode["parameters"]]
-    for marginal, parameter in zip(
-        stats["marginals"], run.result["parameters"], strict=True
-    ):
+    for marginal, parameter in zip(stats["marginals"], run.result["parameters"], strict=True):
         # PyMultiNest interpolates between neighbouring samples.
-        assert marginal["median"] == pytest.approx(
-            parameter["median"], abs=0.05 * parameter["sd"]
-        )
+        assert marginal["median"] == pytest.approx(parameter["median"], abs=0.05 * parameter["sd"])
 
 
 def test_pymultinest_best_fit(run):
@@ -131,6 +113,4 @@ def test_pymultinest_equal_weights(run):
     rows = analyzer(run).get_equal_weighted_posterior()
     assert len(rows) >= 0.99 * run.result["ess"]
     for values, parameter in zip(rows.T, run.result["parameters"], strict=False):
-        assert values.mean() == pytest.approx(
-            parameter["mean"], abs=4 * parameter["sd"] / math.sqrt(len(rows))
-        )
+        assert values.mean() == pytest.approx(parameter["mean"], abs=4 * parameter["sd"] / math.sqrt(len(rows)))

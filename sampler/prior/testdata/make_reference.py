@@ -42,9 +42,7 @@ for name, arguments in PRIORS:
         if name == "truncnorm" and u > 0.5:
             # scipy keeps its digits only in the lower tail, so take the mirror image.
             cut = open_cuts | arguments
-            x = cut.get("loc", 0) - cut.get("scale", 1) * stats.truncnorm.ppf(
-                1 - u, -cut["b"], -cut["a"]
-            )
+            x = cut.get("loc", 0) - cut.get("scale", 1) * stats.truncnorm.ppf(1 - u, -cut["b"], -cut["a"])
         inside = 1e-6 <= u <= 0.9
         points.append({"u": u, "x": x} | ({"log": log_density(x)} if inside else {}))
     bounds = [float(b) if math.isfinite(b) else None for b in law.support()]

@@ -1,0 +1,11 @@
+# What the tests, linters and benchmarks need beyond Go. The product needs none of it.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - pip
+  - numpy
+  - scipy
+  - matplotlib-base
+  - golangci-lint
+  - multinest
+  - pymultinest

@@ -163,6 +163,29 @@ func TestOlderSnapshotStandsInForADamagedOne(t *testing.T) {
 	}
 }
 
+func TestCommitThatWasCutShortIsUndone(t *testing.T) {
+	s, dir := create(t, Shape{2, 1})
+	s.Append(answer(0))
+	must(t, s.Flush())
+	// A change too large for SQLite's cache reaches the file before its commit. A
+	// copy of the folder at that moment is what a kill would leave.
+	tx, err := s.db.Begin()
+	must(t, err)
+	_, err = tx.Exec(`UPDATE log SET records = zeroblob(8000000)`)
+	must(t, err)
+	killed := t.TempDir()
+	must(t, os.CopyFS(killed, os.DirFS(dir)))
+	must(t, errors.Join(tx.Rollback(), s.Close()))
+	if info, err := os.Stat(filepath.Join(killed, FileName)); err != nil || info.Size() < 1e6 {
+		t.Fatalf("the unfinished change has not reached the file (%v)", err)
+	}
+	run, err := Read(t.Context(), killed)
+	must(t, err)
+	if len(run.Ahead) != 1 {
+		t.Errorf("ahead = %v, want the one committed answer", run.Ahead)
+	}
+}
+
 func TestOtherFormatIsRefused(t *testing.T) {
 	s, dir := create(t, Shape{2, 1})
 	_, err := s.db.Exec(`PRAGMA user_version = 99`)

@@ -1,14 +1,9 @@
 package linalg
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/lapack64"
-)
+import "fmt"
 
 // Matrix is a view of a row-major matrix: entry (i, j) is Data[i*Stride+j].
+// Functions panic if the shapes that they are given do not fit.
 type Matrix struct {
 	Rows, Cols, Stride int
 	Data               []float64
@@ -29,6 +24,9 @@ func (m Matrix) Row(i int) []float64 {
 
 // Slice returns a view of the rows [rowFrom, rowTo) and columns [colFrom, colTo).
 func (m Matrix) Slice(rowFrom, rowTo, colFrom, colTo int) Matrix {
+	if rowFrom < 0 || rowFrom > rowTo || rowTo > m.Rows || colFrom < 0 || colFrom > colTo || colTo > m.Cols {
+		panic(fmt.Sprintf("linalg: [%d:%d, %d:%d] is outside a %d×%d matrix", rowFrom, rowTo, colFrom, colTo, m.Rows, m.Cols))
+	}
 	view := Matrix{Rows: rowTo - rowFrom, Cols: colTo - colFrom, Stride: m.Stride}
 	if view.Rows > 0 && view.Cols > 0 {
 		view.Data = m.Data[rowFrom*m.Stride+colFrom : (rowTo-1)*m.Stride+colTo]
@@ -36,64 +34,44 @@ func (m Matrix) Slice(rowFrom, rowTo, colFrom, colTo int) Matrix {
 	return view
 }
 
-func (m Matrix) general() blas64.General {
-	return blas64.General{Rows: m.Rows, Cols: m.Cols, Stride: max(m.Stride, 1), Data: m.Data}
+// operand is a matrix or its transpose.
+type operand struct {
+	Matrix
+	transposed bool
 }
 
-func (m Matrix) lower() blas64.Triangular {
-	return blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: m.Rows, Stride: max(m.Stride, 1), Data: m.Data}
+func (o operand) shape() (rows, cols int) {
+	if o.transposed {
+		return o.Cols, o.Rows
+	}
+	return o.Rows, o.Cols
 }
 
-// Mul sets C = alpha op(A) op(B) + beta C.
-func Mul(c Matrix, alpha float64, a Matrix, transposeA bool, b Matrix, transposeB bool, beta float64) {
-	op := map[bool]blas.Transpose{false: blas.NoTrans, true: blas.Trans}
-	blas64.Gemm(op[transposeA], op[transposeB], alpha, a.general(), b.general(), beta, c.general())
+func (o operand) slice(rowFrom, rowTo, colFrom, colTo int) operand {
+	if o.transposed {
+		return operand{o.Slice(colFrom, colTo, rowFrom, rowTo), true}
+	}
+	return operand{o.Slice(rowFrom, rowTo, colFrom, colTo), false}
 }
 
-// Factorize overwrites the lower triangle with its Cholesky factor, and reports whether there is one.
-func Factorize(a Matrix) bool {
-	_, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Lower, N: a.Rows, Stride: max(a.Stride, 1), Data: a.Data})
-	return ok
-}
-
-// SolveLower sets B = L⁻¹B.
-func SolveLower(l, b Matrix) { blas64.Trsm(blas.Left, blas.NoTrans, 1, l.lower(), b.general()) }
-
-// SolveLowerVector sets x = L⁻¹x.
-func SolveLowerVector(l Matrix, x []float64) {
-	for i := range l.Rows {
-		row := l.Row(i)
-		x[i] = (x[i] - Dot(row[:i], x)) / row[i]
+// require checks the shape and the storage, which the assembly takes on trust.
+func (m Matrix) require(rows, cols int) {
+	if m.Rows != rows || m.Cols != cols || rows < 0 || cols < 0 {
+		panic(fmt.Sprintf("linalg: a matrix is %d×%d, and must be %d×%d", m.Rows, m.Cols, rows, cols))
+	}
+	if rows > 0 && cols > 0 && (m.Stride < cols || len(m.Data) < (rows-1)*m.Stride+cols) {
+		panic(fmt.Sprintf("linalg: %d entries with stride %d cannot hold a %d×%d matrix", len(m.Data), m.Stride, rows, cols))
 	}
 }
 
-// SolveLowerTransposedVector sets x = L⁻ᵀx.
-func SolveLowerTransposedVector(l Matrix, x []float64) {
-	for i := l.Rows - 1; i >= 0; i-- {
-		row := l.Row(i)
-		x[i] /= row[i]
-		AddScaled(x[:i], -x[i], row)
+// transposeInto writes the transpose of m into dst, which has the given stride.
+func (m Matrix) transposeInto(dst []float64, stride int) {
+	rows, cols := m.Rows&^3, m.Cols&^3
+	active.transpose(dst, stride, m.Data, m.Stride, rows, cols)
+	if cols < m.Cols {
+		transposeGo(dst[cols*stride:], stride, m.Data[cols:], m.Stride, rows, m.Cols-cols)
 	}
-}
-
-// InverseFromFactor writes the lower triangle of (LLᵀ)⁻¹ into that of dst.
-func InverseFromFactor(dst, l Matrix) {
-	for i := range l.Rows {
-		copy(dst.Row(i)[:i+1], l.Row(i))
-	}
-	lapack64.Potri(dst.lower())
-}
-
-// Sqrt overwrites each entry with its square root.
-func Sqrt(x []float64) {
-	for i, value := range x {
-		x[i] = math.Sqrt(value)
-	}
-}
-
-// Tanh overwrites each entry with its hyperbolic tangent.
-func Tanh(x []float64) {
-	for i, value := range x {
-		x[i] = math.Tanh(value)
+	if rows < m.Rows {
+		transposeGo(dst[rows:], stride, m.Data[rows*m.Stride:], m.Stride, m.Rows-rows, m.Cols)
 	}
 }

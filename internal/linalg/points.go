@@ -1,8 +1,3 @@
-// Package linalg holds the few dense kernels that the samplers spend their
-// time in. Each has a pure-Go twin, and runs on vector instructions where the
-// processor has them.
-//
-// Square matrices are flat and row-major.
 package linalg
 
 // lanes is how many points a vector kernel takes at once.
@@ -99,11 +94,11 @@ func (p *Points) Vector(reuse []float64) []float64 {
 // must come from Vector. The matrix whiten is lower triangular.
 func (p *Points) Mahalanobis(dst, center, whiten []float64) {
 	d := p.Dimensions
-	mahalanobis(dst[:p.stride], p.data, center[:d], whiten[:d*d], p.scratch)
+	active.mahalanobis(dst[:p.stride], p.data, center[:d], whiten[:d*d], p.scratch)
 }
 
 // SquaredDistances writes |x - center|² for each point x into dst, which must
 // come from Vector.
 func (p *Points) SquaredDistances(dst, center []float64) {
-	squaredDistances(dst[:p.stride], p.data, center[:p.Dimensions])
+	active.squaredDistances(dst[:p.stride], p.data, center[:p.Dimensions])
 }

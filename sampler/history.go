@@ -15,6 +15,10 @@ type History struct {
 	// LogLikes has one value for each point told: -Inf if the point is
 	// excluded, NaN if the call failed.
 	LogLikes []float64
+	// Derived has a row of DerivedCount values for each point told. The owner
+	// appends a point's row before it tells the sampler.
+	Derived      []float64
+	DerivedCount int
 }
 
 // Asked is the number of points asked for.
@@ -29,6 +33,11 @@ func (h *History) Pending() int { return h.Asked() - h.Told() }
 // Point returns a view of one point's coordinates.
 func (h *History) Point(number int) []float64 {
 	return h.Points[number*h.Dimensions : (number+1)*h.Dimensions : (number+1)*h.Dimensions]
+}
+
+// DerivedAt returns a view of one told point's derived values.
+func (h *History) DerivedAt(number int) []float64 {
+	return h.Derived[number*h.DerivedCount : (number+1)*h.DerivedCount]
 }
 
 // Allowed reports whether a told point has a finite log-likelihood.

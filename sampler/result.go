@@ -1,5 +1,7 @@
 package sampler
 
+import "github.com/nestling/nestling/emulator"
+
 // Estimate is a log-evidence with its standard error.
 type Estimate struct {
 	LogEvidence float64
@@ -7,7 +9,7 @@ type Estimate struct {
 }
 
 // Result is what a run has learned. It refers to points by their numbers in
-// the History.
+// the History, unless it is emulated.
 type Result struct {
 	// Evidence is the headline: the verified estimate where there is one.
 	Evidence Estimate
@@ -28,6 +30,21 @@ type Result struct {
 	Estimates    []MethodEstimate
 	Nested       *NestedRecord // Nil for a method that is not nested sampling.
 	Verification *Verification // Nil if the headline is not from verification.
+
+	// Emulated is set if an emulator weighted the samples. It then stands for the
+	// History wherever a sample or a best point is numbered.
+	Emulated *History
+	// Emulator is the one that the run trained, if any, and Predictions are what
+	// it expected of true calls before it was told them.
+	Emulator    emulator.Emulator
+	Predictions []Prediction
+}
+
+// Prediction is what an emulator expected of a point in the History.
+type Prediction struct {
+	Number      int
+	LogLike, SD float64
+	Check       bool // The point was drawn to test the emulator, not to train it.
 }
 
 // Sample is a weighted posterior sample.
@@ -79,5 +96,7 @@ type Verification struct {
 	Calls   int // All calls of the stage, pilots and failed rounds included.
 	Draws   int // The draws that the estimate rests on.
 	Rounds  int
-	ParetoK float64
+	ParetoK float64 // NaN in the check of an emulator, whose draws are too few.
+	// Divergence is that of an emulated posterior from the true one, in nats.
+	Divergence float64
 }

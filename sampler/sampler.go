@@ -19,8 +19,9 @@ type Sampler interface {
 	Done() bool
 	// Err is the reason why a run that is done has no result, or nil.
 	Err() error
-	// Depth is how many points can be pending now at little cost in calls.
-	Depth() int
+	// Depth is the most points that should be pending now, given how many calls
+	// can be made at once. More keep workers busier, but go stale.
+	Depth(slots int) int
 	// Progress is cheap enough to call many times a second.
 	Progress() Progress
 	// Result is the best answer so far, or nil if there is none yet. Calling it
@@ -54,6 +55,10 @@ type Goal struct {
 	ExcludeFailures bool
 }
 
+// FailureRemedy ends a warning that failed calls may hide posterior mass.
+const FailureRemedy = "mend the likelihood and use --retry-failed, or set likelihood.on_failure to exclude " +
+	"if those points are meant to be excluded"
+
 // DefaultGoal is the goal of a run file that sets none.
 func DefaultGoal() Goal {
 	return Goal{LogEvidenceError: 0.03, ESS: 2000, Verify: true}
@@ -65,6 +70,7 @@ type Stage string
 // The stages, in order.
 const (
 	Exploring Stage = "exploring"
+	Learning  Stage = "learning"
 	Climbing  Stage = "climbing"
 	Verifying Stage = "verifying"
 	Finished  Stage = "finished"
@@ -78,6 +84,9 @@ type Progress struct {
 	ESS        float64
 	Efficiency float64 // Share of recent calls that were of use.
 	CallsLeft  int     // A rough projection; 0 if there is none yet.
+	// Notice is set when the run has become much dearer, and says why. Its
+	// Result is then worth writing out as a provisional one.
+	Notice string
 }
 
 // PeriodicAxes returns the indices of the periodic axes.

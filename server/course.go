@@ -16,21 +16,17 @@ type course struct {
 	sampler  sampler.Sampler
 	history  *sampler.History
 	window   int
-	width    int       // Derived values for each point.
-	derived  []float64 // A row for each point told.
 	messages map[int]string
 	failed   int
 }
 
 func restore(run *store.Run) (*course, error) {
+	run.History.Derived, run.History.DerivedCount = run.Derived, run.Shape.Derived
 	s, err := method.Restore(run.Snapshot.State, run.History)
 	if err != nil {
 		return nil, fmt.Errorf("the stored sampler cannot be restored: %w", err)
 	}
-	c := &course{
-		sampler: s, history: run.History, window: run.Snapshot.Window,
-		width: run.Shape.Derived, derived: run.Derived, messages: run.Messages,
-	}
+	c := &course{sampler: s, history: run.History, window: run.Snapshot.Window, messages: run.Messages}
 	for _, logLike := range c.history.LogLikes {
 		if math.IsNaN(logLike) {
 			c.failed++
@@ -47,7 +43,7 @@ func (c *course) tell(logLike float64, derived []float64, message string) {
 		c.failed++
 		c.messages[c.history.Told()] = message
 	}
-	c.derived = append(c.derived, derived...)
+	c.history.Derived = append(c.history.Derived, derived...)
 	c.sampler.Tell(logLike)
 }
 
@@ -101,7 +97,7 @@ func (c *course) repair(e store.Evaluation) {
 	c.failed--
 	delete(c.messages, e.Number)
 	c.history.LogLikes[e.Number] = e.LogLike
-	copy(c.derived[e.Number*c.width:], e.Derived)
+	copy(c.history.DerivedAt(e.Number), e.Derived)
 }
 
 // failures lists the numbers of the first failed points.

@@ -191,10 +191,10 @@ func CheckSettings(file *runfile.File) error {
 
 func newCourse(file *runfile.File) (*course, error) {
 	shape := shapeOf(file)
-	history := &sampler.History{Dimensions: shape.Dimensions}
+	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
 	s, err := method.New(file.MethodConfig(), history)
 	if err != nil {
 		return nil, refusal{err}
 	}
-	return &course{sampler: s, history: history, width: shape.Derived, messages: map[int]string{}}, nil
+	return &course{sampler: s, history: history, messages: map[int]string{}}, nil
 }

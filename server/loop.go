@@ -139,7 +139,7 @@ func (l *loop) tellNext() bool {
 			return false
 		}
 	}
-	row := a.values[a.used*(1+l.width):][:1+l.width]
+	row := a.values[a.used*(1+l.history.DerivedCount):][:1+l.history.DerivedCount]
 	l.tell(row[0], row[1:], a.messages[a.used])
 	a.used++
 	return true
@@ -149,12 +149,7 @@ func (l *loop) tellNext() bool {
 func (l *loop) adjustWindow() {
 	window := l.options.Parallel
 	if window == 0 {
-		slots := int(l.gauge.slots.Load())
-		enough := 4 * slots // To ride out calls that take several times the median.
-		if slots <= 1 {
-			enough = 2
-		}
-		window = max(1, min(int(l.gauge.depth.Load()), max(l.sampler.Depth(), enough)))
+		window = max(1, min(int(l.gauge.depth.Load()), l.sampler.Depth(max(int(l.gauge.slots.Load()), 1))))
 	}
 	if window != l.window && !l.capped && !l.sampler.Done() {
 		l.window = window

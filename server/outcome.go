@@ -50,7 +50,7 @@ func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, err
 	}
 
 	run.History, run.Result, run.FailedCalls = c.history, c.sampler.Result(), c.failed
-	run.Derived = func(number int) []float64 { return c.derived[number*c.width : (number+1)*c.width] }
+	run.Derived = c.history.DerivedAt
 	for _, number := range c.failures(failuresKept) {
 		run.Failures = append(run.Failures, report.Failure{Number: number, Message: c.messages[number]})
 	}

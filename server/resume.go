@@ -117,7 +117,7 @@ func (l *loop) retryFailed(ctx context.Context) error {
 		for _, message := range batch.Notices {
 			l.notice(message)
 		}
-		evaluations = toEvaluations(evaluations[:0], &batch, l.width)
+		evaluations = toEvaluations(evaluations[:0], &batch, l.history.DerivedCount)
 		for i := range evaluations {
 			evaluations[i].Point = l.history.Point(evaluations[i].Number)
 			l.repair(evaluations[i])

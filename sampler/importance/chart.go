@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/nestling/nestling/internal/linalg"
@@ -85,7 +84,7 @@ func chooseChart(points *linalg.Points, weights []float64, periodic []int) Chart
 				}
 			}
 		}
-		_, factor := weightedShape(&work, weights)
+		_, factor := work.WeightedShape(weights)
 		return logJacobian - linalg.LogDiagonal(factor, d)
 	}
 	best := score(chart.Probit)
@@ -101,26 +100,4 @@ func chooseChart(points *linalg.Points, weights []float64, periodic []int) Chart
 		}
 	}
 	return chart
-}
-
-// weightedShape returns the mean and the Cholesky factor of the covariance, for
-// weights that sum to one. It overwrites the points.
-func weightedShape(points *linalg.Points, weights []float64) (mean, factor []float64) {
-	d := points.Dimensions
-	mean, floor := make([]float64, d), make([]float64, d)
-	roots := make([]float64, len(weights))
-	for i, weight := range weights {
-		roots[i] = math.Sqrt(weight)
-	}
-	for j := range d {
-		axis := points.Axis(j)
-		origin := axis[0]
-		floats.AddConst(-origin, axis)
-		shift := linalg.Dot(axis, weights)
-		floats.AddConst(-shift, axis)
-		floats.Mul(axis, roots)
-		mean[j] = origin + shift
-		floor[j] = max(math.Abs(mean[j])*0x1p-52, bound.MinWidth)
-	}
-	return mean, points.Orthonormalize(floor)
 }

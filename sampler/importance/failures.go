@@ -31,8 +31,7 @@ func (v *Verifier) failuresMatter(evidence sampler.Estimate) string {
 		return ""
 	}
 	return fmt.Sprintf("the %d failed calls may hide posterior mass: judged by their good neighbors, they would raise ln Z "+
-		"by %.2g; mend the likelihood and use --retry-failed, or set likelihood.on_failure to exclude if those points "+
-		"are meant to be excluded", failures, shift)
+		"by %.2g; %s", failures, shift, sampler.FailureRemedy)
 }
 
 // located is a point with the density of draws around it.
@@ -107,7 +106,7 @@ func (v *Verifier) impute(lost, peers []located) []float64 {
 		numbers = append(numbers, place.number)
 	}
 	points := v.history.Gather(numbers)
-	weightedShape(points, slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
+	points.WeightedShape(slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
 
 	logLikes := make([]float64, len(lost))
 	distances := points.Vector(nil)

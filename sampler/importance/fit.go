@@ -23,7 +23,7 @@ const (
 
 // fitMixture fits a density to one mode's weighted points. It fails if there
 // are too few to give a shape.
-func fitMixture(history *sampler.History, mode weighted, periodic []int) (Mixture, bool) {
+func fitMixture(history *sampler.History, mode weighted, scaled bool, periodic []int) (Mixture, bool) {
 	d := history.Dimensions
 	if len(mode.numbers) < d+3 {
 		return Mixture{}, false
@@ -35,7 +35,7 @@ func fitMixture(history *sampler.History, mode weighted, periodic []int) (Mixtur
 	logJacobians := mixture.Chart.forward(points)
 
 	// EM forms covariances, which are only safe once the points are whitened.
-	mean, factor := weightedShape(new(linalg.Points).CopyFrom(points), weights)
+	mean, factor := new(linalg.Points).CopyFrom(points).WeightedShape(weights)
 	whole := newComponent(1, mean, factor)
 	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
 	point := make([]float64, d)
@@ -51,7 +51,15 @@ func fitMixture(history *sampler.History, mode weighted, periodic []int) (Mixtur
 	for j := range d {
 		floats.Scale(1/floats.Norm(view[j*d:(j+1)*d], 2), view[j*d:(j+1)*d])
 	}
-	clusters := all.widen(all.converge(all.grow(view), 5))
+	var clusters []cluster
+	if scaled {
+		clusters = all.widen(all.converge(all.grow(view, closeEnough), 5))
+	} else {
+		// The divergence is known only up to a constant. This one makes it zero
+		// for a single Gaussian.
+		floats.AddConst(-float64(d)*(1+logTwoPi)/2-floats.Dot(weights, all.logTargets), all.logTargets)
+		clusters = all.converge(all.grow(view, math.Inf(-1)), 5)
+	}
 	for _, c := range clusters {
 		linalg.MulLower(factor, c.Mean)
 		floats.Add(c.Mean, mean)
@@ -70,7 +78,7 @@ func fitMixture(history *sampler.History, mode weighted, periodic []int) (Mixtur
 // grow doubles the number of clusters for as long as held-out points gain by it.
 // It splits either along their length, which follows a curve, or by likelihood,
 // which finds a narrow core within a broad one.
-func (f *fitting) grow(view []float64) []cluster {
+func (f *fitting) grow(view []float64, enough float64) []cluster {
 	d := f.points.Dimensions
 	identity := make([]float64, d*d)
 	for j := range d {
@@ -83,7 +91,7 @@ func (f *fitting) grow(view []float64) []cluster {
 
 	clusters := training.converge(best, 1)
 	least := heldOut.expect(clusters)
-	for misses := 0; misses < 2 && least > closeEnough && 2*len(clusters) <= maxComponents; {
+	for misses := 0; misses < 2 && least > enough && 2*len(clusters) <= maxComponents; {
 		lengthwise := training.converge(training.halve(clusters, func(c *cluster) []float64 { return training.along(c, view) }), 15)
 		byLikelihood := training.converge(training.halve(clusters, func(*cluster) []float64 { return training.logTargets }), 15)
 		divergence, other := heldOut.expect(lengthwise), heldOut.expect(byLikelihood)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
 )
 
 const (
@@ -96,4 +97,14 @@ func (m *Mixture) logDensity(points *linalg.Points) []float64 {
 		logDensities[i] += logTop + math.Log(sum)
 	}
 	return logDensities
+}
+
+// logMeanRatio is the geometric mean of L over the density, at posterior samples.
+// That is the evidence, raised by the mixture's divergence.
+func (m *Mixture) logMeanRatio(history *sampler.History, numbers []int) float64 {
+	sum := 0.0
+	for i, logDensity := range m.logDensity(history.Gather(numbers)) {
+		sum += history.LogLikes[numbers[i]] - logDensity
+	}
+	return sum / float64(len(numbers))
 }

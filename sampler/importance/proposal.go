@@ -34,13 +34,40 @@ type Proposal struct {
 	cumulative []float64
 }
 
-// fitProposal gives each mode a mixture, for a round that aims at some ESS.
-func fitProposal(history *sampler.History, modes []weighted, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+// FitWeighted fits a proposal to points whose weights sum to the evidence, for a
+// round that aims at some ESS.
+func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, partition *bound.Partition,
+	ladder [][]bound.Ellipsoid, settings Settings, ess float64,
+) Proposal {
+	return fitProposal(history, weighted{numbers, logWeights}.byMode(history, partition), true, ladder, settings, ess)
+}
+
+// FitChains is FitWeighted for a history of Markov-chain samples. They need only
+// follow the posterior within each mode.
+func FitChains(history *sampler.History, partition *bound.Partition, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+	var all weighted
+	for number := range history.Told() {
+		if history.Allowed(number) {
+			all.numbers, all.logWeights = append(all.numbers, number), append(all.logWeights, 0)
+		}
+	}
+	return fitProposal(history, all.byMode(history, partition), false, ladder, settings, ess)
+}
+
+// fitProposal gives each mode a mixture. Unless the weights are scaled to sum to
+// the evidence, a mode's mass is judged from its mixture.
+func fitProposal(history *sampler.History, modes []weighted, scaled bool, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
 	mixtures, fitted := make([]Mixture, len(modes)), make([]bool, len(modes))
 	logMasses := make([]float64, len(modes))
 	linalg.Each(len(modes), func(m int) {
-		mixtures[m], fitted[m] = fitMixture(history, modes[m], sampler.PeriodicAxes(settings.Axes))
+		mixtures[m], fitted[m] = fitMixture(history, modes[m], scaled, sampler.PeriodicAxes(settings.Axes))
 		logMasses[m] = logspace.Sum(modes[m].logWeights)
+		if !scaled {
+			logMasses[m] = logspace.Zero
+			if fitted[m] {
+				logMasses[m] = mixtures[m].logMeanRatio(history, modes[m].numbers)
+			}
+		}
 	})
 	var p Proposal
 	logEvidence := logspace.Sum(logMasses)

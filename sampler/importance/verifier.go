@@ -19,6 +19,9 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 )
 
+// Depth is how many draws may be pending. They do not depend on one another.
+const Depth = 1 << 16
+
 const (
 	maxRounds   = 4
 	maxSuspects = 4
@@ -181,12 +184,9 @@ func (v *Verifier) Suspects() []int {
 // StartRound fits a proposal to everything so far, and plans a pilot block. No
 // point may be pending.
 func (v *Verifier) StartRound() {
-	v.Drawing, v.Partition, v.Reference = true, v.exploration.Partition(), v.exploration.Reference()
-	known := v.pooled()
-	v.Rounds, v.logProposals = append(v.Rounds, Round{First: v.history.Asked(), Heaviest: -1}), nil
-	round := v.round()
-	modes := known.byMode(v.history, &v.Partition)
-	round.Proposal = fitProposal(v.history, modes, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
+	partition, known := v.exploration.Partition(), v.pooled()
+	proposal := FitWeighted(v.history, known.numbers, known.logWeights, &partition, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
+	round := v.open(proposal, partition, v.exploration.Reference())
 
 	// A draw at a point would weigh L/q. Its mean under the posterior, over Z,
 	// is the draws for each effective sample.
@@ -205,12 +205,30 @@ func (v *Verifier) StartRound() {
 			round.Expected += s.weight * s.ratio
 		}
 	}
-	round.Expected = max(round.Expected, 1)
-	round.Planned = int(min(max(v.callsNeeded(round.Expected, 1)/2, minESS), 20_000))
+	v.planPilot(logEvidence)
+}
 
-	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: 2 * round.Planned}
+// StartFrom starts a round with a proposal that was fitted elsewhere, for a
+// verifier that has no exploration. Such a one cannot refit if the round fails.
+func (v *Verifier) StartFrom(proposal Proposal, partition bound.Partition, logEvidence, callsPerESS float64) {
+	v.open(proposal, partition, sampler.Estimate{Error: math.Inf(1)}).Expected = callsPerESS
+	v.planPilot(logEvidence)
+}
+
+func (v *Verifier) open(proposal Proposal, partition bound.Partition, reference sampler.Estimate) *Round {
+	v.Drawing, v.Partition, v.Reference = true, partition, reference
+	v.Rounds, v.logProposals = append(v.Rounds, Round{Proposal: proposal, First: v.history.Asked(), Heaviest: -1}), nil
+	return v.round()
+}
+
+func (v *Verifier) planPilot(roughLogEvidence float64) {
+	round := v.round()
+	round.Expected = max(round.Expected, 1)
+	needed := v.callsNeeded(round.Expected, 1)
+	round.Planned = int(min(max(needed/2, minESS), 20_000))
+	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*margin, 1e12))}
 	if math.IsInf(v.Reference.Error, 1) {
-		v.Latest.Evidence = sampler.Estimate{LogEvidence: logEvidence, Error: 1}
+		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}
 	}
 }
 
@@ -238,7 +256,10 @@ func (v *Verifier) pooled() weighted {
 
 // logDensity is the draws of all stages per unit volume at some points.
 func (v *Verifier) logDensity(numbers []int) []float64 {
-	logDensities := v.exploration.LogDensity(numbers)
+	logDensities := slices.Repeat([]float64{logspace.Zero}, len(numbers))
+	if v.exploration != nil {
+		logDensities = v.exploration.LogDensity(numbers)
+	}
 	for r := range v.Rounds {
 		logTries := math.Log(float64(v.Rounds[r].Tries))
 		for i, logProposal := range v.Rounds[r].Proposal.LogDensity(v.history, numbers) {
@@ -275,7 +296,7 @@ func (v *Verifier) weights() (w weighted, draws float64) {
 func (v *Verifier) decide() {
 	round := v.round()
 	w, draws := v.weights()
-	evidence, ess := estimate(w.logWeights, draws)
+	evidence, ess := Estimate(w.logWeights, draws)
 	calls := float64(round.Calls)
 	needed := max(v.callsNeeded(calls/max(ess, 1), calls/draws), round.Demanded)
 	needed = max(needed, min(calls*v.floorDeficit(w), 4*needed))
@@ -357,7 +378,7 @@ func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
 // to be trusted.
 func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
 	w, draws := v.weights()
-	evidence, ess := estimate(w.logWeights, draws)
+	evidence, ess := Estimate(w.logWeights, draws)
 	if ess < minESS/2 || v.doubt(w, evidence) != "" {
 		return nil
 	}
@@ -370,6 +391,14 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 		result.Verification.Calls += round.Calls
 	}
 	return result
+}
+
+// Warnings say why a finished verification has not converged.
+func (v *Verifier) Warnings() []string {
+	if !v.Finished {
+		return nil
+	}
+	return slices.DeleteFunc([]string{v.Doubt, v.Shortfall}, func(warning string) bool { return warning == "" })
 }
 
 // Covers reports whether the last round's draws would reach the given points

@@ -37,9 +37,9 @@ func (w weighted) byMode(history *sampler.History, partition *bound.Partition) [
 	return modes
 }
 
-// estimate is the mean weight of some draws, of which those not listed have
+// Estimate is the mean weight of some draws, of which those not listed have
 // none, with its standard error and the effective sample size.
-func estimate(logWeights []float64, draws float64) (sampler.Estimate, float64) {
+func Estimate(logWeights []float64, draws float64) (sampler.Estimate, float64) {
 	logSum, ess := logspace.SumAndESS(logWeights)
 	return sampler.Estimate{LogEvidence: logSum, Error: math.Sqrt(max(1/ess-1/draws, 0))}, ess
 }
@@ -50,14 +50,14 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 	partition *bound.Partition, peaks []int, record *sampler.NestedRecord,
 ) *sampler.Result {
 	result := &sampler.Result{Nested: record, Samples: make([]sampler.Sample, 0, len(numbers))}
-	result.Evidence, result.ESS = estimate(logWeights, draws)
+	result.Evidence, result.ESS = Estimate(logWeights, draws)
 
 	modes := weighted{numbers, logWeights}.byMode(history, partition)
 	found := make([]sampler.Mode, len(modes))
 	var order []int
 	for m, mode := range modes {
 		if len(mode.numbers) > 0 {
-			found[m].Evidence, found[m].ESS = estimate(mode.logWeights, draws)
+			found[m].Evidence, found[m].ESS = Estimate(mode.logWeights, draws)
 			found[m].Best = slices.MaxFunc(mode.numbers, byLogLike(history))
 			order = append(order, m)
 		}

@@ -9,14 +9,17 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/active"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/nested"
 )
 
 // Names lists the methods.
-func Names() []string { return []string{"auto", "multinest"} }
+func Names() []string { return []string{"auto", "multinest", "gp"} }
 
 // Config is everything that decides the course of a run.
 type Config struct {
@@ -25,6 +28,34 @@ type Config struct {
 	Seed      uint64
 	Goal      sampler.Goal
 	MultiNest MultiNest
+	GP        GP
+	// Cost is the declared time of one call, or zero.
+	Cost time.Duration
+}
+
+// GP holds the settings of Gaussian-process active learning.
+type GP struct {
+	Kernel gp.Kernel // RBF if empty.
+	// Start is where to look first. An axis whose width is zero has no guess.
+	Start active.Start
+	// Known are earlier calls of the same likelihood, in this run's unit cube.
+	Known *sampler.History
+}
+
+// From a declared cost of SlowCall, auto emulates the likelihood, in up to
+// maxAutoDimensions. A quadratic has too many terms beyond MaxEmulatedDimensions.
+const (
+	SlowCall              = 700 * time.Millisecond
+	maxAutoDimensions     = 30
+	MaxEmulatedDimensions = 50
+)
+
+// Emulates reports whether the run will learn the likelihood by Gaussian processes.
+// Auto does not choose that for what they cannot model: steps, or faint modes.
+func (c Config) Emulates() bool {
+	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil &&
+		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
+	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && suited
 }
 
 // MultiNest holds the settings of ellipsoidal nested sampling. Zero values are
@@ -50,6 +81,9 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	settings, err := config.settings()
 	if err != nil {
 		return nil, err
+	}
+	if config.Emulates() {
+		return newEmulation(config, settings, history), nil
 	}
 	r := &run{Seed: config.Seed, Goal: config.Goal, history: history}
 	r.explore(settings)
@@ -84,6 +118,8 @@ func (c Config) settings() (nested.Settings, error) {
 		return settings, fmt.Errorf("there is no method %q; use one of %s", c.Method, strings.Join(Names(), ", "))
 	case d == 0:
 		return settings, errors.New("no parameter is sampled; give at least one a prior")
+	case c.Emulates() && d > MaxEmulatedDimensions:
+		return settings, fmt.Errorf("method gp takes at most %d sampled parameters, not %d; use auto", MaxEmulatedDimensions, d)
 	case settings.LivePoints < bound.MinPoints(d):
 		return settings, fmt.Errorf("%d live points cannot define an ellipsoid in %d dimensions; set live_points to at least %d",
 			settings.LivePoints, d, bound.MinPoints(d))

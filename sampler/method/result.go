@@ -54,8 +54,8 @@ func rescale(result *sampler.Result, plain sampler.Estimate) {
 
 func (r *run) warnings(result *sampler.Result, plain sampler.MethodEstimate) []string {
 	warnings := []string{r.Explorer.Shortfall}
-	if r.verifying() && r.Verifier.Finished {
-		warnings = append(warnings, r.Verifier.Doubt, r.Verifier.Shortfall)
+	if r.verifying() {
+		warnings = append(warnings, r.Verifier.Warnings()...)
 	}
 	if r.Explorer.Stage == sampler.Exploring {
 		warnings = append(warnings, "exploration has not finished, so the evidence may be far too low and the constraints wrong")

@@ -1,10 +1,7 @@
 package method
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/nestling/nestling/internal/logspace"
@@ -27,27 +24,15 @@ type run struct {
 	history *sampler.History
 }
 
-// Restore continues a run. The history must be as it was at the snapshot.
-func Restore(snapshot []byte, history *sampler.History) (sampler.Sampler, error) {
-	r := &run{history: history}
-	if err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(r); err != nil {
-		return nil, fmt.Errorf("the sampler's snapshot is unreadable: %w", err)
-	}
-	if r.Explorer == nil || r.Explorer.End() > history.Asked() {
-		return nil, errors.New("the sampler's snapshot refers to points that were not stored")
-	}
+func (r *run) attach(history *sampler.History) {
+	r.history = history
 	r.Explorer.Attach(history)
 	if r.Verifier != nil {
 		r.Verifier.Attach(history, r.Explorer)
 	}
-	return r, nil
 }
 
-func (r *run) Snapshot() ([]byte, error) {
-	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(r)
-	return snapshot.Bytes(), err
-}
+func (r *run) Snapshot() ([]byte, error) { return snapshot{Nested: r}.encode() }
 
 func (r *run) newStream() sampler.Random {
 	r.Streams++
@@ -67,17 +52,22 @@ func (r *run) Ask() bool {
 	return r.Explorer.Ask()
 }
 
-func (r *run) Tell(logLike float64) {
-	number := r.history.Told()
+// record adds the oldest pending point's value to a history, and returns its number.
+func record(history *sampler.History, logLike float64) int {
 	if math.IsInf(logLike, 1) {
 		logLike = math.NaN()
 	}
-	r.history.LogLikes = append(r.history.LogLikes, logLike)
+	history.LogLikes = append(history.LogLikes, logLike)
+	return history.Told() - 1
+}
+
+func (r *run) Tell(logLike float64) {
+	number := record(r.history, logLike)
 	switch {
 	case r.verifying():
 		r.Verifier.Tell()
 	case number >= r.Explorer.First:
-		if math.IsNaN(logLike) {
+		if math.IsNaN(r.history.LogLikes[number]) {
 			r.Failed = append(r.Failed, number)
 		}
 		r.Explorer.Tell(number)
@@ -123,11 +113,15 @@ func (r *run) Err() error {
 	return errors.New(r.Explorer.Failure)
 }
 
-func (r *run) Depth() int {
-	if r.verifying() {
-		return 1 << 16 // Its draws do not depend on one another.
+func (r *run) Depth(slots int) int {
+	switch {
+	case r.verifying():
+		return importance.Depth
+	case slots <= 1:
+		return max(r.Explorer.Depth(), 2)
 	}
-	return r.Explorer.Depth()
+	// Four for each slot ride out calls that take several times the median.
+	return max(r.Explorer.Depth(), 4*slots)
 }
 
 func (r *run) Progress() sampler.Progress {

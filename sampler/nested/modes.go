@@ -27,6 +27,9 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !(e.peak(g)-g.Saddle >= minProminence)) {
 			leaders[leader(id)] = leader(g.Parent)
 		}
+		if host := e.host(id); host >= 0 {
+			leaders[leader(id)] = leader(host)
+		}
 	}
 
 	splits := e.splitsAmong(func(id int) bool { return leader(id) == id })
@@ -53,6 +56,20 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 		partition.Modes[id] = partition.Modes[leader(id)]
 	}
 	return partition
+}
+
+// host is the group in whose ellipsoids a climb without live points has ended,
+// or -1. Such a climb may well outdo the host's own, on the same peak.
+func (e *Explorer) host(id int) int {
+	g, enough := &e.Groups[id], bound.MinPoints(e.history.Dimensions)
+	if g.Climb == nil || e.liveMembers(g) >= enough || e.peak(g) <= e.level() {
+		return -1
+	}
+	top := e.history.Point(g.best()[0])
+	return slices.IndexFunc(e.Groups, func(other Group) bool {
+		return e.liveMembers(&other) >= enough &&
+			slices.ContainsFunc(other.Ellipsoids, func(ellipsoid bound.Ellipsoid) bool { return ellipsoid.Distance(top) <= 1 })
+	})
 }
 
 // splitsAmong returns the splits without the groups that came to nothing. Their

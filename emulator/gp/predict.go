@@ -1,0 +1,137 @@
+package gp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+)
+
+// Means predicts the first count outputs at each point.
+func (m *Model) Means(points *linalg.Points, count int) [][]float64 {
+	means := make([][]float64, count)
+	for o := range means {
+		means[o] = make([]float64, points.Count)
+	}
+	variables := m.Frame.variables(points)
+	scaled := m.scale(variables)
+	point, values := make([]float64, points.Dimensions), scaled.Vector(nil)
+	for i := range m.Count() {
+		scaled.SquaredDistances(values, m.scaled.Point(point, i))
+		m.Kernel.correlate(values, nil)
+		for o, mean := range means {
+			linalg.AddScaled(mean, m.Amplitude*m.Amplitude*m.weights[o][i], values)
+		}
+	}
+	for t, term := range m.Terms {
+		term.evaluate(values, variables)
+		for o, mean := range means {
+			linalg.AddScaled(mean, m.coefficients[o][t], values)
+		}
+	}
+	return means
+}
+
+// Gradient is that of the first output's mean at one point.
+func (m *Model) Gradient(point []float64) []float64 {
+	d := len(point)
+	variables := m.Frame.variables(linalg.PointsOf(point, d))
+	scaled := m.scale(variables).Point(make([]float64, d), 0)
+	values, slopes := m.scaled.Vector(nil), m.scaled.Vector(nil)
+	m.scaled.SquaredDistances(values, scaled)
+	m.Kernel.correlate(values, slopes)
+	floats.Mul(slopes, m.weights[0])
+
+	byVariable, total := make([]float64, 2*d), floats.Sum(slopes)
+	for j, length := range m.Lengths {
+		byVariable[j] = m.Amplitude * m.Amplitude * (linalg.Dot(slopes, m.scaled.Axis(j)) - total*scaled[j]) / length
+	}
+	for t, term := range m.Terms {
+		for skipped, v := range term {
+			product := m.coefficients[0][t]
+			for k, other := range term {
+				if k != skipped {
+					product *= variables[other][0]
+				}
+			}
+			byVariable[v] += product
+		}
+	}
+	gradient := linalg.MulTransposed(m.Frame.Whiten, byVariable[:d])
+	for j := range gradient {
+		gradient[j] += byVariable[d+j] / m.Frame.sd(j)
+	}
+	return gradient
+}
+
+// Belief is the joint uncertainty of the first output at a set of points.
+type Belief struct {
+	// Variances leave out the noise.
+	Variances []float64
+
+	model  *Model
+	scaled *linalg.Points
+	// The covariance of two points is the kernel's, less the products of their
+	// columns in explained and believed, plus that of those in unsettled.
+	explained, unsettled linalg.Matrix
+	believed             [][]float64
+}
+
+// Belief costs n² for each point.
+func (m *Model) Belief(points *linalg.Points) *Belief {
+	variables := m.Frame.variables(points)
+	b := &Belief{
+		model: m, scaled: m.scale(variables), Variances: make([]float64, points.Count),
+		explained: linalg.NewMatrix(m.Count(), points.Count), unsettled: linalg.NewMatrix(len(m.Terms), points.Count),
+	}
+	point, values := make([]float64, points.Dimensions), b.scaled.Vector(nil)
+	for i := range m.Count() {
+		b.scaled.SquaredDistances(values, m.scaled.Point(point, i))
+		m.Kernel.correlate(values, nil)
+		floats.ScaleTo(b.explained.Row(i), m.Amplitude*m.Amplitude, values)
+	}
+	linalg.SolveLower(m.factor, b.explained)
+	for t, term := range m.Terms {
+		term.evaluate(b.unsettled.Row(t), variables)
+	}
+	linalg.SolveLower(m.shape, b.unsettled)
+	linalg.Mul(b.unsettled, -1, m.basis, false, b.explained, false, 1)
+
+	floats.AddConst(m.Amplitude*m.Amplitude, b.Variances)
+	for i := range b.explained.Rows {
+		linalg.AddScaled(b.Variances, -1, floats.MulTo(values, b.explained.Row(i), b.explained.Row(i)))
+	}
+	for t := range b.unsettled.Rows {
+		linalg.AddScaled(b.Variances, 1, floats.MulTo(values, b.unsettled.Row(t), b.unsettled.Row(t)))
+	}
+	return b
+}
+
+// SD is the uncertainty at one of the points.
+func (b *Belief) SD(i int) float64 { return math.Sqrt(max(b.Variances[i], 0)) }
+
+// Believe pretends that the mean was observed at one of the points, as the
+// Kriging believer does (Ginsbourger, Le Riche and Carraro 2010). The means stay
+// as they are and the variances drop, as a new row of the factor would have it.
+func (b *Belief) Believe(i int) {
+	m := b.model
+	row := b.scaled.Vector(nil)
+	b.scaled.SquaredDistances(row, b.scaled.Point(make([]float64, b.scaled.Dimensions), i))
+	m.Kernel.correlate(row, nil)
+	floats.Scale(m.Amplitude*m.Amplitude, row)
+	for k := range b.explained.Rows {
+		linalg.AddScaled(row, -b.explained.Row(k)[i], b.explained.Row(k))
+	}
+	for t := range b.unsettled.Rows {
+		linalg.AddScaled(row, b.unsettled.Row(t)[i], b.unsettled.Row(t))
+	}
+	for _, earlier := range b.believed {
+		linalg.AddScaled(row, -earlier[i], earlier)
+	}
+	floats.Scale(1/math.Sqrt(max(row[i], 0)+m.Noise*m.Noise+jitter*m.Amplitude*m.Amplitude), row)
+	for k, share := range row {
+		b.Variances[k] -= share * share
+	}
+	b.believed = append(b.believed, row)
+}

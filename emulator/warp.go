@@ -1,0 +1,49 @@
+package emulator
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/internal/linalg"
+)
+
+// warpSigmas is how many sd of a normal prior the warped cube spans.
+const warpSigmas = 16
+
+// Warp lists the axes of the unit cube that are stretched by the normal quantile
+// function, and scaled back into (0, 1). It undoes the crowding of an unbounded
+// prior's tails against the cube's faces, where no smooth model could follow.
+type Warp []int
+
+// Forward returns the warped points, and the log-density of the prior there.
+func (w Warp) Forward(points *linalg.Points) (warped *linalg.Points, logPriors []float64) {
+	warped, logPriors = new(linalg.Points).CopyFrom(points), make([]float64, points.Count)
+	for _, j := range w {
+		axis := warped.Axis(j)
+		for i, u := range axis {
+			x := mathext.NormalQuantile(u)
+			axis[i] = 0.5 + x/warpSigmas
+			logPriors[i] += math.Log(warpSigmas/math.Sqrt(2*math.Pi)) - x*x/2
+		}
+	}
+	return warped, logPriors
+}
+
+// Backward maps one warped point back to the unit cube, in place.
+func (w Warp) Backward(point []float64) []float64 {
+	for _, j := range w {
+		point[j] = math.Erfc(-(point[j]-0.5)*warpSigmas/math.Sqrt2) / 2
+	}
+	return point
+}
+
+// backwardGradient turns the gradient of the log-posterior at a warped point
+// into that of the log-likelihood on the unit cube, in place.
+func (w Warp) backwardGradient(gradient, warped []float64) []float64 {
+	for _, j := range w {
+		x := (warped[j] - 0.5) * warpSigmas
+		gradient[j] = (gradient[j]/warpSigmas + x) * math.Sqrt(2*math.Pi) * math.Exp(x*x/2)
+	}
+	return gradient
+}

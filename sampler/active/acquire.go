@@ -1,0 +1,143 @@
+package active
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+)
+
+// candidates are the points among which a basin's next calls are chosen. The
+// acquisition has too many maxima to search, so a large set of draws is ranked.
+// The first is the emulated peak.
+type candidates struct {
+	points      *linalg.Points
+	means       []float64
+	sds         []float64 // Before any point was believed.
+	belief      *gp.Belief
+	temperature float64
+}
+
+// acquire chooses the next point, for the unsettled basins in turn.
+func (l *Learner) acquire() Request {
+	unsettled := l.unsettled()
+	if unsettled == nil { // The last points undid a streak or ended a basin.
+		unsettled = []int{slices.IndexFunc(l.Basins, func(b *Basin) bool { return !b.Dropped })}
+	}
+	asked := len(l.Observations) + len(l.Requests)
+	index := unsettled[asked%len(unsettled)]
+	b := l.Basins[index]
+	if b.candidates != nil && 4*len(b.Picks) > len(b.candidates.means) {
+		l.renew(b)
+	}
+	if b.candidates == nil {
+		b.candidates = l.propose(b)
+	}
+	c := b.candidates
+
+	pick := 0
+	promising := c.means[0] > b.Best+0.5 && c.belief.SD(0) > c.sds[0]/2 || !b.Probed && b.Streak > 0
+	if !promising || slices.Contains(b.Picks, 0) {
+		pick = c.best(asked/len(unsettled), b.Picks)
+	} else if b.Streak > 0 {
+		b.Probed = true
+	}
+	b.Picks = append(b.Picks, pick)
+	c.belief.Believe(pick)
+	point := c.points.Point(make([]float64, l.dimensions()), pick)
+	return Request{Phase: Learning, Index: index, Point: point, Mean: c.means[pick], SD: c.sds[pick]}
+}
+
+// best maximizes exp(2ζμ)σ with ζ = d^-0.85, as GPry does, on two turns of four.
+// One turn goes to the tails, with a quarter of ζ. The last goes to where the
+// posterior could be highest above the mean, which is how other modes are found.
+func (c *candidates) best(turn int, taken []int) int {
+	zeta := math.Pow(float64(c.points.Dimensions), -0.85)
+	scores := make([]float64, len(c.means))
+	for i, mean := range c.means {
+		mean, sd := (mean-c.means[0])/c.temperature, max(c.belief.SD(i), 1e-9)/c.temperature
+		switch turn % 4 {
+		case 1:
+			scores[i] = zeta/2*mean + math.Log(sd)
+		case 3:
+			scores[i] = mean + 2.5*sd + math.Log(-math.Expm1(-2.5*sd))
+		default:
+			scores[i] = 2*zeta*mean + math.Log(sd)
+		}
+	}
+	for _, i := range taken {
+		scores[i] = logspace.Zero
+	}
+	return floats.MaxIdx(scores)
+}
+
+// temperature flattens the posterior to the scale at which the model can be
+// believed, so that points spread out while it is still far from the peak.
+func (l *Learner) temperature(b *Basin) float64 {
+	temperature := b.Spread / l.depth(1)
+	if len(b.Errors) > 0 {
+		temperature = min(temperature, slices.Sorted(slices.Values(b.Errors))[len(b.Errors)/2])
+	}
+	return max(temperature, 1)
+}
+
+// propose draws a basin's candidates, and believes the points that are pending.
+func (l *Learner) propose(b *Basin) *candidates {
+	random, d := l.random(b.Stream), l.dimensions()
+	c := &candidates{temperature: l.temperature(b)}
+	peak, shape := l.summit(b)
+	count := 240 + 30*d
+	walkers := l.scatter(b, peak, shape, count, c.temperature, random)
+	heats := make([]float64, walkers.Count)
+	for i := range heats {
+		heats[i] = c.temperature * []float64{1, 3, 10}[i%3]
+	}
+	means := l.walk(&b.Patch, walkers, heats, 4, random)
+
+	// Walkers keep to high ground. Other modes lie where the mean is still low.
+	rows, point := slices.Clone(peak), make([]float64, d)
+	for i, mean := range means {
+		if mean > logspace.Zero {
+			rows = append(rows, walkers.Point(point, i)...)
+		}
+	}
+	spread := linalg.NewPoints(d, count/2)
+	for i := range spread.Count {
+		spread.Set(i, l.drawTrusted(point, b, random))
+	}
+	for _, i := range b.Patch.Supported(spread) {
+		rows = append(rows, spread.Point(point, i)...)
+	}
+	offered := len(rows) / d
+	c.points = linalg.PointsOf(append(rows, slices.Concat(b.Awaited...)...), d)
+	c.means = b.Patch.Model.Means(c.points, 1)[0][:offered]
+	floats.AddConst(b.Patch.Offset, c.means)
+	c.belief = b.Patch.Model.Belief(c.points)
+	for i := range offered {
+		c.sds = append(c.sds, c.belief.SD(i))
+	}
+	for i := range b.Awaited {
+		c.belief.Believe(offered + i)
+	}
+	for _, pick := range b.Picks {
+		c.belief.Believe(pick)
+	}
+	return c
+}
+
+// drawTrusted writes a uniform draw from a basin's trust region, folded into the
+// cube, into dst.
+func (l *Learner) drawTrusted(dst []float64, b *Basin, random *rand.Rand) []float64 {
+	for j := range dst {
+		dst[j] = random.NormFloat64()
+	}
+	floats.Scale(b.Patch.Radius*math.Pow(random.Float64(), 1/float64(len(dst)))/floats.Norm(dst, 2), dst)
+	linalg.MulLower(b.Patch.Trust.Factor, dst)
+	floats.Add(dst, b.Patch.Trust.Center)
+	return l.fold(dst)
+}

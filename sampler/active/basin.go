@@ -1,0 +1,279 @@
+package active
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	// Points more than this many sigmas down are left to the classifier.
+	cutoffSigmas = 20
+	maxTraining  = 2500
+	// maxFitted is how many points, beyond one for each term, the hyperparameters
+	// are fitted to.
+	maxFitted = 500
+	// trustMargin is how far beyond its points a model may be used.
+	trustMargin = 1.5
+	// tolerance is the error in ln L that is allowed at the peak.
+	tolerance = 0.1
+)
+
+// Basin is the learning of one part of the posterior, which may hold many modes
+// if the valleys between them are shallow.
+//
+// While its points are still far below the peak, its model is fitted to the best
+// of them alone. So it closes in on a small posterior in a wide prior.
+type Basin struct {
+	Members []int // Its observations.
+	Used    int   // How many of them the patch has taken in.
+	Patch   emulator.Patch
+	// Best is the highest value, Floor the lowest that the model takes, and
+	// Spread how far below the best one must go to find enough points.
+	Best, Floor, Spread float64
+	Top                 int // The best observation.
+	// The number of members at the last refit, and at the last fit of the
+	// hyperparameters.
+	Refitted, Tuned int
+
+	Errors []float64 // Of the latest predictions.
+	Streak int       // Predictions in a row that were right.
+	Probed bool      // The emulated peak has been called.
+	// Dropped means that it ran into another basin, or holds no mass.
+	Dropped bool
+
+	// The candidates follow from the stream and the points that were pending
+	// then. Picks are those asked for since.
+	Stream  uint64
+	Awaited [][]float64
+	Picks   []int
+
+	candidates *candidates
+}
+
+func (l *Learner) newBasin(members []int) {
+	b := &Basin{Members: members, Best: logspace.Zero}
+	b.Patch.Model.Hyperparameters = gp.Guess(l.dimensions())
+	l.Basins = append(l.Basins, b)
+	l.refit(b)
+	l.renew(b)
+}
+
+// depth is how far below its peak a Gaussian posterior holds so many sigmas.
+func (l *Learner) depth(sigmas float64) float64 { return svm.Depth(l.dimensions(), sigmas) }
+
+// allowedError grows with the depth, as the mass that lies below it falls.
+func (l *Learner) allowedError(depth float64) float64 {
+	beyond := mathext.GammaIncRegComp(float64(l.dimensions())/2, min(max(depth, 0), 1e4))
+	return tolerance / math.Sqrt(beyond)
+}
+
+// judge adds an acquired point to its basin, and scores the prediction.
+func (l *Learner) judge(b *Basin, request Request, index int) {
+	value := l.Observations[index].Value
+	b.Members = append(b.Members, index)
+	miss := min(math.Abs(value-request.Mean), math.MaxFloat64)
+	b.Errors = append(b.Errors[max(len(b.Errors)-l.dimensions()-2, 0):], miss)
+
+	if value == logspace.Zero {
+		miss = 1 // It is wrong by all of the mass that was expected there.
+	}
+	b.Streak++
+	if miss > l.allowedError(b.Best-max(value, request.Mean)) || value > b.Best+1 ||
+		request.SD > 2*l.allowedError(b.Best-request.Mean-2*request.SD) {
+		b.Streak = 0
+	}
+}
+
+// assign gives an observation that no basin asked for to the one with the
+// nearest center.
+func (l *Learner) assign(index int) {
+	var nearest *Basin
+	least := math.Inf(1)
+	for _, b := range l.Basins {
+		whitened := b.Patch.Trust.Whitened(l.gather([]int{index})).Point(make([]float64, l.dimensions()), 0)
+		if distance := floats.Norm(whitened, 2) / b.Patch.Radius; !b.Dropped && distance < least {
+			nearest, least = b, distance
+		}
+	}
+	if nearest != nil {
+		nearest.Members = append(nearest.Members, index)
+	}
+}
+
+// unsettled returns the basins that still need points. Each failed check raises
+// the number of right predictions that it takes.
+func (l *Learner) unsettled() []int {
+	needed := max(4, l.dimensions()/2)
+	if l.Goal.Verify {
+		needed = (8 + l.dimensions()) * (1 + l.Checks)
+	}
+	var unsettled []int
+	for k, b := range l.Basins {
+		if !b.Dropped && b.Streak < needed {
+			unsettled = append(unsettled, k)
+		}
+	}
+	return unsettled
+}
+
+// update takes new members into a basin's patch: at once while the model is
+// small, and then in batches, unless it is final.
+func (l *Learner) update(b *Basin, final bool) {
+	fresh, size := b.Members[b.Used:], b.Patch.Model.Count()
+	if b.Dropped || len(fresh) == 0 || !final && len(fresh) <= size/40 {
+		return
+	}
+	rise := 0.0
+	var taken []int
+	for _, index := range fresh {
+		value := l.Observations[index].Value
+		if rise = max(rise, value-b.Best); value >= b.Floor {
+			taken = append(taken, index)
+		}
+	}
+	if final || rise > l.depth(1) || len(b.Members)-b.Refitted > size/8 {
+		l.refit(b)
+	} else {
+		if rise > 0 {
+			b.Top = l.ranked(taken)[0]
+			b.Best = l.Observations[b.Top].Value
+		}
+		b.Patch.Model.Append(l.rows(b, taken))
+		if b.Used = len(b.Members); len(taken) < len(fresh) {
+			l.classify(b)
+		}
+	}
+	l.renew(b)
+	l.review(b)
+}
+
+// rows gives observations as a basin's model takes them.
+func (l *Learner) rows(b *Basin, observations []int) (points []float64, outputs [][]float64, laxity []float64) {
+	bulk := l.depth(3)
+	for _, index := range observations {
+		o := &l.Observations[index]
+		depth := max(b.Patch.Offset-o.Value, 0)
+		points, laxity = append(points, o.Point...), append(laxity, depth*depth/(depth+bulk))
+		outputs = append(outputs, append([]float64{o.Value - b.Patch.Offset}, o.Derived...))
+	}
+	return points, outputs, laxity
+}
+
+// refit chooses a basin's training points afresh, and all that follows from them.
+func (l *Learner) refit(b *Basin) {
+	ranked, patch := l.ranked(b.Members), &b.Patch
+	if len(ranked) < l.enough() {
+		b.Used = len(b.Members) // Its lowest points have turned out to be a plateau.
+		return
+	}
+	value := func(rank int) float64 { return l.Observations[ranked[rank]].Value }
+	b.Top, b.Best, b.Spread, patch.Offset = ranked[0], value(0), value(0)-value(l.enough()-1), value(0)
+	b.Floor = min(b.Best-l.depth(cutoffSigmas), value(min(2*l.enough(), len(ranked))-1))
+	if most := max(maxTraining, 2*l.enough()); len(ranked) > most {
+		b.Floor = max(b.Floor, value(most-1))
+	}
+	training := slices.DeleteFunc(ranked, func(i int) bool { return l.Observations[i].Value < b.Floor })
+
+	points, periodic := l.gather(training), sampler.PeriodicAxes(l.Axes)
+	values, weights := make([]float64, len(training)), make([]float64, len(training))
+	scale := max(b.Spread, l.depth(2))
+	for i, index := range training {
+		values[i] = l.Observations[index].Value - b.Best
+		weights[i] = scale / (scale - values[i])
+	}
+	patch.Trust = gp.NewFrame(points, slices.Repeat([]float64{1}, len(training)), periodic)
+	distances := points.Vector(nil)
+	patch.Trust.Whitened(points).SquaredDistances(distances, make([]float64, l.dimensions()))
+	patch.Radius = trustMargin * math.Sqrt(floats.Max(distances))
+
+	frame := gp.NewFrame(points, weights, periodic)
+	terms := gp.ChooseTerms(&frame, points, values, weights)
+	model := func(observations []int, hyperparameters gp.Hyperparameters) gp.Model {
+		m := gp.Model{Kernel: l.Kernel, Frame: frame, Terms: terms, Hyperparameters: hyperparameters}
+		var outputs [][]float64
+		m.Points, outputs, m.Laxity = l.rows(b, observations)
+		m.Outputs = make([][]float64, len(outputs[0]))
+		for _, row := range outputs {
+			for o, output := range row {
+				m.Outputs[o] = append(m.Outputs[o], output)
+			}
+		}
+		return m
+	}
+	hyperparameters := patch.Model.Hyperparameters
+	if len(training) < 100 || len(b.Members)-b.Tuned > len(training)/8 || len(terms) != len(patch.Model.Terms) {
+		fitted := make([]int, min(len(training), len(terms)+maxFitted))
+		for i := range fitted {
+			fitted[i] = training[i*len(training)/len(fitted)]
+		}
+		trial := model(fitted, hyperparameters)
+		trial.Fit(12)
+		hyperparameters, b.Tuned = trial.Hyperparameters, len(b.Members)
+	}
+	patch.Model = model(training, hyperparameters)
+	patch.Model.Prepare()
+	b.Used, b.Refitted = len(b.Members), len(b.Members)
+	l.classify(b)
+}
+
+// classify teaches a basin's classifier where the posterior is excluded or too
+// low to model.
+func (l *Learner) classify(b *Basin) {
+	patch, d := &b.Patch, l.dimensions()
+	rows := slices.Clone(patch.Model.Points)
+	for _, o := range l.Observations {
+		if o.Value < b.Floor {
+			rows = append(rows, o.Point...)
+		}
+	}
+	whitened := patch.Trust.Whitened(linalg.PointsOf(rows, d))
+	distances := whitened.Vector(nil)
+	whitened.SquaredDistances(distances, make([]float64, d))
+	var near []int
+	var labels []bool
+	for i, squared := range distances {
+		if i < patch.Model.Count() || squared < patch.Radius*patch.Radius {
+			near, labels = append(near, i), append(labels, i < patch.Model.Count())
+		}
+	}
+	if patch.Classifier = nil; len(near) > patch.Model.Count() {
+		patch.Classifier = svm.Train(whitened.Select(near), labels, svm.Settings{C: 1e4, Gamma: 1 / float64(d)})
+	}
+}
+
+// renew gives a basin new candidates, since its model has changed.
+func (l *Learner) renew(b *Basin) {
+	b.Stream, b.Awaited, b.Picks, b.candidates, l.posterior = l.newStream(), nil, nil, nil, nil
+	for _, request := range l.Requests {
+		if request.Phase == Learning && l.Basins[request.Index] == b {
+			b.Awaited = append(b.Awaited, request.Point)
+		}
+	}
+}
+
+// review drops a basin that cannot matter, or whose top another basin models.
+func (l *Learner) review(b *Basin) {
+	for _, other := range l.Basins {
+		if other == b || other.Dropped {
+			continue
+		}
+		depth := other.Best - b.Best
+		faint := len(b.Errors) > l.dimensions() && depth > 5*b.Spread+l.depth(6)
+		expected := other.Patch.LogPosteriors(l.gather([]int{b.Top}))[0]
+		known := b.Best >= other.Floor && depth < l.depth(cutoffSigmas) && expected > b.Best-1-math.Abs(depth)/5
+		if faint || known && len(other.Members) >= len(b.Members) {
+			b.Dropped = true
+			return
+		}
+	}
+}

@@ -1,0 +1,268 @@
+package active
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	// A check has this many calls, or up to checkBlocks times as many if only its
+	// error falls short. With 20, one estimate in 25 is beyond three errors.
+	checkCalls  = 64
+	checkBlocks = 3
+	// defensiveShare of the calls go where the emulator expects little or nothing.
+	defensiveShare = 0.15
+	// maxDivergence, from the true posterior, is a shift of about 0.1 sd.
+	maxDivergence = 0.01
+	// maxInfluence is how far one call may move ln Z.
+	maxInfluence = 0.01
+	// maxDerivedError is in units of the derived value's posterior sd.
+	maxDerivedError = 0.1
+	// maxRoughness is the divergence at which the emulator is no use as a proposal.
+	maxRoughness = 0.4
+)
+
+// Check tests a frozen emulator with fresh true calls, and uses it as a control
+// variate: Z = Z̃ + mean((L - L̃)/q), where Z̃ is the emulator's own evidence.
+type Check struct {
+	Emulated  sampler.Estimate // Z̃.
+	ESS       float64          // Of the emulated samples.
+	DerivedSD []float64        // Under the emulated posterior.
+	Trials    []Trial
+	Planned   int
+	Told      int
+}
+
+// Trial is one call of a check.
+type Trial struct {
+	Point []float64 // In the unit cube.
+	// LogScale is ln(q Z̃). Expected is L̃ over that scale, and Found is L.
+	LogScale, Expected, Found float64
+	LogLike, SD               float64 // The emulator's.
+	// Derived holds the emulator's values, and once told, their errors.
+	Derived []float64
+}
+
+// startCheck freezes the emulator, and draws the calls that will test it.
+func (l *Learner) startCheck() {
+	p, patchwork := l.sample(), l.Emulator()
+	if p == nil {
+		l.fail(math.Inf(1), "its posterior could not be sampled")
+		return
+	}
+	if l.missesKnownPoints() {
+		l.fail(math.Inf(1), "it misses a peak that the calls have found")
+		return
+	}
+	// The calls are picked from the cheap draws, so their density is exact too.
+	chances, slight := make([]float64, len(p.logWeights)), make([]float64, len(p.logWeights))
+	for i, logWeight := range p.logWeights {
+		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 {
+			slight[i] = 1
+		}
+	}
+	if count := floats.Sum(slight); count > 0 {
+		floats.Scale(1-defensiveShare, chances)
+		floats.AddScaled(chances, defensiveShare/count, slight)
+	}
+	cumulative, random := floats.CumSum(slight, chances), l.random(l.newStream())
+	picks := make([]int, checkCalls*checkBlocks)
+	for k := range picks {
+		picks[k] = sort.SearchFloat64s(cumulative[:len(cumulative)-1], random.Float64())
+	}
+
+	c := &Check{Emulated: p.evidence, ESS: p.ess}
+	for k, prediction := range patchwork.Predict(p.draws.Gather(picks)) {
+		i := picks[k]
+		logScale := math.Log(chances[i]*p.tries) + p.logProposals[i] + p.evidence.LogEvidence
+		c.Trials = append(c.Trials, Trial{
+			Point: slices.Clone(p.draws.Point(i)), LogScale: logScale, Expected: math.Exp(p.draws.LogLikes[i] - logScale),
+			LogLike: prediction.LogLike, SD: prediction.SD, Derived: prediction.Derived,
+		})
+	}
+	for o := range len(patchwork.Patches[0].Model.Outputs) - 1 {
+		values, weights := derivedColumn(c.Trials, o)
+		c.DerivedSD = append(c.DerivedSD, stat.PopStdDev(values, weights))
+	}
+	l.Phase, l.Check = Checking, c
+	l.Checks++
+	l.planBlock()
+}
+
+func derivedColumn(trials []Trial, output int) (values, weights []float64) {
+	for _, trial := range trials {
+		if trial.Derived != nil {
+			values, weights = append(values, trial.Derived[output]), append(weights, trial.Expected)
+		}
+	}
+	return values, weights
+}
+
+func (l *Learner) planBlock() {
+	c := l.Check
+	for _, trial := range c.Trials[c.Planned : c.Planned+checkCalls] {
+		point, _ := l.warped(trial.Point)
+		l.Queue = append(l.Queue, Request{Phase: Checking, Index: l.Checks, Point: point})
+	}
+	c.Planned += checkCalls
+}
+
+// missesKnownPoints reports whether a call in the posterior's bulk was far above
+// the emulator. A model can pass off a narrow peak as noise, and a check that
+// draws from the model would never come near it.
+func (l *Learner) missesKnownPoints() bool {
+	all := make([]int, len(l.Observations))
+	for i := range all {
+		all[i] = i
+	}
+	expected, _ := l.Emulator().LogPosteriors(l.gather(all))
+	bulk := floats.Max(expected) - l.depth(2)
+	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+3) })
+}
+
+// checked takes the answer to one of the check's calls.
+func (l *Learner) checked(number, index int) {
+	c := l.Check
+	trial := &c.Trials[c.Told]
+	c.Told++
+	l.assign(index)
+	l.Predictions = append(l.Predictions, sampler.Prediction{Number: number, LogLike: trial.LogLike, SD: trial.SD, Check: true})
+	if !l.history.Allowed(number) {
+		trial.Derived = nil
+	} else if trial.Found = math.Exp(min(l.history.LogLikes[number]-trial.LogScale, 100)); trial.Derived != nil {
+		floats.Sub(trial.Derived, l.history.DerivedAt(number))
+	}
+
+	divergence, influence := c.divergence(), c.influence()
+	switch {
+	// A check that can no longer pass is cut short, unless its calls must decide
+	// what comes next.
+	case c.Told < c.Planned && (l.spent() || c.Told < 8 || divergence*float64(c.Told) < 2*maxDivergence*checkCalls):
+	case divergence > maxDivergence:
+		l.fail(divergence, fmt.Sprintf("its posterior is %.2g nats from the true one", divergence))
+	case influence > maxInfluence:
+		l.fail(divergence, fmt.Sprintf("one call of its check moved ln Z by %.2g", influence))
+	case !(c.derivedError() <= maxDerivedError):
+		l.fail(divergence, fmt.Sprintf("a derived value is off by %.2g of its sd", c.derivedError()))
+	case c.estimate().Error <= l.Goal.LogEvidenceError && c.ESS >= l.Goal.ESS:
+		l.Phase = Learned
+	case c.Planned < len(c.Trials) && c.estimate().Error < l.Goal.LogEvidenceError*math.Sqrt(float64(len(c.Trials))/float64(c.Told)):
+		l.planBlock()
+	default:
+		l.fail(divergence, fmt.Sprintf("its evidence has an error of %.2g", c.estimate().Error))
+	}
+}
+
+// fail goes back to learning, with the check's calls as training points, or
+// gives up if the budget is spent.
+func (l *Learner) fail(divergence float64, reason string) {
+	switch {
+	case !l.spent():
+		l.learnAgain()
+	case divergence < maxRoughness:
+		l.giveUp(Inexact, reason)
+	default:
+		l.giveUp(Lost, reason)
+	}
+}
+
+// corrections are the told calls' (L - L̃)/(q Z̃).
+func (c *Check) corrections() []float64 {
+	corrections := make([]float64, c.Told)
+	for k, trial := range c.Trials[:c.Told] {
+		corrections[k] = trial.Found - trial.Expected
+	}
+	return corrections
+}
+
+// estimate is the corrected evidence. Its error has Student's factor for the few
+// calls that make up the scatter.
+func (c *Check) estimate() sampler.Estimate {
+	corrections := c.corrections()
+	mean, variance := stat.MeanVariance(corrections, nil)
+	n := float64(c.Told)
+	if variance > 0 {
+		freedom := min(max(2*n*variance*variance/stat.Moment(4, corrections, nil), 4), n)
+		variance *= freedom / (freedom - 2)
+	}
+	return sampler.Estimate{
+		LogEvidence: c.Emulated.LogEvidence + math.Log1p(mean),
+		Error:       math.Hypot(c.Emulated.Error, math.Sqrt(variance/n)/(1+mean)),
+	}
+}
+
+// divergence is four times the squared Hellinger distance between the two
+// posteriors. That is their KL divergence when they are close, and stays finite
+// where one of them is zero.
+func (c *Check) divergence() float64 {
+	var expected, found, shared float64
+	for _, trial := range c.Trials[:c.Told] {
+		expected, found, shared = expected+trial.Expected, found+trial.Found, shared+math.Sqrt(trial.Expected*trial.Found)
+	}
+	if shared == 0 {
+		return 4
+	}
+	return max(4*(1-shared/math.Sqrt(expected*found)), 0)
+}
+
+// influence is the most that one call moves ln Z.
+func (c *Check) influence() float64 {
+	corrections := c.corrections()
+	mean := stat.Mean(corrections, nil)
+	return max(floats.Max(corrections)-mean, mean-floats.Min(corrections)) / float64(c.Told)
+}
+
+// derivedError is the largest RMS error of a derived value, over its sd.
+func (c *Check) derivedError() float64 {
+	worst := 0.0
+	for o, sd := range c.DerivedSD {
+		errors, weights := derivedColumn(c.Trials[:c.Told], o)
+		values, _ := derivedColumn(c.Trials[c.Told:], o)
+		// A constant is emulated to rounding, which is then all of its spread.
+		rounding := 1e-9*floats.Norm(values, math.Inf(1)) + math.SmallestNonzeroFloat64
+		worst = max(worst, math.Sqrt(stat.MomentAbout(2, errors, 0, weights))/(sd+rounding))
+	}
+	return worst
+}
+
+// failuresMatter says so if a call failed where the posterior may have mass, by
+// the models' means or by its nearest good neighbor.
+func (l *Learner) failuresMatter() string {
+	if l.Goal.ExcludeFailures {
+		return ""
+	}
+	patchwork, count := l.Emulator(), 0
+	best := logspace.Zero
+	for _, o := range l.Observations {
+		best = max(best, o.Value)
+	}
+	for index, o := range l.Observations {
+		if !o.Failed {
+			continue
+		}
+		order := l.byDistance(index)
+		height := l.Observations[order[slices.IndexFunc(order, func(i int) bool { return !l.Observations[i].Failed })]].Value
+		for _, patch := range patchwork.Patches {
+			unclassified := *patch
+			unclassified.Classifier = nil
+			if expected := unclassified.LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
+				height = max(expected, height-l.depth(2))
+			}
+		}
+		if height > best-l.depth(3) {
+			count++
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d failed calls lie where the emulator expects posterior mass; %s", count, sampler.FailureRemedy)
+}

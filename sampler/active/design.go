@@ -1,0 +1,96 @@
+package active
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// designSize is the number of points that fill the prior first. A verified run
+// spends more than a model needs, since they are what reveals other modes.
+func (l *Learner) designSize() int {
+	if !l.Goal.Verify {
+		return l.enough()
+	}
+	return max(l.enough(), 30+7*l.dimensions())
+}
+
+// design plans a Latin hypercube of the prior. With a start, enough points for a
+// first model come from around it.
+func (l *Learner) design(count int) {
+	random, d := l.random(l.newStream()), l.dimensions()
+	near := 0
+	if l.Start.Center != nil {
+		near = min(l.enough(), count)
+	}
+	strata := make([][]int, d)
+	for j := range strata {
+		strata[j] = random.Perm(max(count, 0))
+	}
+	for i := range count {
+		point := make([]float64, d)
+		for j := range point {
+			point[j] = max((float64(strata[j][i])+random.Float64())/float64(count), bound.MinWidth)
+			if i < near && l.Start.Widths[j] > 0 {
+				point[j] = l.Start.Center[j] + l.Start.Widths[j]*random.NormFloat64()
+			}
+		}
+		warped, _ := l.warped(l.fold(point))
+		l.Queue = append(l.Queue, Request{Phase: Designing, Point: warped})
+	}
+}
+
+// fold brings a point into the cube, in place: it wraps along periodic axes and
+// reflects along the others.
+func (l *Learner) fold(point []float64) []float64 {
+	for j, u := range point {
+		if u > 0 && u < 1 {
+			continue
+		}
+		if l.Axes[j].Periodic {
+			u -= math.Floor(u)
+		} else {
+			u = math.Abs(u - 2*math.Round(u/2))
+		}
+		point[j] = min(max(u, 0x1p-53), 1-0x1p-53)
+	}
+	return point
+}
+
+// endDesign starts the first basin once enough points are allowed.
+func (l *Learner) endDesign() {
+	if len(l.Observations) < l.designSize() {
+		return
+	}
+	all := make([]int, len(l.Observations))
+	for i := range all {
+		all[i] = i
+	}
+	if allowed := len(l.ranked(all)); allowed >= l.enough() {
+		l.Phase, l.Queue = Learning, nil
+		l.newBasin(all)
+	} else if l.spent() {
+		l.giveUp(Lost, fmt.Sprintf("only %d of %d draws from the prior had a finite likelihood of their own", allowed, len(all)))
+	}
+}
+
+func (l *Learner) giveUp(phase Phase, reason string) { l.Phase, l.Reason, l.Queue = phase, reason, nil }
+
+// ranked returns the allowed observations, best first. A lowest value that many
+// share is a code's way to say "excluded", and is left out too.
+func (l *Learner) ranked(observations []int) []int {
+	ranked := slices.DeleteFunc(slices.Clone(observations), func(i int) bool { return l.Observations[i].Value == logspace.Zero })
+	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(l.Observations[b].Value, l.Observations[a].Value) })
+	end := len(ranked)
+	for end > 0 && l.Observations[ranked[end-1]].Value == l.Observations[ranked[len(ranked)-1]].Value {
+		end--
+	}
+	if len(ranked)-end >= 3 {
+		return ranked[:end]
+	}
+	return ranked
+}

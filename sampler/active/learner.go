@@ -1,0 +1,307 @@
+// Package active learns a posterior from few calls, with Gaussian processes that
+// choose where to call next, after GPry (El Gammal, Schöneberg, Torrado and
+// Fidler, arXiv:2211.02045). It then checks the emulator with fresh true calls,
+// which also correct its evidence.
+//
+// All of its geometry is in the emulator's warped cube, and its values are the
+// log-posterior there.
+//
+// Exported fields are the saved state. Their names are part of the stored format.
+package active
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+// Settings fix the course of the learning.
+type Settings struct {
+	Axes   []sampler.Axis
+	Kernel gp.Kernel
+	Seed   uint64
+	// Start is a guess at the posterior. It is empty if there is none.
+	Start Start
+}
+
+// Start is a place in the unit cube, with a width along each axis.
+type Start struct {
+	Center, Widths []float64
+}
+
+// Phase is what a learner is doing.
+type Phase int
+
+// The phases. A learner may go back to Learning from the two after it.
+const (
+	Designing Phase = iota // Filling the prior with points.
+	Learning
+	Scouting // Looking for other basins.
+	Checking
+	Learned // The emulator has passed its check, or none was asked for.
+	// Inexact means that the emulator stays too rough to stand for the
+	// posterior, though it would do as a proposal. Lost means that it would not.
+	Inexact
+	Lost
+)
+
+// Observation is a call of the true likelihood.
+type Observation struct {
+	Number  int // In the history, or -1 if it came from elsewhere.
+	Point   []float64
+	Value   float64 // -Inf if the point is excluded or the call failed.
+	Derived []float64
+	Failed  bool
+	Scouted bool // It has been tested for lying in a basin of its own.
+}
+
+// Request is a point that is out with the workers.
+type Request struct {
+	Phase Phase
+	// Index is that of the basin in Learning, of the observation that is tested
+	// in Scouting, and of the check in Checking.
+	Index    int
+	Point    []float64
+	Mean, SD float64 // What was expected of it in Learning.
+}
+
+// Learner is one run of active learning.
+type Learner struct {
+	Settings
+	Goal    sampler.Goal
+	Streams uint64 // How many of the seed's random streams have been taken.
+	Phase   Phase
+	// Reason says why the phase is Inexact or Lost.
+	Reason string
+
+	Observations []Observation
+	Inherited    int       // How many of them do not count against the budget.
+	Requests     []Request // Pending, oldest first.
+	Queue        []Request // Planned, and not yet asked.
+	Basins       []*Basin
+	ScoutCalls   int
+	Checks       int // How many have begun.
+	Check        *Check
+	Predictions  []sampler.Prediction
+
+	history   *sampler.History
+	posterior *posterior // Of the emulator as it stands, once it has been sampled.
+}
+
+// New starts learning after the points that the history holds. Known are earlier
+// calls of the same likelihood, and may be nil.
+func New(settings Settings, goal sampler.Goal, history, known *sampler.History) *Learner {
+	l := &Learner{Settings: settings, Goal: goal, history: history}
+	if known != nil {
+		for number := range known.Told() {
+			o := l.observation(known, number)
+			o.Number = -1
+			l.Observations = append(l.Observations, o)
+		}
+	}
+	l.Inherited = len(l.Observations)
+	l.design(l.designSize() - l.Inherited)
+	l.advance()
+	return l
+}
+
+// Attach gives a restored learner its history.
+func (l *Learner) Attach(history *sampler.History) {
+	l.history = history
+	for _, basin := range l.Basins {
+		basin.Patch.Model.Prepare()
+	}
+}
+
+func (l *Learner) dimensions() int { return len(l.Axes) }
+
+// enough is the fewest points that a model is fitted to.
+func (l *Learner) enough() int {
+	d := l.dimensions()
+	return (d+1)*(d+2)/2 + d + 2
+}
+
+// budget is the calls after which learning is no longer the cheaper way.
+func (l *Learner) budget() int { return min(500+30*l.enough(), 1500+8*l.enough()) }
+
+func (l *Learner) newStream() uint64 {
+	l.Streams++
+	return l.Streams
+}
+
+func (l *Learner) random(stream uint64) *rand.Rand {
+	random := sampler.NewRandom(l.Seed, stream)
+	return random.Stream()
+}
+
+func (l *Learner) warp() emulator.Warp {
+	var warp emulator.Warp
+	for j, axis := range l.Axes {
+		if axis.OpenBelow || axis.OpenAbove {
+			warp = append(warp, j)
+		}
+	}
+	return warp
+}
+
+// warped maps one point of the unit cube, and gives the prior's log-density.
+func (l *Learner) warped(point []float64) ([]float64, float64) {
+	warped, logPriors := l.warp().Forward(linalg.PointsOf(point, len(point)))
+	return warped.Point(make([]float64, len(point)), 0), logPriors[0]
+}
+
+func (l *Learner) gather(observations []int) *linalg.Points {
+	points := linalg.NewPoints(l.dimensions(), len(observations))
+	for i, index := range observations {
+		points.Set(i, l.Observations[index].Point)
+	}
+	return points
+}
+
+// Emulator is the emulator as it stands, or nil before there is one.
+func (l *Learner) Emulator() *emulator.Patchwork {
+	patchwork := &emulator.Patchwork{Warp: l.warp()}
+	for _, basin := range l.Basins {
+		if !basin.Dropped {
+			patchwork.Patches = append(patchwork.Patches, &basin.Patch)
+		}
+	}
+	if patchwork.Patches == nil {
+		return nil
+	}
+	return patchwork
+}
+
+// Ask appends a point to the history, unless it must wait or has ended.
+func (l *Learner) Ask() bool {
+	if l.Phase == Designing && len(l.Queue) == 0 {
+		l.design(l.enough()) // Workers are idle, or too few points were allowed.
+	}
+	var request Request
+	switch {
+	case len(l.Queue) > 0:
+		request, l.Queue = l.Queue[0], l.Queue[1:]
+	case l.Phase == Learning:
+		request = l.acquire()
+	default:
+		return false
+	}
+	point := l.warp().Backward(slices.Clone(request.Point))
+	if request.Phase == Learning {
+		_, logPrior := l.warped(point)
+		l.Predictions = append(l.Predictions, sampler.Prediction{Number: l.history.Asked(), LogLike: request.Mean - logPrior, SD: request.SD})
+	}
+	l.Requests = append(l.Requests, request)
+	l.history.Points = append(l.history.Points, point...)
+	return true
+}
+
+func (l *Learner) observation(history *sampler.History, number int) Observation {
+	point, logPrior := l.warped(history.Point(number))
+	o := Observation{Number: number, Point: point, Value: logspace.Zero, Failed: math.IsNaN(history.LogLikes[number])}
+	if history.Allowed(number) {
+		o.Value, o.Derived = history.LogLikes[number]+logPrior, slices.Clone(history.DerivedAt(number))
+	}
+	return o
+}
+
+// Tell takes note of a point whose value has just entered the history.
+func (l *Learner) Tell(number int) {
+	if l.history.Asked()-number > len(l.Requests) {
+		return // Another stage asked for it.
+	}
+	request, index := l.Requests[0], len(l.Observations)
+	l.Requests, l.Observations = l.Requests[1:], append(l.Observations, l.observation(l.history, number))
+	switch {
+	case request.Phase == Learning:
+		l.judge(l.Basins[request.Index], request, index)
+	case request.Phase == Scouting && l.Phase == Scouting:
+		l.scouted(request.Index, index)
+	case request.Phase == Checking && l.Phase == Checking && request.Index == l.Checks:
+		l.checked(number, index)
+	default:
+		l.assign(index)
+	}
+	l.advance()
+}
+
+// advance moves on to the phase that the observations call for.
+func (l *Learner) advance() {
+	if l.Phase == Designing {
+		l.endDesign()
+	}
+	if l.Phase == Scouting && len(l.Queue) == 0 && !slices.ContainsFunc(l.Requests, func(r Request) bool { return r.Phase == Scouting }) {
+		l.Phase = Learning
+	}
+	if l.Phase != Learning {
+		return
+	}
+	for _, basin := range l.Basins {
+		l.update(basin, false)
+	}
+	if len(l.unsettled()) > 0 && !l.spent() {
+		return
+	}
+	for _, basin := range l.Basins {
+		l.update(basin, true)
+	}
+	switch {
+	case !l.Goal.Verify:
+		l.Phase = Learned
+	case l.spent() || !l.scout():
+		l.startCheck()
+	}
+}
+
+func (l *Learner) spent() bool { return len(l.Observations)-l.Inherited >= l.budget() }
+
+// Reconsider takes a new goal, and new values for failed calls. Either may send
+// the learner back to learning.
+func (l *Learner) Reconsider(goal sampler.Goal) {
+	stricter := goal.ESS > l.Goal.ESS || goal.LogEvidenceError < l.Goal.LogEvidenceError
+	l.Goal, l.posterior = goal, nil
+	mended := false
+	for index, o := range l.Observations {
+		if o.Failed && o.Number >= 0 && !math.IsNaN(l.history.LogLikes[o.Number]) {
+			l.Observations[index], mended = l.observation(l.history, o.Number), true
+		}
+	}
+	switch {
+	case mended && len(l.Basins) > 0:
+		for _, b := range l.Basins {
+			l.refit(b)
+			l.renew(b)
+		}
+		l.Inherited, l.ScoutCalls = len(l.Observations), 0
+		l.learnAgain()
+	case l.Phase == Learned && goal.Verify &&
+		(l.Check == nil || stricter && (l.Check.estimate().Error > goal.LogEvidenceError || l.Check.ESS < goal.ESS)):
+		l.Phase, l.Check = Learning, nil
+		l.advance()
+	}
+}
+
+func (l *Learner) learnAgain() {
+	l.Phase, l.Queue, l.Check = Learning, nil, nil
+	for _, b := range l.Basins {
+		b.Streak = 0
+	}
+}
+
+// Depth is how many points can be pending, for so many workers. A believed point
+// teaches less than a known one, so the queue for the workers is kept short.
+func (l *Learner) Depth(slots int) int {
+	if l.Phase == Learning && slots == 1 {
+		return 1
+	}
+	if l.Phase == Learning {
+		return slots + (2*slots+2)/3
+	}
+	return 2 * slots
+}

@@ -1,0 +1,255 @@
+package active
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
+)
+
+const (
+	// valley is how far ln L must dip between two points to part their modes.
+	valley = 1.5
+	// maxCheapValues limits the memory of the emulated draws.
+	maxCheapValues = 20_000_000
+)
+
+// posterior is the emulated posterior, by importance sampling of the emulator.
+type posterior struct {
+	proposal  importance.Proposal
+	partition bound.Partition
+	draws     *sampler.History // With the emulator's values.
+	tries     float64          // The draws, and those that left the cube.
+	// logProposals is the proposal's density at each draw, and logWeights sum to
+	// the emulator's evidence.
+	logProposals, logWeights []float64
+	evidence                 sampler.Estimate
+	ess                      float64
+}
+
+// sample returns the emulated posterior. It follows from the state alone, so it
+// need not be saved. It is nil if the emulator is too broken to sample.
+func (l *Learner) sample() *posterior {
+	patchwork := l.Emulator()
+	if l.posterior != nil || patchwork == nil {
+		return l.posterior
+	}
+	random, d := l.random(math.MaxUint64-l.lastChange()), l.dimensions()
+	chains, modes := l.chains(patchwork, random)
+	if modes.Count == 0 {
+		return nil
+	}
+	settings := importance.Settings{Axes: l.Axes, ModeFloor: math.Inf(1)}
+	// The emulator's own error should be a small part of the goal's.
+	ess, logError := max(2*l.Goal.ESS, 4000), l.Goal.LogEvidenceError/4
+	ladder := l.ladder(patchwork)
+	p := &posterior{partition: modes, proposal: importance.FitChains(chains, &modes, ladder, settings, ess)}
+	for round, count := 0, 4000+100*d*d; ; round++ {
+		p.draws, p.tries, p.logProposals = &sampler.History{Dimensions: d}, 0, nil
+		if p.extend(patchwork, count, random); p.ess == 0 {
+			return nil
+		}
+		if round == 3 || p.ess > 0.5*float64(count) {
+			break
+		}
+		numbers, logWeights := p.allowed()
+		p.proposal = importance.FitWeighted(p.draws, numbers, logWeights, &modes, ladder, settings, ess)
+	}
+	for p.draws.Told()*d < maxCheapValues {
+		shortfall := max(ess/p.ess, math.Pow(p.evidence.Error/logError, 2))
+		if shortfall <= 1 {
+			break
+		}
+		p.extend(patchwork, min(int(float64(p.draws.Told())*min(1.1*shortfall-1, 3)), maxCheapValues/d-p.draws.Told()+1), random)
+	}
+	l.posterior = p
+	return p
+}
+
+// lastChange names the emulator's present state.
+func (l *Learner) lastChange() uint64 {
+	var last uint64
+	for _, b := range l.Basins {
+		last = max(last, b.Stream)
+	}
+	return last
+}
+
+// extend adds count draws in the cube.
+func (p *posterior) extend(patchwork *emulator.Patchwork, count int, random *rand.Rand) {
+	point, numbers := make([]float64, p.draws.Dimensions), make([]int, 0, count)
+	for len(numbers) < count {
+		if p.tries++; p.proposal.Draw(point, random) {
+			numbers, p.draws.Points = append(numbers, p.draws.Asked()), append(p.draws.Points, point...)
+		}
+	}
+	for block := range slices.Chunk(numbers, 1<<13) {
+		p.draws.LogLikes = append(p.draws.LogLikes, patchwork.LogLikes(p.draws.Gather(block))...)
+	}
+	p.logProposals = append(p.logProposals, p.proposal.LogDensity(p.draws, numbers)...)
+	p.logWeights = floats.SubTo(make([]float64, len(p.logProposals)), p.draws.LogLikes, p.logProposals)
+	floats.AddConst(-math.Log(p.tries), p.logWeights)
+	p.evidence, p.ess = importance.Estimate(p.logWeights, p.tries)
+}
+
+// allowed returns the draws that have any weight.
+func (p *posterior) allowed() (numbers []int, logWeights []float64) {
+	for number, logWeight := range p.logWeights {
+		if logWeight > logspace.Zero {
+			numbers, logWeights = append(numbers, number), append(logWeights, logWeight)
+		}
+	}
+	return numbers, logWeights
+}
+
+// ladder gives the proposal defensive parts that span each patch's points, and
+// reach on into what the classifier excludes.
+func (l *Learner) ladder(patchwork *emulator.Patchwork) [][]bound.Ellipsoid {
+	var ladder [][]bound.Ellipsoid
+	for _, patch := range patchwork.Patches {
+		rows, d := slices.Clone(patch.Model.Points), l.dimensions()
+		for point := range slices.Chunk(rows, d) {
+			patchwork.Warp.Backward(point)
+		}
+		points := linalg.PointsOf(rows, d)
+		frame := gp.NewFrame(points, slices.Repeat([]float64{1}, points.Count), patch.Trust.Periodic)
+		for _, radius := range []float64{patch.Radius / 2, patch.Radius} {
+			factor := floats.ScaleTo(make([]float64, d*d), radius, frame.Factor)
+			ladder = append(ladder, []bound.Ellipsoid{bound.NewEllipsoid(frame.Center, factor, frame.Periodic)})
+		}
+	}
+	return ladder
+}
+
+// chains samples each patch by Markov chains, and finds the modes. The points are
+// in the unit cube. They follow the posterior within a mode, but not between modes.
+func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sampler.History, bound.Partition) {
+	d := l.dimensions()
+	history, point := &sampler.History{Dimensions: d}, make([]float64, d)
+	var last []int
+	best := logspace.Zero
+	for _, b := range l.Basins {
+		if !b.Dropped {
+			best = max(best, b.Best)
+		}
+	}
+	for _, b := range l.Basins {
+		if b.Dropped {
+			continue
+		}
+		peak, shape := l.summit(b)
+		walkers := l.scatter(b, peak, shape, min(400+2*b.Patch.Model.Count(), 1500), 1, random)
+		heats := slices.Repeat([]float64{1}, walkers.Count)
+		l.walk(&b.Patch, walkers, heats, 6+6*d, random)
+		for sweep := range 2 + d/2 {
+			for i, value := range l.walk(&b.Patch, walkers, heats, 2+d, random) {
+				if value < best-l.depth(5) {
+					continue
+				}
+				if sweep == 0 {
+					last = append(last, history.Asked())
+				}
+				history.Points = append(history.Points, patchwork.Warp.Backward(walkers.Point(point, i))...)
+			}
+		}
+	}
+	history.LogLikes = patchwork.LogLikes(linalg.PointsOf(history.Points, d))
+	return history, l.findModes(patchwork, history, last)
+}
+
+// findModes joins points to their neighbors unless the emulator has a valley
+// between them. Each connected set of a useful size is a mode.
+func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.History, numbers []int) bound.Partition {
+	d := l.dimensions()
+	if len(numbers) < bound.MinPoints(d) {
+		return bound.Partition{}
+	}
+	links := neighborLinks(history, numbers, patchwork.Patches[0].Trust.Periodic)
+	stops := []float64{0.5, 0.23}
+	between, point := linalg.NewPoints(d, len(stops)*len(links)), make([]float64, d)
+	for k, link := range links {
+		from := history.Point(numbers[link[0]])
+		way := l.offset(from, history.Point(numbers[link[1]]))
+		for s, stop := range stops {
+			between.Set(len(stops)*k+s, l.fold(floats.AddScaledTo(point, from, stop, way)))
+		}
+	}
+	heights := patchwork.LogLikes(between)
+	leaders := make([]int, len(numbers))
+	for i := range leaders {
+		leaders[i] = i
+	}
+	leader := func(i int) int {
+		for ; leaders[i] != i; i = leaders[i] {
+			leaders[i] = leaders[leaders[i]]
+		}
+		return i
+	}
+	for k, link := range links {
+		lower := min(history.LogLikes[numbers[link[0]]], history.LogLikes[numbers[link[1]]])
+		if floats.Min(heights[len(stops)*k:len(stops)*(k+1)]) > lower-valley {
+			leaders[leader(link[0])] = leader(link[1])
+		}
+	}
+
+	sets := make([][]int, len(numbers))
+	for i, number := range numbers {
+		sets[leader(i)] = append(sets[leader(i)], number)
+	}
+	var partition bound.Partition
+	var split bound.Split
+	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(l.Axes), LogPointVolume: logspace.Zero}
+	cube := bound.Cube(d)
+	for _, set := range sets {
+		if len(set) < d+3 {
+			continue
+		}
+		for _, piece := range fitter.Decompose(bound.Cloud{Points: history.Gather(set), Core: len(set)}, &cube) {
+			split.Ellipsoids, split.Owners = append(split.Ellipsoids, piece), append(split.Owners, partition.Count)
+		}
+		partition.Modes = append(partition.Modes, partition.Count)
+		partition.Count++
+	}
+	partition.Splits = []bound.Split{split}
+	return partition
+}
+
+// neighborLinks pairs each point with its nearest neighbor, its nearest better
+// one, and the nearest of a few thinned sets, which bridge gaps of every size.
+func neighborLinks(history *sampler.History, numbers, periodic []int) [][2]int {
+	points := history.Gather(numbers)
+	frame := gp.NewFrame(points, slices.Repeat([]float64{1}, len(numbers)), periodic)
+	points = frame.Whitened(points)
+	var links [][2]int
+	point, distances := make([]float64, points.Dimensions), points.Vector(nil)
+	for i, number := range numbers {
+		points.SquaredDistances(distances, points.Point(point, i))
+		distances[i] = math.Inf(1)
+		better := i
+		for k, distance := range distances {
+			if distance < distances[better] && history.LogLikes[numbers[k]] > history.LogLikes[number] {
+				better = k
+			}
+		}
+		links = append(links, [2]int{i, better})
+		for _, stride := range []int{1, 3, 9, 27} {
+			nearest := i
+			for k := (i + 1) % stride; k < len(distances); k += stride {
+				if distances[k] < distances[nearest] {
+					nearest = k
+				}
+			}
+			links = append(links, [2]int{i, nearest})
+		}
+	}
+	return links
+}

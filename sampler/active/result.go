@@ -1,0 +1,123 @@
+package active
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
+)
+
+// Progress gives the Laplace estimate while learning, since sampling the
+// emulator takes too long for a display.
+func (l *Learner) Progress() sampler.Progress {
+	progress := sampler.Progress{Stage: sampler.Learning, Evidence: sampler.Estimate{LogEvidence: logspace.Zero}}
+	if l.Check != nil {
+		progress.Stage, progress.Evidence, progress.ESS = sampler.Verifying, l.Check.Emulated, l.Check.ESS
+		if progress.CallsLeft = l.Check.Planned - l.Check.Told; l.Check.Told > 8 && l.Check.influence() < 1 {
+			progress.Evidence = l.Check.estimate()
+		}
+		return progress
+	}
+	for _, b := range l.Basins {
+		if !b.Dropped && len(b.Errors) > 0 {
+			point := l.Observations[b.Top].Point
+			logVolume, _ := mat.LogDet(l.curvature(b, point, b.Patch.Model.Gradient(point)))
+			logMass := b.Best + min(logVolume+float64(l.dimensions())/2*math.Log(2*math.Pi), 0)
+			progress.Evidence.LogEvidence = logspace.Add(progress.Evidence.LogEvidence, logMass)
+			progress.Evidence.Error = max(progress.Evidence.Error, l.temperature(b))
+		}
+	}
+	return progress
+}
+
+// Result is the emulated posterior, or nil if there is none yet. Its evidence is
+// corrected and counts as converged only if the check has passed.
+func (l *Learner) Result() *sampler.Result {
+	p, patchwork := l.sample(), l.Emulator()
+	if p == nil {
+		return nil
+	}
+	emulated := &sampler.History{
+		Dimensions: l.dimensions(), Points: slices.Clip(p.draws.Points), LogLikes: slices.Clip(p.draws.LogLikes),
+		DerivedCount: len(patchwork.Patches[0].Model.Outputs) - 1,
+	}
+	var peaks []int
+	for _, b := range l.Basins {
+		if !b.Dropped {
+			peak, _ := l.summit(b)
+			peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, patchwork.Warp.Backward(peak)...)
+		}
+	}
+	emulated.LogLikes = append(emulated.LogLikes, patchwork.LogLikes(emulated.Gather(peaks))...)
+	if emulated.DerivedCount > 0 {
+		missing := slices.Repeat([]float64{math.NaN()}, emulated.DerivedCount)
+		for _, prediction := range patchwork.PredictMeans(linalg.PointsOf(emulated.Points, l.dimensions())) {
+			emulated.Derived = append(append(emulated.Derived, prediction.Derived...), missing[len(prediction.Derived):]...)
+		}
+	}
+	numbers, logWeights := p.allowed()
+	result := importance.Summarize(emulated, numbers, logWeights, p.tries, &p.partition, peaks, nil)
+	l.Describe(result)
+	result.Emulated = emulated
+
+	headline := result.Estimates[0].Estimate
+	if l.Phase == Learned && l.Check != nil {
+		headline = l.Check.estimate()
+		result.Verification = &sampler.Verification{
+			Calls: l.Check.Told, Draws: l.Check.Told, Rounds: l.Checks, ParetoK: math.NaN(), Divergence: l.Check.divergence(),
+		}
+		result.Converged = len(result.Warnings) == 0
+	} else if l.Goal.Verify || len(l.unsettled()) > 0 {
+		result.Warnings = append(result.Warnings, "the emulator has not passed a check, so the evidence and the constraints may be wrong")
+	}
+	added := max(headline.Error*headline.Error-result.Evidence.Error*result.Evidence.Error, 0)
+	for m := range result.Modes {
+		local := &result.Modes[m].Evidence
+		logShare := local.LogEvidence - result.Evidence.LogEvidence
+		// A mode has had only its share of the true calls.
+		*local = sampler.Estimate{
+			LogEvidence: headline.LogEvidence + logShare,
+			Error:       math.Sqrt(local.Error*local.Error + added/max(math.Exp(logShare), 1.0/checkCalls)),
+		}
+	}
+	result.Evidence = headline
+	return result
+}
+
+// Describe adds what the learning has to say to a result.
+func (l *Learner) Describe(result *sampler.Result) {
+	p, patchwork := l.sample(), l.Emulator()
+	// The model's own doubt, at draws from all over the posterior.
+	numbers, logWeights := p.allowed()
+	count := min(len(numbers), 200)
+	sds, weights := make([]float64, count), slices.Clone(logWeights[:count])
+	for i, prediction := range patchwork.Predict(p.draws.Gather(numbers[:count])) {
+		sds[i] = prediction.SD
+	}
+	floats.AddConst(-floats.Max(weights), weights)
+	linalg.Exp(weights)
+	own := sampler.Estimate{LogEvidence: p.evidence.LogEvidence, Error: math.Hypot(p.evidence.Error, stat.Mean(sds, weights))}
+
+	result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "emulated", Estimate: own})
+	result.Emulator = patchwork
+	result.Predictions = slices.DeleteFunc(slices.Clone(l.Predictions), func(p sampler.Prediction) bool { return p.Number >= l.history.Told() })
+	if warning := l.failuresMatter(); warning != "" {
+		result.Warnings = append(result.Warnings, warning)
+	}
+}
+
+// Handover returns what importance sampling of the true likelihood needs of an
+// inexact emulator: a proposal, its modes, and the calls to expect for each
+// effective sample.
+func (l *Learner) Handover() (proposal importance.Proposal, modes bound.Partition, callsPerESS float64) {
+	p := l.sample()
+	return p.proposal, p.partition, float64(p.draws.Told()) / p.ess * math.Exp(2*l.Check.divergence())
+}

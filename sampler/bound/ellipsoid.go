@@ -81,13 +81,18 @@ func (e *Ellipsoid) Grown(logGrowth float64) Ellipsoid {
 // Distances writes each point's squared distance from the center, which is one
 // on the surface, into dst. It moves points by whole turns along periodic axes.
 func (e *Ellipsoid) Distances(dst []float64, points *linalg.Points) {
-	for _, j := range e.Periodic {
+	Unwrap(points, e.Periodic, e.Center)
+	points.Mahalanobis(dst, e.Center, e.Whiten)
+}
+
+// Unwrap moves points by whole turns, to within half a turn of a center.
+func Unwrap(points *linalg.Points, periodic []int, center []float64) {
+	for _, j := range periodic {
 		axis := points.Axis(j)
 		for i, x := range axis {
-			axis[i] = x - math.RoundToEven(x-e.Center[j])
+			axis[i] = x - math.RoundToEven(x-center[j])
 		}
 	}
-	points.Mahalanobis(dst, e.Center, e.Whiten)
 }
 
 // Distance is Distances for one point.

@@ -1,6 +1,9 @@
 package bound
 
-import "github.com/nestling/nestling/internal/linalg"
+import (
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler"
+)
 
 // Partition assigns every point of the cube to a mode, by following the groups
 // of ellipsoids as they split and merged.
@@ -22,9 +25,16 @@ type Split struct {
 	Carved bool
 }
 
-// Groups returns the group of each point. All begin in group zero.
-func Groups(splits []Split, points *linalg.Points) []int {
-	groups := make([]int, points.Count)
+// Groups returns the group of each numbered point. All begin in group zero.
+func Groups(splits []Split, history *sampler.History, numbers []int) []int {
+	groups := make([]int, len(numbers))
+	if len(splits) > 0 {
+		linalg.InBlocks(len(numbers), func(start, end int) { follow(groups[start:end], splits, history.Gather(numbers[start:end])) })
+	}
+	return groups
+}
+
+func follow(groups []int, splits []Split, points *linalg.Points) {
 	var members []int
 	for _, split := range splits {
 		members = members[:0]
@@ -48,15 +58,14 @@ func Groups(splits []Split, points *linalg.Points) []int {
 			groups[members[i]] = split.Owners[nearest]
 		}
 	}
-	return groups
 }
 
 // Classify returns the mode of each point.
-func (p *Partition) Classify(points *linalg.Points) []int {
+func (p *Partition) Classify(history *sampler.History, numbers []int) []int {
 	if p.Count == 1 {
-		return make([]int, points.Count)
+		return make([]int, len(numbers))
 	}
-	modes := Groups(p.Splits, points)
+	modes := Groups(p.Splits, history, numbers)
 	for i, group := range modes {
 		modes[i] = p.Modes[group]
 	}

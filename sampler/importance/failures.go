@@ -20,6 +20,8 @@ const (
 	maxGood     = 200_000
 	// peerCount is how many good points a failed one is compared with.
 	peerCount = 2000
+	// Slopes from farther than this below the peak are too steep to extrapolate.
+	maxFlank = 15
 )
 
 // failuresMatter says so if failed calls could move the evidence by over half
@@ -85,7 +87,7 @@ func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
 		to := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity+1.5 })
 		to = max(to, min(len(peers), 50))
 		from = max(min(from, to-peerCount/4), 0)
-		for i, logLike := range v.impute(rest[:count], peers[from:to]) {
+		for i, logLike := range v.impute(rest[:count], peers[from:to], logBest-maxFlank-float64(len(v.Axes))) {
 			logMass = logspace.Add(logMass, min(logLike, logBest)-rest[i].logDensity)
 		}
 		rest = rest[count:]
@@ -95,8 +97,8 @@ func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
 
 // impute guesses the likelihood of each lost point from the nearest peer. Deep
 // in a region that always fails, it carries on the slope that leads into it,
-// since such a region may be the top of a mode.
-func (v *Verifier) impute(lost, peers []located) []float64 {
+// since such a region may be the top of a mode, unless it starts below logFlank.
+func (v *Verifier) impute(lost, peers []located, logFlank float64) []float64 {
 	d, count := v.history.Dimensions, min(len(peers), 4*peerCount)
 	numbers := make([]int, count, count+len(lost))
 	for i := range numbers {
@@ -123,7 +125,7 @@ func (v *Verifier) impute(lost, peers []located) []float64 {
 				fellows++
 			}
 		}
-		if fellows < 8 || logLikes[i] == logspace.Zero {
+		if fellows < 8 || logLikes[i] < logFlank {
 			continue
 		}
 		outward := floats.SubTo(point, points.Point(edge, nearest), point)

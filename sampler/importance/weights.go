@@ -16,21 +16,12 @@ type weighted struct {
 	logWeights []float64
 }
 
-// classify returns the mode of each numbered point, in bounded memory.
-func classify(history *sampler.History, partition *bound.Partition, numbers []int) []int {
-	modes := make([]int, 0, len(numbers))
-	for block := range slices.Chunk(numbers, 1<<14) {
-		modes = append(modes, partition.Classify(history.Gather(block))...)
-	}
-	return modes
-}
-
 func (w weighted) byMode(history *sampler.History, partition *bound.Partition) []weighted {
 	if partition.Count == 1 {
 		return []weighted{w}
 	}
 	modes := make([]weighted, partition.Count)
-	for i, m := range classify(history, partition, w.numbers) {
+	for i, m := range partition.Classify(history, w.numbers) {
 		modes[m].numbers = append(modes[m].numbers, w.numbers[i])
 		modes[m].logWeights = append(modes[m].logWeights, w.logWeights[i])
 	}
@@ -62,7 +53,7 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 			order = append(order, m)
 		}
 	}
-	for i, m := range classify(history, partition, peaks) {
+	for i, m := range partition.Classify(history, peaks) {
 		found[m].Best = slices.MaxFunc([]int{found[m].Best, peaks[i]}, byLogLike(history))
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
@@ -91,7 +82,7 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 			for i, point := range points {
 				numbers[i] = point.Number
 			}
-			for i, m := range classify(history, partition, numbers) {
+			for i, m := range partition.Classify(history, numbers) {
 				points[i].Mode = places[m]
 			}
 		}

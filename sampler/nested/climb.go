@@ -211,7 +211,7 @@ func (e *Explorer) absorb(id, better int) bool {
 		return false
 	}
 	if owner < 0 {
-		owner = bound.Groups(e.Splits, e.history.Gather([]int{better}))[0]
+		owner = bound.Groups(e.Splits, e.history, []int{better})[0]
 	}
 	if g.Absorbed = true; owner != id {
 		g.Parent = owner

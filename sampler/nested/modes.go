@@ -3,7 +3,11 @@ package nested
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 )
 
@@ -27,9 +31,6 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !(e.peak(g)-g.Saddle >= minProminence)) {
 			leaders[leader(id)] = leader(g.Parent)
 		}
-		if host := e.host(id); host >= 0 {
-			leaders[leader(id)] = leader(host)
-		}
 	}
 
 	splits := e.splitsAmong(func(id int) bool { return leader(id) == id })
@@ -39,8 +40,21 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 		}
 	}
 
+	groups, members := bound.Groups(splits, e.history, s.Numbers), make([][]int, len(e.Groups))
+	for i, id := range groups {
+		members[leader(id)] = append(members[leader(id)], i)
+	}
+	for id := range members {
+		if len(members[id]) == 0 {
+			continue
+		}
+		if host := e.host(s, members[id]); host >= 0 {
+			leaders[leader(id)] = leader(groups[host])
+		}
+	}
+
 	logMasses := slices.Repeat([]float64{logspace.Zero}, len(e.Groups))
-	for i, id := range bound.Groups(splits, e.history.Gather(s.Numbers)) {
+	for i, id := range groups {
 		logMasses[leader(id)] = logspace.Add(logMasses[leader(id)], s.LogWeights[i])
 	}
 	heaviest := slices.Index(logMasses, slices.Max(logMasses))
@@ -58,18 +72,35 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 	return partition
 }
 
-// host is the group in whose ellipsoids a climb without live points has ended,
-// or -1. Such a climb may well outdo the host's own, on the same peak.
-func (e *Explorer) host(id int) int {
-	g, enough := &e.Groups[id], bound.MinPoints(e.history.Dimensions)
-	if g.Climb == nil || e.liveMembers(g) >= enough || e.peak(g) <= e.level() {
+// host returns the sample, higher than any of a mode's own, that lies nearest
+// the mode's center if that is within its bulk, or -1. A mode with a host is a
+// piece cut from that sample's mode.
+func (e *Explorer) host(s *Survey, members []int) int {
+	d := e.history.Dimensions
+	numbers, weights := make([]int, len(members)), make([]float64, len(members))
+	best := logspace.Zero
+	for k, i := range members {
+		numbers[k], weights[k], best = s.Numbers[i], s.LogWeights[i], max(best, e.history.LogLikes[s.Numbers[i]])
+	}
+	floats.AddConst(-logspace.Sum(weights), weights)
+	linalg.Exp(weights)
+	var higher, higherNumbers []int
+	for i, number := range s.Numbers {
+		if e.history.LogLikes[number] > best {
+			higher, higherNumbers = append(higher, i), append(higherNumbers, number)
+		}
+	}
+	if higher == nil {
 		return -1
 	}
-	top := e.history.Point(g.best()[0])
-	return slices.IndexFunc(e.Groups, func(other Group) bool {
-		return e.liveMembers(&other) >= enough &&
-			slices.ContainsFunc(other.Ellipsoids, func(ellipsoid bound.Ellipsoid) bool { return ellipsoid.Distance(top) <= 1 })
-	})
+	periodic, points := sampler.PeriodicAxes(e.Axes), e.history.Gather(numbers)
+	bound.Unwrap(points, periodic, e.history.Point(numbers[floats.MaxIdx(weights)]))
+	center, factor := points.WeightedShape(weights)
+	_, distances := bound.NearestDistances([]bound.Ellipsoid{bound.NewEllipsoid(center, factor, periodic)}, e.history.Gather(higherNumbers))
+	if floats.Min(distances) > float64(d+4) {
+		return -1
+	}
+	return higher[floats.MinIdx(distances)]
 }
 
 // splitsAmong returns the splits without the groups that came to nothing. Their
@@ -105,7 +136,7 @@ func (e *Explorer) withClimbedTop(splits []bound.Split, id int) []bound.Split {
 	if g.Climb == nil || len(g.Climb.Bounds) == 0 {
 		return splits
 	}
-	holder := bound.Groups(splits, e.history.Gather(g.best()[:1]))[0]
+	holder := bound.Groups(splits, e.history, g.best()[:1])[0]
 	if holder == id {
 		return splits
 	}

@@ -56,7 +56,7 @@ func (e *Explorer) findStrayPeaks() {
 func (e *Explorer) adopt(neighborhood []int) {
 	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(e.Axes), LogPointVolume: logspace.Zero}
 	e.sortBestFirst(neighborhood)
-	parent := bound.Groups(e.Splits, e.history.Gather(neighborhood[:1]))[0]
+	parent := bound.Groups(e.Splits, e.history, neighborhood[:1])[0]
 	e.Splits = append(e.Splits, bound.Split{
 		From: parent, Ellipsoids: []bound.Ellipsoid{fitter.Enclose(e.cloud(neighborhood, 0), nil)},
 		Owners: []int{len(e.Groups)}, Carved: true,

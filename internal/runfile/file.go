@@ -36,19 +36,22 @@ type File struct {
 	MaxCalls  int       `json:"max_calls,omitempty"`
 	Verify    bool      `json:"verify"`
 	MultiNest MultiNest `json:"multinest,omitzero"`
+	GP        GP        `json:"gp,omitzero"`
 	// Folder is the absolute path of the folder that holds the file. Only Load
 	// sets it.
 	Folder string `json:"-"`
 }
 
-// Likelihood says where values come from. Exactly one of Command, Address and
-// Pool is set.
+// Likelihood says where values come from. Exactly one of Command, Address, Pool
+// and Emulator is set.
 type Likelihood struct {
 	// Command is a program and its arguments, to start with no shell.
 	Command []string `json:"command,omitempty"`
 	// Address lists gRPC servers as host:port.
 	Address []string `json:"address,omitempty"`
 	Pool    string   `json:"pool,omitempty"`
+	// Emulator is a saved emulator's path, as it was written. File.Path resolves it.
+	Emulator string `json:"emulator,omitempty"`
 
 	// Plaintext says that the network to Address is trusted.
 	Plaintext bool `json:"plaintext,omitempty"`
@@ -113,7 +116,8 @@ func (f *File) Goal() sampler.Goal {
 	}
 }
 
-// MethodConfig gives the sampler's settings. Its seed is 0 while f.Seed is nil.
+// MethodConfig gives the sampler's settings. Its seed is 0 while f.Seed is nil,
+// and it lacks the calls that gp.reuse names.
 func (f *File) MethodConfig() method.Config {
 	config := method.Config{
 		Method: f.Method,
@@ -126,6 +130,10 @@ func (f *File) MethodConfig() method.Config {
 			Tolerance:          f.MultiNest.Tolerance,
 			ModeFloor:          f.MultiNest.ModeFloor,
 		},
+		GP: method.GP{Kernel: f.GP.Kernel, Start: start(f.Params)},
+	}
+	if f.Likelihood.Emulator == "" { // An emulator is quick, whatever its likelihood cost.
+		config.Cost = time.Duration(f.Likelihood.Cost)
 	}
 	if f.Seed != nil {
 		config.Seed = *f.Seed

@@ -14,13 +14,12 @@ import (
 const maxPoolNameLength = 128
 
 var (
-	sourceKeys     = []string{"command", "address", "pool"}
+	sourceKeys     = []string{"command", "address", "pool", "emulator"}
 	likelihoodKeys = []string{
-		"command", "address", "pool", "timeout", "startup_timeout", "cost", "on_failure", "plaintext", "ca_file",
+		"command", "address", "pool", "emulator", "timeout", "startup_timeout", "cost", "on_failure", "plaintext", "ca_file",
 	}
 	absentSources = map[string]string{
-		"program":  "is a source that is not in this version of nestling; wrap the code in a script, and give that as command",
-		"emulator": "is a source that is not in this version of nestling; use command, address or pool",
+		"program": "is a source that is not in this version of nestling; wrap the code in a script, and give that as command",
 	}
 	hostName = regexp.MustCompile(`^[\w.:%-]{1,253}$`)
 )
@@ -56,6 +55,8 @@ func (r *reader) likelihood(block entry) Likelihood {
 		l.Address = r.addresses(source)
 	case "pool":
 		l.Pool = r.pool(source)
+	case "emulator":
+		l.Emulator = r.path(source)
 	}
 	for _, name := range []string{"plaintext", "ca_file"} {
 		if e := fields[name]; e.given() && source.name != "address" {
@@ -71,6 +72,10 @@ func (r *reader) source(block entry, fields map[string]entry) entry {
 		e := fields[name]
 		if !e.given() {
 			continue
+		}
+		if source.given() && name == "emulator" {
+			r.fail(e.key, "an emulator beside %s is not in this version of nestling; keep one of them, "+
+				"or start a gp run from the earlier calls with gp: {reuse: FOLDER}", source.name)
 		}
 		if source.given() {
 			r.failAt(max(e.key.Line, source.key.Line), "likelihood has both %s and %s; keep one", source.name, name)

@@ -11,8 +11,7 @@ import (
 	"github.com/nestling/nestling/sampler/prior"
 )
 
-// Cobaya's ref and proposal start and tune a Markov chain, and its renames are
-// aliases for other codes. None bears on the result, so they are passed over.
+// Cobaya's renames are aliases for other codes, and are passed over.
 var parameterKeys = []string{"prior", "value", "derived", "latex", "periodic", "min", "max", "ref", "proposal", "renames", "drop"}
 
 var refusedParameterKeys = map[string]string{
@@ -91,6 +90,9 @@ func (r *reader) parameter(e entry, keys []string) prior.Parameter {
 			r.number(entry{"each item", item.key, item.value})
 		}
 		p.Prior = r.uniform(e.value)
+		if items := e.items(); len(items) > 2 {
+			p.Ref, p.Proposal = new(r.finite(items[2])), new(r.finite(items[len(items)-1]))
+		}
 	default:
 		r.describeParameter(&p, r.fields(entry{"its entry", e.key, e.value}, keys, refusedParameterKeys))
 	}
@@ -134,6 +136,7 @@ func (r *reader) describeParameter(p *prior.Parameter, fields map[string]entry) 
 			p.LaTeX = strings.TrimRight(inner, " ")
 		}
 	}
+	r.guess(p, fields["ref"], fields["proposal"])
 	p.Periodic = r.boolean(fields["periodic"], false)
 	p.Min, p.Max = r.optionalBound(fields["min"], -1), r.optionalBound(fields["max"], 1)
 }
@@ -178,7 +181,7 @@ func (r *reader) prior(block entry) *prior.Distribution {
 			d.Name = r.choice(e, prior.DistributionNames())
 		}
 	}
-	block.name = "a " + d.Name + " prior"
+	block.name = "a " + d.Name + " " + block.name
 	fields := r.fields(block, append(prior.ArgumentNames(d.Name), "dist"), refusedArguments(d.Name))
 	for _, e := range entries {
 		if e.name != "dist" {

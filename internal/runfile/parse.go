@@ -20,7 +20,7 @@ import (
 const mostCalls = 1e15
 
 var (
-	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest"}
+	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest", "gp"}
 	targetKeys    = []string{"log_evidence_error", "ess"}
 	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
 
@@ -32,11 +32,12 @@ var (
 		{"at the top level, not indented", fileKeys},
 		{"indented under target", targetKeys},
 		{"indented under multinest", multiNestKeys},
+		{"indented under gp", gpKeys},
 		{"indented under likelihood", likelihoodKeys},
 		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
 	}
 
-	absentMethods = []string{"slice", "galilean", "gp", "bambi", "metropolis", "thermodynamic", "laplace"}
+	absentMethods = []string{"slice", "galilean", "bambi", "metropolis", "thermodynamic", "laplace"}
 )
 
 // Load reads and checks the run file at path. Its errors are of type *Error.
@@ -90,7 +91,7 @@ func ParseMethod(text string) (string, error) {
 	case slices.Contains(method.Names(), name):
 		return name, nil
 	case slices.Contains(absentMethods, name):
-		return "", fmt.Errorf("method %q is not in this version of nestling; use %s", name, strings.Join(method.Names(), " or "))
+		return "", fmt.Errorf("method %q is not in this version of nestling; use %s", name, "one of "+strings.Join(method.Names(), ", "))
 	}
 	return "", fmt.Errorf("unknown method %s; %s", quote(text), suggest(name, method.Names()))
 }
@@ -138,6 +139,7 @@ func (r *reader) file(root *yaml.Node) *File {
 		},
 		MaxCalls: r.count(fields["max_calls"], 1, mostCalls),
 		Verify:   r.boolean(fields["verify"], defaults.Verify),
+		GP:       r.gp(fields["gp"]),
 	}
 	if r.err == nil {
 		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())

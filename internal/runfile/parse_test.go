@@ -78,6 +78,7 @@ func TestEveryKey(t *testing.T) {
 		Seed:      1<<64 - 1,
 		Goal:      sampler.Goal{LogEvidenceError: 0.1, ESS: 500, ExcludeFailures: true},
 		MultiNest: method.MultiNest{LivePoints: 500, Efficiency: 0.3, ConstantEfficiency: true, Tolerance: 0.5, ModeFloor: new(0.0)},
+		Cost:      20 * time.Millisecond,
 	})
 	wantEqual(t, file.Likelihood, Likelihood{
 		Address: []string{"node1:7000", "[::1]:7001"}, CAFile: "my certs/ca.pem", OnFailure: ExcludeFailures,
@@ -137,7 +138,7 @@ func TestCobayaParams(t *testing.T) {
     prior: &flat
       min: 0.005
       max: 0.1
-    ref: {dist: norm, loc: 0.0224, scale: 0.0001}
+    ref: {dist: norm, loc: 0.0224, scale: 0.0002}
     proposal: 0.0001
     renames: [omegabh2]
     drop: False
@@ -149,8 +150,9 @@ func TestCobayaParams(t *testing.T) {
   H0: {latex: H_0, min: 20, max: .inf}
   sigma8:
 `+someLikelihood)
-	wantEqual(t, asJSON(t, file.Params), `[{"name":"ombh2","latex":"\\Omega_\\mathrm{b} h^2","prior":{"dist":"uniform","max":0.1,"min":0.005}},`+
-		`{"name":"n","prior":{"dist":"uniform","max":0.1,"min":0.005}},{"name":"y","prior":{"dist":"uniform","max":1,"min":-1}},`+
+	wantEqual(t, asJSON(t, file.Params), `[{"name":"ombh2","latex":"\\Omega_\\mathrm{b} h^2","prior":{"dist":"uniform","max":0.1,"min":0.005},`+
+		`"ref":0.0224,"proposal":0.0001},{"name":"n","prior":{"dist":"uniform","max":0.1,"min":0.005},"ref":0.1},`+
+		`{"name":"y","prior":{"dist":"uniform","max":1,"min":-1},"ref":0,"proposal":0.05},`+
 		`{"name":"tau","prior":{"dist":"truncnorm","loc":0.05,"min":0,"scale":0.01}},{"name":"mnu","value":0.06},`+
 		`{"name":"H0","latex":"H_0","derived":true,"min":20},{"name":"sigma8","derived":true}]`)
 }
@@ -202,7 +204,7 @@ func TestExamplesLoad(t *testing.T) {
 func TestManualNamesEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/run-file.md")
 	wantEqual(t, err, nil)
-	for _, key := range slices.Concat(fileKeys, targetKeys, multiNestKeys, likelihoodKeys, parameterKeys) {
+	for _, key := range slices.Concat(fileKeys, targetKeys, multiNestKeys, gpKeys, likelihoodKeys, parameterKeys) {
 		if !strings.Contains(string(manual), "`"+key+"`") {
 			t.Errorf("docs/run-file.md does not mention %s", key)
 		}

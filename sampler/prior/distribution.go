@@ -98,6 +98,7 @@ func badArgument(name, format string, values ...any) error {
 // comparable values.
 type shape interface {
 	quantile(u float64) float64
+	cdf(z float64) float64
 	logDensity(z float64) float64
 }
 

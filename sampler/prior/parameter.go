@@ -39,6 +39,10 @@ type Parameter struct {
 	Derived bool          `json:"derived,omitempty"`
 	// Periodic makes the two ends of a bounded prior the same place.
 	Periodic bool `json:"periodic,omitempty"`
+	// Ref is a guess at the posterior's center, and Proposal at its width. They
+	// say where to look first, and do not bear on the result.
+	Ref      *float64 `json:"ref,omitempty"`
+	Proposal *float64 `json:"proposal,omitempty"`
 	// Min and Max state the range of a derived parameter, for plots. They cut
 	// nothing.
 	Min *float64 `json:"min,omitempty"`
@@ -94,7 +98,7 @@ func (p Parameter) Validate() error {
 			return err
 		}
 	}
-	for _, number := range []*float64{p.Value, p.Min, p.Max} {
+	for _, number := range []*float64{p.Value, p.Min, p.Max, p.Ref, p.Proposal} {
 		if number != nil && !finite(*number) {
 			return fmt.Errorf("%v is not a finite number", *number)
 		}

@@ -15,6 +15,7 @@ import (
 type Space struct {
 	parameters []Parameter
 	laws       []law     // One for each sampled parameter.
+	periodic   []bool    // Likewise.
 	positions  []int     // Where each sampled parameter stands among the inputs.
 	inputs     []float64 // The fixed values in their places.
 }
@@ -36,7 +37,7 @@ func NewSpace(parameters []Parameter) (*Space, error) {
 		}
 		if p.Prior != nil {
 			law, _ := p.Prior.law() // Validate has checked it.
-			s.laws = append(s.laws, law)
+			s.laws, s.periodic = append(s.laws, law), append(s.periodic, p.Periodic)
 			s.positions = append(s.positions, len(s.inputs))
 			s.inputs = append(s.inputs, 0)
 		}

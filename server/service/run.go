@@ -97,6 +97,9 @@ func parse(text string, parallel int) (*runfile.File, error) {
 	case file.Likelihood.Pool == "" || file.Likelihood.CAFile != "":
 		return nil, status.Error(codes.InvalidArgument, "the service runs no command, opens no path and dials no address for a client; "+
 			"name a pool as the likelihood, and join workers to it with nestling worker")
+	case file.GP.Reuse != "":
+		return nil, status.Error(codes.InvalidArgument, "the service opens no path for a client; "+
+			"remove gp.reuse, or run with --listen in place of --server")
 	case parallel > server.MaxParallel:
 		return nil, status.Errorf(codes.InvalidArgument, "parallel is %d, and can be at most %d", parallel, server.MaxParallel)
 	}

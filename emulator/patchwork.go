@@ -1,7 +1,7 @@
 package emulator
 
 import (
-	"slices"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/svm"
@@ -15,48 +15,71 @@ type Patch struct {
 	Model gp.Model
 	// Offset is added to the first output, which is kept near zero.
 	Offset float64
-	// The model is trusted within Radius of the center of Trust, where the
-	// classifier, which works in that frame and may be nil, does not exclude it.
-	Trust      gp.Frame
-	Radius     float64
-	Classifier *svm.Classifier
+	// The model is trusted within Radius of the center of Trust where Classifier
+	// expects a high value, and also wherever it is sure of itself. It is never
+	// trusted where Fence expects the likelihood to be excluded. Both work in that
+	// frame, and may be nil.
+	Trust             gp.Frame
+	Radius            float64
+	Classifier, Fence *svm.Classifier
 }
 
-// Supported returns the indices of the points at which the model is trusted.
-func (p *Patch) Supported(points *linalg.Points) []int {
-	whitened := p.Trust.Whitened(points)
-	values := whitened.Vector(nil)
-	whitened.SquaredDistances(values, make([]float64, points.Dimensions))
-	var near []int
-	for i, squared := range values {
-		if squared <= p.Radius*p.Radius {
-			near = append(near, i)
-		}
+// A model is sure of itself where its sd is under sureSD. That is asked only
+// where its mean is within sureDepth and the dimension of the offset, as it is
+// dear. It keeps a classifier's coarse edge from cutting a thin ridge short.
+const (
+	sureSD    = 1.5
+	sureDepth = 15
+)
+
+// decide is positive where a classifier says yes, as no classifier does.
+func decide(classifier *svm.Classifier, whitened *linalg.Points) []float64 {
+	decisions := whitened.Vector(nil)
+	if classifier == nil {
+		floats.AddConst(1, decisions)
+	} else {
+		classifier.Decide(decisions, whitened)
 	}
-	if p.Classifier == nil {
-		return near
-	}
-	values = values[:len(near)]
-	p.Classifier.Decide(values, whitened.Select(near))
-	allowed := near[:0]
-	for k, i := range near {
-		if values[k] > 0 {
-			allowed = append(allowed, i)
-		}
-	}
-	return allowed
+	return decisions
 }
 
 // LogPosteriors is the model's mean where it is trusted, and -Inf elsewhere.
 func (p *Patch) LogPosteriors(points *linalg.Points) []float64 {
-	values := slices.Repeat([]float64{logspace.Zero}, points.Count)
-	supported := p.Supported(points)
-	linalg.InBlocks(len(supported), func(start, end int) {
-		for k, mean := range p.Model.Means(points.Select(supported[start:end]), 1)[0] {
-			values[supported[start+k]] = mean + p.Offset
+	values := make([]float64, points.Count)
+	linalg.InBlocks(points.Count, func(start, end int) {
+		indices := make([]int, end-start)
+		for i := range indices {
+			indices[i] = start + i
 		}
+		p.fill(values[start:end], points.Select(indices))
 	})
 	return values
+}
+
+func (p *Patch) fill(values []float64, points *linalg.Points) {
+	whitened := p.Trust.Whitened(points)
+	distances := whitened.Vector(nil)
+	whitened.SquaredDistances(distances, make([]float64, points.Dimensions))
+	means, high, allowed := p.Model.Means(points, 1)[0], decide(p.Classifier, whitened), decide(p.Fence, whitened)
+	var disputed []int
+	for i, mean := range means {
+		switch values[i] = logspace.Zero; {
+		case allowed[i] <= 0:
+		case high[i] > 0 && distances[i] <= p.Radius*p.Radius:
+			values[i] = mean + p.Offset
+		case mean > -sureDepth-float64(points.Dimensions):
+			disputed = append(disputed, i)
+		}
+	}
+	if disputed == nil {
+		return
+	}
+	belief := p.Model.Belief(points.Select(disputed))
+	for k, i := range disputed {
+		if belief.SD(k) < sureSD {
+			values[i] = means[i] + p.Offset
+		}
+	}
 }
 
 // Patchwork is an Emulator with a Gaussian process for each separate basin of

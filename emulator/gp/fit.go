@@ -15,10 +15,10 @@ import (
 type span struct{ low, high float64 }
 
 var (
-	lengthSpan    = span{0.02, 50}
+	lengthSpan    = span{0.05, 50}
 	amplitudeSpan = span{1e-3, 1e12}
 	noiseSpan     = span{1e-4, 3}
-	slackSpan     = span{1e-5, 0.1}
+	slackSpan     = span{1e-6, 0.2}
 )
 
 func (s span) value(x float64) (value, logSlope float64) {
@@ -45,7 +45,7 @@ func typicalLength(d int) float64 { return 1.2 * math.Sqrt(float64(d)) }
 
 // Guess returns hyperparameters from which to start in d dimensions.
 func Guess(d int) Hyperparameters {
-	return Hyperparameters{Lengths: slices.Repeat([]float64{typicalLength(d)}, d), Amplitude: 1, Noise: 1e-3, Slack: 1e-3}
+	return Hyperparameters{Lengths: slices.Repeat([]float64{typicalLength(d)}, d), Amplitude: 1, Noise: 0.01, Slack: 0.03}
 }
 
 // Fit moves the hyperparameters to the maximum of the restricted marginal
@@ -60,7 +60,17 @@ func (m *Model) Fit(evaluations int) {
 			*values[k], logSlopes[k] = s.value(x[k])
 		}
 	}
-	m.rescale()
+	// A noise or a slack that is too small to matter has no slope to leave by.
+	earlier, logEarlier := m.Hyperparameters, m.rescale()
+	earlier.Lengths, earlier.Amplitude = slices.Clone(m.Lengths), m.Amplitude
+	if m.Amplitude > 10*amplitudeSpan.low {
+		guess := Guess(len(m.Lengths))
+		copy(m.Lengths, guess.Lengths)
+		if m.Noise, m.Slack = max(m.Noise, guess.Noise), guess.Slack; m.rescale() < logEarlier {
+			copy(m.Lengths, earlier.Lengths)
+			m.Amplitude, m.Noise, m.Slack = earlier.Amplitude, earlier.Noise, earlier.Slack
+		}
+	}
 	best, least := make([]float64, len(values)), math.Inf(1)
 	for k, s := range spans {
 		best[k] = s.place(*values[k])
@@ -69,11 +79,7 @@ func (m *Model) Fit(evaluations int) {
 	problem := optimize.Problem{
 		Func: func(x []float64) float64 {
 			set(x)
-			cost := -m.LogMarginal(gradient)
-			for j, length := range m.Lengths {
-				pull := math.Log(length / typicalLength(len(m.Lengths)))
-				cost, gradient[j] = cost+pull*pull/2, gradient[j]-pull
-			}
+			cost := -m.LogMarginal(gradient) - m.logPrior(gradient)
 			floats.Mul(gradient, logSlopes)
 			if cost < least {
 				least = cost
@@ -89,17 +95,37 @@ func (m *Model) Fit(evaluations int) {
 	set(best)
 }
 
-// rescale brings the amplitude to the size of the data, which may have changed
-// by many orders of magnitude since the last fit.
-func (m *Model) rescale() {
-	for range 3 {
-		m.Prepare()
-		ratio := math.Sqrt(m.solve() / float64(max(m.Count()-len(m.Terms), 1)))
-		m.Amplitude = min(max(m.Amplitude*ratio, amplitudeSpan.low), amplitudeSpan.high)
-		if ratio > 0.3 && ratio < 3 || m.Amplitude == amplitudeSpan.low {
-			return
+// logPrior is that of the lengths. It adds its slopes to the gradient, if any.
+func (m *Model) logPrior(gradient []float64) float64 {
+	const width = 0.8
+	logPrior := 0.0
+	for j, length := range m.Lengths {
+		pull := math.Log(length/typicalLength(len(m.Lengths))) / width
+		if logPrior -= pull * pull / 2; gradient != nil {
+			gradient[j] -= pull / width
 		}
 	}
+	return logPrior
+}
+
+// rescale brings the amplitude to the size of the data, which may have changed
+// by many orders of magnitude since the last fit. It returns the log-posterior.
+func (m *Model) rescale() float64 {
+	for round := 0; ; round++ {
+		chiSquared := m.prepare()
+		ratio := math.Sqrt(chiSquared / m.freedom())
+		if round == 3 || ratio > 0.6 && ratio < 1.6 || ratio < 1 && m.Amplitude == amplitudeSpan.low {
+			return m.logMarginal(chiSquared) + m.logPrior(nil)
+		}
+		m.Amplitude = min(max(m.Amplitude*ratio*math.Sqrt(ratio), amplitudeSpan.low), amplitudeSpan.high)
+	}
+}
+
+func (m *Model) freedom() float64 { return float64(m.Count() - len(m.Terms)) }
+
+func (m *Model) logMarginal(chiSquared float64) float64 {
+	logDeterminants := linalg.LogDiagonal(m.factor.Data, m.Count()) + linalg.LogDiagonal(m.shape.Data, len(m.Terms))
+	return -chiSquared/2 - logDeterminants - m.freedom()/2*math.Log(2*math.Pi)
 }
 
 // LogMarginal is the log of the first output's marginal likelihood, with the
@@ -115,9 +141,7 @@ func (m *Model) LogMarginal(gradient []float64) float64 {
 	if !linalg.Factorize(m.factor) {
 		return -1e100
 	}
-	chiSquared, freedom := m.solve(), float64(n-len(m.Terms))
-	logMarginal := -chiSquared/2 - linalg.LogDiagonal(m.factor.Data, n) - linalg.LogDiagonal(m.shape.Data, len(m.Terms)) -
-		freedom/2*math.Log(2*math.Pi)
+	chiSquared := m.solve()
 
 	// The derivative along a change D of the covariance is half the trace of
 	// (w wᵀ - P) D, where P is the inverse with the terms projected out.
@@ -146,6 +170,6 @@ func (m *Model) LogMarginal(gradient []float64) float64 {
 		}
 	}
 	// Scaling all three scales the whole covariance.
-	gradient[d] = chiSquared - freedom - gradient[d+1] - gradient[d+2]
-	return logMarginal
+	gradient[d] = chiSquared - m.freedom() - gradient[d+1] - gradient[d+2]
+	return m.logMarginal(chiSquared)
 }

@@ -56,7 +56,9 @@ type Model struct {
 func (m *Model) Count() int { return len(m.Laxity) }
 
 // Prepare computes all that follows from the exported fields.
-func (m *Model) Prepare() {
+func (m *Model) Prepare() { m.prepare() }
+
+func (m *Model) prepare() (chiSquared float64) {
 	m.place()
 	n := m.Count() - m.Appended
 	m.factor = linalg.NewMatrix(n, n)
@@ -68,7 +70,7 @@ func (m *Model) Prepare() {
 		}
 	}
 	m.extend()
-	m.solve()
+	return m.solve()
 }
 
 // Append adds points, with a row of outputs for each, at a cost of n² a point.

@@ -73,64 +73,88 @@ func products(d, first, degree, axes int, term Term) []Term {
 
 // ChooseTerms returns the quadratic, and with it a few higher terms if those
 // explain nearly all that it leaves. They are picked by weighted forward
-// selection, under the extended Bayesian information criterion.
-func ChooseTerms(frame *Frame, points *linalg.Points, values, weights []float64) []Term {
-	const minReduction = 30
+// selection, under the extended Bayesian information criterion. That can miss
+// terms that it found before, so it is also tried from the earlier choice.
+func ChooseTerms(frame *Frame, points *linalg.Points, values, weights []float64, earlier []Term) []Term {
 	terms, n := Quadratic(points.Dimensions), points.Count
-	spare := n - len(terms)
-	if spare < 8 {
+	if n-len(terms) < 8 {
 		return terms
 	}
-	variables, candidates := frame.variables(points), higherTerms(points.Dimensions)
+	s := selection{candidates: higherTerms(points.Dimensions), spare: n - len(terms), patience: 4 + points.Dimensions}
+	variables := frame.variables(points)
 	basis, _ := orthonormalBasis(terms, variables, func(column []float64) { floats.Mul(column, weights) })
-
-	// The last row holds the values. All rows lose what the quadratic explains.
-	rows := linalg.NewMatrix(len(candidates)+1, n)
-	norms := make([]float64, rows.Rows)
-	copy(rows.Row(len(candidates)), values)
+	rows := linalg.NewMatrix(len(s.candidates)+1, n)
+	copy(rows.Row(len(s.candidates)), values)
 	for c := range rows.Rows {
-		if c < len(candidates) {
-			candidates[c].evaluate(rows.Row(c), variables)
+		if c < len(s.candidates) {
+			s.candidates[c].evaluate(rows.Row(c), variables)
 		}
 		floats.Mul(rows.Row(c), weights)
-		norms[c] = linalg.Dot(rows.Row(c), rows.Row(c))
+		s.norms = append(s.norms, linalg.Dot(rows.Row(c), rows.Row(c)))
 	}
 	overlaps := linalg.NewMatrix(rows.Rows, basis.Rows)
 	linalg.Mul(overlaps, 1, rows, false, basis, true, 0)
 	linalg.Mul(rows, -1, overlaps, false, basis, false, 1)
 
-	residual := rows.Row(len(candidates))
-	start, exact := linalg.Dot(residual, residual), 1e-20*norms[len(candidates)]
-	penalty := math.Log(float64(n)) + 2*math.Log(float64(len(candidates)))
 	var chosen []Term
-	left, kept, least := start, 0, 0.0
-	// The search goes on for as long as each run of terms halves what is left.
-	patience, halvedAt, halved := 4+points.Dimensions, 0, start
-	for len(chosen) < min(spare/3, halvedAt+patience) && left > exact {
+	least, exact := 0.0, false
+	if len(earlier) > len(terms) {
+		spare := rows
+		spare.Data = slices.Clone(rows.Data)
+		chosen, least, exact = s.run(spare, earlier[len(terms):])
+	}
+	if !exact {
+		if fresh, score, _ := s.run(rows, nil); score < least {
+			chosen = fresh
+		}
+	}
+	return append(terms, chosen...)
+}
+
+// selection is a search for higher terms.
+type selection struct {
+	candidates []Term
+	norms      []float64 // Of the candidates and the values, squared.
+	spare      int       // Points beyond the quadratic's terms.
+	patience   int       // Terms that may be added without halving the misfit.
+}
+
+// run picks the given terms and then the best ones. The rows are the candidates
+// and then the values, less what the quadratic explains; it overwrites them.
+func (s *selection) run(rows linalg.Matrix, first []Term) (terms []Term, least float64, exact bool) {
+	const minReduction = 30
+	residual := rows.Row(len(s.candidates))
+	start, rounding := linalg.Dot(residual, residual), 1e-20*s.norms[len(s.candidates)]
+	penalty := math.Log(float64(rows.Cols)) + 2*math.Log(float64(len(s.candidates)))
+	left, kept, halvedAt, halved := start, 0, len(first), start
+	for len(terms) < min(s.spare/3, halvedAt+s.patience) && left > rounding {
 		best, gain := -1, 0.0
-		for c := range candidates {
+		for c, candidate := range s.candidates {
+			if len(terms) < len(first) && !slices.Equal(candidate, first[len(terms)]) {
+				continue
+			}
 			norm, along := linalg.Dot(rows.Row(c), rows.Row(c)), linalg.Dot(rows.Row(c), residual)
-			if norm > 1e-12*norms[c] && along*along/norm > gain {
+			if norm > 1e-12*s.norms[c] && along*along/norm > gain {
 				best, gain = c, along*along/norm
 			}
 		}
 		if best < 0 {
 			break
 		}
-		direction := floats.ScaleTo(make([]float64, n), 1/floats.Norm(rows.Row(best), 2), rows.Row(best))
+		direction := floats.ScaleTo(make([]float64, rows.Cols), 1/floats.Norm(rows.Row(best), 2), rows.Row(best))
 		for c := range rows.Rows {
 			linalg.AddScaled(rows.Row(c), -linalg.Dot(rows.Row(c), direction), direction)
 		}
-		chosen, left = append(chosen, candidates[best]), linalg.Dot(residual, residual)
-		score := float64(spare-len(chosen))*math.Log(left/start) + penalty*float64(len(chosen))
+		terms, left = append(terms, s.candidates[best]), linalg.Dot(residual, residual)
+		score := float64(s.spare-len(terms))*math.Log(left/start) + penalty*float64(len(terms))
 		if score < least && left*minReduction < start {
-			kept, least = len(chosen), score
+			kept, least = len(terms), score
 		}
 		if 2*left < halved {
-			halvedAt, halved = len(chosen), left
+			halvedAt, halved = max(len(terms), halvedAt), left
 		}
 	}
-	return append(terms, chosen[:kept]...)
+	return terms[:kept], least, left <= rounding
 }
 
 // orthonormalBasis evaluates terms, maps each column of values, and returns the

@@ -12,14 +12,24 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 )
 
+const (
+	// wildSD, times the temperature, is the doubt beyond which a mean is discounted.
+	wildSD = 2
+	// Above this temperature the peak is still far, and the tails can wait.
+	descending = 8
+)
+
 // candidates are the points among which a basin's next calls are chosen. The
 // acquisition has too many maxima to search, so a large set of draws is ranked.
 // The first is the emulated peak.
 type candidates struct {
-	points      *linalg.Points
-	means       []float64
-	sds         []float64 // Before any point was believed.
+	points *linalg.Points
+	means  []float64
+	sds    []float64 // Before any point was believed.
+	// logLeverage is how much mass at a point would count in a variance.
+	logLeverage []float64
 	belief      *gp.Belief
+	top         float64 // The best value so far.
 	temperature float64
 }
 
@@ -41,7 +51,7 @@ func (l *Learner) acquire() Request {
 	c := b.candidates
 
 	pick := 0
-	promising := c.means[0] > b.Best+0.5 && c.belief.SD(0) > c.sds[0]/2 || !b.Probed && b.Streak > 0
+	promising := c.means[0] > b.Best+0.5 && c.sds[0] < c.means[0]-b.Best+c.temperature && c.belief.SD(0) > c.sds[0]/2 || !b.Probed && b.Streak > 0
 	if !promising || slices.Contains(b.Picks, 0) {
 		pick = c.best(asked/len(unsettled), b.Picks)
 	} else if b.Streak > 0 {
@@ -54,20 +64,29 @@ func (l *Learner) acquire() Request {
 }
 
 // best maximizes exp(2ζμ)σ with ζ = d^-0.85, as GPry does, on two turns of four.
-// One turn goes to the tails, with a quarter of ζ. The last goes to where the
+// One turn goes to the tails, and most to remote ones, such as a thin ridge. The last goes to where the
 // posterior could be highest above the mean, which is how other modes are found.
 func (c *candidates) best(turn int, taken []int) int {
+	if c.temperature > descending && turn%8 != 7 {
+		turn = 0
+	}
 	zeta := math.Pow(float64(c.points.Dimensions), -0.85)
 	scores := make([]float64, len(c.means))
 	for i, mean := range c.means {
-		mean, sd := (mean-c.means[0])/c.temperature, max(c.belief.SD(i), 1e-9)/c.temperature
+		mean, sd := (mean-c.top)/c.temperature, max(c.belief.SD(i), 1e-9)/c.temperature
+		// A wild extrapolation is rarely right, and is left to the last turn.
+		if wild := c.sds[i]/c.temperature - wildSD; wild > 0 && turn%4 != 3 {
+			mean = min(mean, wildSD) - wild
+		}
+		// A call is worth little where the doubt is already well within tolerance.
+		logWorth := math.Log(sd * sd * sd / (sd*sd + tolerance*tolerance))
 		switch turn % 4 {
 		case 1:
-			scores[i] = zeta/2*mean + math.Log(sd)
+			scores[i] = zeta*(mean+min(sd, wildSD)) + logWorth + c.logLeverage[i]
 		case 3:
 			scores[i] = mean + 2.5*sd + math.Log(-math.Expm1(-2.5*sd))
 		default:
-			scores[i] = 2*zeta*mean + math.Log(sd)
+			scores[i] = 2*zeta*mean + logWorth
 		}
 	}
 	for _, i := range taken {
@@ -89,7 +108,7 @@ func (l *Learner) temperature(b *Basin) float64 {
 // propose draws a basin's candidates, and believes the points that are pending.
 func (l *Learner) propose(b *Basin) *candidates {
 	random, d := l.random(b.Stream), l.dimensions()
-	c := &candidates{temperature: l.temperature(b)}
+	c := &candidates{top: b.Best, temperature: l.temperature(b)}
 	peak, shape := l.summit(b)
 	count := 240 + 30*d
 	walkers := l.scatter(b, peak, shape, count, c.temperature, random)
@@ -97,7 +116,7 @@ func (l *Learner) propose(b *Basin) *candidates {
 	for i := range heats {
 		heats[i] = c.temperature * []float64{1, 3, 10}[i%3]
 	}
-	means := l.walk(&b.Patch, walkers, heats, 4, random)
+	means := l.walk(&b.Patch, walkers, heats, 12, random)
 
 	// Walkers keep to high ground. Other modes lie where the mean is still low.
 	rows, point := slices.Clone(peak), make([]float64, d)
@@ -110,16 +129,24 @@ func (l *Learner) propose(b *Basin) *candidates {
 	for i := range spread.Count {
 		spread.Set(i, l.drawTrusted(point, b, random))
 	}
-	for _, i := range b.Patch.Supported(spread) {
-		rows = append(rows, spread.Point(point, i)...)
+	for i, mean := range b.Patch.LogPosteriors(spread) {
+		if mean > logspace.Zero {
+			rows = append(rows, spread.Point(point, i)...)
+		}
 	}
 	offered := len(rows) / d
 	c.points = linalg.PointsOf(append(rows, slices.Concat(b.Awaited...)...), d)
 	c.means = b.Patch.Model.Means(c.points, 1)[0][:offered]
 	floats.AddConst(b.Patch.Offset, c.means)
 	c.belief = b.Patch.Model.Belief(c.points)
+	weights := make([]float64, walkers.Count)
+	for i, mean := range means {
+		weights[i] = math.Exp(min(max(mean-b.Best, -600), 0) * (1/c.temperature - 1/heats[i]))
+	}
+	bulk, distances := gp.NewFrame(walkers, weights, b.Patch.Trust.Periodic), c.points.Vector(nil)
+	bulk.Whitened(c.points).SquaredDistances(distances, make([]float64, d))
 	for i := range offered {
-		c.sds = append(c.sds, c.belief.SD(i))
+		c.sds, c.logLeverage = append(c.sds, c.belief.SD(i)), append(c.logLeverage, math.Log(float64(d)+distances[i]))
 	}
 	for i := range b.Awaited {
 		c.belief.Believe(offered + i)

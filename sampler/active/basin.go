@@ -10,7 +10,6 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/svm"
-	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
@@ -25,7 +24,7 @@ const (
 	// trustMargin is how far beyond its points a model may be used.
 	trustMargin = 1.5
 	// tolerance is the error in ln L that is allowed at the peak.
-	tolerance = 0.1
+	tolerance = 0.15
 )
 
 // Basin is the learning of one part of the posterior, which may hold many modes
@@ -40,7 +39,8 @@ type Basin struct {
 	// Best is the highest value, Floor the lowest that the model takes, and
 	// Spread how far below the best one must go to find enough points.
 	Best, Floor, Spread float64
-	Top                 int // The best observation.
+	Plateau             float64 // Values below this are a way to say "excluded".
+	Top                 int     // The best observation.
 	// The number of members at the last refit, and at the last fit of the
 	// hyperparameters.
 	Refitted, Tuned int
@@ -100,8 +100,7 @@ func (l *Learner) assign(index int) {
 	var nearest *Basin
 	least := math.Inf(1)
 	for _, b := range l.Basins {
-		whitened := b.Patch.Trust.Whitened(l.gather([]int{index})).Point(make([]float64, l.dimensions()), 0)
-		if distance := floats.Norm(whitened, 2) / b.Patch.Radius; !b.Dropped && distance < least {
+		if distance := l.remoteness(b, index); !b.Dropped && distance < least {
 			nearest, least = b, distance
 		}
 	}
@@ -135,9 +134,11 @@ func (l *Learner) update(b *Basin, final bool) {
 	}
 	rise := 0.0
 	var taken []int
+	low := false
 	for _, index := range fresh {
 		value := l.Observations[index].Value
-		if rise = max(rise, value-b.Best); value >= b.Floor {
+		rise, low = max(rise, value-b.Best), low || value < b.Floor
+		if value >= b.Floor || l.modeled(b, index) {
 			taken = append(taken, index)
 		}
 	}
@@ -149,12 +150,23 @@ func (l *Learner) update(b *Basin, final bool) {
 			b.Best = l.Observations[b.Top].Value
 		}
 		b.Patch.Model.Append(l.rows(b, taken))
-		if b.Used = len(b.Members); len(taken) < len(fresh) {
+		if b.Used = len(b.Members); low {
 			l.classify(b)
 		}
 	}
 	l.renew(b)
 	l.review(b)
+}
+
+// modeled reports whether an observation below the floor is kept in the model
+// all the same. Loosely held, it keeps the mean from growing false peaks.
+func (l *Learner) modeled(b *Basin, index int) bool {
+	return l.Observations[index].Value >= max(b.Plateau, b.Best-1000*(b.Best-b.Floor)) && l.remoteness(b, index) < 1
+}
+
+// remoteness is an observation's distance from a basin, in trust radii.
+func (l *Learner) remoteness(b *Basin, index int) float64 {
+	return floats.Norm(b.Patch.Trust.Whitened(l.gather([]int{index})).Point(make([]float64, l.dimensions()), 0), 2) / b.Patch.Radius
 }
 
 // rows gives observations as a basin's model takes them.
@@ -163,7 +175,8 @@ func (l *Learner) rows(b *Basin, observations []int) (points []float64, outputs 
 	for _, index := range observations {
 		o := &l.Observations[index]
 		depth := max(b.Patch.Offset-o.Value, 0)
-		points, laxity = append(points, o.Point...), append(laxity, depth*depth/(depth+bulk))
+		beyond := max(depth/(b.Patch.Offset-b.Floor), 1)
+		points, laxity = append(points, o.Point...), append(laxity, depth*depth/(depth+bulk)*min(beyond, 30))
 		outputs = append(outputs, append([]float64{o.Value - b.Patch.Offset}, o.Derived...))
 	}
 	return points, outputs, laxity
@@ -178,26 +191,41 @@ func (l *Learner) refit(b *Basin) {
 	}
 	value := func(rank int) float64 { return l.Observations[ranked[rank]].Value }
 	b.Top, b.Best, b.Spread, patch.Offset = ranked[0], value(0), value(0)-value(l.enough()-1), value(0)
-	b.Floor = min(b.Best-l.depth(cutoffSigmas), value(min(2*l.enough(), len(ranked))-1))
+	b.Floor = min(b.Best-l.depth(cutoffSigmas), value(min(5*l.enough()/4, len(ranked))-1))
 	if most := max(maxTraining, 2*l.enough()); len(ranked) > most {
 		b.Floor = max(b.Floor, value(most-1))
 	}
-	training := slices.DeleteFunc(ranked, func(i int) bool { return l.Observations[i].Value < b.Floor })
+	core := slices.IndexFunc(ranked, func(i int) bool { return l.Observations[i].Value < b.Floor })
+	if core < 0 {
+		core = len(ranked)
+	}
+	b.Plateau = -math.MaxFloat64
+	for _, index := range b.Members {
+		if lowest := l.Observations[index].Value; lowest > logspace.Zero && lowest < value(len(ranked)-1) {
+			b.Plateau = math.Nextafter(lowest, math.Inf(1))
+		}
+	}
 
-	points, periodic := l.gather(training), sampler.PeriodicAxes(l.Axes)
+	points, periodic := l.gather(ranked[:core]), sampler.PeriodicAxes(l.Axes)
+	patch.Trust = gp.NewFrame(points, slices.Repeat([]float64{1}, core), periodic)
+	distances := points.Vector(nil)
+	patch.Trust.Whitened(points).SquaredDistances(distances, make([]float64, l.dimensions()))
+	patch.Radius = trustMargin * math.Sqrt(floats.Max(distances))
+	training := slices.Clone(ranked[:core])
+	for _, index := range ranked[core:] {
+		if len(training) < 3*core && l.modeled(b, index) {
+			training = append(training, index)
+		}
+	}
+
 	values, weights := make([]float64, len(training)), make([]float64, len(training))
 	scale := max(b.Spread, l.depth(2))
 	for i, index := range training {
 		values[i] = l.Observations[index].Value - b.Best
 		weights[i] = scale / (scale - values[i])
 	}
-	patch.Trust = gp.NewFrame(points, slices.Repeat([]float64{1}, len(training)), periodic)
-	distances := points.Vector(nil)
-	patch.Trust.Whitened(points).SquaredDistances(distances, make([]float64, l.dimensions()))
-	patch.Radius = trustMargin * math.Sqrt(floats.Max(distances))
-
-	frame := gp.NewFrame(points, weights, periodic)
-	terms := gp.ChooseTerms(&frame, points, values, weights)
+	frame := gp.NewFrame(points, weights[:core], periodic)
+	terms := gp.ChooseTerms(&frame, l.gather(training), values, weights, patch.Model.Terms)
 	model := func(observations []int, hyperparameters gp.Hyperparameters) gp.Model {
 		m := gp.Model{Kernel: l.Kernel, Frame: frame, Terms: terms, Hyperparameters: hyperparameters}
 		var outputs [][]float64
@@ -226,29 +254,25 @@ func (l *Learner) refit(b *Basin) {
 	l.classify(b)
 }
 
-// classify teaches a basin's classifier where the posterior is excluded or too
-// low to model.
+// classify teaches a basin's classifiers where the posterior is too low to model,
+// and where it is excluded.
 func (l *Learner) classify(b *Basin) {
-	patch, d := &b.Patch, l.dimensions()
-	rows := slices.Clone(patch.Model.Points)
-	for _, o := range l.Observations {
-		if o.Value < b.Floor {
-			rows = append(rows, o.Point...)
-		}
-	}
-	whitened := patch.Trust.Whitened(linalg.PointsOf(rows, d))
+	all := l.everything()
+	whitened := b.Patch.Trust.Whitened(l.gather(all))
 	distances := whitened.Vector(nil)
-	whitened.SquaredDistances(distances, make([]float64, d))
-	var near []int
-	var labels []bool
-	for i, squared := range distances {
-		if i < patch.Model.Count() || squared < patch.Radius*patch.Radius {
-			near, labels = append(near, i), append(labels, i < patch.Model.Count())
+	whitened.SquaredDistances(distances, make([]float64, l.dimensions()))
+	near := slices.DeleteFunc(all, func(i int) bool { return distances[i] > b.Patch.Radius*b.Patch.Radius })
+	train := func(least float64) *svm.Classifier {
+		labels := make([]bool, len(near))
+		for k, i := range near {
+			labels[k] = l.Observations[i].Value >= least
 		}
+		if !slices.Contains(labels, false) {
+			return nil
+		}
+		return svm.Train(whitened.Select(near), labels, svm.Settings{C: 1e4, Gamma: 1 / float64(l.dimensions())})
 	}
-	if patch.Classifier = nil; len(near) > patch.Model.Count() {
-		patch.Classifier = svm.Train(whitened.Select(near), labels, svm.Settings{C: 1e4, Gamma: 1 / float64(d)})
-	}
+	b.Patch.Classifier, b.Patch.Fence = train(b.Floor), train(b.Plateau)
 }
 
 // renew gives a basin new candidates, since its model has changed.

@@ -3,12 +3,15 @@ package active
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
@@ -18,6 +21,10 @@ const (
 	// error falls short. With 20, one estimate in 25 is beyond three errors.
 	checkCalls  = 64
 	checkBlocks = 3
+	// They are picked from a pool, whose own scatter is then negligible.
+	poolSize = 4000
+	// maxTrustedSD is where the model's doubt stops meaning much.
+	maxTrustedSD = 5
 	// defensiveShare of the calls go where the emulator expects little or nothing.
 	defensiveShare = 0.15
 	// maxDivergence, from the true posterior, is a shift of about 0.1 sd.
@@ -33,9 +40,11 @@ const (
 // Check tests a frozen emulator with fresh true calls, and uses it as a control
 // variate: Z = Z̃ + mean((L - L̃)/q), where Z̃ is the emulator's own evidence.
 type Check struct {
-	Emulated  sampler.Estimate // Z̃.
-	ESS       float64          // Of the emulated samples.
-	DerivedSD []float64        // Under the emulated posterior.
+	Emulated sampler.Estimate // Z̃.
+	ESS      float64          // Of the emulated samples.
+	// Doubt is the variance of a correction that the model itself expects.
+	Doubt     float64
+	DerivedSD []float64 // Under the emulated posterior.
 	Trials    []Trial
 	Planned   int
 	Told      int
@@ -62,7 +71,39 @@ func (l *Learner) startCheck() {
 		l.fail(math.Inf(1), "it misses a peak that the calls have found")
 		return
 	}
-	// The calls are picked from the cheap draws, so their density is exact too.
+	random := l.random(l.newStream())
+	pool := p.trials(patchwork, random)
+
+	// Half of the calls go by the model's doubt, where a correction is likeliest.
+	doubts, chances := make([]float64, len(pool)), make([]float64, len(pool))
+	for k, trial := range pool {
+		doubts[k] = min(math.Exp(trial.LogLike+min(trial.SD, maxTrustedSD)-trial.LogScale)-trial.Expected, 3) + 1e-12
+	}
+	// That includes what a classifier excludes against the model's own opinion.
+	floats.AddTo(chances, doubts, disputes(patchwork, pool))
+	floats.Scale(0.5/floats.Sum(chances), chances)
+	floats.AddConst(0.5/float64(len(pool)), chances)
+	c := &Check{Emulated: p.evidence, ESS: p.ess}
+	for k, doubt := range doubts {
+		c.Doubt += doubt * doubt / (chances[k] * float64(len(pool)*len(pool)))
+	}
+	for _, k := range pick(chances, checkCalls*checkBlocks, random) {
+		trial, favor := pool[k], chances[k]*float64(len(pool))
+		trial.LogScale, trial.Expected, trial.Derived = trial.LogScale+math.Log(favor), trial.Expected/favor, slices.Clone(trial.Derived)
+		c.Trials = append(c.Trials, trial)
+	}
+	for o := range len(patchwork.Patches[0].Model.Outputs) - 1 {
+		values, weights := derivedColumn(c.Trials, o)
+		c.DerivedSD = append(c.DerivedSD, stat.PopStdDev(values, weights))
+	}
+	l.Phase, l.Check = Checking, c
+	l.Checks++
+	l.planBlock()
+}
+
+// trials picks a pool of calls from the cheap draws, so that their density is
+// exact too. Most follow the emulated posterior.
+func (p *posterior) trials(patchwork *emulator.Patchwork, random *rand.Rand) []Trial {
 	chances, slight := make([]float64, len(p.logWeights)), make([]float64, len(p.logWeights))
 	for i, logWeight := range p.logWeights {
 		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 {
@@ -73,28 +114,48 @@ func (l *Learner) startCheck() {
 		floats.Scale(1-defensiveShare, chances)
 		floats.AddScaled(chances, defensiveShare/count, slight)
 	}
-	cumulative, random := floats.CumSum(slight, chances), l.random(l.newStream())
-	picks := make([]int, checkCalls*checkBlocks)
-	for k := range picks {
-		picks[k] = sort.SearchFloat64s(cumulative[:len(cumulative)-1], random.Float64())
-	}
-
-	c := &Check{Emulated: p.evidence, ESS: p.ess}
+	picks := pick(chances, poolSize, random)
+	trials := make([]Trial, len(picks))
 	for k, prediction := range patchwork.Predict(p.draws.Gather(picks)) {
 		i := picks[k]
 		logScale := math.Log(chances[i]*p.tries) + p.logProposals[i] + p.evidence.LogEvidence
-		c.Trials = append(c.Trials, Trial{
-			Point: slices.Clone(p.draws.Point(i)), LogScale: logScale, Expected: math.Exp(p.draws.LogLikes[i] - logScale),
+		trials[k] = Trial{
+			Point: p.draws.Point(i), LogScale: logScale, Expected: math.Exp(prediction.LogLike - logScale),
 			LogLike: prediction.LogLike, SD: prediction.SD, Derived: prediction.Derived,
-		})
+		}
 	}
-	for o := range len(patchwork.Patches[0].Model.Outputs) - 1 {
-		values, weights := derivedColumn(c.Trials, o)
-		c.DerivedSD = append(c.DerivedSD, stat.PopStdDev(values, weights))
+	return trials
+}
+
+// disputes gives, for each excluded trial, the correction that it would make if
+// the models were right and the classifiers wrong.
+func disputes(patchwork *emulator.Patchwork, pool []Trial) []float64 {
+	open := emulator.Patchwork{Warp: patchwork.Warp}
+	for _, patch := range patchwork.Patches {
+		open.Patches = append(open.Patches, unfenced(patch))
 	}
-	l.Phase, l.Check = Checking, c
-	l.Checks++
-	l.planBlock()
+	points, peak := linalg.NewPoints(len(pool[0].Point), len(pool)), logspace.Zero
+	for k, trial := range pool {
+		points.Set(k, trial.Point)
+		peak = max(peak, trial.LogLike)
+	}
+	disputes := open.LogLikes(points)
+	for k, trial := range pool {
+		if disputes[k] = min(math.Exp(min(disputes[k], peak)-trial.LogScale), 3); trial.LogLike > logspace.Zero {
+			disputes[k] = 0
+		}
+	}
+	return disputes
+}
+
+// pick draws indices, with replacement, by chances that sum to one.
+func pick(chances []float64, count int, random *rand.Rand) []int {
+	cumulative := floats.CumSum(make([]float64, len(chances)), chances)
+	picks := make([]int, count)
+	for k := range picks {
+		picks[k] = sort.SearchFloat64s(cumulative[:len(cumulative)-1], random.Float64())
+	}
+	return picks
 }
 
 func derivedColumn(trials []Trial, output int) (values, weights []float64) {
@@ -119,10 +180,7 @@ func (l *Learner) planBlock() {
 // the emulator. A model can pass off a narrow peak as noise, and a check that
 // draws from the model would never come near it.
 func (l *Learner) missesKnownPoints() bool {
-	all := make([]int, len(l.Observations))
-	for i := range all {
-		all[i] = i
-	}
+	all := l.everything()
 	expected, _ := l.Emulator().LogPosteriors(l.gather(all))
 	bulk := floats.Max(expected) - l.depth(2)
 	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+3) })
@@ -184,7 +242,8 @@ func (c *Check) corrections() []float64 {
 }
 
 // estimate is the corrected evidence. Its error has Student's factor for the few
-// calls that make up the scatter.
+// calls that make up the scatter. So few can miss a rare large correction, so the
+// scatter is taken as no less than the model expects.
 func (c *Check) estimate() sampler.Estimate {
 	corrections := c.corrections()
 	mean, variance := stat.MeanVariance(corrections, nil)
@@ -195,7 +254,7 @@ func (c *Check) estimate() sampler.Estimate {
 	}
 	return sampler.Estimate{
 		LogEvidence: c.Emulated.LogEvidence + math.Log1p(mean),
-		Error:       math.Hypot(c.Emulated.Error, math.Sqrt(variance/n)/(1+mean)),
+		Error:       math.Hypot(c.Emulated.Error, math.Sqrt(max(variance, c.Doubt)/n)/(1+mean)),
 	}
 }
 
@@ -233,6 +292,13 @@ func (c *Check) derivedError() float64 {
 	return worst
 }
 
+// unfenced is a patch that knows of no excluded points.
+func unfenced(patch *emulator.Patch) *emulator.Patch {
+	open := *patch
+	open.Classifier, open.Fence = nil, nil
+	return &open
+}
+
 // failuresMatter says so if a call failed where the posterior may have mass, by
 // the models' means or by its nearest good neighbor.
 func (l *Learner) failuresMatter() string {
@@ -251,9 +317,7 @@ func (l *Learner) failuresMatter() string {
 		order := l.byDistance(index)
 		height := l.Observations[order[slices.IndexFunc(order, func(i int) bool { return !l.Observations[i].Failed })]].Value
 		for _, patch := range patchwork.Patches {
-			unclassified := *patch
-			unclassified.Classifier = nil
-			if expected := unclassified.LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
+			if expected := unfenced(patch).LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
 				height = max(expected, height-l.depth(2))
 			}
 		}

@@ -66,10 +66,7 @@ func (l *Learner) endDesign() {
 	if len(l.Observations) < l.designSize() {
 		return
 	}
-	all := make([]int, len(l.Observations))
-	for i := range all {
-		all[i] = i
-	}
+	all := l.everything()
 	if allowed := len(l.ranked(all)); allowed >= l.enough() {
 		l.Phase, l.Queue = Learning, nil
 		l.newBasin(all)

@@ -156,6 +156,15 @@ func (l *Learner) warped(point []float64) ([]float64, float64) {
 	return warped.Point(make([]float64, len(point)), 0), logPriors[0]
 }
 
+// everything lists all the observations.
+func (l *Learner) everything() []int {
+	all := make([]int, len(l.Observations))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
 func (l *Learner) gather(observations []int) *linalg.Points {
 	points := linalg.NewPoints(l.dimensions(), len(observations))
 	for i, index := range observations {

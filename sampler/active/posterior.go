@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// valley is how far ln L must dip between two points to part their modes.
-	valley = 1.5
+	// valley is how far ln L must dip between two peaks for them to be separate modes.
+	valley = 3
 	// maxCheapValues limits the memory of the emulated draws.
 	maxCheapValues = 20_000_000
 )
@@ -166,8 +166,8 @@ func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sam
 	return history, l.findModes(patchwork, history, last)
 }
 
-// findModes joins points to their neighbors unless the emulator has a valley
-// between them. Each connected set of a useful size is a mode.
+// findModes joins points to their neighbors, from the highest ground down, unless
+// the way lies far below the top of each side. Each set of a useful size is a mode.
 func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.History, numbers []int) bound.Partition {
 	d := l.dimensions()
 	if len(numbers) < bound.MinPoints(d) {
@@ -194,10 +194,19 @@ func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.Hist
 		}
 		return i
 	}
+	height := func(i int) float64 { return history.LogLikes[numbers[i]] }
+	saddles, order := make([]float64, len(links)), make([]int, len(links))
 	for k, link := range links {
-		lower := min(history.LogLikes[numbers[link[0]]], history.LogLikes[numbers[link[1]]])
-		if floats.Min(heights[len(stops)*k:len(stops)*(k+1)]) > lower-valley {
-			leaders[leader(link[0])] = leader(link[1])
+		saddles[k] = min(height(link[0]), height(link[1]), floats.Min(heights[len(stops)*k:len(stops)*(k+1)]))
+	}
+	floats.ArgsortStable(saddles, order)
+	for rank, k := range slices.Backward(order) {
+		lower, higher := leader(links[k][0]), leader(links[k][1])
+		if height(lower) > height(higher) {
+			lower, higher = higher, lower
+		}
+		if height(lower)-saddles[rank] < valley {
+			leaders[lower] = higher
 		}
 	}
 

@@ -30,7 +30,7 @@ func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 		Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
 		Calls: tally.Sent + tally.Abandoned, RepeatedCalls: tally.Repeated,
 		History: &sampler.History{Dimensions: file.Params.Dimensions()},
-		Config:  file, Version: version.String(),
+		Config:  file, Version: version.String(), OnEmulator: file.Likelihood.Emulator != "",
 	}
 }
 
@@ -49,7 +49,7 @@ func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, err
 		return report.Run{}, c.sampler.Err()
 	}
 
-	run.History, run.Result, run.FailedCalls = c.history, c.sampler.Result(), c.failed
+	run.History, run.Result, run.FailedCalls = c.history, report.Thin(c.sampler.Result(), file.Target.ESS), c.failed
 	run.Derived = c.history.DerivedAt
 	for _, number := range c.failures(failuresKept) {
 		run.Failures = append(run.Failures, report.Failure{Number: number, Message: c.messages[number]})
@@ -81,8 +81,12 @@ func (c *course) firstFailure(space *prior.Space) string {
 func DescribeFailure(space *prior.Space, unitCube []float64, message string) string {
 	names := space.InputNames()
 	values := make([]string, len(names))
+	inputs := space.Parameters(prior.Sampled, prior.Fixed)
 	for i, value := range space.Inputs(nil, unitCube) {
 		values[i] = names[i] + " = " + strconv.FormatFloat(value, 'g', -1, 64)
+		if inputs[i].Mapped() {
+			values[i] += " (in the unit cube)"
+		}
 	}
 	return "at " + strings.Join(values, ", ") + ":\n    " + strings.ReplaceAll(strings.TrimSpace(message), "\n", "\n    ")
 }
@@ -118,8 +122,11 @@ func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
 			return outcome, err
 		}
 	}
-	if outcome, err = c.outcome(m.Config, run.Tally); busy && outcome.Status == Cancelled {
+	if outcome, err = c.outcome(m.Config, run.Tally); err != nil {
+		return outcome, err
+	}
+	if busy && outcome.Status == Cancelled {
 		outcome.Status = Running
 	}
-	return outcome, err
+	return m.qualify(outcome)
 }

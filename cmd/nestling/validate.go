@@ -35,7 +35,15 @@ func newValidateCommand() *cobra.Command {
 			}
 			space := file.Params
 			fmt.Printf("%s is valid: %d sampled, %d fixed and %d derived parameters; method %s.\n", printable(args[0]),
-				space.Dimensions(), space.InputCount()-space.Dimensions(), len(space.DerivedNames()), file.Method)
+				space.Dimensions(), space.InputCount()-space.Dimensions(), len(space.ColumnNames())-space.Dimensions(), file.Method)
+			if file.Method == "auto" && file.MethodConfig().Emulates() {
+				fmt.Println("With the declared cost, auto chooses gp.")
+			}
+			if legacy, err := server.ReadLegacy(command.Context(), file); err != nil {
+				return err
+			} else if legacy != nil {
+				fmt.Println(printable(legacy.String()) + ".")
+			}
 			if file.Likelihood.Pool != "" && f.listen == "" {
 				fmt.Println("The likelihood is a pool, and was not called. With --listen, a worker can dial in to be tried.")
 				return nil
@@ -111,6 +119,11 @@ func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
 		return fmt.Errorf("all %d calls of the likelihood failed, the first %s", t.calls, t.failure)
 	}
 	fmt.Print(printable(t.report(session.Stats().CallTime, t.firstAnswer.Sub(started))))
+	// The first call's time may include the program's start.
+	callTime := min(session.Stats().CallTime, time.Since(t.firstAnswer)/time.Duration(t.calls-1))
+	if forecast := server.Forecast(file, callTime, f.workers); forecast != "" {
+		fmt.Println(forecast)
+	}
 	return nil
 }
 

@@ -178,7 +178,7 @@ func (r *reader) prior(block entry) *prior.Distribution {
 	entries := r.entries(block, strings.ToLower)
 	for _, e := range entries {
 		if e.name == "dist" {
-			d.Name = r.choice(e, prior.DistributionNames())
+			d.Name = r.choice(e, append(prior.DistributionNames(), prior.ByWorker))
 		}
 	}
 	block.name = "a " + d.Name + " " + block.name

@@ -15,7 +15,11 @@ func (s *Space) UnitCube(dst, sampled []float64) (unitCube []float64, inside boo
 	for i := range s.laws {
 		l, x := &s.laws[i], s.wrap(i, sampled[i])
 		_, whole := l.shape.(integers)
-		if !(x >= l.lower && x <= l.upper) || !finite(x) || whole && x != math.Trunc(x) {
+		lower, upper := l.lower, l.upper
+		if l.mapped() {
+			lower, upper = 0, 1
+		}
+		if !(x >= lower && x <= upper) || !finite(x) || whole && x != math.Trunc(x) {
 			dst[i], inside = math.NaN(), false
 			continue
 		}
@@ -31,7 +35,7 @@ func (s *Space) Density(axis int, value float64) float64 {
 
 func (s *Space) wrap(axis int, x float64) float64 {
 	l := &s.laws[axis]
-	if !s.periodic[axis] || x >= l.lower && x <= l.upper {
+	if !s.periodic[axis] || l.mapped() || x >= l.lower && x <= l.upper {
 		return x
 	}
 	turns := (x - l.lower) / (l.upper - l.lower)

@@ -54,7 +54,7 @@ func equivalent(p, q Parameter) bool {
 	case p.Kind() == Sampled:
 		first, _ := p.Prior.law() // NewSpace has checked both.
 		second, _ := q.Prior.law()
-		return first == second && p.Periodic == q.Periodic
+		return (first == second || p.Mapped() && q.Mapped()) && p.Periodic == q.Periodic
 	}
 	return true
 }

@@ -33,7 +33,10 @@ func DistributionNames() []string { return slices.Sorted(maps.Keys(families)) }
 
 // ArgumentNames lists the arguments that a distribution takes. It is nil for
 // an unknown distribution.
-func ArgumentNames(distribution string) []string { return slices.Clone(families[distribution].takes) }
+func ArgumentNames(distribution string) []string {
+	family, _ := familyOf(distribution)
+	return slices.Clone(family.takes)
+}
 
 // Validate says what is wrong with the distribution's name or arguments.
 func (d *Distribution) Validate() error {
@@ -44,7 +47,7 @@ func (d *Distribution) Validate() error {
 // String gives the distribution as a call, such as "norm(loc=100, scale=5)".
 func (d *Distribution) String() string {
 	var given []string
-	for _, name := range families[d.Name].takes {
+	for _, name := range ArgumentNames(d.Name) {
 		if value, ok := d.Arguments[name]; ok {
 			given = append(given, fmt.Sprintf("%s=%v", name, value))
 		}
@@ -113,7 +116,7 @@ type law struct {
 }
 
 func (d *Distribution) law() (law, error) {
-	family, ok := families[d.Name]
+	family, ok := familyOf(d.Name)
 	if !ok {
 		return law{}, fmt.Errorf("unknown dist %q; use one of %s", d.Name, strings.Join(DistributionNames(), ", "))
 	}
@@ -134,8 +137,8 @@ func (d *Distribution) law() (law, error) {
 		return law{}, err
 	}
 	l, err := family.build(given)
-	if err != nil {
-		return law{}, err
+	if err != nil || l.mapped() {
+		return l, err
 	}
 	l.least, l.greatest = max(l.lower, -math.MaxFloat64), min(l.upper, math.MaxFloat64)
 	if family.singular {
@@ -154,6 +157,9 @@ func (l *law) quantile(u float64) float64 {
 }
 
 func (l *law) logDensity(x float64) float64 {
+	if l.mapped() {
+		return 0
+	}
 	if !(x >= l.lower && x <= l.upper) {
 		return math.Inf(-1)
 	}

@@ -109,7 +109,7 @@ func (p Parameter) Validate() error {
 		return errors.New("min and max here describe only a derived parameter; to bound a sampled one, put them inside prior")
 	case p.Derived && lower >= upper:
 		return fmt.Errorf("min (%v) must be less than max (%v)", lower, upper)
-	case p.Periodic && (p.Value != nil || !finite(upper-lower)):
+	case p.Periodic && !p.Mapped() && (p.Value != nil || !finite(upper-lower)):
 		return errors.New("a periodic parameter needs a range with two ends, such as prior: {min: 0, max: 360}")
 	case p.Periodic && p.Integer():
 		return errors.New("an integer parameter cannot be periodic; remove periodic")

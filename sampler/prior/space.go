@@ -68,8 +68,17 @@ func (s *Space) SampledNames() []string { return s.names(Sampled) }
 // InputNames names the values that Inputs gives.
 func (s *Space) InputNames() []string { return s.names(Sampled, Fixed) }
 
-// DerivedNames names the values that a likelihood returns after its own.
-func (s *Space) DerivedNames() []string { return s.names(Derived) }
+// DerivedNames names the values that a likelihood returns after its own: the
+// parameters that it maps, and then the derived ones.
+func (s *Space) DerivedNames() []string {
+	var names []string
+	for _, p := range s.parameters {
+		if p.Mapped() {
+			names = append(names, p.Name)
+		}
+	}
+	return append(names, s.names(Derived)...)
+}
 
 func (s *Space) names(kinds ...Kind) []string {
 	var names []string
@@ -95,8 +104,8 @@ func (s *Space) Axes() []sampler.Axis {
 }
 
 // Sampled returns the sampled parameters at a point of the unit cube. They are
-// finite and within their bounds. It writes them over dst, and allocates only
-// if dst has too little capacity.
+// finite and within their bounds, but a mapped one keeps its unit coordinate. It
+// writes them over dst, and allocates only if dst has too little capacity.
 func (s *Space) Sampled(dst, unitCube []float64) []float64 {
 	dst = slices.Grow(dst[:0], len(s.laws))[:len(s.laws)]
 	for i := range s.laws {
@@ -117,7 +126,8 @@ func (s *Space) Inputs(dst, unitCube []float64) []float64 {
 }
 
 // LogDensity is the log of the normalised prior at the sampled values, or -Inf
-// outside it. An integer parameter contributes its probability.
+// outside it. An integer parameter contributes its probability, and a mapped one,
+// whose density is unknown, nothing.
 func (s *Space) LogDensity(sampled []float64) float64 {
 	sum := 0.0
 	for i := range s.laws {

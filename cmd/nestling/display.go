@@ -70,6 +70,10 @@ func newDisplay(progress func() *pb.Progress) *display {
 func (d *display) say(message string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if parent.pid != 0 {
+		tellParent("notice", printable(message))
+		return
+	}
 	fmt.Fprint(os.Stderr, d.erase(), "nestling: ", printable(message), "\n")
 }
 
@@ -92,6 +96,10 @@ func (d *display) refresh() {
 	defer d.mu.Unlock()
 	elapsed := time.Since(d.started)
 	lines := progressLines(p, elapsed)
+	if parent.pid != 0 {
+		tellParent("progress", lines)
+		return
+	}
 	if d.terminal {
 		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 		for i := range lines {
@@ -124,8 +132,15 @@ func progressLines(p *pb.Progress, elapsed time.Duration) []string {
 		work += " (" + grouped(p.FailedCalls) + " failed)"
 	}
 	work += fmt.Sprintf(", %d/%d workers busy, %s", p.BusySlots, p.Slots, formatTime(elapsed))
+	var left []string
+	if p.CallsLeft > 0 {
+		left = append(left, grouped(p.CallsLeft)+" calls")
+	}
 	if p.SecondsLeft >= 1 {
-		work += ", about " + formatTime(time.Duration(p.SecondsLeft)*time.Second) + " left"
+		left = append(left, formatTime(time.Duration(p.SecondsLeft)*time.Second))
+	}
+	if len(left) > 0 {
+		work += ", about " + strings.Join(left, " and ") + " left"
 	}
 	lines := []string{printable(estimate), work}
 	if p.Waiting != "" {

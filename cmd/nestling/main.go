@@ -102,9 +102,11 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("nestling {{.Version}}\n")
+	addParentFlags(root)
+	addRelay(root)
 	root.AddCommand(
-		newRunCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(),
-		newServeCommand(), newWorkerCommand(), newRunsCommand(), newCancelCommand(),
+		newRunCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newPredictCommand(),
+		newServeCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
 		&cobra.Command{
 			Use:   "version",
 			Short: "Print the version",

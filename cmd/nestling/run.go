@@ -23,6 +23,7 @@ import (
 type runFlags struct {
 	sourceFlags
 	out, method, server string
+	pool                string
 	seed                uint64
 	parallel            int
 	maxTime             timeLimit
@@ -68,6 +69,7 @@ target; 4 stopped, and can be resumed.`,
 	flags.Var(&f.maxTime, "max-time", "stop within this `time`, such as 90 or 11h30m, with no call left unfinished")
 	flags.BoolVar(&f.retryFailed, "retry-failed", false, "call the points that failed again")
 	flags.StringVar(&f.server, "server", "", "submit the run to the nestling serve at this `address`")
+	flags.StringVar(&f.pool, "pool", "", "use the pool of this `name`, in place of the run file's source")
 	f.add(flags)
 	for _, local := range []string{"workers", "max-time", "listen"} {
 		command.MarkFlagsMutuallyExclusive("server", local)
@@ -91,6 +93,11 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 	if err != nil {
 		return nil, err
 	}
+	if parent.pid != 0 { // The file is a temporary one, and its paths are the parent's.
+		if file.Folder, err = os.Getwd(); err != nil {
+			return nil, err
+		}
+	}
 	if command.Flags().Changed("method") {
 		if file.Method, err = runfile.ParseMethod(f.method); err != nil {
 			return nil, fmt.Errorf("--method: %w", err)
@@ -98,6 +105,9 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 	}
 	if command.Flags().Changed("seed") {
 		file.Seed = &f.seed
+	}
+	if l := file.Likelihood; f.pool != "" {
+		file.Likelihood = runfile.Likelihood{Pool: f.pool, Timeout: l.Timeout, Cost: l.Cost, OnFailure: l.OnFailure}
 	}
 	if f.server == "" {
 		if err := f.check(file); err != nil {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/program"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -24,7 +26,7 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) add(flags *pflag.FlagSet) {
-	flags.IntVar(&f.workers, "workers", f.workers, "how many `copies` of the likelihood's command to start")
+	flags.IntVar(&f.workers, "workers", f.workers, "how many `copies` of the likelihood's command or program to run at once")
 	flags.StringVar(&f.listen, "listen", "", "let the workers of the run file's pool dial in at this `address`")
 	f.security.DialFlags(flags)
 	f.security.ServerFlags(flags)
@@ -39,7 +41,7 @@ func (f *sourceFlags) check(file *runfile.File) error {
 		return fmt.Errorf("--workers is %d; give a number from 1 to %d", f.workers, worker.MaxSlots)
 	case pool == "" && f.listen != "":
 		return errors.New("--listen is for a run file whose likelihood is a pool")
-	case pool != "" && f.listen == "":
+	case pool != "" && f.listen == "" && parent.calls == 0:
 		return fmt.Errorf("the likelihood is the pool %q; give --server ADDRESS to run it on a nestling serve, "+
 			"or --listen ADDRESS to have its workers dial in here", pool)
 	}
@@ -50,6 +52,7 @@ func (f *sourceFlags) check(file *runfile.File) error {
 type source struct {
 	*pool.Pool
 	listener *auth.Server
+	runner   *program.Runner
 }
 
 func (s *source) close() {
@@ -57,6 +60,21 @@ func (s *source) close() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
+	if s.runner != nil {
+		s.runner.Close()
+	}
+}
+
+// startProgram puts the scratch folders beside the logs, if there are any.
+func (s *source) startProgram(file *runfile.File, slots int, logDir string) (err error) {
+	var scratch string
+	if logDir != "" {
+		scratch = filepath.Join(filepath.Dir(logDir), "scratch")
+	}
+	if s.runner, err = program.New(file, slots, scratch); err != nil {
+		return badInput(err)
+	}
+	return s.Attach(s.runner)
 }
 
 // open starts, dials or awaits the workers. A command's own output goes to the
@@ -65,6 +83,8 @@ func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Co
 	s := &source{Pool: pool.New()}
 	var err error
 	switch likelihood := file.Likelihood; {
+	case parent.calls != 0:
+		err = attachParent(s.Pool, f.workers)
 	case len(likelihood.Command) > 0:
 		command := logs
 		command.Args, command.Dir, command.Copies = likelihood.Command, file.Folder, f.workers
@@ -72,6 +92,8 @@ func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Co
 		if err = s.StartCommand(command); err != nil {
 			err = badInput(err)
 		}
+	case likelihood.Program != nil:
+		err = s.startProgram(file, f.workers, logs.LogDir)
 	case len(likelihood.Address) > 0:
 		security := f.security
 		security.Plaintext = security.Plaintext || likelihood.Plaintext

@@ -59,6 +59,9 @@ func (g *Group) call(ctx context.Context, r *replica, p *process, request *pb.Ev
 	defer p.call.Unlock()
 	x := &exchange{process: p, ctx: ctx, group: g, request: request, lines: r.requests, asked: time.Now(), unread: true}
 	response, err := x.run()
+	if errors.Is(err, errPacked) {
+		response, err = x.runPacked()
+	}
 	r.requests = x.lines
 	if err != nil {
 		response = x.fault(err)
@@ -94,7 +97,11 @@ func (x *exchange) run() (*pb.EvaluateResponse, error) {
 	if !x.first || x.params != nil {
 		guess = x.params
 	}
+	framed := x.packed && !x.first
 	x.mu.Unlock()
+	if framed {
+		return x.runPacked()
+	}
 	x.order, _ = worker.MatchNames(x.request.Parameters, guess) // checkOrder has the last word.
 	x.format()
 	if !x.first {
@@ -164,6 +171,9 @@ func (x *exchange) sendLast(start, end int) error {
 	x.catchUp(x.stdout, true)
 	x.mu.Lock()
 	starting, broken := x.answers == 0, x.broken
+	if x.packed && broken == nil {
+		broken = errPacked
+	}
 	if starting {
 		x.begun, x.progress = time.Now(), time.Now()
 	}

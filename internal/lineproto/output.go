@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nestling/nestling/internal/packed"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
@@ -35,6 +36,8 @@ type output struct {
 	params   []string
 	identity string
 	ready    bool
+	packed   bool
+	frame    *packed.Answer // The latest.
 
 	batch    *pb.EvaluateResponse
 	derived  int
@@ -93,6 +96,10 @@ func (o *output) record(text []byte) {
 func (o *output) consume(chunk []byte) {
 	answers, hadReady := o.answers, o.ready
 	for len(chunk) > 0 && o.broken == nil {
+		if o.packed {
+			o.consumePacked(chunk)
+			break
+		}
 		line, rest, whole := bytes.Cut(chunk, []byte("\n"))
 		if len(o.partial)+len(line) > MaxLineBytes {
 			o.broken, o.partial = errLongLine, nil
@@ -132,6 +139,8 @@ func (o *output) line(line []byte) {
 		o.params = strings.Fields(strings.ToValidUTF8(string(after), "?"))
 	case markID:
 		o.identity = worker.Printable(string(after))
+	case markPacked:
+		o.packed, o.ready = true, true
 	case markReady:
 		o.ready = true
 	default:

@@ -21,10 +21,13 @@ const (
 	markError
 	markParams
 	markID
+	markPacked
 	markReady
 )
 
-var markerWords = [...]string{markLogLike: "lnL", markError: "error", markParams: "params", markID: "id", markReady: "ready"}
+var markerWords = [...]string{
+	markLogLike: "lnL", markError: "error", markParams: "params", markID: "id", markPacked: "packed", markReady: "ready",
+}
 
 // findMarker splits a line at its first marker. Only answers are markers once the
 // program has given one.

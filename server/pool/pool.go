@@ -141,6 +141,14 @@ func (p *Pool) StartCommand(command Command) error {
 	return nil
 }
 
+// Attach adds a worker that lives in this process, or that this process reaches
+// by itself.
+func (p *Pool) Attach(evaluator worker.Evaluator) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.join(&member{name: "worker", description: evaluator.Describe(), local: true, evaluate: evaluator.Evaluate}, nil)
+}
+
 func (p *Pool) fail(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nestling/nestling/internal/packed"
+	"github.com/nestling/nestling/server/pool"
+)
+
+// parent is the client library, if any, that started nestling as its private
+// server. The two talk over inherited files, so there is no port to guard.
+var parent struct {
+	pid   int // Nestling stops when this process ends, and shows progress as JSON lines.
+	calls int // A socket on which the parent answers packed batches.
+}
+
+func addParentFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.IntVar(&parent.pid, "parent", 0, "")
+	flags.IntVar(&parent.calls, "parent-calls", 0, "")
+	flags.Lookup("parent").Hidden, flags.Lookup("parent-calls").Hidden = true, true
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		if parent.pid != 0 {
+			command.SetContext(whileParentLives(command.Context()))
+		}
+	}
+}
+
+// whileParentLives polls, since a pipe would be held open by the parent's forks.
+func whileParentLives(ctx context.Context) context.Context {
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		defer stop()
+		for os.Getppid() == parent.pid {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return ctx
+}
+
+func tellParent(kind string, value any) {
+	_ = json.NewEncoder(os.Stderr).Encode(map[string]any{kind: value}) // A parent that is gone stops the run anyway.
+}
+
+func attachParent(workers *pool.Pool, slots int) error {
+	// Only then does Go poll the socket, and not hold a thread in each read.
+	if err := syscall.SetNonblock(parent.calls, true); err != nil {
+		return err
+	}
+	return workers.Attach(packed.NewLink(os.NewFile(uintptr(parent.calls), "calls"), slots))
+}

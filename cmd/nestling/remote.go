@@ -47,7 +47,7 @@ func remoteError(address string, err error) error {
 func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File) error {
 	if file.Likelihood.Pool == "" {
 		return badInput(errors.New("a service runs no command and dials no address for a client; " +
-			"make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))
+			"give --pool NAME, or make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))
 	}
 	client, err := nestling.Connect(f.server, f.security)
 	if err != nil {
@@ -74,24 +74,31 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File) error {
 	return f.conclude(summary, file)
 }
 
-// remoteID reads the id of the folder's run, or makes one and keeps it.
-func (f *runFlags) remoteID() (string, error) {
+// keptID reads the id of the folder's run, if it has one.
+func (f *runFlags) keptID() (string, error) {
 	if _, err := os.Stat(filepath.Join(f.out, store.FileName)); err == nil {
 		return "", badInput(fmt.Errorf("%s holds a run that was made here, without a service; choose another folder with --out", f.out))
 	}
-	path := filepath.Join(f.out, remoteIDFile)
-	kept, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return strings.TrimSpace(string(kept)), err
+	kept, err := os.ReadFile(filepath.Join(f.out, remoteIDFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(kept)), err
+}
+
+// remoteID gives the id of the folder's run, or makes one and keeps it.
+func (f *runFlags) remoteID() (string, error) {
+	if kept, err := f.keptID(); kept != "" || err != nil {
+		return kept, err
 	}
 	id := strings.ToLower(rand.Text()[:12])
 	if err := os.MkdirAll(f.out, 0o777); err != nil {
 		return "", fmt.Errorf("cannot make the output folder: %w", err)
 	}
-	return id, atomicfile.WriteString(path, id+"\n")
+	return id, atomicfile.WriteString(filepath.Join(f.out, remoteIDFile), id+"\n")
 }
 
-// follow starts or resumes the run, waits for its end, and fetches its files.
+// follow starts or resumes the run, and watches it.
 func (f *runFlags) follow(ctx context.Context, client *nestling.Client, id string, file *runfile.File) (summary report.Summary, err error) {
 	text, err := json.Marshal(file)
 	if err != nil {
@@ -104,7 +111,11 @@ func (f *runFlags) follow(ctx context.Context, client *nestling.Client, id strin
 	if err != nil {
 		return summary, err
 	}
+	return f.watch(ctx, client, id)
+}
 
+// watch waits for a run's end, and fetches its files.
+func (f *runFlags) watch(ctx context.Context, client *nestling.Client, id string) (summary report.Summary, err error) {
 	var progress atomic.Pointer[pb.Progress]
 	screen := newDisplay(progress.Load)
 	defer screen.close()

@@ -2,19 +2,25 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/lineproto"
+	"github.com/nestling/nestling/internal/program"
+	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 )
 
 type workerFlags struct {
 	listen     string
+	runFile    string
 	membership worker.Membership
 	command    lineproto.Command
 	security   auth.Options
@@ -23,10 +29,11 @@ type workerFlags struct {
 func newWorkerCommand() *cobra.Command {
 	var f workerFlags
 	command := &cobra.Command{
-		Use:   "worker (--listen ADDR | --server ADDR --pool NAME) [flags] -- COMMAND...",
-		Short: "Serve a line-protocol program to runs on other machines",
+		Use:   "worker (--listen ADDR | --server ADDR --pool NAME) [flags] (--program FILE | -- COMMAND...)",
+		Short: "Serve a likelihood program to runs on other machines",
 		Long: `Run a likelihood program as a gRPC worker. The program reads one line of numbers
 for each point, and answers "@lnL VALUE". It is started again if it crashes or hangs.
+With --program, the likelihood is instead the "program" source of a run file.
 
 With --listen, runs call the worker, and name it under likelihood.address. The
 address is printed on standard output. With --server, the worker dials in to a pool
@@ -38,7 +45,10 @@ of "nestling serve", which works from behind a firewall or in a batch job.`,
   NESTLING_TOKEN=secret nestling worker --listen :7001 --plaintext -- ./like
 
   # In a batch job, for a run file with "pool: cmb"
-  nestling worker --server login1:7000 --tls-ca ca.pem --pool cmb -- ./like`,
+  nestling worker --server login1:7000 --tls-ca ca.pem --pool cmb -- ./like
+
+  # An unchanged code, for "nestling run run.yaml --server login1:7000 --pool cmb"
+  nestling worker --server login1:7000 --tls-ca ca.pem --pool cmb --program run.yaml`,
 		DisableFlagsInUseLine: true,
 		Args:                  func(_ *cobra.Command, args []string) error { return f.check(args) },
 		RunE: func(command *cobra.Command, args []string) error {
@@ -52,6 +62,7 @@ of "nestling serve", which works from behind a firewall or in a batch job.`,
 	flags.StringVar(&f.membership.Server, "server", "", "dial in to the service at this `address`")
 	flags.StringVar(&f.membership.Pool, "pool", "", "`name` of the pool to join, with --server")
 	flags.DurationVar(&f.membership.Wait, "wait", worker.DefaultWait, "how long to try to reach --server at first; once joined, it reconnects for ever")
+	flags.StringVar(&f.runFile, "program", "", "serve the program source of this run `file`, in place of a command")
 	flags.IntVar(&f.command.Copies, "workers", 1, "copies of the program to run")
 	flags.DurationVar(&f.command.StartupTimeout, "startup-timeout", 0, "time allowed until the program's @ready or first answer")
 	flags.StringVar(&f.command.LogDir, "logs", "", "keep each copy's output in this `folder`, not on standard error")
@@ -67,8 +78,8 @@ func (f *workerFlags) check(args []string) error {
 		return errors.New("worker needs either --listen ADDR or --server ADDR --pool NAME")
 	case listening == (f.membership.Pool != ""):
 		return errors.New("--server and --pool go together")
-	case len(args) == 0:
-		return errors.New("worker needs the likelihood's command, after --")
+	case (len(args) == 0) == (f.runFile == ""):
+		return errors.New("worker needs the likelihood's command, after --, or else --program FILE")
 	case f.command.Copies < 1 || f.command.Copies > worker.MaxSlots:
 		return fmt.Errorf("--workers is %d, and has to be from 1 to %d", f.command.Copies, worker.MaxSlots)
 	case f.command.StartupTimeout < 0 || f.membership.Wait <= 0:
@@ -81,6 +92,35 @@ func (f *workerFlags) check(args []string) error {
 	return nil
 }
 
+type likelihood interface {
+	worker.Evaluator
+	Close()
+}
+
+// start also gives the channel on which a command is found to be hopeless.
+func (f *workerFlags) start() (likelihood, <-chan error, error) {
+	if f.runFile == "" {
+		group, err := lineproto.Start(f.command)
+		if err != nil {
+			return nil, nil, err
+		}
+		return group, group.Broken(), nil
+	}
+	file, err := runfile.Load(f.runFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	if file.Likelihood.Program == nil {
+		return nil, nil, fmt.Errorf("the likelihood of %s is not a program; for a command, give it after --", f.runFile)
+	}
+	var scratch string
+	if f.command.LogDir != "" { // Other workers may have been given the same folder.
+		scratch = filepath.Join(f.command.LogDir, "scratch-"+strings.ToLower(rand.Text()[:8]))
+	}
+	runner, err := program.New(file, f.command.Copies, scratch)
+	return runner, nil, err
+}
+
 func (f *workerFlags) run(command *cobra.Command) error {
 	var server *auth.Server
 	if f.listen != "" {
@@ -91,7 +131,7 @@ func (f *workerFlags) run(command *cobra.Command) error {
 		defer server.Close()
 	}
 	f.command.Log = command.ErrOrStderr()
-	group, err := lineproto.Start(f.command)
+	group, broken, err := f.start()
 	if err != nil {
 		return badInput(err)
 	}
@@ -112,7 +152,7 @@ func (f *workerFlags) run(command *cobra.Command) error {
 	}
 	select {
 	case err = <-served:
-	case err = <-group.Broken():
+	case err = <-broken:
 		stop()
 		<-served
 	}

@@ -2,12 +2,9 @@ package lineproto
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -15,18 +12,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/child"
 )
-
-// guardScript kills a process group when its input closes, which happens however
-// nestling ends. Nothing inside nestling could do that after a SIGKILL.
-const guardScript = `trap '' HUP INT TERM; read group || exit; read rest; kill -s KILL -- "-$group"`
 
 // process is one start of a program, in a process group of its own.
 type process struct {
 	output
 	instance string
-	pid      int
+	child    *child.Process
 
 	// Both ends of standard input stay open here, to see whether it has been read.
 	stdin, stdinEnd, stdout, stderr *os.File
@@ -34,11 +27,9 @@ type process struct {
 	// exited closes when the program has ended, its children have been killed, and
 	// all of its output has been read.
 	exited chan struct{}
-	status syscall.WaitStatus
+	status child.Status
 
-	killing sync.Mutex
-	reaped  bool
-	killed  atomic.Bool // By nestling.
+	killed atomic.Bool // By nestling.
 
 	call       sync.Mutex // Held during a call, and guards the rest.
 	excused    bool       // It ended in a call, or for a reason other than start-up.
@@ -64,41 +55,17 @@ func startProcess(command Command, instance string, log io.Writer) (_ *process, 
 		return nil, err
 	}
 
-	guard := exec.Command("/bin/sh", "-c", guardScript)
-	guard.SysProcAttr, guard.Env = &syscall.SysProcAttr{Setpgid: true}, []string{}
-	lifeline, err := guard.StdinPipe()
-	if err == nil {
-		err = guard.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
-	dismissGuard := func() {
-		_ = guard.Process.Kill()
-		_ = guard.Wait()
-	}
-
 	program := exec.Command(command.Args[0], command.Args[1:]...)
-	program.Dir, program.SysProcAttr = command.Dir, &syscall.SysProcAttr{Setpgid: true}
-	program.Env = append(slices.DeleteFunc(program.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, auth.TokenVariable+"=")
-	}), command.Env...)
-	program.Stdin, program.Stdout, program.Stderr = p.stdinEnd, stdoutEnd, stderrEnd
-	if err := program.Start(); err != nil {
-		dismissGuard()
+	program.Dir, program.Stdin, program.Stdout, program.Stderr = command.Dir, p.stdinEnd, stdoutEnd, stderrEnd
+	if p.child, err = child.Start(program, command.Env...); err != nil {
 		return nil, err
 	}
-	p.pid = program.Process.Pid
-	fmt.Fprintln(lifeline, p.pid)
 
 	var readers sync.WaitGroup
 	readers.Go(func() { p.follow(p.stdout, true) })
 	readers.Go(func() { p.follow(p.stderr, false) })
 	go func() {
-		_ = program.Wait() // The status says all.
-		p.status, _ = program.ProcessState.Sys().(syscall.WaitStatus)
-		p.killGroup(true)
-		dismissGuard()
+		p.status = p.child.Wait()
 		// A child that left the group may hold the pipes open, so their end is not awaited.
 		p.catchUp(p.stdout, true)
 		p.catchUp(p.stderr, false)
@@ -115,21 +82,11 @@ func (p *process) closePipes() {
 	}
 }
 
-// killGroup does nothing after the last time, when the number may be another's.
-func (p *process) killGroup(last bool) {
-	p.killing.Lock()
-	defer p.killing.Unlock()
-	if !p.reaped {
-		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // The group may be empty already.
-	}
-	p.reaped = p.reaped || last
-}
-
 // kill ends the program and its children. It gives up on one that is stuck in the
 // kernel, as on a dead file server.
 func (p *process) kill() {
 	p.killed.Store(true)
-	p.killGroup(false)
+	p.child.Kill()
 	p.awaitExit(time.Second)
 }
 
@@ -170,28 +127,10 @@ func (p *process) inputRead() bool {
 	return empty
 }
 
-// signal is what ended the program, also if a shell passed that on as its status.
-func (p *process) signal() syscall.Signal {
-	if p.status.Signaled() {
-		return p.status.Signal()
-	}
-	if code := p.status.ExitStatus(); code > 128 && code < 160 {
-		return syscall.Signal(code - 128)
-	}
-	return 0
+func (p *process) preempted() bool { return p.status.Preempted() }
+
+func (p *process) killedOutright() bool {
+	return p.status.Signal() == syscall.SIGKILL && !p.killed.Load()
 }
 
-// preempted reports an end that a scheduler or a person asked for. SIGKILL is not
-// one, since it is also what a point that exhausts the memory gets.
-func (p *process) preempted() bool {
-	return slices.Contains([]syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2}, p.signal())
-}
-
-func (p *process) killedOutright() bool { return p.signal() == syscall.SIGKILL && !p.killed.Load() }
-
-func (p *process) ending() string {
-	if p.status.Signaled() {
-		return fmt.Sprintf("was ended by %s (%v)", unix.SignalName(p.signal()), p.signal())
-	}
-	return fmt.Sprintf("exited with status %d", p.status.ExitStatus())
-}
+func (p *process) ending() string { return p.status.String() }

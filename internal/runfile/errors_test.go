@@ -86,7 +86,7 @@ var badFiles = []badFile{
 
 	{someParams + "likelihood: [{command: a}]", 3, "list of likelihood terms"},
 	{withLikelihood("timeout: 1"), 3, "needs a source"},
-	{withLikelihood("program: {run: a}"), 4, "not in this version"},
+	{withLikelihood("program: {run: a}"), 4, "program needs match"},
 	{withLikelihood("pool: a\n  command: b"), 5, "both command and pool"},
 	{withLikelihood("pool: a\n  plaintext: true"), 5, "only to address"},
 	{withLikelihood("address: a:1\n  plaintext: true\n  ca_file: b"), 6, "remove one"},

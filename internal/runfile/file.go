@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/nestling/nestling/internal/cosmomc"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/prior"
@@ -40,13 +41,16 @@ type File struct {
 	// Folder is the absolute path of the folder that holds the file. Only Load
 	// sets it.
 	Folder string `json:"-"`
+	// Ini is the CosmoMC file that Params came from, if they did.
+	Ini *cosmomc.Ini `json:"-"`
 }
 
-// Likelihood says where values come from. Exactly one of Command, Address, Pool
-// and Emulator is set.
+// Likelihood says where values come from. Exactly one of Command, Program, Address,
+// Pool and Emulator is set.
 type Likelihood struct {
 	// Command is a program and its arguments, to start with no shell.
 	Command []string `json:"command,omitempty"`
+	Program *Program `json:"program,omitempty"`
 	// Address lists gRPC servers as host:port.
 	Address []string `json:"address,omitempty"`
 	Pool    string   `json:"pool,omitempty"`

@@ -14,12 +14,9 @@ import (
 const maxPoolNameLength = 128
 
 var (
-	sourceKeys     = []string{"command", "address", "pool", "emulator"}
+	sourceKeys     = []string{"command", "program", "address", "pool", "emulator"}
 	likelihoodKeys = []string{
-		"command", "address", "pool", "emulator", "timeout", "startup_timeout", "cost", "on_failure", "plaintext", "ca_file",
-	}
-	absentSources = map[string]string{
-		"program": "is a source that is not in this version of nestling; wrap the code in a script, and give that as command",
+		"command", "program", "address", "pool", "emulator", "timeout", "startup_timeout", "cost", "on_failure", "plaintext", "ca_file",
 	}
 	hostName = regexp.MustCompile(`^[\w.:%-]{1,253}$`)
 )
@@ -31,7 +28,7 @@ func (r *reader) likelihood(block entry) Likelihood {
 	case yaml.ScalarNode:
 		r.fail(block.key, "likelihood must name its source, as in likelihood: {command: python3 likelihood.py}")
 	}
-	fields := r.fields(block, likelihoodKeys, absentSources)
+	fields := r.fields(block, likelihoodKeys, nil)
 	l := Likelihood{
 		Timeout:        r.duration(fields["timeout"]),
 		StartupTimeout: r.duration(fields["startup_timeout"]),
@@ -51,6 +48,8 @@ func (r *reader) likelihood(block entry) Likelihood {
 	switch source.name {
 	case "command":
 		l.Command = r.command(source)
+	case "program":
+		l.Program = r.program(source)
 	case "address":
 		l.Address = r.addresses(source)
 	case "pool":

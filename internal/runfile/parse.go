@@ -15,6 +15,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/sampler/prior"
 )
 
 const mostCalls = 1e15
@@ -34,6 +35,7 @@ var (
 		{"indented under multinest", multiNestKeys},
 		{"indented under gp", gpKeys},
 		{"indented under likelihood", likelihoodKeys},
+		{"indented under program", programKeys},
 		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
 	}
 
@@ -49,14 +51,14 @@ func Load(path string) (*File, error) {
 		}
 		return nil, &Error{File: path, Message: fmt.Sprintf("cannot read the run file: %v; give the path of a YAML file", err)}
 	}
-	file, err := Parse(text, path)
-	if err != nil {
-		return nil, err
+	if isIni(path) {
+		return nil, &Error{File: path, Message: "this is not a run file; write one in YAML, with a likelihood and params: " + filepath.Base(path)}
 	}
-	if file.Folder, err = filepath.Abs(filepath.Dir(path)); err != nil {
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
 		return nil, &Error{File: path, Message: fmt.Sprintf("cannot find the file's folder: %v", err)}
 	}
-	return file, nil
+	return (&reader{name: path, folder: folder}).parse(text)
 }
 
 // readLimited reads only enough of a file to see that it is too large.
@@ -73,7 +75,10 @@ func readLimited(path string) ([]byte, error) {
 // type *Error. It touches no file, network or environment variable, so it can
 // be given what a client has sent.
 func Parse(text []byte, name string) (*File, error) {
-	r := &reader{name: name}
+	return (&reader{name: name}).parse(text)
+}
+
+func (r *reader) parse(text []byte) (*File, error) {
 	var file *File
 	if root := r.document(text); root != nil {
 		file = r.file(root)
@@ -128,8 +133,13 @@ func (r *reader) file(root *yaml.Node) *File {
 	}
 	defaults := sampler.DefaultGoal()
 	target := r.fields(fields["target"], targetKeys, nil)
+	var space *prior.Space
+	if !namesIni(fields["params"]) {
+		space = r.params(fields["params"])
+	}
 	file := &File{
-		Params:     r.params(fields["params"]),
+		Folder:     r.folder,
+		Params:     space,
 		Likelihood: r.likelihood(fields["likelihood"]),
 		Method:     r.method(fields["method"]),
 		Seed:       r.seed(fields["seed"]),
@@ -140,6 +150,12 @@ func (r *reader) file(root *yaml.Node) *File {
 		MaxCalls: r.count(fields["max_calls"], 1, mostCalls),
 		Verify:   r.boolean(fields["verify"], defaults.Verify),
 		GP:       r.gp(fields["gp"]),
+	}
+	if namesIni(fields["params"]) {
+		r.iniParams(fields["params"], file)
+	}
+	if r.err == nil && file.Likelihood.Program != nil {
+		r.checkDerived(fields["likelihood"], file.Likelihood.Program, file.Params)
 	}
 	if r.err == nil {
 		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())

@@ -14,6 +14,8 @@ import (
 // on with zero values, so callers need not check each step.
 type reader struct {
 	name string
+	// folder holds the run file. If it is empty, no other file may be read.
+	folder string
 	// subject opens each message while one parameter is being read.
 	subject string
 	err     *Error

@@ -1,0 +1,110 @@
+# A host lends this session's function to the binary. For each slot the binary starts
+# "nestling relay", which joins its pipes to a socket here, in a folder that only this
+# user can enter. So nothing that the function prints can reach the channel.
+
+mutable struct Host
+    const greeting::String
+    const threaded::Bool
+    const free::Channel{Any}  # Slots: a Likelihood, or the Future of one on another process.
+    const child::Child
+    const ended::Base.Event
+    @atomic living::Int
+    @atomic exception::Any
+end
+
+function slots(likelihood, threads, processes)
+    threads >= 1 || throw(ArgumentError("threads is $threads, and has to be at least 1"))
+    if processes === nothing
+        threads <= Threads.nthreads() ||
+            throw(ArgumentError("threads is $threads, but Julia has $(Threads.nthreads()); start it with --threads=$threads"))
+        return Any[likelihood for _ in 1:threads]
+    end
+    if !(processes isa AbstractVector) || isempty(processes) || threads > 1
+        throw(ArgumentError("processes takes the ids that Distributed.workers() gives, and no threads beside it"))
+    end
+    asyncmap(id -> Distributed.remotecall_fetch(Core.eval, id, Main, :(Base.require($(Base.PkgId(Nestling))); nothing)), processes)
+    return Any[lend(likelihood, id) for id in unique(processes)]
+end
+
+function lend(likelihood, id)
+    try
+        return Distributed.remotecall_wait(identity, id, likelihood)
+    catch exception
+        exception isa Distributed.RemoteException || rethrow()
+        throw(ArgumentError("process $id cannot load the likelihood; define it, and load its packages, with @everywhere"))
+    end
+end
+
+evaluate(likelihood::Likelihood, requests) = answer(likelihood, requests)
+evaluate(held::Distributed.Future, requests) = Distributed.remotecall_fetch(answer, held.where, held, requests)
+
+"Runs the binary that `launch(folder, relay_command)` starts, answers its points, and returns its exit status."
+function host(launch, slots; names, id, progress)
+    # The path of a socket may have about 100 bytes.
+    mktempdir(sizeof(tempdir()) <= 64 ? tempdir() : "/tmp"; prefix = "nestling-") do folder
+        socket = joinpath(folder, "socket")
+        server = Sockets.listen(socket)
+        try
+            free = Channel{Any}(length(slots))
+            foreach(slot -> put!(free, slot), slots)
+            threaded = length(slots) > 1 && first(slots) isa Likelihood
+            h = Host(greeting(names, id), threaded, free, launch(folder, ["relay", socket]), Base.Event(), length(slots), nothing)
+            @async guarded(() -> admit(h, server), h)
+            status = try
+                follow(h.child; progress)
+            finally
+                notify(h.ended)
+            end
+            h.exception === nothing || throw(h.exception)
+            return status
+        finally
+            close(server)
+        end
+    end
+end
+
+"Stops the binary at an exception, and keeps that for the caller. Ctrl-C may land in any task."
+function guarded(work, h::Host)
+    try
+        work()
+    catch exception
+        exception isa Base.IOError && return # The binary has closed a connection, or ended.
+        @atomicreplace h.exception nothing => (exception isa Distributed.RemoteException ? exception.captured : exception)
+        stop(h.child)
+        wait(h.ended) # Hanging up sooner would count as a crash.
+    end
+end
+
+function admit(h::Host, server)
+    while true
+        connection = Sockets.accept(server)
+        work = () -> try
+            guarded(() -> attend(h, connection), h)
+        finally
+            close(connection)
+        end
+        # A lone slot stays on the caller's thread, where Ctrl-C can interrupt it.
+        h.threaded ? Threads.@spawn(work()) : @async(work())
+    end
+end
+
+function attend(h::Host, connection)
+    # A call that outlived its timeout still has its slot. The relay is then started again later.
+    timedwait(() -> isready(h.free), 5; pollint = 0.01) === :ok || return
+    slot = take!(h.free)
+    try
+        write(connection, h.greeting)
+        partial = ""
+        while !eof(connection)
+            requests = split(partial * String(readavailable(connection)), '\n')
+            partial = pop!(requests)
+            isempty(requests) || write(connection, evaluate(slot, String.(requests)))
+        end
+    catch exception
+        exception isa Distributed.ProcessExitedException || rethrow()
+        slot = nothing
+        (@atomic h.living -= 1) > 0 || error("every process that computed the likelihood has ended")
+    finally
+        slot === nothing || h.exception !== nothing || put!(h.free, slot)
+    end
+end

@@ -1,0 +1,125 @@
+"""
+One mode of a posterior: its local `log_evidence` and `log_evidence_error`, its `probability`, and
+`parameters`, `samples`, `weights` and `log_likelihoods` as in a [`Result`](@ref). Its weights sum to 1.
+"""
+struct Mode
+    log_evidence::Float64
+    log_evidence_error::Float64
+    probability::Float64
+    parameters::NamedTuple
+    samples::Matrix{Float64}
+    weights::Vector{Float64}
+    log_likelihoods::Vector{Float64}
+end
+
+"""
+The outcome of a run. Quote it only if `status` is `"converged"`, and read its `warnings`.
+
+- `log_evidence`, `log_evidence_error`, `ess`, `calls`. A figure that does not exist is `NaN`.
+- `parameters`: `mean`, `sd` and `median` by name, as in `result.parameters.omega_m.mean`.
+- `samples` has a row for each of the `weights` and `log_likelihoods`, and a column for each of the
+  `names`: the sampled parameters, then the derived ones.
+- `modes`, by falling evidence.
+- `summary` is all of `result.json`, and `folder` has the chains and the corner plot.
+"""
+struct Result
+    status::String
+    log_evidence::Float64
+    log_evidence_error::Float64
+    ess::Float64
+    calls::Int
+    warnings::Vector{String}
+    names::Vector{Symbol}
+    parameters::NamedTuple
+    samples::Matrix{Float64}
+    weights::Vector{Float64}
+    log_likelihoods::Vector{Float64}
+    modes::Vector{Mode}
+    summary::Dict{String,Any}
+    folder::String
+end
+
+figure(fields, key) = Float64(something(get(fields, key, nothing), NaN))
+items(fields, key) = something(get(fields, key, nothing), [])
+evidence(fields) = figure(fields, "log_evidence"), figure(fields, "log_evidence_error")
+
+marginals(fields) = NamedTuple(Symbol(p["name"]) => (mean = figure(p, "mean"), sd = figure(p, "sd"), median = figure(p, "median"))
+                               for p in items(fields, "parameters"))
+
+"Reads rows of weight, -2 ln L and parameters."
+function parse_chain(text, width)
+    table = reshape([parse(Float64, word) for word in eachsplit(text)], width + 2, :)
+    return permutedims(table[3:end, :]), table[1, :], table[2, :] ./ -2
+end
+
+"""
+    load(folder) -> Result
+
+Reads the output folder of any run. For one that is stopped or under way, the binary gives the figures so far.
+"""
+function load(folder::AbstractString)
+    folder = abspath(folder)
+    file = joinpath(folder, "result.json")
+    summary = isfile(file) ? parse_json(read(file, String)) : nothing
+    if summary !== nothing && summary["status"] != "cancelled"
+        return Result(summary, joinpath(folder, "multinest"), folder)
+    end
+    return mktempdir() do chains
+        file = joinpath(chains, "result.json")
+        follow(Child(`$(binary()) show --json`, `$folder`; stdout = file); progress = false)
+        so_far = parse_json(read(file, String))
+        if isfinite(figure(so_far, "log_evidence"))
+            follow(Child(`$(binary()) export $(flags(; format = "multinest", out = chains))`, `$folder`); progress = false)
+        end
+        Result(so_far, chains, folder)
+    end
+end
+
+function Result(summary::Dict, chains, folder)
+    parameters = marginals(summary)
+    has_samples = isfinite(figure(summary, "log_evidence"))
+    text(name) = has_samples ? read(joinpath(chains, name), String) : ""
+    # Two empty lines come before each mode.
+    tables = split(text("chainpost_separate.dat"), r"^\n\n"m)[2:end]
+    modes = [Mode(evidence(mode)..., figure(mode, "probability"), marginals(mode), parse_chain(table, length(parameters))...)
+             for (mode, table) in zip(items(summary, "modes"), tables)]
+    return Result(summary["status"], evidence(summary)..., figure(summary, "ess"), summary["calls"], items(summary, "warnings"),
+                  collect(Symbol, keys(parameters)), parameters, parse_chain(text("chain.txt"), length(parameters))..., modes, summary, folder)
+end
+
+"""
+    resample([rng], result_or_mode, [count]) -> Matrix
+
+Equally weighted samples in random order, one a row. By default there are as many as the effective sample size.
+"""
+function resample(rng::Random.AbstractRNG, posterior::Union{Result,Mode}, count::Integer = effective_size(posterior.weights))
+    isempty(posterior.weights) && throw(ArgumentError("there are no samples yet"))
+    cumulative, offset = cumsum(posterior.weights), rand(rng)
+    rows = [searchsortedfirst(cumulative, (i - offset) / count * cumulative[end]) for i in 1:count]
+    return posterior.samples[Random.shuffle!(rng, rows), :]
+end
+
+resample(posterior::Union{Result,Mode}, count::Integer...) = resample(Random.default_rng(), posterior, count...)
+
+effective_size(weights) = isempty(weights) ? 0 : ceil(Int, sum(weights)^2 / sum(abs2, weights))
+
+"Rounds to the second digit of the error."
+function with_error(value, spread)
+    isfinite(value) && isfinite(spread) && spread > 0 || return string(value)
+    return "$(round(value; digits = 1 - floor(Int, log10(spread)))) ± $(round(spread; sigdigits = 2))"
+end
+
+Base.show(io::IO, mode::Mode) =
+    print(io, "Mode(ln Z = ", with_error(mode.log_evidence, mode.log_evidence_error), ", probability ", round(mode.probability; sigdigits = 3), ")")
+
+Base.show(io::IO, result::Result) = print(io, result.status, ": ln Z = ", with_error(result.log_evidence, result.log_evidence_error))
+
+function Base.show(io::IO, ::MIME"text/plain", result::Result)
+    print(io, result, ", from ", result.calls, " calls")
+    for (name, p) in pairs(result.parameters)
+        print(io, "\n  ", name, " = ", with_error(p.mean, p.sd))
+    end
+    length(result.modes) > 1 && print(io, "\nThere are ", length(result.modes), " modes.")
+    foreach(warning -> print(io, "\nWarning: ", warning), result.warnings)
+    print(io, "\nThe files are in ", result.folder)
+end

@@ -1,0 +1,31 @@
+const PARAMETER_KEYS = (:prior, :value, :derived)
+
+# A bare distribution is short for (prior = distribution,).
+parameter(entry::NamedTuple) = any(in(PARAMETER_KEYS), keys(entry)) ? entry : (prior = entry,)
+parameter(entry::Symbol) = entry === :derived ? (derived = true,) : entry
+parameter(entry::AbstractRange) = throw(ArgumentError("write a flat prior as (min, max), not as the range $entry"))
+parameter(entry) = entry
+
+named(params::NamedTuple) = pairs(params)
+named(params::AbstractVector{<:Pair}) = params
+named(params) = throw(ArgumentError("params is a $(typeof(params)); its order counts, so give a named tuple, " *
+                                    "such as (a = (0, 1), b = (0, 1)), or a vector of pairs"))
+
+"Writes a run file into `folder`, and returns its path. The binary checks it."
+function write_run_file(folder, params, source; on_failure = nothing, timeout = nothing, cost = nothing, settings...)
+    given(fields) = [name => value for (name, value) in pairs(fields) if value !== nothing]
+    path = joinpath(folder, "run.yaml")
+    open(path, "w") do file
+        println(file, "params: ", json_object(name => parameter(entry) for (name, entry) in named(params)))
+        println(file, "likelihood: ", json_object(given((; source..., on_failure, timeout, cost))))
+        for (name, value) in given(settings)
+            println(file, name, ": ", json(absolute(name, value)))
+        end
+    end
+    return path
+end
+
+# The run file is in a temporary folder, which no path of the user's is relative to.
+absolute(name, value) = name === :gp && haskey(value, :reuse) ? (; value..., reuse = abspath(value[:reuse])) : value
+
+output_folder(out) = abspath(@something out mktempdir(; prefix = "nestling-", cleanup = false))

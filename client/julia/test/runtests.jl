@@ -1,0 +1,130 @@
+# Needs the nestling binary, and two threads: NESTLING_BINARY=... julia --threads=2 test/runtests.jl
+using Distributed, Random, Test
+import Nestling
+
+const BOX = (x = (-5, 5), y = (-5, 5))
+const BOX_EVIDENCE = -log(100)
+
+# A correct run misses four stated errors once in 16,000.
+has_evidence(result, want) = result.log_evidence_error < 0.1 && abs(result.log_evidence - want) <= 4 * result.log_evidence_error
+quietly(log_like, params = BOX; settings...) = Nestling.run(log_like, params; seed = 1, progress = false, out = mktempdir(), settings...)
+gauss(x) = -sum(abs2, x) / 2 - log(2π)
+
+function thrown(work)
+    try
+        work()
+    catch exception
+        return exception
+    end
+end
+
+@testset "Nestling" begin
+    @testset "JSON" begin
+        text = "Ω \"q\" \\n \n\t\$ 😀 ]}, :"
+        @test Nestling.parse_json(Nestling.json((a = text, b = [1, -2.5e-7, true], c = (;), d = typemax(UInt64)))) ==
+              Dict("a" => text, "b" => [1, -2.5e-7, true], "c" => Dict(), "d" => typemax(UInt64))
+    end
+
+    @testset "the binary is found and checked" begin
+        impostor = joinpath(mktempdir(), "nestling")
+        withenv("NESTLING_BINARY" => impostor) do
+            @test_throws "go install" Nestling.binary()
+            for (said, complaint) in ("nestling v9.9.0" => "this package needs", "hello" => "not the nestling binary")
+                write(impostor, "#!/bin/sh\necho $said\n")
+                chmod(impostor, 0o700)
+                @test_throws complaint Nestling.binary()
+            end
+        end
+    end
+
+    @testset "modes, derived values and priors, on two threads" begin
+        threads = zeros(Bool, Threads.maxthreadid())
+        params = (x = (-5, 5), σ = 0.3, y = (dist = "norm", loc = 0, scale = 1), twice = :derived)
+        result = quietly(params; threads = 2) do (x, σ, y)
+            threads[Threads.threadid()] = true
+            peak(centre) = exp(-((x - centre) / σ)^2 / 2) / (σ * sqrt(2π))
+            log(0.75 * peak(-3) + 0.25 * peak(3)) - y^2 / 2, [2x]
+        end
+        @test result.status == "converged" && count(threads) == 2
+        @test has_evidence(result, -log(10) - log(2) / 2)
+        @test result.names == [:x, :y, :twice]
+        @test sum(result.weights) ≈ 1 && result.samples[:, 3] ≈ 2 * result.samples[:, 1]
+        @test sum(result.weights .* result.samples[:, 1]) ≈ result.parameters.x.mean
+        @test maximum(result.log_likelihoods) ≈ result.summary["max_log_likelihood"]
+        @test [mode.probability for mode in result.modes] ≈ [0.75, 0.25] atol = 4 * 0.62 / sqrt(result.ess)
+        @test all(<(0), result.modes[1].samples[:, 1]) && all(>(0), result.modes[2].samples[:, 1])
+        draws = Nestling.resample(Xoshiro(1), result, 4000)
+        @test count(<(0), draws[:, 1]) / 4000 ≈ result.modes[1].probability atol = 4 * 0.43 / sqrt(4000)
+        @test occursin("2 modes", repr("text/plain", Nestling.load(result.folder)))
+    end
+
+    @testset "bad input" begin
+        @test_throws "did you mean \"seed\"" quietly(gauss; sede = 1)
+        @test_throws r"^nestling: parameter \"x\"" quietly(gauss, (x = (1, 0),))
+        @test_throws "order counts" quietly(gauss, Dict(:x => (0, 1)))
+        @test_throws "returned a String" quietly(x -> "1")
+    end
+
+    @testset "exceptions" begin
+        @noinline fragile(x) = x[1] > 0 ? error("no solution") : gauss(x)
+        out = mktempdir()
+        failure = thrown(() -> quietly(fragile; out))
+        @test failure isa CapturedException && occursin(r"no solution.*fragile.*runtests.jl"s, sprint(showerror, failure))
+        mended = quietly(gauss; out)
+        @test has_evidence(mended, BOX_EVIDENCE) && mended.summary["failed_calls"] == 0
+
+        result = quietly(fragile; on_failure = :exclude, target = (ess = 300, log_evidence_error = 0.09))
+        @test has_evidence(result, BOX_EVIDENCE - log(2))
+        @test occursin(r"no solution.*fragile.*runtests.jl:\d+", result.summary["failures"][1]["message"])
+    end
+
+    @testset "an interrupted run resumes" begin
+        calls, out = 0, mktempdir()
+        whole = quietly(gauss; parallel = 16)
+        stopping(x) = (calls += 1) == whole.calls ÷ 2 ? throw(InterruptException()) : gauss(x)
+        @test_throws InterruptException quietly(stopping; out, parallel = 16)
+        so_far = Nestling.load(out)
+        @test so_far.status == "cancelled" && sum(so_far.weights) ≈ 1
+        @test quietly(stopping; out, parallel = 16).log_evidence == whole.log_evidence
+        @test calls < whole.calls + 50
+    end
+
+    @testset "processes, one of which dies" begin
+        ids = addprocs(2)
+        @test_throws "@everywhere" quietly(gauss; processes = ids)
+        result = let victim = first(ids), calls = Ref(0)
+            quietly(; processes = ids) do x
+                myid() == victim && (calls[] += 1) == 100 && ccall(:_exit, Cvoid, (Cint,), 1)
+                -sum(abs2, x) / 2 - log(2π)
+            end
+        end
+        @test has_evidence(result, BOX_EVIDENCE) && result.summary["failed_calls"] == 0
+        @test workers() == [last(ids)]
+        @test occursin("far away", sprint(showerror, thrown(() -> quietly(x -> error("far away"); processes = workers()))))
+        rmprocs(workers())
+    end
+
+    @testset "a service" begin
+        withenv("NESTLING_TOKEN" => randstring(32)) do
+            said = Pipe()
+            service = run(pipeline(`$(Nestling.binary()) serve --tethered --listen 127.0.0.1:0 --data $(mktempdir())`;
+                                   stdin = Pipe(), stdout = said, stderr = said); wait = false)
+            close(said.in)
+            try
+                server = match(r"127\.0\.0\.1:\d+", first(Iterators.filter(contains("127.0.0.1:"), eachline(said)))).match
+                job = Nestling.submit(server, BOX; pool = "box", seed = 1, out = mktempdir())
+                Nestling.cancel(job)
+                @test_throws Nestling.Stopped Nestling.watch(job; progress = false)
+                @test Nestling.submit(server, BOX; pool = "box", out = job.folder).id == job.id
+
+                @async Nestling.serve(gauss; names = (:y, :x), server, pool = "box")
+                result = Nestling.watch(job; progress = false)
+                @test has_evidence(result, BOX_EVIDENCE) && sum(result.weights) ≈ 1
+                @test Nestling.watch(Nestling.Job(server, job.id; out = mktempdir()); progress = false).samples == result.samples
+                @test_throws "no run" Nestling.watch(Nestling.Job(server, "nothing"; out = mktempdir()); progress = false)
+            finally
+                kill(service)
+            end
+        end
+    end
+end

@@ -64,6 +64,9 @@ func Hard() []Problem {
 		on("narrow-major-mode", unit(2).withModes(Mode{[]float64{0.3}, 0.2}, Mode{[]float64{0.8}, 0.8}), 0, func(v []float64) float64 {
 			return logspace.Add(math.Log(0.2)+isotropic(v, 0.3, 0.03), math.Log(0.8)+isotropic(v, 0.8, 0.002))
 		}),
+		on("distant-twins", box(3, -10, 10).withModes(Mode{[]float64{-4}, 0.4}, Mode{[]float64{5}, 0.6}), -3*math.Log(20), func(v []float64) float64 {
+			return logspace.Add(math.Log(0.4)+isotropic(v, -4, 0.1), math.Log(0.6)+isotropic(v, 5, 0.13))
+		}),
 		on("prior-tail", unit(2, open, open), 2*n(6, 0, math.Sqrt(1.01)), func(v []float64) float64 {
 			return n(quantile(v[0]), 6, 0.1) + n(quantile(v[1]), -6, 0.1)
 		}),

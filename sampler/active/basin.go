@@ -77,20 +77,23 @@ func (l *Learner) allowedError(depth float64) float64 {
 	return tolerance / math.Sqrt(beyond)
 }
 
-// judge adds an acquired point to its basin, and scores the prediction.
-func (l *Learner) judge(b *Basin, request Request, index int) {
-	value := l.Observations[index].Value
+// judge adds an acquired point to its basin, and scores the model's prediction.
+// That is made afresh, since the model may have learned while the point was out.
+func (l *Learner) judge(b *Basin, index int) {
+	value, point := l.Observations[index].Value, l.gather([]int{index})
+	mean, sd := b.Patch.Model.Means(point, 1)[0][0]+b.Patch.Offset, b.Patch.Model.Belief(point).SD(0)
 	b.Members = append(b.Members, index)
-	miss := min(math.Abs(value-request.Mean), math.MaxFloat64)
+	miss := min(math.Abs(value-mean), math.MaxFloat64)
 	b.Errors = append(b.Errors[max(len(b.Errors)-l.dimensions()-2, 0):], miss)
 
 	if value == logspace.Zero {
 		miss = 1 // It is wrong by all of the mass that was expected there.
 	}
-	b.Streak++
-	if miss > l.allowedError(b.Best-max(value, request.Mean)) || value > b.Best+1 ||
-		request.SD > 2*l.allowedError(b.Best-request.Mean-2*request.SD) {
+	depth := b.Best - max(value, mean)
+	if miss > l.allowedError(depth) || value > b.Best+1 || sd > 2*l.allowedError(b.Best-mean-2*sd) {
 		b.Streak = 0
+	} else if depth < l.depth(3) {
+		b.Streak++
 	}
 }
 
@@ -114,7 +117,7 @@ func (l *Learner) assign(index int) {
 func (l *Learner) unsettled() []int {
 	needed := max(4, l.dimensions()/2)
 	if l.Goal.Verify {
-		needed = (8 + l.dimensions()) * (1 + l.Checks)
+		needed = (6 + l.dimensions()/2) * (2 + l.Checks) / 2
 	}
 	var unsettled []int
 	for k, b := range l.Basins {

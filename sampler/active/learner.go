@@ -229,7 +229,7 @@ func (l *Learner) Tell(number int) {
 	l.Requests, l.Observations = l.Requests[1:], append(l.Observations, l.observation(l.history, number))
 	switch {
 	case request.Phase == Learning:
-		l.judge(l.Basins[request.Index], request, index)
+		l.judge(l.Basins[request.Index], index)
 	case request.Phase == Scouting && l.Phase == Scouting:
 		l.scouted(request.Index, index)
 	case request.Phase == Checking && l.Phase == Checking && request.Index == l.Checks:
@@ -310,7 +310,7 @@ func (l *Learner) Depth(slots int) int {
 		return 1
 	}
 	if l.Phase == Learning {
-		return slots + (2*slots+2)/3
+		return slots + (slots+1)/2
 	}
 	return 2 * slots
 }

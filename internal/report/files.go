@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/report/chains"
 	"github.com/nestling/nestling/internal/report/corner"
@@ -19,6 +20,9 @@ const (
 	ResultFile = "result.json"
 	CornerFile = "corner.png"
 	TableFile  = "table.tex"
+	// These are written by a run that trains an emulator.
+	EmulatorFile     = emulator.FileName
+	EmulatorPlotFile = "emulator.png"
 )
 
 // ErrNoSamples means that a run has nothing to plot or export yet.
@@ -34,8 +38,9 @@ func WriteAll(dir string, run Run) (Summary, error) {
 
 	s := Summarize(run)
 	err := errors.Join(
-		atomicfile.Sweep(append(others, result)...),
+		atomicfile.Sweep(append(others, result, filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile))...),
 		atomicfile.Write(result, func(w *bufio.Writer) error { return s.WriteJSON(w) }),
+		writeEmulator(dir, run),
 	)
 	if !run.hasSamples() {
 		return s, errors.Join(err, atomicfile.Remove(others...))

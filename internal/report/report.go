@@ -5,7 +5,6 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/nestling/nestling/internal/report/posterior"
@@ -28,6 +27,9 @@ type Run struct {
 	// be nil, and values that it leaves out count as NaN.
 	Derived func(number int) []float64
 	Result  *sampler.Result // Nil if the run has none yet.
+	// OnEmulator means that the likelihood was itself a saved emulator.
+	OnEmulator bool
+	Identity   string // What the likelihood calls itself, if anything.
 
 	Status string
 	Method string
@@ -60,7 +62,7 @@ func Summarize(run Run) Summary {
 	for _, failure := range run.Failures[:min(len(run.Failures), maxFailures)] {
 		call := summary.FailedCall{Number: failure.Number, Message: shorten(failure.Message), Point: []summary.Number{}}
 		if failure.Number < run.History.Asked() {
-			for _, value := range run.Space.Sampled(nil, run.History.Point(failure.Number)) {
+			for _, value := range run.Space.Columns(nil, run.History.Point(failure.Number), nil)[:run.Space.Dimensions()] {
 				call.Point = append(call.Point, summary.Number(value))
 			}
 		}
@@ -81,28 +83,47 @@ func shorten(message string) string {
 	return strings.ToValidUTF8(message, "\uFFFD")
 }
 
+// Emulated reports whether an emulator weighted the samples.
+func (run Run) Emulated() bool {
+	return run.OnEmulator || run.Result != nil && run.Result.Emulated != nil
+}
+
+// Sampled returns the points that the samples refer to, and their derived values.
+func (run Run) Sampled() (*sampler.History, func(number int) []float64) {
+	if run.Result != nil && run.Result.Emulated != nil {
+		return run.Result.Emulated, run.Result.Emulated.DerivedAt
+	}
+	return run.History, run.Derived
+}
+
 func (run Run) source() *posterior.Source {
+	history, derived := run.Sampled()
+	source := run.sourceOf(history, derived)
+	if source.Emulated = run.Emulated(); history != run.History {
+		source.Calls = run.sourceOf(run.History, run.Derived)
+	}
+	return source
+}
+
+func (run Run) sourceOf(history *sampler.History, derived func(number int) []float64) *posterior.Source {
 	var columns []posterior.Column
 	for _, p := range append(run.Space.Parameters(prior.Sampled), run.Space.Parameters(prior.Derived)...) {
 		lower, upper := p.Bounds()
 		columns = append(columns, posterior.Column{
 			Name: p.Name, Latex: p.LaTeX, Min: lower, Max: upper,
-			Derived: p.Derived, Periodic: p.Periodic && !p.Derived, Integer: p.Integer(),
+			Derived: p.Derived, Mapped: p.Mapped(), Periodic: p.Periodic && !p.Derived && posterior.Finite(upper-lower), Integer: p.Integer(),
 			Logarithmic: p.Prior != nil && p.Prior.Name == "loguniform" && lower > 0,
 		})
 	}
 	sampled := run.Space.Dimensions()
 	return &posterior.Source{
-		Columns: columns, Result: run.Result, LogLikes: run.History.LogLikes,
+		Columns: columns, Result: run.Result, LogLikes: history.LogLikes,
 		Row: func(dst []float64, number int) {
-			run.Space.Sampled(dst[:sampled], run.History.Point(number))
-			filled := sampled
-			if run.Derived != nil && len(dst) > sampled {
-				filled += copy(dst[sampled:], run.Derived(number))
+			var returned []float64
+			if derived != nil {
+				returned = derived(number)
 			}
-			for j := filled; j < len(dst); j++ {
-				dst[j] = math.NaN()
-			}
+			run.Space.Columns(dst, history.Point(number), returned)
 		},
 		LogPrior: func(row []float64) float64 { return run.Space.LogDensity(row[:sampled]) },
 	}

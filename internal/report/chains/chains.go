@@ -102,9 +102,12 @@ func undefinedShares(source *posterior.Source, samples []sampler.Sample, weights
 }
 
 // WriteCSV writes a header, and then each sample's weight, log-likelihood,
-// log prior density, mode and parameters.
+// log prior density, mode and parameters. An emulated likelihood's column says so.
 func WriteCSV(path string, source *posterior.Source) error {
 	header := []string{"weight", "log_likelihood", "log_prior", "mode"}
+	if source.Emulated {
+		header[1] = "emulated_log_likelihood"
+	}
 	for _, column := range source.Columns {
 		name := column.Name
 		if strings.IndexAny(name, "=+-@\t\r") == 0 {

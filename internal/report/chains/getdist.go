@@ -28,7 +28,7 @@ func WriteGetDist(root string, source *posterior.Source) error {
 		}
 	}
 	return errors.Join(
-		writeDescription(root, posterior.Pick(source.Columns, defined)),
+		writeDescription(root, posterior.Pick(source.Columns, defined), source.Emulated),
 		writeTable(root+".txt", source, func(t *table) {
 			eachSample(source, samples, func(weight float64, number int, row []float64) {
 				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))
@@ -42,7 +42,7 @@ func WriteGetDist(root string, source *posterior.Source) error {
 }
 
 // writeDescription writes the files that tell GetDist and anesthetic what the columns are.
-func writeDescription(root string, columns []posterior.Column) error {
+func writeDescription(root string, columns []posterior.Column, emulated bool) error {
 	var names, ranges strings.Builder
 	for j, name := range safeNames(columns) {
 		column := columns[j]
@@ -57,11 +57,15 @@ func writeDescription(root string, columns []posterior.Column) error {
 		label := labelEscaper.Replace(tex.Label(column.Name, column.Latex))
 		fmt.Fprintf(&names, "%s\t%s\n", name, strings.Join(strings.FieldsFunc(label, separates), " "))
 	}
+	// Without burn_removed, a user's ignore_rows would cut weighted samples.
+	properties := "sampler = nested\nburn_removed = T\n"
+	if emulated {
+		properties += "posterior = emulated\n"
+	}
 	return errors.Join(
 		atomicfile.WriteString(root+".paramnames", names.String()),
 		atomicfile.WriteString(root+".ranges", ranges.String()),
-		// Without burn_removed, a user's ignore_rows would cut weighted samples.
-		atomicfile.WriteString(root+".properties.ini", "sampler = nested\nburn_removed = T\n"),
+		atomicfile.WriteString(root+".properties.ini", properties),
 	)
 }
 

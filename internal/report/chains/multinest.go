@@ -34,7 +34,7 @@ func WriteMultiNest(root string, source *posterior.Source, s summary.Summary) er
 		modes = []region{whole}
 	}
 	return errors.Join(
-		writeDescription(root, source.Columns),
+		writeDescription(root, source.Columns, source.Emulated),
 		writeTable(root+".txt", source, func(t *table) { t.weighted(whole) }),
 		writeTable(root+"post_equal_weights.dat", source, (*table).equallyWeighted),
 		writeTable(root+"post_separate.dat", source, func(t *table) {

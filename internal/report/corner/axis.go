@@ -22,6 +22,7 @@ const (
 // axis is one parameter's view. Its coordinate is the parameter's value, or the
 // log of that, unrolled if periodic.
 type axis struct {
+	index    int // Among the source's columns.
 	column   posterior.Column
 	marginal *posterior.Marginal
 	label    string // LaTeX.
@@ -42,7 +43,7 @@ func newAxis(index int, column posterior.Column, values, weights []float64, mode
 	if !(m.SD < math.MaxFloat64/1e3) || m.SD == 0 && column.Derived {
 		return nil
 	}
-	a := &axis{column: column, marginal: m, label: tex.Label(column.Name, column.Latex)}
+	a := &axis{index: index, column: column, marginal: m, label: tex.Label(column.Name, column.Latex)}
 	if tex.Parse(a.label).Typeset().Incomplete {
 		a.label = tex.Numbered(index)
 	}

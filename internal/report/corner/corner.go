@@ -42,6 +42,10 @@ type Figure struct {
 	regions     map[pair][]shape // For each panel, one shape for each share.
 	failed      [][]float64      // For each axis, the failed points' values; nil if derived.
 	failedCalls int
+
+	// These are set in the plot of an emulator's training.
+	calls    []call
+	scatters []scatter
 }
 
 // pair names a panel by its horizontal and its vertical axis.
@@ -53,15 +57,25 @@ type shape [][]vertex
 // New computes the plot of the named parameters, or of all if none is named.
 // The source must have samples.
 func New(source *posterior.Source, names []string) (*Figure, error) {
-	columns, err := choose(source.Columns, names)
-	if err != nil {
+	f := &Figure{}
+	if err := f.compute(source, names); err != nil {
 		return nil, err
 	}
-	f := &Figure{}
+	if source.Emulated {
+		f.Notes = append(f.Notes, "The posterior is an emulator's.")
+	}
+	return f, nil
+}
+
+func (f *Figure) compute(source *posterior.Source, names []string) error {
+	columns, err := choose(source.Columns, names)
+	if err != nil {
+		return err
+	}
 	samples := source.Result.Samples
 	weights, modes := posterior.Weights(samples), source.ByMode()
-	kept, keptWeights := thin(weights)
-	failed := f.failedRows(source)
+	kept, keptWeights := posterior.Thin(weights, maxPoints)
+	failed := f.failedRows(source.TrueCalls())
 
 	var values [][]float64
 	var skipped []string
@@ -76,17 +90,21 @@ func New(source *posterior.Source, names []string) (*Figure, error) {
 				continue
 			}
 			var marks []float64
-			if !column.Derived {
+			if !column.Derived && !column.Mapped {
 				for _, row := range failed {
 					marks = append(marks, row[batch[k]])
 				}
 			}
-			a.widen(marks)
+			if f.calls != nil {
+				a.widenForCalls()
+			} else {
+				a.widen(marks)
+			}
 			f.axes, f.failed, values = append(f.axes, a), append(f.failed, marks), append(values, posterior.Pick(all, kept))
 		}
 	}
 	if len(f.axes) == 0 {
-		return nil, fmt.Errorf("nothing to plot: %s takes no range of values; name other parameters", listed(skipped))
+		return fmt.Errorf("nothing to plot: %s takes no range of values; name other parameters", listed(skipped))
 	}
 	if len(columns) > 0 {
 		f.Notes = append(f.Notes, fmt.Sprintf("Only the first %d of %d parameters are shown.",
@@ -99,7 +117,7 @@ func New(source *posterior.Source, names []string) (*Figure, error) {
 	for i, sample := range posterior.Pick(samples, kept) {
 		c.modes[i] = min(max(sample.Mode, 0), c.modeCount-1)
 	}
-	return f, f.estimate(c, values)
+	return f.estimate(c, values)
 }
 
 // choose returns the columns that the names stand for.
@@ -137,23 +155,6 @@ func listed(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
-}
-
-// thin keeps the heavy samples as they are, and resamples the light ones
-// systematically. It returns the positions kept and their new weights.
-func thin(weights []float64) (kept []int, keptWeights []float64) {
-	const unit = 1.0 / maxPoints
-	owed := unit / 2
-	for i, weight := range weights {
-		if weight < unit {
-			if owed += weight; owed < unit {
-				continue
-			}
-			owed, weight = owed-unit, unit
-		}
-		kept, keptWeights = append(kept, i), append(keptWeights, weight)
-	}
-	return kept, keptWeights
 }
 
 // failedRows counts the failed calls, and returns an even choice of their points.

@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"io"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -82,6 +83,7 @@ type page struct {
 	ticks          [][]tick
 	labels, titles []tex.Box
 	notes          []tex.Box
+	scatterPanels  []panel
 }
 
 func typeset(latex string) tex.Box { return tex.Parse(latex).Typeset() }
@@ -111,6 +113,7 @@ func newPage(f *Figure) *page {
 	extent := float64(n)*(p.side+gap) - gap
 	p.width = p.left + extent + max(p.titleWidth(n-1)-p.side, 0) + margin
 	p.height = p.bottom + extent + labelBand + margin/2
+	p.placeScatters()
 	return p
 }
 
@@ -138,6 +141,9 @@ func (p *page) draw(canvas vg.Canvas) {
 	}
 	if len(p.axes) > 1 {
 		p.drawLegend()
+	}
+	for k, s := range p.scatters {
+		p.drawScatter(s, p.scatterPanels[k])
 	}
 	for k, note := range p.notes {
 		y := margin + float64(len(p.notes)-1-k)*noteBand
@@ -176,6 +182,7 @@ func (p *page) drawPair(i, j int) {
 		p.fill(path, fills[k])
 		p.stroke(path, 0.7, lineColor)
 	}
+	p.drawCalls(b, i, j)
 	var marks vg.Path
 	for k := range min(len(p.failed[i]), len(p.failed[j])) {
 		x, y := p.axes[i].position(p.failed[i][k]), p.axes[j].position(p.failed[j][k])
@@ -214,6 +221,7 @@ func (p *page) drawMarginal(j int) {
 		}
 	}
 	p.stroke(b.path(line), 1.3, lineColor)
+	p.drawCalls(b, j, j)
 	var marks vg.Path
 	for _, value := range p.failed[j] {
 		if x := a.position(value); x == clamp(x) {
@@ -300,6 +308,14 @@ func (p *page) drawLegend() {
 		p.fill(rectangle(x, y, swatch, 12), fills[k])
 		p.stroke(rectangle(x, y, swatch, 12), 0.7, lineColor)
 		entry(fmt.Sprintf("%.0f%% of the posterior", 100*shares[k]))
+	}
+	if p.calls != nil {
+		p.drawCall(pt(x+swatch/2, y+6), false)
+		entry("training calls")
+	}
+	if slices.ContainsFunc(p.calls, func(c call) bool { return c.check }) {
+		p.drawCall(pt(x+swatch/2, y+6), true)
+		entry("check calls")
 	}
 	if p.failedCalls == 0 {
 		return

@@ -21,6 +21,8 @@ type Column struct {
 	Min, Max float64
 
 	Derived, Periodic, Integer bool
+	// Mapped means that it is sampled, but that the worker gives its values.
+	Mapped bool
 	// Logarithmic means that the prior is uniform in the logarithm.
 	Logarithmic bool
 }
@@ -35,6 +37,18 @@ type Source struct {
 	Row func(dst []float64, number int)
 	// LogPrior is the log of the prior's density at a row.
 	LogPrior func(row []float64) float64
+	// Emulated means that the samples' values are an emulator's. If the run also
+	// called the true likelihood, Calls looks up those points.
+	Emulated bool
+	Calls    *Source
+}
+
+// TrueCalls looks up the points that were sent to the likelihood.
+func (s *Source) TrueCalls() *Source {
+	if s.Calls != nil {
+		return s.Calls
+	}
+	return s
 }
 
 // Point returns a new copy of a point's row.
@@ -93,6 +107,25 @@ func Weights(samples []sampler.Sample) []float64 {
 	}
 	floats.Scale(1/floats.Sum(weights), weights)
 	return weights
+}
+
+// Thin cuts weights that sum to one down to about so many. It keeps the heavy
+// samples as they are, and resamples the light ones systematically. It returns
+// the positions kept and their new weights, which also sum to one.
+func Thin(weights []float64, count float64) (kept []int, keptWeights []float64) {
+	unit := 1 / count
+	owed := unit / 2
+	for i, weight := range weights {
+		if weight < unit {
+			if owed += weight; owed < unit {
+				continue
+			}
+			owed, weight = owed-unit, unit
+		}
+		kept, keptWeights = append(kept, i), append(keptWeights, weight)
+	}
+	floats.Scale(1/floats.Sum(keptWeights), keptWeights)
+	return kept, keptWeights
 }
 
 // Finite reports whether x is neither NaN nor infinite.

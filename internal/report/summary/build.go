@@ -20,6 +20,9 @@ func New(source *posterior.Source) Summary {
 		Parameters: []Parameter{}, Modes: []Mode{}, Estimates: map[string]Estimate{},
 		Warnings: []string{}, Failures: []FailedCall{},
 	}
+	if source.Emulated {
+		s.Posterior = Emulated
+	}
 	result := source.Result
 	if result == nil {
 		return s
@@ -34,7 +37,10 @@ func New(source *posterior.Source) Summary {
 		s.Nested = &Nested{nested.LivePoints, len(nested.Dead), Number(nested.RankPValue)}
 	}
 	if v := result.Verification; v != nil {
-		s.Verification = &Verification{v.Calls, v.Draws, v.Rounds, Number(v.ParetoK)}
+		s.Verification = &Verification{v.Calls, v.Draws, v.Rounds, Number(v.ParetoK), nan}
+		if result.Emulated != nil {
+			s.Verification.Divergence = Number(v.Divergence)
+		}
 	}
 	if len(result.Samples) > 0 {
 		s.addPosterior(source)

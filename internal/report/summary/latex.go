@@ -14,6 +14,9 @@ import (
 // needs no package.
 func (s Summary) LaTeX() string {
 	var out strings.Builder
+	if s.Posterior == Emulated {
+		out.WriteString("% The posterior is emulated.\n")
+	}
 	out.WriteString("\\begin{tabular}{lcccc}\n\\hline\n" +
 		`Parameter & Mean $\pm$ s.d. & 68\% limits & 95\% limits & Best fit \\` + "\n\\hline\n")
 	for j, p := range s.Parameters {

@@ -37,6 +37,9 @@ type Summary struct {
 	Config   json.RawMessage `json:"config"`
 }
 
+// Emulated is the Posterior of samples that an emulator weighted.
+const Emulated = "emulated"
+
 // Evidence is a log-evidence with its standard error.
 type Evidence struct {
 	LogEvidence      Number `json:"log_evidence"`
@@ -107,6 +110,8 @@ type Verification struct {
 	Draws   int    `json:"draws"`
 	Rounds  int    `json:"rounds"`
 	ParetoK Number `json:"pareto_k"`
+	// Divergence is that of an emulated posterior from the true one, in nats.
+	Divergence Number `json:"divergence"`
 }
 
 // FailedCall is a point at which the likelihood gave no value.

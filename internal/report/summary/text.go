@@ -37,6 +37,9 @@ func (s Summary) headline() string {
 	if !s.LogEvidence.finite() {
 		return table(append(rows, []string{"ln Z", "no estimate yet"}, []string{"Likelihood calls", calls}))
 	}
+	if s.Posterior == Emulated {
+		rows = append(rows, []string{"Posterior", Emulated})
+	}
 	return table(append(rows,
 		[]string{"ln Z", withError(s.LogEvidence, s.LogEvidenceError)},
 		[]string{"Information gain", rounding{place: -2}.value(s.InformationGain) + " nats"},
@@ -105,15 +108,23 @@ func percent(share Number) string {
 
 func (s Summary) checks() string {
 	var rows [][]string
-	if v := s.Verification; v != nil {
-		rows = append(rows, []string{"Verification", fmt.Sprintf("%d fresh draws, %d calls, Pareto k = %s",
-			v.Draws, v.Calls, rounding{place: -2}.value(v.ParetoK))})
+	switch v := s.Verification; {
+	case v == nil:
+	case s.Posterior == Emulated && v.Divergence.finite():
+		rows = append(rows, []string{"Emulator check", fmt.Sprintf("%d fresh calls; divergence from the true posterior %.2g nats",
+			v.Calls, v.Divergence)})
+	default:
+		rows = append(rows, []string{"Verification", fmt.Sprintf("%d calls; %d fresh draws (any outside the prior cost no call); Pareto k = %s",
+			v.Calls, v.Draws, rounding{place: -2}.value(v.ParetoK))})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {
 		estimate := s.Estimates[name]
 		text := withError(estimate.LogEvidence, estimate.LogEvidenceError)
 		if estimate.Caveat != "" {
 			text += " (" + estimate.Caveat + ")"
+		}
+		if name == Emulated {
+			name = "emulator"
 		}
 		rows = append(rows, []string{"ln Z by " + name, text})
 	}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/report/corner"
+	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/sampler"
+)
+
+// A thinned sample has about fewestRows, or more for a high target. Each mode
+// keeps about modeRows, however faint it is.
+const (
+	fewestRows = 20_000
+	modeRows   = 1000
+)
+
+// Thin cuts down an emulated sample, which may run to millions for the sake of the
+// evidence. The result states the effective size of what is left, so the files and
+// the figures agree. That size stays above the target, or the sample stays whole.
+func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
+	rows := max(fewestRows, 4*targetESS)
+	if result == nil || result.Emulated == nil || float64(len(result.Samples)) <= 1.5*rows {
+		return result
+	}
+	thinned := *result
+	thinned.Samples, thinned.Modes = nil, slices.Clone(result.Modes)
+	for m, members := range (&posterior.Source{Result: result}).ByMode() {
+		samples := posterior.Pick(result.Samples, members)
+		if len(samples) == 0 {
+			continue
+		}
+		weights := posterior.Weights(samples)
+		heaviest := slices.Index(weights, slices.Max(weights))
+		logShare := samples[heaviest].LogWeight - math.Log(weights[heaviest])
+		kept, weights := posterior.Thin(weights, max(rows*math.Exp(logShare), modeRows))
+		for k, sample := range posterior.Pick(samples, kept) {
+			sample.LogWeight = logShare + math.Log(weights[k])
+			thinned.Samples = append(thinned.Samples, sample)
+		}
+		thinned.Modes[m].ESS = min(effectiveSize(weights), result.Modes[m].ESS)
+	}
+	if thinned.ESS = effectiveSize(posterior.Weights(thinned.Samples)); thinned.ESS < targetESS {
+		return result
+	}
+	return &thinned
+}
+
+func effectiveSize(weights []float64) float64 {
+	sum := 0.0
+	for _, weight := range weights {
+		sum += weight * weight
+	}
+	return 1 / sum
+}
+
+// writeEmulator saves and plots the emulator that a run has trained, or removes
+// those of an earlier result.
+func writeEmulator(dir string, run Run) error {
+	if run.OnEmulator {
+		return nil // A file of that name may be the run's own likelihood.
+	}
+	saved, plot := filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile)
+	if !run.hasSamples() || run.Result.Emulator == nil {
+		return atomicfile.Remove(saved, plot)
+	}
+	source := run.source()
+	return errors.Join(
+		atomicfile.Write(saved, func(w *bufio.Writer) error { return saveEmulator(w, run, source) }),
+		atomicfile.Write(plot, func(w *bufio.Writer) error {
+			figure, err := corner.NewCalls(source)
+			if err != nil {
+				return err
+			}
+			return figure.Write(w, "png")
+		}),
+	)
+}
+
+func saveEmulator(w *bufio.Writer, run Run, source *posterior.Source) error {
+	result := run.Result
+	model, ok := result.Emulator.(emulator.Model)
+	if !ok {
+		return errors.New("this kind of emulator cannot be saved")
+	}
+	parameters, err := json.Marshal(run.Space)
+	if err != nil {
+		return err
+	}
+	file := emulator.File{Model: model, Description: emulator.Description{
+		Version: run.Version, Parameters: parameters, Sampled: run.Space.SampledNames(), Derived: run.Space.DerivedNames(),
+		Identity: run.Identity, Calls: run.Calls, Checked: result.Emulated != nil && result.Converged,
+		MaxLogLike: source.LogLikes[result.Best], TailLevel: tailLevel(source),
+	}}
+	return file.Write(w)
+}
+
+// tailLevel is the log-posterior below which emulator.TailShare of the weight lies.
+func tailLevel(source *posterior.Source) float64 {
+	type level struct{ logPosterior, weight float64 }
+	samples := source.Result.Samples
+	levels, row := make([]level, len(samples)), make([]float64, len(source.Columns))
+	for i, weight := range posterior.Weights(samples) {
+		source.Row(row, samples[i].Number)
+		levels[i] = level{source.LogLikes[samples[i].Number] + source.LogPrior(row), weight}
+	}
+	slices.SortFunc(levels, func(a, b level) int { return cmp.Compare(a.logPosterior, b.logPosterior) })
+	i := 0
+	for below := levels[0].weight; below < emulator.TailShare; below += levels[i].weight {
+		i++
+	}
+	return levels[i].logPosterior
+}

@@ -15,6 +15,7 @@ import (
 	mathrand "math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nestling/nestling/internal/report"
@@ -42,6 +43,10 @@ type Options struct {
 	Drain <-chan struct{}
 	// Notice, if set, is given messages for the user, from any goroutine.
 	Notice func(message string)
+	// Observer, if set, is told of the run's calls, apart from those of RetryFailed.
+	Observer pool.Observer
+	// Memory, if set, stops the run with ErrMemory once it needs more bytes.
+	Memory int64
 }
 
 // Driver is one run, which has its folder to itself until Close.
@@ -50,9 +55,12 @@ type Driver struct {
 	file   *runfile.File // With the run's seed.
 	store  *store.Store
 	stored *store.Run // Nil for a new run.
+	legacy *Legacy    // Set for a new run that reuses an earlier one.
 	inbox  *inbox
 	notice func(string)
 	gauge  gauge
+	// provisional is closed when the last provisional result has been written.
+	provisional atomic.Pointer[chan struct{}]
 
 	mu       sync.Mutex
 	manifest manifest
@@ -77,7 +85,12 @@ func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) 
 	if config.Seed == nil {
 		config.Seed = new(uint64(mathrand.Uint32())) // Short enough to type, and exact in any JSON reader.
 	}
-	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config}
+	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config, Emulator: file.Path(file.Likelihood.Emulator)}
+	if d.legacy, err = ReadLegacy(ctx, file); err != nil {
+		return nil, errors.Join(err, writer.Close())
+	} else if d.legacy != nil {
+		d.manifest.Probe = d.legacy.probe
+	}
 	return d, nil
 }
 
@@ -124,8 +137,19 @@ func (d *Driver) StoredCalls() int {
 	return d.stored.Tally.Sent + d.stored.Tally.Abandoned
 }
 
+// StoredAnswers is how many of those calls have an answer. Call it before Run.
+func (d *Driver) StoredAnswers() int {
+	if d.stored == nil {
+		return 0
+	}
+	return d.stored.Snapshot.Told + len(d.stored.Ahead) + d.stored.Tally.Abandoned
+}
+
 // Close gives up the folder.
-func (d *Driver) Close() error { return d.store.Close() }
+func (d *Driver) Close() error {
+	d.awaitProvisional()
+	return d.store.Close()
+}
 
 // Run samples until the run is done, out of calls or stopped. It may be called
 // once. When ctx ends it stores what has arrived and returns within a second or
@@ -136,17 +160,20 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	if options.Notice != nil {
 		d.notice = options.Notice
 	}
-	l := &loop{Driver: d, workers: workers, options: options}
-	if d.stored == nil {
-		if err := l.create(); err != nil {
+	l := &loop{Driver: d, workers: workers, options: options, emulating: d.file.MethodConfig().Emulates()}
+	if d.file.GP.Reuse != "" && !l.emulating {
+		d.notice("gp.reuse is ignored, since this run does not use gp")
+	}
+	if d.stored != nil {
+		l.tally = d.stored.Tally
+	} else if d.legacy == nil {
+		if err := l.create(nil); err != nil {
 			return report.Run{}, err
 		}
-	} else {
-		l.tally = d.stored.Tally
 	}
 	d.gauge.start(l.tally)
 	var err error
-	if l.session, err = d.openSession(workers, "", options.Deadline); err == nil {
+	if l.session, err = d.openSession(workers, "", options.Deadline, options.Observer); err == nil {
 		defer l.session.Close()
 		var outcome report.Run
 		if outcome, err = d.collect(ctx, l); err == nil {
@@ -154,6 +181,9 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 		}
 	}
 	if errors.Is(err, pool.ErrMismatch) {
+		if d.legacy != nil {
+			return report.Run{}, d.legacy.refuse(err)
+		}
 		if d.manifest.Probe == nil {
 			return report.Run{}, refusal{err}
 		}
@@ -162,12 +192,13 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	return report.Run{}, err
 }
 
-func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Time) (*pool.Session, error) {
+func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Time, observer pool.Observer) (*pool.Session, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
 		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe,
+		Dear: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {
 		session.Drain(deadline)
@@ -185,14 +216,16 @@ func (d *Driver) amend(change func(*manifest)) ([]byte, error) {
 
 // CheckSettings reports whether a sampler can be made from the file's settings.
 func CheckSettings(file *runfile.File) error {
-	_, err := newCourse(file)
+	_, err := newCourse(file, nil)
 	return err
 }
 
-func newCourse(file *runfile.File) (*course, error) {
+func newCourse(file *runfile.File, known *sampler.History) (*course, error) {
 	shape := shapeOf(file)
 	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
-	s, err := method.New(file.MethodConfig(), history)
+	config := file.MethodConfig()
+	config.GP.Known = known
+	s, err := method.New(config, history)
 	if err != nil {
 		return nil, refusal{err}
 	}

@@ -125,7 +125,7 @@ func TestStopsDoNotChangeTheRun(t *testing.T) {
 func (b *bench) forge(dir string, window int, evaluations []store.Evaluation) {
 	driver, err := Open(b.Context(), dir, b.file())
 	must(b, err)
-	must(b, (&loop{Driver: driver}).create())
+	must(b, (&loop{Driver: driver}).create(nil))
 	driver.store.SetWindow(store.WindowChange{Size: window})
 	driver.store.SetTally(store.Tally{Sent: len(evaluations)})
 	driver.store.Append(evaluations...)
@@ -223,7 +223,7 @@ func (b *bench) runWayward(ctx context.Context, dir string, stumble func()) (rep
 	defer func() { must(b, driver.Close()) }()
 	l := &loop{Driver: driver, options: Options{Parallel: 100}}
 	driver.notice = func(string) {}
-	must(b, l.create())
+	must(b, l.create(nil))
 	l.sampler = &wayward{Sampler: l.sampler, stumble: stumble}
 	l.session, err = driver.openSession(b.pool, "", time.Time{})
 	must(b, err)

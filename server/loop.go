@@ -43,7 +43,13 @@ type loop struct {
 	savedStep int
 	saveCost  time.Duration
 	firstTold time.Time
+	savedSize int // Of the last snapshot, in bytes.
 	capacity  int // Of the history, when garbage was last freed.
+
+	// emulating holds until a gp run falls back on a method of many calls.
+	emulating bool
+	announced string // The sampler's last notice.
+	advised   bool
 
 	numbers       []uint64
 	inputs, input []float64
@@ -54,6 +60,10 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	defer context.AfterFunc(ctx, func() { l.stopping.Store(true) })()
 	if l.stored != nil {
 		if err := l.resume(ctx); err != nil {
+			return report.Run{}, err
+		}
+	} else if l.legacy != nil {
+		if err := l.inherit(ctx); err != nil {
 			return report.Run{}, err
 		}
 	}
@@ -75,7 +85,19 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 		}
 	}
 	l.publish()
-	return l.outcome(l.file, l.counts())
+	return l.conclude()
+}
+
+// conclude is the best answer so far.
+func (l *loop) conclude() (report.Run, error) {
+	run, err := l.outcome(l.file, l.counts())
+	if err != nil {
+		return run, err
+	}
+	l.mu.Lock()
+	m := l.manifest
+	l.mu.Unlock()
+	return m.qualify(run)
 }
 
 // sample follows one rule: ask while the window has room, else tell one answer.
@@ -94,8 +116,7 @@ func (l *loop) sample(ctx context.Context) error {
 		allowed := asked+l.tally.Abandoned < limit
 		switch {
 		case room && allowed && l.sampler.Ask():
-			// Workers get points during a long run of asks and tells too.
-			if asked+1-l.offered > l.window/8 && !l.slow() {
+			if l.overdue() {
 				err = l.send(limit)
 			}
 		case l.sampler.Done():
@@ -161,7 +182,16 @@ func (l *loop) adjustWindow() {
 // should be sent before a snapshot holds it. Resuming then needs no replay.
 func (l *loop) slow() bool {
 	callTime := time.Duration(l.gauge.callTime.Load())
-	return callTime == 0 || callTime > snapshotSpacing*l.saveCost
+	return callTime == 0 || callTime > snapshotSpacing*l.saveCost || l.emulating && callTime > l.saveCost
+}
+
+// overdue reports whether to send in the midst of a run of asks and tells. That
+// may be long, and where each ask is a search, workers would stand idle.
+func (l *loop) overdue() bool {
+	if !l.slow() {
+		return l.history.Asked()-l.offered > l.window/8
+	}
+	return l.emulating && time.Since(l.savedAt) > snapshotSpacing/4*l.saveCost
 }
 
 // holdBack waits a little, and says so, if sending now would take snapshots back
@@ -192,6 +222,9 @@ func (l *loop) send(limit int) error {
 			return err
 		}
 	}
+	if err := l.checkMemory(); err != nil {
+		return err
+	}
 	first, end := l.offered, max(l.offered, l.sendable(limit))
 	l.inbox.expect(first, l.history.Points[first*l.history.Dimensions:end*l.history.Dimensions])
 	l.offered, l.tally.Sent = end, max(l.tally.Sent, end)
@@ -204,6 +237,8 @@ func (l *loop) send(limit int) error {
 	l.dispatch(l.session)
 	l.limitGarbage()
 	l.publish()
+	l.announce()
+	l.advise()
 	l.adjustWindow()
 	return nil
 }
@@ -241,7 +276,7 @@ func (l *loop) save(checkpoint store.Checkpoint) (err error) {
 	if checkpoint.Snapshot, err = l.snapshot(); err != nil {
 		return err
 	}
-	checkpoint.Tally = l.counts()
+	checkpoint.Tally, l.savedSize = l.counts(), len(checkpoint.Snapshot.State)
 	err = l.store.Save(checkpoint)
 	l.savedAt, l.savedStep = time.Now(), l.steps()
 	l.saveCost = l.savedAt.Sub(start)

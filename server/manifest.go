@@ -1,11 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 
+	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/server/pool"
 )
@@ -26,6 +29,8 @@ type manifest struct {
 	// Config always has a seed, and its goal is the last snapshot's.
 	Config *runfile.File `json:"config"`
 	Probe  *pool.Probe   `json:"probe,omitempty"`
+	// Emulator is the full path of the likelihood, if that is a saved emulator.
+	Emulator string `json:"emulator,omitempty"`
 }
 
 func decodeManifest(data []byte) (manifest, error) {
@@ -56,5 +61,24 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 		after, _ := json.Marshal(file.MultiNest)
 		changes = append(changes, fmt.Sprintf("the multinest block was %s and is now %s", before, after))
 	}
+	if was, is := stored.Likelihood.Emulator != "", file.Likelihood.Emulator != ""; was != is {
+		changes = append(changes, "the likelihood is a saved emulator in only one of the two")
+	}
+	switch was, is := stored.MethodConfig().Emulates(), file.MethodConfig().Emulates(); {
+	case was != is && len(changes) == 0:
+		choice := map[bool]string{true: "gp", false: "nested sampling"}
+		changes = append(changes, fmt.Sprintf("auto chose %s for a likelihood.cost of %v, and would choose %s for %v",
+			choice[was], stored.Likelihood.Cost, choice[is], file.Likelihood.Cost))
+	case was && is && describeGP(stored.GP) != describeGP(file.GP):
+		changes = append(changes, fmt.Sprintf("the gp block was %s and is now %s", describeGP(stored.GP), describeGP(file.GP)))
+	}
 	return changes
+}
+
+// describeGP is the same for two spellings of one block.
+func describeGP(block runfile.GP) string {
+	if block.Reuse == "" {
+		return fmt.Sprintf("{kernel: %s}", cmp.Or(block.Kernel, gp.RBF))
+	}
+	return fmt.Sprintf("{kernel: %s, reuse: %q}", cmp.Or(block.Kernel, gp.RBF), filepath.Clean(block.Reuse))
 }

@@ -15,6 +15,7 @@ import (
 // alone, and not even that if it would contradict the files of an earlier result.
 func (d *Driver) WriteOutputs(ctx context.Context, outcome report.Run) (summary report.Summary, err error) {
 	defer recoverAs(&err)
+	d.awaitProvisional()
 	if outcome.Status != Cancelled || ctx.Err() == nil && outcome.Result != nil {
 		return report.WriteAll(d.dir, outcome)
 	}

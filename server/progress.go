@@ -91,7 +91,8 @@ func (g *gauge) observe(session *pool.Session) bool {
 // update takes the sampler's figures. It is called by the loop.
 func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 	now, told := time.Now(), c.history.Told()
-	estimate := now.Sub(g.askedAt) > pollInterval/2 || c.history.Pending() == 0 && c.sampler.Done()
+	estimate := now.Sub(g.askedAt) > pollInterval/2 || g.callTime.Load() > int64(pollInterval/2) ||
+		c.history.Pending() == 0 && c.sampler.Done()
 	var progress sampler.Progress
 	if estimate {
 		g.askedAt, progress = now, c.sampler.Progress()
@@ -105,14 +106,26 @@ func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 	if !estimate {
 		return
 	}
-	g.progress.Progress, g.progress.TimeLeft = progress, 0
 	if maxCalls > 0 {
 		progress.CallsLeft = min(progress.CallsLeft, max(0, maxCalls-g.progress.Calls))
 	}
+	g.progress.Progress, g.progress.TimeLeft = progress, 0
 	if !g.firstAt.IsZero() && told > g.firstTold+c.window {
 		left := float64(now.Sub(g.firstAt)) * float64(progress.CallsLeft) / float64(told-g.firstTold)
 		g.progress.TimeLeft = time.Duration(min(left, math.MaxInt64/2))
 	}
+}
+
+// sustainedCallTime leaves out a start-up that counted as part of the first calls.
+// It is 0 until each worker could have answered twice since then.
+func (g *gauge) sustainedCallTime() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	calls := g.progress.Calls - g.tally.Abandoned - g.firstTold
+	if g.firstAt.IsZero() || calls < 2*max(g.pool.Slots, 1) {
+		return 0
+	}
+	return min(g.pool.CallTime, time.Since(g.firstAt)*time.Duration(g.pool.Slots)/time.Duration(calls))
 }
 
 func (g *gauge) counts() store.Tally {

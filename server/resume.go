@@ -7,13 +7,14 @@ import (
 	"maps"
 	"math"
 
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
 
-// create begins a new run in the store.
-func (l *loop) create() (err error) {
-	if l.course, err = newCourse(l.file); err != nil {
+// create begins a new run in the store. Known are earlier calls, and may be nil.
+func (l *loop) create(known *sampler.History) (err error) {
+	if l.course, err = newCourse(l.file, known); err != nil {
 		return err
 	}
 	first, err := l.snapshot()
@@ -67,7 +68,7 @@ func (l *loop) resume(ctx context.Context) error {
 	if newGoal || len(run.Retried) > 0 {
 		c.sampler.Reconsider(l.file.Goal())
 	}
-	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config = l.file }); err != nil {
+	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config, m.Emulator = l.file, l.file.Path(l.file.Likelihood.Emulator) }); err != nil {
 		return err
 	}
 	// A snapshot here keeps any later replay from crossing what has just changed.
@@ -93,7 +94,7 @@ func (l *loop) retryFailed(ctx context.Context) error {
 	}
 	l.gauge.setStage(stageRetrying)
 	// Under the run's own id, workers would answer from their memory of it.
-	session, err := l.openSession(l.workers, "-"+rand.Text(), l.options.Deadline)
+	session, err := l.openSession(l.workers, "-"+rand.Text(), l.options.Deadline, nil)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 
 var build = sync.OnceValue(func() error {
 	// Looking at the sources tells go test that its cached results depend on them.
-	for _, folder := range []string{"client", "cmd", "examples", "internal", "proto", "sampler", "server", "tests/likelihood"} {
+	for _, folder := range []string{"client", "cmd", "emulator", "examples", "internal", "proto", "sampler", "server", "tests/likelihood"} {
 		err := filepath.Walk(filepath.Join("..", folder), func(_ string, _ fs.FileInfo, err error) error { return err })
 		if err != nil {
 			return err

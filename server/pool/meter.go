@@ -42,6 +42,7 @@ func (s *speed) add(points int, callTime, overhead time.Duration) float64 {
 type meter struct {
 	speed
 	longest  time.Duration // The slowest of the recent calls.
+	slowest  time.Duration // Of all calls.
 	repeated int
 
 	slots, busy        int
@@ -67,16 +68,18 @@ func (s *Session) measure(l *lane, points int, seconds float64, took time.Durati
 		work = time.Duration(seconds * float64(time.Second))
 	}
 	callTime, overhead := work/time.Duration(points), max(1, took-work)
+	s.run.Observer.Timed(callTime, points)
 	seat := s.seat(l)
 	seat.add(points, callTime, overhead)
 	seat.largest = max(seat.largest, points)
 	m := &s.meter
 	weight := m.add(points, callTime, overhead)
+	m.slowest = max(m.slowest, callTime)
 	m.longest = max(callTime, m.callTime, m.longest-time.Duration(weight/2*float64(m.longest-callTime)))
 }
 
 func (s *Session) batchSize(speed speed) int {
-	if speed.callTime == 0 {
+	if speed.callTime == 0 || s.run.Dear {
 		return 1
 	}
 	target := min(max(batchTime, 10*speed.overhead), longestBatchTime)
@@ -104,6 +107,11 @@ func (s *Session) stalled(now time.Time) bool {
 
 func (s *Session) overdue(e *entry, now time.Time) bool {
 	usual := time.Duration(e.batch) * s.meter.callTime
+	if s.run.Dear && usual > 0 {
+		if usual = max(usual, s.meter.slowest, s.run.Cost); s.trust.probe == nil {
+			usual = max(usual, longestHold) // No call has yet run to a finite value.
+		}
+	}
 	return e.flying > 0 && e.flying < mostCopies && usual > 0 &&
 		now.Sub(origin)-e.sentAt > max(s.pool.pace.stall, stallFactor*usual)
 }

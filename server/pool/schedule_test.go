@@ -100,6 +100,27 @@ func TestStalledPointIsCopied(t *testing.T) {
 	})
 }
 
+func TestQuickRejectionsDoNotMakeDearCallsBatchedOrCopied(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p *Pool) {
+		addFunc(t, p, &pb.DescribeResponse{Slots: 2, Identity: "v1"}, func(ctx context.Context, request *pb.EvaluateRequest, x float64) float64 {
+			if len(request.Numbers) > 1 {
+				t.Errorf("a batch of %d", len(request.Numbers))
+			}
+			sleep(ctx, time.Millisecond)
+			if x == 0 || x == 200 {
+				sleep(ctx, 20*time.Second)
+			}
+			return truth(x, testY)
+		})
+		d := open(t, p, Run{Dear: true, Cost: 10 * time.Second})
+		d.compute(1)
+		d.compute(200)
+		if repeated := d.Stats().RepeatedCalls; repeated > 1 { // A probe.
+			t.Errorf("%d calls were repeated", repeated)
+		}
+	})
+}
+
 func TestSessionSaysWhatItWaitsFor(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, p *Pool) {
 		d := open(t, p, Run{})

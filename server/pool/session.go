@@ -28,6 +28,14 @@ type Run struct {
 	Timeout time.Duration
 	// Probe is the last Stats.Probe of a run that is resumed, and otherwise nil.
 	Probe *Probe
+	// Dear means that the run makes few calls, and that each may be slow however
+	// quick the last ones were, as when a code rejects some points at once. Points
+	// then go one at a time, and only one that is far slower than all before it,
+	// and than the declared Cost, is copied.
+	Dear bool
+	Cost time.Duration
+	// Observer may be nil.
+	Observer Observer
 }
 
 // Probe is what a likelihood is recognised by. It is plain data, with finite
@@ -96,13 +104,16 @@ func (p *Pool) Open(run Run) (*Session, error) {
 		return nil, fmt.Errorf("%w: it had %d inputs and now has %d", ErrMismatch, len(run.Probe.Point), len(run.Inputs))
 	}
 	run.Inputs = slices.Clone(run.Inputs)
+	if run.Observer == nil {
+		run.Observer = noObserver{}
+	}
 	s := &Session{
 		pool: p, run: run, ready: make(chan struct{}, 1), settled: make(chan struct{}),
 		queue: queue{width: len(run.Inputs)}, trust: newTrust(run.Probe), notices: map[string]int{},
 		seats: map[*lane]*seat{},
 	}
 	if run.Probe != nil {
-		s.meter.callTime, s.meter.longest = run.Probe.CallTime, run.Probe.CallTime
+		s.meter.callTime, s.meter.longest, s.meter.slowest = run.Probe.CallTime, run.Probe.CallTime, run.Probe.CallTime
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,6 +186,13 @@ func (s *Session) Depth() int {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	return max(1, windowPerSlot*s.meter.slots*s.batchSize(s.meter.speed))
+}
+
+// Relax ends Run.Dear, for a run that has come to need many calls.
+func (s *Session) Relax() {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	s.run.Dear = false
 }
 
 // Drain makes the session start no call that is unlikely to finish by deadline.

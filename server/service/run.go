@@ -249,6 +249,6 @@ func ProgressMessage(p server.Progress) *pb.Progress {
 	return &pb.Progress{
 		Stage: string(p.Stage), LogEvidence: p.Evidence.LogEvidence, LogEvidenceError: p.Evidence.Error, Ess: p.ESS,
 		Calls: uint64(p.Calls), FailedCalls: uint64(p.FailedCalls), Slots: uint32(p.Slots), BusySlots: uint32(p.BusySlots),
-		SecondsLeft: p.TimeLeft.Seconds(), Waiting: p.Waiting,
+		SecondsLeft: p.TimeLeft.Seconds(), Waiting: p.Waiting, CallsLeft: uint64(max(p.CallsLeft, 0)),
 	}
 }

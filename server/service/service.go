@@ -34,6 +34,8 @@ type Service struct {
 	control sync.Mutex
 	mu      sync.Mutex
 	runs    map[string]*run
+
+	emulators emulators
 }
 
 // Open takes a data folder for itself, and goes on with its unfinished runs.

@@ -33,16 +33,17 @@ func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.Se
 	if err != nil {
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
-	names := append(outcome.Space.SampledNames(), outcome.Space.DerivedNames()...)
+	names := outcome.Space.ColumnNames()
+	history, derived := outcome.Sampled()
 	var row []float64
 	for samples := range slices.Chunk(outcome.Result.Samples, chunkBytes/(8*(len(names)+3))) {
-		batch := &pb.Samples{Names: names}
+		batch := &pb.Samples{Names: names, Emulated: outcome.Emulated()}
 		names = nil
 		for _, sample := range samples {
-			row = outcome.Space.Sampled(row, outcome.History.Point(sample.Number))
-			batch.Values = append(append(batch.Values, row...), outcome.Derived(sample.Number)...)
+			row = outcome.Space.Columns(row, history.Point(sample.Number), derived(sample.Number))
+			batch.Values = append(batch.Values, row...)
 			batch.LogWeights = append(batch.LogWeights, sample.LogWeight)
-			batch.LogLikes = append(batch.LogLikes, outcome.History.LogLikes[sample.Number])
+			batch.LogLikes = append(batch.LogLikes, history.LogLikes[sample.Number])
 			batch.Modes = append(batch.Modes, uint32(sample.Mode))
 		}
 		if err := stream.Send(batch); err != nil {

@@ -218,7 +218,9 @@ type Progress struct {
 	// A rough projection; 0 if there is none.
 	SecondsLeft float64 `protobuf:"fixed64,9,opt,name=seconds_left,json=secondsLeft,proto3" json:"seconds_left,omitempty"`
 	// What the run is waiting for, if it is held up.
-	Waiting       string `protobuf:"bytes,10,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Waiting string `protobuf:"bytes,10,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// A rough projection; 0 if there is none.
+	CallsLeft     uint64 `protobuf:"varint,11,opt,name=calls_left,json=callsLeft,proto3" json:"calls_left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -321,6 +323,13 @@ func (x *Progress) GetWaiting() string {
 		return x.Waiting
 	}
 	return ""
+}
+
+func (x *Progress) GetCallsLeft() uint64 {
+	if x != nil {
+		return x.CallsLeft
+	}
+	return 0
 }
 
 // Result is the outcome of a run.
@@ -924,7 +933,9 @@ type Samples struct {
 	// The log-likelihood of each sample.
 	LogLikes []float64 `protobuf:"fixed64,4,rep,packed,name=log_likes,json=logLikes,proto3" json:"log_likes,omitempty"`
 	// Each sample's position in the modes of result.json.
-	Modes         []uint32 `protobuf:"varint,5,rep,packed,name=modes,proto3" json:"modes,omitempty"`
+	Modes []uint32 `protobuf:"varint,5,rep,packed,name=modes,proto3" json:"modes,omitempty"`
+	// Whether the weights and values are an emulator's, not the true likelihood's.
+	Emulated      bool `protobuf:"varint,6,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -992,6 +1003,13 @@ func (x *Samples) GetModes() []uint32 {
 		return x.Modes
 	}
 	return nil
+}
+
+func (x *Samples) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
+	}
+	return false
 }
 
 // StreamFilesRequest names the run whose files are wanted.
@@ -1095,6 +1113,172 @@ func (x *FileChunk) GetData() []byte {
 	return nil
 }
 
+// PredictRequest holds points within the priors of a run that has an emulator.
+type PredictRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's name.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The names of each point's values: every sampled parameter, in any order, and
+	// any fixed ones. If it is empty, they are the sampled parameters in order.
+	Parameters []string `protobuf:"bytes,2,rep,name=parameters,proto3" json:"parameters,omitempty"`
+	// One row for each point, in the parameters' own units.
+	Points        []float64 `protobuf:"fixed64,3,rep,packed,name=points,proto3" json:"points,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PredictRequest) Reset() {
+	*x = PredictRequest{}
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PredictRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PredictRequest) ProtoMessage() {}
+
+func (x *PredictRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PredictRequest.ProtoReflect.Descriptor instead.
+func (*PredictRequest) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *PredictRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PredictRequest) GetParameters() []string {
+	if x != nil {
+		return x.Parameters
+	}
+	return nil
+}
+
+func (x *PredictRequest) GetPoints() []float64 {
+	if x != nil {
+		return x.Points
+	}
+	return nil
+}
+
+// PredictResponse has an entry or a row for each point. Where the likelihood is
+// excluded or was too low to learn, its log is -infinity and the rest is NaN.
+type PredictResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The names of each point's values, and of each gradient's.
+	Parameters []string `protobuf:"bytes,1,rep,name=parameters,proto3" json:"parameters,omitempty"`
+	// The names of the derived values.
+	DerivedNames []string `protobuf:"bytes,2,rep,name=derived_names,json=derivedNames,proto3" json:"derived_names,omitempty"`
+	// The emulator's mean of ln L.
+	LogLikes []float64 `protobuf:"fixed64,3,rep,packed,name=log_likes,json=logLikes,proto3" json:"log_likes,omitempty"`
+	// The emulator's standard deviation of ln L.
+	Sds []float64 `protobuf:"fixed64,4,rep,packed,name=sds,proto3" json:"sds,omitempty"`
+	// The derivatives of the mean by each parameter; NaN for a fixed one.
+	Gradients []float64 `protobuf:"fixed64,5,rep,packed,name=gradients,proto3" json:"gradients,omitempty"`
+	// The emulated derived values.
+	Derived []float64 `protobuf:"fixed64,6,rep,packed,name=derived,proto3" json:"derived,omitempty"`
+	// Whether the emulator passed its check against the true likelihood.
+	Checked       bool `protobuf:"varint,7,opt,name=checked,proto3" json:"checked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PredictResponse) Reset() {
+	*x = PredictResponse{}
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PredictResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PredictResponse) ProtoMessage() {}
+
+func (x *PredictResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PredictResponse.ProtoReflect.Descriptor instead.
+func (*PredictResponse) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PredictResponse) GetParameters() []string {
+	if x != nil {
+		return x.Parameters
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetDerivedNames() []string {
+	if x != nil {
+		return x.DerivedNames
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetLogLikes() []float64 {
+	if x != nil {
+		return x.LogLikes
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetSds() []float64 {
+	if x != nil {
+		return x.Sds
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetGradients() []float64 {
+	if x != nil {
+		return x.Gradients
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetDerived() []float64 {
+	if x != nil {
+		return x.Derived
+	}
+	return nil
+}
+
+func (x *PredictResponse) GetChecked() bool {
+	if x != nil {
+		return x.Checked
+	}
+	return false
+}
+
 var File_nestling_v1_inference_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_inference_proto_rawDesc = "" +
@@ -1116,7 +1300,7 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x0eSTATE_FINISHED\x10\x02\x12\x13\n" +
 	"\x0fSTATE_CANCELLED\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x11\n" +
-	"\rSTATE_REFUSED\x10\x05\"\xae\x02\n" +
+	"\rSTATE_REFUSED\x10\x05\"\xcd\x02\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
@@ -1129,7 +1313,9 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"busy_slots\x18\b \x01(\rR\tbusySlots\x12!\n" +
 	"\fseconds_left\x18\t \x01(\x01R\vsecondsLeft\x12\x18\n" +
 	"\awaiting\x18\n" +
-	" \x01(\tR\awaiting\"\x85\x01\n" +
+	" \x01(\tR\awaiting\x12\x1d\n" +
+	"\n" +
+	"calls_left\x18\v \x01(\x04R\tcallsLeft\"\x85\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
@@ -1161,19 +1347,36 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x13\n" +
 	"\x11DeleteRunResponse\"&\n" +
 	"\x14StreamSamplesRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\x8b\x01\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\xa7\x01\n" +
 	"\aSamples\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x12\x1f\n" +
 	"\vlog_weights\x18\x03 \x03(\x01R\n" +
 	"logWeights\x12\x1b\n" +
 	"\tlog_likes\x18\x04 \x03(\x01R\blogLikes\x12\x14\n" +
-	"\x05modes\x18\x05 \x03(\rR\x05modes\"$\n" +
+	"\x05modes\x18\x05 \x03(\rR\x05modes\x12\x1a\n" +
+	"\bemulated\x18\x06 \x01(\bR\bemulated\"$\n" +
 	"\x12StreamFilesRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"3\n" +
 	"\tFileChunk\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data2\xe6\x04\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"X\n" +
+	"\x0ePredictRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
+	"\n" +
+	"parameters\x18\x02 \x03(\tR\n" +
+	"parameters\x12\x16\n" +
+	"\x06points\x18\x03 \x03(\x01R\x06points\"\xd7\x01\n" +
+	"\x0fPredictResponse\x12\x1e\n" +
+	"\n" +
+	"parameters\x18\x01 \x03(\tR\n" +
+	"parameters\x12#\n" +
+	"\rderived_names\x18\x02 \x03(\tR\fderivedNames\x12\x1b\n" +
+	"\tlog_likes\x18\x03 \x03(\x01R\blogLikes\x12\x10\n" +
+	"\x03sds\x18\x04 \x03(\x01R\x03sds\x12\x1c\n" +
+	"\tgradients\x18\x05 \x03(\x01R\tgradients\x12\x18\n" +
+	"\aderived\x18\x06 \x03(\x01R\aderived\x12\x18\n" +
+	"\achecked\x18\a \x01(\bR\achecked2\xac\x05\n" +
 	"\tInference\x12<\n" +
 	"\tCreateRun\x12\x1d.nestling.v1.CreateRunRequest\x1a\x10.nestling.v1.Run\x126\n" +
 	"\x06GetRun\x12\x1a.nestling.v1.GetRunRequest\x1a\x10.nestling.v1.Run\x12G\n" +
@@ -1183,7 +1386,8 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\tResumeRun\x12\x1d.nestling.v1.ResumeRunRequest\x1a\x10.nestling.v1.Run\x12J\n" +
 	"\tDeleteRun\x12\x1d.nestling.v1.DeleteRunRequest\x1a\x1e.nestling.v1.DeleteRunResponse\x12J\n" +
 	"\rStreamSamples\x12!.nestling.v1.StreamSamplesRequest\x1a\x14.nestling.v1.Samples0\x01\x12H\n" +
-	"\vStreamFiles\x12\x1f.nestling.v1.StreamFilesRequest\x1a\x16.nestling.v1.FileChunk0\x01B;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
+	"\vStreamFiles\x12\x1f.nestling.v1.StreamFilesRequest\x1a\x16.nestling.v1.FileChunk0\x01\x12D\n" +
+	"\aPredict\x12\x1b.nestling.v1.PredictRequest\x1a\x1c.nestling.v1.PredictResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
 
 var (
 	file_nestling_v1_inference_proto_rawDescOnce sync.Once
@@ -1198,7 +1402,7 @@ func file_nestling_v1_inference_proto_rawDescGZIP() []byte {
 }
 
 var file_nestling_v1_inference_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_nestling_v1_inference_proto_goTypes = []any{
 	(Run_State)(0),                // 0: nestling.v1.Run.State
 	(*Run)(nil),                   // 1: nestling.v1.Run
@@ -1217,11 +1421,13 @@ var file_nestling_v1_inference_proto_goTypes = []any{
 	(*Samples)(nil),               // 14: nestling.v1.Samples
 	(*StreamFilesRequest)(nil),    // 15: nestling.v1.StreamFilesRequest
 	(*FileChunk)(nil),             // 16: nestling.v1.FileChunk
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*PredictRequest)(nil),        // 17: nestling.v1.PredictRequest
+	(*PredictResponse)(nil),       // 18: nestling.v1.PredictResponse
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_nestling_v1_inference_proto_depIdxs = []int32{
 	0,  // 0: nestling.v1.Run.state:type_name -> nestling.v1.Run.State
-	17, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	19, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
 	2,  // 2: nestling.v1.Run.progress:type_name -> nestling.v1.Progress
 	3,  // 3: nestling.v1.Run.result:type_name -> nestling.v1.Result
 	1,  // 4: nestling.v1.ListRunsResponse.runs:type_name -> nestling.v1.Run
@@ -1234,17 +1440,19 @@ var file_nestling_v1_inference_proto_depIdxs = []int32{
 	11, // 11: nestling.v1.Inference.DeleteRun:input_type -> nestling.v1.DeleteRunRequest
 	13, // 12: nestling.v1.Inference.StreamSamples:input_type -> nestling.v1.StreamSamplesRequest
 	15, // 13: nestling.v1.Inference.StreamFiles:input_type -> nestling.v1.StreamFilesRequest
-	1,  // 14: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
-	1,  // 15: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
-	7,  // 16: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
-	1,  // 17: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
-	1,  // 18: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
-	1,  // 19: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
-	12, // 20: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
-	14, // 21: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
-	16, // 22: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
-	14, // [14:23] is the sub-list for method output_type
-	5,  // [5:14] is the sub-list for method input_type
+	17, // 14: nestling.v1.Inference.Predict:input_type -> nestling.v1.PredictRequest
+	1,  // 15: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
+	1,  // 16: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
+	7,  // 17: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
+	1,  // 18: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
+	1,  // 19: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
+	1,  // 20: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
+	12, // 21: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
+	14, // 22: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
+	16, // 23: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
+	18, // 24: nestling.v1.Inference.Predict:output_type -> nestling.v1.PredictResponse
+	15, // [15:25] is the sub-list for method output_type
+	5,  // [5:15] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
 	5,  // [5:5] is the sub-list for extension extendee
 	0,  // [0:5] is the sub-list for field type_name
@@ -1261,7 +1469,7 @@ func file_nestling_v1_inference_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nestling_v1_inference_proto_rawDesc), len(file_nestling_v1_inference_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,7 @@ const (
 	Inference_DeleteRun_FullMethodName     = "/nestling.v1.Inference/DeleteRun"
 	Inference_StreamSamples_FullMethodName = "/nestling.v1.Inference/StreamSamples"
 	Inference_StreamFiles_FullMethodName   = "/nestling.v1.Inference/StreamFiles"
+	Inference_Predict_FullMethodName       = "/nestling.v1.Inference/Predict"
 )
 
 // InferenceClient is the client API for Inference service.
@@ -56,6 +57,8 @@ type InferenceClient interface {
 	StreamSamples(ctx context.Context, in *StreamSamplesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Samples], error)
 	// StreamFiles gives the output files of a finished run, apart from its store.
 	StreamFiles(ctx context.Context, in *StreamFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
+	// Predict asks the emulator that a run has trained.
+	Predict(ctx context.Context, in *PredictRequest, opts ...grpc.CallOption) (*PredictResponse, error)
 }
 
 type inferenceClient struct {
@@ -183,6 +186,16 @@ func (c *inferenceClient) StreamFiles(ctx context.Context, in *StreamFilesReques
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Inference_StreamFilesClient = grpc.ServerStreamingClient[FileChunk]
 
+func (c *inferenceClient) Predict(ctx context.Context, in *PredictRequest, opts ...grpc.CallOption) (*PredictResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PredictResponse)
+	err := c.cc.Invoke(ctx, Inference_Predict_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // InferenceServer is the server API for Inference service.
 // All implementations must embed UnimplementedInferenceServer
 // for forward compatibility.
@@ -209,6 +222,8 @@ type InferenceServer interface {
 	StreamSamples(*StreamSamplesRequest, grpc.ServerStreamingServer[Samples]) error
 	// StreamFiles gives the output files of a finished run, apart from its store.
 	StreamFiles(*StreamFilesRequest, grpc.ServerStreamingServer[FileChunk]) error
+	// Predict asks the emulator that a run has trained.
+	Predict(context.Context, *PredictRequest) (*PredictResponse, error)
 	mustEmbedUnimplementedInferenceServer()
 }
 
@@ -245,6 +260,9 @@ func (UnimplementedInferenceServer) StreamSamples(*StreamSamplesRequest, grpc.Se
 }
 func (UnimplementedInferenceServer) StreamFiles(*StreamFilesRequest, grpc.ServerStreamingServer[FileChunk]) error {
 	return status.Error(codes.Unimplemented, "method StreamFiles not implemented")
+}
+func (UnimplementedInferenceServer) Predict(context.Context, *PredictRequest) (*PredictResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Predict not implemented")
 }
 func (UnimplementedInferenceServer) mustEmbedUnimplementedInferenceServer() {}
 func (UnimplementedInferenceServer) testEmbeddedByValue()                   {}
@@ -408,6 +426,24 @@ func _Inference_StreamFiles_Handler(srv interface{}, stream grpc.ServerStream) e
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Inference_StreamFilesServer = grpc.ServerStreamingServer[FileChunk]
 
+func _Inference_Predict_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PredictRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InferenceServer).Predict(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Inference_Predict_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InferenceServer).Predict(ctx, req.(*PredictRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Inference_ServiceDesc is the grpc.ServiceDesc for Inference service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -438,6 +474,10 @@ var Inference_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteRun",
 			Handler:    _Inference_DeleteRun_Handler,
+		},
+		{
+			MethodName: "Predict",
+			Handler:    _Inference_Predict_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+// worthEmulating is the time of a call from which gp's own work is repaid.
+const worthEmulating = 100 * time.Millisecond
+
+// Forecast says roughly what a run of slow calls will take, and what gp would
+// take instead. It is empty if calls are quick.
+func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
+	if callTime < worthEmulating {
+		return ""
+	}
+	config, d := file.MethodConfig(), file.Params.Dimensions()
+	cost := func(calls int) string {
+		unit := math.Pow10(int(math.Log10(float64(calls))))
+		rounded := unit * math.Round(float64(calls)/unit)
+		return fmt.Sprintf("some %s calls, or %s of work", humanize.Comma(int64(rounded)), roughTime(rounded*callTime.Seconds()/float64(workers)))
+	}
+	// Both counts are those of a smooth posterior with one mode.
+	nested := 10*d*cmp.Or(file.MultiNest.LivePoints, max(500, 30*d)) + int(min(file.Target.ESS, 1e12))
+	emulated := 100 + 8*d*d
+	opening := fmt.Sprintf("At %s a call with %d workers, this run will take ", roughTime(callTime.Seconds()), workers)
+	if workers == 1 {
+		opening = strings.Replace(opening, "1 workers", "one worker", 1)
+	}
+	if config.Emulates() {
+		return opening + cost(emulated) + ", if its posterior is smooth."
+	}
+	text := opening + cost(nested) + "."
+	if config.Method, config.Cost = "auto", method.SlowCall; !config.Emulates() {
+		return text
+	}
+	text += " If its posterior is smooth, gp would take " + cost(emulated) + ": set method: gp"
+	if file.Method == "auto" && callTime >= method.SlowCall {
+		text += fmt.Sprintf(", or declare cost: %v under likelihood", callTime.Round(time.Second/10))
+	}
+	return text + "."
+}
+
+func roughTime(seconds float64) string {
+	for _, unit := range []struct {
+		name    string
+		seconds float64
+	}{{"days", 86400}, {"hours", 3600}, {"minutes", 60}} {
+		if seconds >= 2*unit.seconds {
+			return fmt.Sprintf("%.0f %s", seconds/unit.seconds, unit.name)
+		}
+	}
+	if seconds >= 10 {
+		return fmt.Sprintf("%.0f s", seconds)
+	}
+	return fmt.Sprintf("%.2g s", seconds)
+}
+
+// advise gives the forecast once, if a run that declared no cost proves slow.
+func (l *loop) advise() {
+	if l.advised || l.file.Likelihood.Cost > 0 || l.emulating || l.announced != "" || l.file.Likelihood.Emulator != "" {
+		return
+	}
+	callTime, slots := l.gauge.sustainedCallTime(), int(l.gauge.slots.Load())
+	forecast := Forecast(l.file, callTime, max(slots, 1))
+	if l.advised = forecast != ""; !l.advised {
+		return
+	}
+	if strings.Contains(forecast, "method: gp") {
+		forecast += " In a new output folder, gp.reuse keeps the calls made here."
+	}
+	l.notice(forecast)
+}

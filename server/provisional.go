@@ -1,0 +1,59 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nestling/nestling/internal/report"
+)
+
+// announce passes on the sampler's notice that the run has become dearer, and
+// writes the answer so far. The workers have their points by then, and the files
+// are written beside the run.
+func (l *loop) announce() {
+	notice := l.Progress().Notice
+	if notice == l.announced || l.sampler.Done() {
+		return
+	}
+	if l.announced = notice; notice == "" {
+		return
+	}
+	l.emulating = false
+	l.session.Relax()
+	l.notice(notice)
+	run, err := l.conclude()
+	if err != nil || run.Result == nil || len(run.Result.Samples) == 0 {
+		return
+	}
+	history := *run.History
+	history.Points, history.LogLikes, history.Derived = slices.Clone(history.Points), slices.Clone(history.LogLikes), slices.Clone(history.Derived)
+	run.History, run.Derived, run.Status = &history, history.DerivedAt, Unverified
+	run.Warnings = append(run.Warnings, "This result is provisional. The run replaces it when it ends.")
+
+	earlier, written := l.provisional.Load(), make(chan struct{})
+	l.provisional.Store(&written)
+	go func() {
+		defer close(written)
+		if earlier != nil {
+			<-*earlier
+		}
+		if err := l.writeProvisional(run); err != nil {
+			l.notice(fmt.Sprintf("cannot write the provisional result: %v", err))
+		} else {
+			l.notice("a provisional result, which has not been verified, is in " + l.dir)
+		}
+	}()
+}
+
+func (d *Driver) writeProvisional(run report.Run) (err error) {
+	defer recoverAs(&err)
+	_, err = report.WriteAll(d.dir, run)
+	return err
+}
+
+// awaitProvisional returns when no provisional result is being written.
+func (d *Driver) awaitProvisional() {
+	if written := d.provisional.Load(); written != nil {
+		<-*written
+	}
+}

@@ -1,0 +1,175 @@
+package tests
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/server/store"
+)
+
+// The likelihood "derived" is normal, with x = 1 ± 0.3 and y = 2 ± 0.4.
+const outputs = "  sum:\n  product:\n  tiny:\n"
+
+// storedPoints gives the points in the box whose answers run.out holds.
+func (s site) storedPoints() map[[2]float32]bool {
+	points := map[[2]float32]bool{}
+	add := func(u []float64) { points[[2]float32{float32(10*u[0] - 5), float32(10*u[1] - 5)}] = true }
+	if run, err := store.Read(s.Context(), s.path("run.out")); !errors.Is(err, store.ErrNoRun) {
+		s.must(err)
+		for number := range run.History.Told() {
+			add(run.History.Point(number))
+		}
+		for _, e := range run.Ahead {
+			add(e.Point)
+		}
+	}
+	return points
+}
+
+func TestKilledGPAsksForNoStoredAnswerAgain(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "gauss", "method: gp")
+	want := s.run("--parallel", "3", "--workers", "1", "--out", "alone").exits(0).result()
+	hasEvidence(t, want, boxEvidence)
+
+	const kills, workers = 4, 3
+	s.describe(box, "-record calls -pids pids -sleep 150ms gauss", "method: gp")
+	args := []string{"--parallel", "3", "--workers", "3"}
+	for i := range kills + 1 {
+		stored, before := s.stored(), len(s.lines("calls"))
+		answered := s.storedPoints()
+		p := s.run(args...)
+		if i < kills {
+			s.until("more answers to be stored", func() bool { return s.stored() >= stored+want.Calls/(2*kills) })
+			p.kill()
+		} else {
+			sameFigures(t, p.exits(0).result(), want)
+		}
+		s.until("the workers to end", func() bool { return len(s.livingWorkers()) == 0 })
+		again := 0
+		for _, call := range s.lines("calls")[before:] {
+			var at, x, y float64
+			_, err := fmt.Sscan(call, &at, &x, &y)
+			if s.must(err); answered[[2]float32{float32(x), float32(y)}] {
+				again++
+			}
+		}
+		if again > workers || i > 0 && again == 0 { // Each worker is probed once.
+			t.Errorf("start %d called %d points whose answers were stored", i+1, again)
+		}
+	}
+}
+
+func TestEmulatorServesLaterRuns(t *testing.T) {
+	s := newSite(t)
+	s.describe(box+outputs, "derived", "  cost: 2s")
+	trained := s.run("--out", "first").exits(0).result()
+	hasEvidence(t, trained, boxEvidence)
+	near(t, "the mean of the sum", trained.Parameters[2].Mean, 3, 0.05)
+	if trained.Posterior != "emulated" || trained.Calls > 300 || !(trained.Verification.Divergence < 0.01) || s.read("first/emulator.png") == "" {
+		t.Errorf("the first run:\n%s", trained.Text())
+	}
+	s.describe(box+outputs, "derived")
+	s.run("--out", "first").exits(2).says("auto chose gp")
+	s.describe(box+outputs, "derived", "  cost: 3s", "gp: {kernel: matern}")
+	s.run("--out", "first").exits(2).says("the gp block was")
+
+	later := func(params string, args ...string) *process {
+		s.must(os.RemoveAll(s.path("run.out")))
+		s.write("run.yaml", "params: {"+params+"}\nlikelihood: {emulator: first/emulator.nestling}\n")
+		return s.run(args...)
+	}
+	for _, method := range []string{"auto", "gp"} {
+		got := later("y: [2, 5], x: [-5, 5], sum: ", "--method", method).exits(3).result()
+		hasEvidence(t, got, math.Log(0.5/30))
+		near(t, "the mean of the sum", got.Parameters[2].Mean, 3+0.4*math.Sqrt(2/math.Pi), 0.05)
+		if got.Posterior != "emulated" || got.Status != "unverified" || strings.Contains(got.Text(), "Do not trust") {
+			t.Errorf("with narrower priors:\n%s", got.Text())
+		}
+	}
+	hasEvidence(t, later("x: 1, y: [-5, 5]").exits(3).result(), -math.Log(10*0.3*math.Sqrt(2*math.Pi)))
+	tail := later("x: [2.3, 5], y: [-5, 5]").exits(3).result()
+	if shown := s.start("show", "run.out", "--json").exits(0).result(); !strings.Contains(tail.Text(), "Do not trust") || shown.Text() != tail.Text() {
+		t.Errorf("in the tail:\n%s\nshown as:\n%s", tail.Text(), shown.Text())
+	}
+	later("x: [-5, 6], y: [-5, 5]").exits(2).says(`prior of "x"`)
+
+	s.write("run.yaml", box+outputs+"likelihood: {command: nestling predict first}\n")
+	if got := s.run("--out", "piped", "--workers", "1").exits(3).result(); got.Posterior != "emulated" {
+		t.Errorf("through predict:\n%s", got.Text())
+	}
+	s.write("points", "2 1.3\r\n\r\n9, 9\r\n")
+	lines := strings.Split(s.startProgram("sh", "-c", "nestling predict first --json --params y,x < points").exits(2).stdout.String(), "\n")
+	var answer struct{ Gradient, Derived map[string]float64 }
+	s.must(json.Unmarshal([]byte(lines[0]), &answer))
+	near(t, "the slope along x", answer.Gradient["x"], -1/0.3, 0.01)
+	near(t, "the product", answer.Derived["product"], 2.6, 0.01)
+	if !strings.Contains(lines[1], "outside the prior") {
+		t.Errorf("beyond the prior: %s", lines[1])
+	}
+}
+
+func TestGPStartsFromAnEarlierRun(t *testing.T) {
+	s := newSite(t)
+	s.describe(box+outputs, "derived")
+	s.run("--out", "nested").exits(0)
+	const narrower = "params:\n  x: [-1, 4]\n  y: [-1, 5]\n" + outputs
+	s.describe(narrower, "derived", "method: gp")
+	fresh := s.run("--out", "fresh", "--parallel", "1").exits(0).result()
+
+	s.describe(narrower, "-offset 0.5 derived", "method: gp", "gp: {reuse: nested}")
+	s.run().exits(2).says("cannot reuse", "it gives ln L")
+	s.describe(narrower, "derived", "method: gp", "gp: {reuse: absent}")
+	s.run().exits(2).says("cannot reuse")
+	s.describe(narrower, "-record calls derived", "method: gp", "gp: {reuse: nested}")
+	got := s.run("--parallel", "1", "--workers", "1").exits(0).says("lie within these priors").result()
+	hasEvidence(t, got, -math.Log(30))
+	near(t, "the mean of the product", got.Parameters[3].Mean, 2, 0.05)
+	if made := len(s.lines("calls")); got.Calls >= fresh.Calls || made != got.Calls+got.RepeatedCalls {
+		t.Errorf("%d calls were counted and %d made; a fresh run takes %d", got.Calls, made, fresh.Calls)
+	}
+	s.must(os.RemoveAll(s.path("nested")))
+	sameFigures(t, s.run("--parallel", "1").exits(0).result(), got)
+}
+
+func TestDearerRunWritesAProvisionalResult(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "-record calls -sleep 2ms noisy", "method: gp", "target: {ess: 20000}")
+	p := s.run("--workers", "2")
+	p.awaits("The run goes on by")
+	p.awaits("a provisional result")
+	var provisional report.Summary
+	s.must(json.Unmarshal([]byte(s.read("run.out/result.json")), &provisional))
+	if provisional.Status != "unverified" || !strings.Contains(provisional.Text(), "provisional") || len(provisional.Parameters) != 2 {
+		t.Errorf("the provisional result:\n%s", provisional.Text())
+	}
+	s.awaitCalls(provisional.Calls + 100)
+}
+
+func TestSlowCallsGetAForecast(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "-sleep 800ms gauss")
+	validating, running := s.start("validate", "run.yaml"), s.run()
+	running.awaits(`will take some [\d,]+ calls.*set method: gp`)
+	if text := validating.exits(0).stdout.String(); !strings.Contains(text, "hours") || !strings.Contains(text, "declare cost:") {
+		t.Errorf("validate said:\n%s", text)
+	}
+}
+
+func TestReuseUnderWiderPriorsFindsTheNewMode(t *testing.T) {
+	s := newSite(t)
+	s.describe("params: {x: [-5, 0], y: [-5, 5]}\n", "-cured failing-mode", "method: gp")
+	for _, seed := range []string{"1", "2", "3"} {
+		s.run("--out", "half"+seed, "--seed", seed, "--parallel", "2").exits(0)
+	}
+	for _, seed := range []string{"1", "2", "3"} {
+		s.describe(box, "-cured failing-mode", "method: gp", "gp: {reuse: half"+seed+"}")
+		hasEvidence(t, s.run("--out", "whole"+seed, "--seed", seed, "--parallel", "2").exits(0).result(), boxEvidence)
+	}
+}

@@ -1,8 +1,10 @@
 // Command workers measures how busy many slow workers are kept over a whole run,
-// and how many more calls that takes than one worker would need.
+// and how many more calls that takes than one worker would need. With -gp, it
+// measures how much sooner 5 and 32 workers finish a gp run than one does.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -22,16 +24,21 @@ import (
 )
 
 var (
-	name       = flag.String("problem", "gauss-8", "the problem")
+	name       = flag.String("problem", "", "the problem (default gauss-8, or desi-union3-w0wa with -gp)")
+	emulate    = flag.Bool("gp", false, "time method gp")
 	livePoints = flag.Int("live-points", 1000, "the live points")
 	workers    = flag.Int("workers", 64, "the workers")
-	median     = flag.Duration("median", 50*time.Millisecond, "the median time of a call")
+	median     = flag.Duration("median", 0, "the median time of a call (default 50ms, or 2s with -gp)")
 	sigma      = flag.Float64("sigma", 0.5, "the scatter of the log of that time")
 	seed       = flag.Uint64("seed", 1, "the seed")
 )
 
 func main() {
 	flag.Parse()
+	if *emulate {
+		*name, *median = cmp.Or(*name, "desi-union3-w0wa"), cmp.Or(*median, 2*time.Second)
+	}
+	*name, *median = cmp.Or(*name, "gauss-8"), cmp.Or(*median, 50*time.Millisecond)
 	if err := compare(); err != nil {
 		log.Fatal(err)
 	}
@@ -42,17 +49,21 @@ func compare() error {
 	if err != nil {
 		return err
 	}
+	if *emulate {
+		return compareGP(problem)
+	}
+	settings := fmt.Sprintf("multinest: {live_points: %d}", *livePoints)
 	// A window of one point wastes no call, whatever a call's time, so the lone
 	// worker need not sleep.
-	alone, _, err := run(problem, 1, server.Options{Parallel: 1}, func() {})
+	alone, _, err := run(problem, settings, 1, server.Options{Parallel: 1}, func() {})
 	if err != nil {
 		return err
 	}
 	// Busy time is taken inside the calls, and not from the pool's own account.
 	var busy atomic.Int64
-	many, elapsed, err := run(problem, *workers, server.Options{}, func() {
+	many, elapsed, err := run(problem, settings, *workers, server.Options{}, func() {
 		start := time.Now()
-		time.Sleep(time.Duration(float64(*median) * math.Exp(*sigma*rand.NormFloat64())))
+		sleep()
 		busy.Add(int64(time.Since(start)))
 	})
 	if err != nil {
@@ -71,12 +82,14 @@ func compare() error {
 	return nil
 }
 
-func run(problem problems.Problem, copies int, options server.Options, work func()) (report.Run, time.Duration, error) {
-	file, err := rig.RunFile(problem, fmt.Sprintf("seed: %d\nmultinest: {live_points: %d}", *seed, *livePoints))
+func sleep() { time.Sleep(time.Duration(float64(*median) * math.Exp(*sigma*rand.NormFloat64()))) }
+
+func run(problem problems.Problem, settings string, copies int, options server.Options, work func()) (report.Run, time.Duration, error) {
+	file, err := rig.RunFile(problem, fmt.Sprint("seed: ", *seed), settings)
 	if err != nil {
 		return report.Run{}, 0, err
 	}
-	pool, stop, err := rig.Pool(nestling.Worker{LogLike: func(params, _ []float64) (float64, error) {
+	pool, stop, err := rig.Pool(nestling.Worker{ID: problem.Name, LogLike: func(params, _ []float64) (float64, error) {
 		work()
 		return problem.LogLike(params), nil
 	}}, copies)

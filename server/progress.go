@@ -84,7 +84,7 @@ func (g *gauge) observe(session *pool.Session) bool {
 	g.mu.Lock()
 	g.pool = stats
 	g.mu.Unlock()
-	sameSlots := g.slots.Swap(int64(stats.Slots)) == int64(stats.Slots)
+	sameSlots := g.slots.Swap(int64(stats.Portion)) == int64(stats.Portion)
 	return g.depth.Swap(depth) != depth || !sameSlots
 }
 

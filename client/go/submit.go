@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -39,6 +40,12 @@ func Connect(address string, security Security) (*Client, error) {
 
 // Close ends the connection. The service's runs go on.
 func (c *Client) Close() error { return c.connection.Close() }
+
+// Ping reports whether the service answers. It needs no token.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := grpc_health_v1.NewHealthClient(c.connection).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	return err
+}
 
 // Submit starts a run from the text of a run file, whose likelihood must be a
 // pool, and returns its id.

@@ -13,8 +13,9 @@ import (
 )
 
 // Security holds the token and the TLS settings of a connection. Its fields are
-// Token, TokenFile, CertFile, KeyFile, CAFile and Plaintext, which match the flags
-// of the nestling command. The zero value is all that one user needs on one machine.
+// Token, TokenFile, CertFile, KeyFile, CAFile, ClientCAFile and Plaintext, which
+// match the flags of the nestling command. The zero value is all that one user needs
+// on one machine.
 type Security = auth.Options
 
 // Worker serves a likelihood. Only LogLike is required.

@@ -106,7 +106,7 @@ func newRootCommand() *cobra.Command {
 	addRelay(root)
 	root.AddCommand(
 		newRunCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newPredictCommand(),
-		newServeCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
+		newServeCommand(), newTokenCommand(), newHealthCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
 		&cobra.Command{
 			Use:   "version",
 			Short: "Print the version",

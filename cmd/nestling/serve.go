@@ -6,53 +6,96 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/auth"
-	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/internal/version"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/service"
 )
 
 const defaultAddress = "127.0.0.1:7433"
 
+type serveFlags struct {
+	config        service.Config
+	listen, http  string
+	pools         []string
+	poolTokenFile string
+	runMemory     string
+	drain         time.Duration
+	logFormat     string
+	logLevel      slog.Level
+	security      auth.Options
+}
+
 func newServeCommand() *cobra.Command {
-	var listen, data string
-	var configured []string
-	var security auth.Options
+	var f serveFlags
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the service, which takes runs from clients and has pools of workers",
 		Long: `Run the service, which takes runs from clients and has pools of workers.
 
-Clients and workers need its token. Unless one is given, it makes one in a file
-that only you can read, where your own clients and workers find it.`,
-		Example: `  nestling serve --data runs
+Clients and workers need a token. Unless the operator's is given, the service makes
+it in a file that only you can read, where your own clients and workers find it.
+"nestling token create" makes tokens for other people and for workers.`,
+		Example: `  nestling serve --data runs --http 127.0.0.1:7434
   nestling serve --pool camb=node1:7000,node2:7000
   nestling serve --listen :7433 --plaintext          # on a trusted network`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			addresses, err := parsePools(configured)
-			if err != nil {
+			addresses, err := parsePools(f.pools)
+			if err = cmp.Or(err, f.configure()); err != nil {
 				return badInput(err)
 			}
-			return serve(command.Context(), listen, data, addresses, security)
+			return f.serve(command.Context(), addresses)
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&listen, "listen", defaultAddress, "the `address` for clients and workers")
-	flags.StringVar(&data, "data", "nestling-data", "the `folder` that holds the runs")
-	flags.StringArrayVar(&configured, "pool", nil, "give a pool workers to call, as `NAME=ADDRESS,...`; may be repeated")
-	security.ServerFlags(flags)
-	security.DialFlags(flags)
+	flags.StringVar(&f.listen, "listen", defaultAddress, "the gRPC `address`, for clients and workers")
+	flags.StringVar(&f.http, "http", "", "serve the page and /metrics at this `address`")
+	addDataFlag(flags, &f.config.Data)
+	flags.StringArrayVar(&f.pools, "pool", nil, "give a shared pool workers to call, as `NAME=ADDRESS,...`; may be repeated")
+	flags.StringVar(&f.poolTokenFile, "pool-token-file", "", "show the workers of --pool the token in this `file`, not the operator's")
+	flags.IntVar(&f.config.MaxRuns, "max-runs", service.DefaultMaxRuns, "the most `runs` that one owner may have running")
+	flags.StringVar(&f.runMemory, "run-memory", humanize.Bytes(service.DefaultRunMemory), "hold a run that needs more than this `size`")
+	flags.DurationVar(&f.drain, "drain", 5*time.Second, "how long SIGTERM waits for the calls under way")
+	flags.StringVar(&f.logFormat, "log-format", "text", "the `format` of the log: text or json")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error")
+	f.security.ServerFlags(flags)
+	f.security.DialFlags(flags)
 	return command
+}
+
+// configure completes f.config from the flags.
+func (f *serveFlags) configure() error {
+	options := &slog.HandlerOptions{Level: f.logLevel}
+	switch strings.ToLower(f.logFormat) {
+	case "text":
+		f.config.Log = slog.New(slog.NewTextHandler(os.Stderr, options))
+	case "json":
+		f.config.Log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+	default:
+		return fmt.Errorf("--log-format is %q; choose text or json", f.logFormat)
+	}
+	memory, err := humanize.ParseBytes(f.runMemory)
+	if err != nil || memory < 1e6 || memory > math.MaxInt64 {
+		return fmt.Errorf("--run-memory is %q; give a size of at least 1MB, such as 500MB or 16GiB", f.runMemory)
+	}
+	f.config.RunMemory = int64(memory)
+	if f.config.MaxRuns < 1 || f.drain < 0 {
+		return errors.New("--max-runs has to be positive, and --drain cannot be negative")
+	}
+	_, err = f.security.ServerTLS(f.listen)
+	return err
 }
 
 func parsePools(values []string) (map[string][]string, error) {
@@ -70,53 +113,62 @@ func parsePools(values []string) (map[string][]string, error) {
 	return addresses, nil
 }
 
-func serve(ctx context.Context, listen, data string, addresses map[string][]string, security auth.Options) error {
-	listener, err := security.ListenService(listen)
+func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (err error) {
+	log := f.config.Log
+	if f.config.Keys, err = f.security.OpenKeyring(auth.Ledger(f.config.Data), log); err != nil {
+		return err
+	}
+	defer f.config.Keys.Close()
+	listener, err := f.security.Listen(f.listen, f.config.Keys)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	var pools service.Pools
-	defer pools.Close()
-	runs, err := service.Open(data, &pools, log)
+	runs, err := service.Open(f.config)
 	if err != nil {
 		return err
 	}
-	pb.RegisterInferenceServer(listener, runs)
-	pb.RegisterWorkersServer(listener, pool.NewWorkersServer(pools.Find))
-	log.Info("serving", "address", listener.Addr(), "data", data)
+	runs.Register(listener)
 
 	// Runs stop first, so that they store every answer that has been acknowledged.
 	serving, stopServing := context.WithCancel(context.Background())
-	var dialers sync.WaitGroup
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer stopServing()
+	defer func() { err = cmp.Or(err, runs.Close()) }()
 	for name, list := range addresses {
-		dialers.Go(func() { keepDialing(serving, &pools, name, list, security, log) })
+		workers, release, err := runs.SharedPool(name)
+		if err != nil {
+			return badInput(fmt.Errorf("--pool %s: %s", name, auth.Explain(err)))
+		}
+		tasks.Go(func() {
+			defer release()
+			f.keepDialing(serving, workers, name, list)
+			<-serving.Done()
+		})
 	}
 	served := make(chan error, 1)
-	go func() { served <- listener.Run(serving) }()
+	tasks.Go(func() { served <- listener.Run(serving) })
+	log.Info("serving", "address", listener.Addr(), "data", f.config.Data, "version", version.String())
 	select {
 	case <-ctx.Done():
-		log.Info("stopping; unfinished runs will go on at the next start")
+		log.Info("draining; unfinished runs will go on at the next start", "limit", f.drain.String())
+		runs.Drain(f.drain)
 	case err = <-served:
 	}
-	err = cmp.Or(err, runs.Close())
-	stopServing()
-	dialers.Wait()
 	return err
 }
 
 // keepDialing lets the service start before the workers that it is to call.
-func keepDialing(ctx context.Context, pools *service.Pools, name string, addresses []string, security auth.Options, log *slog.Logger) {
-	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
-		workers, err := pools.Find(name)
-		if err == nil {
-			err = workers.Dial(ctx, addresses, security)
-		}
-		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
+func (f *serveFlags) keepDialing(ctx context.Context, workers *pool.Pool, name string, addresses []string) {
+	security := f.security
+	security.TokenFile = cmp.Or(f.poolTokenFile, security.TokenFile)
+	for wait := time.Second; ; wait = min(2*wait, 15*time.Second) {
+		err := workers.Dial(ctx, addresses, security)
+		if err == nil || ctx.Err() != nil {
 			return
 		}
-		log.Warn("cannot reach the pool's workers yet", "pool", name, "error", err)
+		f.config.Log.Warn("cannot reach the pool's workers yet", "pool", name, "error", err)
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():

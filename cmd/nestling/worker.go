@@ -86,8 +86,8 @@ func (f *workerFlags) check(args []string) error {
 		return errors.New("--startup-timeout and --wait have to be positive")
 	case listening && f.security.CAFile != "":
 		return errors.New("--tls-ca goes with --server; a worker that listens takes --tls-cert and --tls-key")
-	case !listening && f.security.CertFile+f.security.KeyFile != "":
-		return errors.New("--tls-cert and --tls-key go with --listen; a worker that dials in takes --tls-ca")
+	case !listening && f.security.ClientCAFile != "":
+		return errors.New("--tls-client-ca goes with --listen; a worker that dials in takes --tls-ca")
 	}
 	return nil
 }

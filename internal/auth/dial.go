@@ -35,18 +35,20 @@ func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.C
 	if err != nil {
 		return nil, fmt.Errorf("%q is not an address; give HOST:PORT, such as 127.0.0.1:7000", address)
 	}
+	config, err := o.clientTLS()
+	if err != nil {
+		return nil, err
+	}
 	var dialer net.Dialer
 	transport := insecure.NewCredentials()
 	switch {
 	case o.CAFile != "":
-		if transport, err = credentials.NewClientTLSFromFile(o.CAFile, ""); err != nil {
-			return nil, fmt.Errorf("loading the TLS certificates in %s: %w", o.CAFile, err)
-		}
+		transport = credentials.NewTLS(config)
 	case o.Plaintext:
 	case host == "" || strings.EqualFold(host, "localhost") || onThisMachine(host):
 		dialer.Control = stayOnThisMachine
 	default:
-		transport = credentials.NewTLS(nil)
+		transport = credentials.NewTLS(config)
 	}
 	token, err := givenToken(o.Token, o.TokenFile)
 	if err != nil {
@@ -122,8 +124,10 @@ func Explain(err error) string {
 		return "it does not use TLS; give it a certificate, or pass --plaintext if the network is trusted"
 	case strings.Contains(message, "x509:"):
 		return message + "; name the certificate to trust with --tls-ca"
-	case strings.Contains(message, "server preface"):
-		return message + "; if it uses TLS, pass --tls-ca"
+	case strings.Contains(message, "remote error: tls:"):
+		return message + "; show a certificate that it trusts, with --tls-cert and --tls-key"
+	case strings.Contains(message, "server preface"), strings.Contains(message, "broken pipe"):
+		return message + "; if it uses TLS, pass --tls-ca, and for mutual TLS --tls-cert and --tls-key"
 	}
 	return message
 }

@@ -2,28 +2,31 @@ package auth
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
-	"fmt"
+	"log/slog"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
-	"google.golang.org/grpc/status"
 )
 
 // MaxMessageBytes is the largest gRPC message, in either direction.
 const MaxMessageBytes = 64 << 20
+
+const (
+	// maxCalls is how many calls one connection carries at once; more wait. It
+	// leaves room for the largest worker.
+	maxCalls       = 8192
+	maxHeaderBytes = 16 << 10
+	// bufferBytes is an eighth of gRPC's default, which would be most of what an
+	// idle worker costs a service.
+	bufferBytes = 4 << 10
+)
 
 // A peer that is silent for the sum of these is taken for dead.
 const (
@@ -38,8 +41,12 @@ type Options struct {
 	// else from NESTLING_TOKEN, else from DefaultTokenFile.
 	Token     string
 	TokenFile string
-	// CertFile and KeyFile, in PEM, make a server use TLS.
+	// CertFile and KeyFile, in PEM, make a server use TLS. A dialer shows them to
+	// a server that asks.
 	CertFile, KeyFile string
+	// ClientCAFile, in PEM, makes a server take only peers whose certificates these
+	// have signed. They still need a token.
+	ClientCAFile string
 	// CAFile, in PEM, holds the certificates that a dialer trusts in place of the
 	// system's. It makes the dialer use TLS on loopback too.
 	CAFile string
@@ -50,8 +57,7 @@ type Options struct {
 // ServerFlags adds the flags of a command that listens.
 func (o *Options) ServerFlags(flags *pflag.FlagSet) {
 	o.commonFlags(flags)
-	flags.StringVar(&o.CertFile, "tls-cert", "", "serve TLS with the certificate in this PEM `file`")
-	flags.StringVar(&o.KeyFile, "tls-key", "", "PEM `file` with the key of --tls-cert")
+	flags.StringVar(&o.ClientCAFile, "tls-client-ca", "", "take only peers whose certificates were signed by those in this PEM `file`")
 }
 
 // DialFlags adds the flags of a command that dials. A command may have both kinds.
@@ -64,6 +70,8 @@ func (o *Options) commonFlags(flags *pflag.FlagSet) {
 	if flags.Lookup("token-file") == nil {
 		flags.StringVar(&o.TokenFile, "token-file", "", "read the token from this `file`, not from $"+TokenVariable+" or the default file")
 		flags.BoolVar(&o.Plaintext, "plaintext", false, "the network is trusted: do without TLS beyond loopback")
+		flags.StringVar(&o.CertFile, "tls-cert", "", "PEM `file` with this end's certificate, to serve TLS or for mutual TLS")
+		flags.StringVar(&o.KeyFile, "tls-key", "", "PEM `file` with the key of --tls-cert")
 	}
 }
 
@@ -77,46 +85,54 @@ type Server struct {
 
 // ListenService binds a server that always needs a token. If none is set, it
 // uses the one in DefaultTokenFile, which it makes if need be.
-func (o Options) ListenService(address string) (*Server, error) { return o.listen(address, true) }
-
-// ListenWorker is like ListenService, but on loopback it needs a token only if
-// one is set.
-func (o Options) ListenWorker(address string) (*Server, error) { return o.listen(address, false) }
-
-func (o Options) listen(address string, alwaysToken bool) (*Server, error) {
-	local, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q (%w); give HOST:PORT, such as 127.0.0.1:7000", address, err)
+func (o Options) ListenService(address string) (*Server, error) {
+	if _, err := o.ServerTLS(address); err != nil { // Before a token is made.
+		return nil, err
 	}
-	options := []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(MaxMessageBytes),
-		grpc.MaxSendMsgSize(MaxMessageBytes),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 3, PermitWithoutStream: true}),
-	}
-	switch {
-	case (o.CertFile == "") != (o.KeyFile == ""):
-		return nil, errors.New("TLS needs both --tls-cert and --tls-key")
-	case o.CertFile != "":
-		transport, err := credentials.NewServerTLSFromFile(o.CertFile, o.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("loading the TLS certificate: %w", err)
-		}
-		options = append(options, grpc.Creds(transport))
-	case !local.IP.IsLoopback() && !o.Plaintext:
-		return nil, fmt.Errorf("%q can be reached from other machines, so it needs TLS; "+
-			"give --tls-cert and --tls-key, or --plaintext if the network is trusted", address)
-	}
-	token, err := givenToken(o.Token, o.TokenFile)
-	if err == nil && token == "" && (alwaysToken || !local.IP.IsLoopback()) {
-		token, err = ensureDefaultToken()
-	}
+	token, err := o.ownToken()
 	if err != nil {
 		return nil, err
 	}
-	if token != "" {
-		g := gate(sha256.Sum256([]byte(token)))
-		options = append(options, grpc.ChainUnaryInterceptor(g.unary), grpc.ChainStreamInterceptor(g.stream))
+	return o.Listen(address, &Keyring{operator: digestOf(token), log: slog.Default()})
+}
+
+// ListenWorker is like ListenService, but on loopback it needs a token only if
+// one is set.
+func (o Options) ListenWorker(address string) (*Server, error) {
+	local, err := resolve(address)
+	if err != nil {
+		return nil, err
+	}
+	if token, err := givenToken(o.Token, o.TokenFile); err == nil && token == "" && local.IP.IsLoopback() {
+		return o.listen(address, nil)
+	}
+	return o.ListenService(address)
+}
+
+// Listen binds a server that takes the tokens of keys, each as far as its role allows.
+func (o Options) Listen(address string, keys *Keyring) (*Server, error) {
+	return o.listen(address, keys.serverOptions())
+}
+
+func (o Options) listen(address string, options []grpc.ServerOption) (*Server, error) {
+	local, err := resolve(address)
+	if err != nil {
+		return nil, err
+	}
+	options = append(options,
+		grpc.MaxRecvMsgSize(MaxMessageBytes),
+		grpc.MaxSendMsgSize(MaxMessageBytes),
+		grpc.MaxConcurrentStreams(maxCalls),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.ConnectionTimeout(pingTimeout),
+		grpc.ReadBufferSize(bufferBytes),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 3, PermitWithoutStream: true}),
+	)
+	if config, err := o.ServerTLS(address); err != nil {
+		return nil, err
+	} else if config != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(config)))
 	}
 	listener, err := net.ListenTCP("tcp", local)
 	if err != nil {
@@ -148,36 +164,4 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) Close() {
 	s.Stop()
 	s.listener.Close()
-}
-
-// gate holds the token's digest, so that a comparison takes the same time
-// whatever the length of a guess.
-type gate [sha256.Size]byte
-
-func (g gate) admit(ctx context.Context, method string) error {
-	if strings.HasPrefix(method, "/"+grpc_health_v1.Health_ServiceDesc.ServiceName+"/") {
-		return nil
-	}
-	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) == 1 {
-		scheme, token, _ := strings.Cut(values[0], " ")
-		digest := sha256.Sum256([]byte(token))
-		if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(digest[:], g[:]) == 1 {
-			return nil
-		}
-	}
-	return status.Error(codes.Unauthenticated, "the token is missing or wrong; set "+TokenVariable+" or --token-file to the server's token")
-}
-
-func (g gate) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-	if err := g.admit(ctx, info.FullMethod); err != nil {
-		return nil, err
-	}
-	return handler(ctx, request)
-}
-
-func (g gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	if err := g.admit(stream.Context(), info.FullMethod); err != nil {
-		return err
-	}
-	return handler(server, stream)
 }

@@ -65,8 +65,12 @@ func readToken(path string, private bool) (string, error) {
 	return checkToken(string(content), "the token in "+path)
 }
 
-// ensureDefaultToken reads the default token, and makes it first if need be.
-func ensureDefaultToken() (string, error) {
+// ownToken is a server's token: the one that was set, else the default one, which
+// it makes if need be.
+func (o Options) ownToken() (string, error) {
+	if token, err := givenToken(o.Token, o.TokenFile); token != "" || err != nil {
+		return token, err
+	}
 	path, err := DefaultTokenFile()
 	if err != nil {
 		return "", err
@@ -78,6 +82,18 @@ func ensureDefaultToken() (string, error) {
 		return "", fmt.Errorf("cannot make a token file (%w); set %s", err, TokenVariable)
 	}
 	return readToken(path, true)
+}
+
+// EnsureTokenFile reads the token in a file. If there is no such file, it first
+// makes one that only its owner can read.
+func EnsureTokenFile(path string) (string, error) {
+	if token, err := readToken(path, false); !errors.Is(err, fs.ErrNotExist) {
+		return token, err
+	}
+	if err := createToken(path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("cannot make the token file: %w", err)
+	}
+	return readToken(path, false)
 }
 
 // createToken links a finished file into place, so that servers that start

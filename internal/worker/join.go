@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -41,7 +42,7 @@ type Membership struct {
 func Join(ctx context.Context, membership Membership, evaluator Evaluator) error {
 	ctx, stop := context.WithCancel(ctx)
 	m := &member{Membership: membership, work: newRecent(ctx, evaluator)}
-	m.held = make([]task, len(m.work.slots))
+	m.held = make([][2]*pb.EvaluateRequest, len(m.work.slots))
 	defer m.work.wait()
 	defer stop()
 	if m.Wait == 0 {
@@ -82,12 +83,9 @@ type member struct {
 	Membership
 	work   *recent
 	giveUp time.Time // Zero once the worker has joined.
-	held   []task    // The last task of each slot, until its answer is acknowledged.
-}
-
-type task struct {
-	id      uint64 // Zero if it came on an earlier stream.
-	request *pb.EvaluateRequest
+	// held has the last two tasks of each slot, acknowledged or not, since a
+	// service that is killed loses the answers of its last moments.
+	held [][2]*pb.EvaluateRequest
 }
 
 // attend works on one stream until it breaks.
@@ -109,17 +107,10 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 	m.Log(fmt.Sprintf("joined pool %q at %s", m.Pool, m.Server))
 
 	var sending sync.Mutex
-	slots := map[uint64]uint32{} // Of the tasks in held.
 	for {
 		message, err := stream.Recv()
 		if err != nil {
 			return true, err
-		}
-		for _, id := range message.Acknowledged {
-			if slot, ok := slots[id]; ok {
-				m.held[slot] = task{}
-				delete(slots, id)
-			}
 		}
 		if message.Notice != "" {
 			m.Log(Printable(message.Notice))
@@ -129,8 +120,11 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 			continue
 		}
 		if !request.Probe && int(request.Slot) < len(m.held) {
-			delete(slots, m.held[request.Slot].id)
-			m.held[request.Slot], slots[message.TaskId] = task{message.TaskId, request}, request.Slot
+			// A held task that is asked for again must not push out its neighbour.
+			held := &m.held[request.Slot]
+			if !sameWork(held[0], request) && !sameWork(held[1], request) {
+				held[0], held[1] = held[1], request
+			}
 		}
 		answering.Go(func() {
 			answer := &pb.WorkerAnswer{TaskId: message.TaskId, Response: m.work.evaluate(ctx, request)}
@@ -141,6 +135,10 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 			}
 		})
 	}
+}
+
+func sameWork(a, b *pb.EvaluateRequest) bool {
+	return a.GetRunId() == b.RunId && slices.Equal(a.GetNumbers(), b.Numbers) && slices.Equal(a.GetPoints(), b.Points)
 }
 
 // greet opens a stream and waits for the service's welcome.
@@ -154,10 +152,12 @@ func (m *member) greet(ctx context.Context, hangUp func(), client pb.WorkersClie
 
 	host, _ := os.Hostname() // The name is optional.
 	hello := &pb.WorkerHello{Pool: m.Pool, Description: m.work.evaluator.Describe(), Name: Printable(host)}
-	for slot, held := range m.held {
-		if held.request != nil {
-			hello.Held = append(hello.Held, held.request)
-			m.held[slot].id = 0
+	room := auth.MaxMessageBytes / 2
+	for _, held := range m.held {
+		for _, request := range held {
+			if room -= proto.Size(request); request != nil && room > 0 {
+				hello.Held = append(hello.Held, request)
+			}
 		}
 	}
 	stream, err := client.Join(ctx)

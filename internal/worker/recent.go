@@ -12,7 +12,7 @@ import (
 
 // The limits of what a worker remembers.
 const (
-	recentCalls  = 2 * MaxSlots
+	recentCalls  = 4 * MaxSlots
 	recentValues = 1 << 20
 )
 

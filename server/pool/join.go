@@ -19,12 +19,21 @@ import (
 // pool that a worker asks for by name; its error goes to the worker, as
 // InvalidArgument unless it is a gRPC status.
 func NewWorkersServer(find func(name string) (*Pool, error)) pb.WorkersServer {
-	return &workersServer{find: find}
+	return NewWorkersServerFor(func(_ context.Context, name string) (*Pool, func(), error) {
+		p, err := find(name)
+		return p, func() {}, err
+	})
 }
+
+// FindFunc gives the pool for the caller in ctx, and what to do once it has left.
+type FindFunc func(ctx context.Context, name string) (p *Pool, release func(), err error)
+
+// NewWorkersServerFor is like NewWorkersServer, for pools that depend on who asks.
+func NewWorkersServerFor(find FindFunc) pb.WorkersServer { return &workersServer{find: find} }
 
 type workersServer struct {
 	pb.UnimplementedWorkersServer
-	find func(name string) (*Pool, error)
+	find FindFunc
 }
 
 func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
@@ -36,13 +45,14 @@ func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
 	if hello == nil {
 		return status.Error(codes.InvalidArgument, "the first message has to be a hello")
 	}
-	p, err := w.find(hello.Pool)
+	p, release, err := w.find(stream.Context(), hello.Pool)
 	if err != nil {
 		if _, isStatus := status.FromError(err); !isStatus {
 			err = status.Error(codes.InvalidArgument, err.Error())
 		}
 		return err
 	}
+	defer release()
 	g := &guest{stream: stream, calls: map[uint64]chan *pb.EvaluateResponse{}, pending: make(chan struct{}, 1)}
 	m := &member{name: guestName(stream.Context(), hello), description: hello.Description, evaluate: g.evaluate, tell: g.tell}
 	if m.description == nil {

@@ -3,7 +3,6 @@ package pool
 import (
 	"container/list"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nestling/nestling/internal/worker"
@@ -27,7 +26,7 @@ type lane struct {
 	pause     time.Duration
 	restUntil time.Time
 
-	reserved flight // Points that the worker held when it joined.
+	reserved []reservation // Points that the worker held when it joined.
 	current  flight
 	began    time.Time // Of the call under way; zero if there is none.
 }
@@ -82,8 +81,9 @@ func (l *lane) run() {
 			l.wait()
 		}
 	}
-	l.dropReserved()
+	l.dropAllReserved()
 	p.lanes--
+	p.meter.advance(p.lanes)
 	for _, s := range p.sessions {
 		if !s.refuses(l) {
 			s.meter.advance(s.meter.slots - 1)
@@ -103,16 +103,20 @@ func (l *lane) rest() {
 	}
 }
 
-// step does one piece of work for the next session that has any.
+// step does one piece of work for the session that is owed most and has any. Held
+// points come first, since the slot is at work on them.
 func (l *lane) step() bool {
-	p := l.pool
-	for range len(p.sessions) {
-		p.turn = (p.turn + 1) % len(p.sessions)
-		if l.serve(p.sessions[p.turn]) {
+	for _, r := range l.reserved {
+		if r.session.err == nil && l.serve(r.session) {
 			return true
 		}
 	}
-	l.dropReserved()
+	for _, s := range l.pool.byClaim() {
+		if l.serve(s) {
+			return true
+		}
+	}
+	l.dropAllReserved()
 	return false
 }
 
@@ -130,7 +134,7 @@ func (l *lane) serve(s *Session) bool {
 			return false
 		}
 		if s.beingChecked(l) {
-			if l.reserved.session != s {
+			if !l.reserves(s) {
 				return false
 			}
 			l.pool.verdicts.Wait() // Going idle would give up the reserved points.
@@ -141,13 +145,11 @@ func (l *lane) serve(s *Session) bool {
 	}
 	places, repeats := l.current.places[:0], true
 	switch limit := s.share(l, now); {
-	case l.reserved.session == s:
-		places, repeats = slices.DeleteFunc(l.reserved.places, func(place int) bool { return s.queue.open(place) == nil }), false
-		l.reserved = flight{}
-		if len(places) == 0 {
+	case l.reserves(s):
+		if places, repeats = l.takeReserved(s), false; len(places) == 0 {
 			return true
 		}
-	case limit == 0:
+	case limit == 0 || s.regrouping(now):
 		return false
 	case s.queue.waiting > 0:
 		// Until a call has returned, trying new points tells a likelihood that
@@ -172,6 +174,11 @@ func (l *lane) compute(s *Session, places []int, repeats bool, now time.Time) {
 		e := s.queue.at(place)
 		if e.sent && repeats {
 			s.meter.repeated++
+			if e.flying > 1 {
+				s.run.Observer.Repeated(Copied, 1)
+			} else {
+				s.run.Observer.Repeated(Retried, 1)
+			}
 		}
 		e.sent, e.sentAt, e.batch = true, sentAt, uint16(len(places))
 		request.Fresh = request.Fresh || e.fresh && repeats
@@ -220,12 +227,19 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	l.current, l.began = f, time.Now()
 	s.meter.advance(s.meter.slots)
 	s.meter.busy++
+	p.meter.advance(p.lanes)
+	p.meter.busy++
+	s.beginTurn()
 	p.mu.Unlock()
 	response := checked(request, l.member.evaluate(l.member.ctx, request))
 	took := time.Since(l.began)
 	p.mu.Lock()
 	s.meter.advance(s.meter.slots)
 	s.meter.busy--
+	p.meter.advance(p.lanes)
+	p.meter.busy--
+	l.member.busyTime += took
+	s.used += took
 	l.current.session, l.began = nil, time.Time{}
 
 	who := process{identity: description.Identity, instance: description.Instance, slot: l.process.slot}

@@ -92,7 +92,7 @@ func (s *Session) share(l *lane, now time.Time) int {
 	// One quick call says little of the next, so batches grow by steps.
 	limit := min(s.batchSize(seat.speed), max(1, 8*seat.largest), s.affordable(now))
 	if q := &s.queue; q.waiting > 0 {
-		limit = min(limit, ceilDiv(q.waiting, s.pool.idle.Len()+1), ceilDiv(q.waiting+q.flying, max(1, s.meter.slots)))
+		limit = min(limit, ceilDiv(q.waiting, s.pool.idle.Len()+1), ceilDiv(q.waiting+q.flying, max(1, s.meter.slots/max(1, len(s.pool.sessions)))))
 	}
 	return limit
 }

@@ -70,6 +70,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 	s.seat(l).tried = true
 	if response.Fault != nil {
 		if response.Fault.Kind == pb.Fault_KIND_CRASHED {
+			defer s.count(l, len(s.answers.LogLikes))
 			s.blame(l, places, who, response.Fault.Message)
 		}
 		return
@@ -83,6 +84,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 		}
 		return
 	}
+	defer s.count(l, len(s.answers.LogLikes))
 	s.updateProbe(places, response.LogLikes)
 	var messages map[int]string
 	if len(response.Errors) > 0 {

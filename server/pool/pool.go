@@ -28,6 +28,9 @@ import (
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
+// MaxSlots is the most slots of one pool.
+const MaxSlots = 1 << 16
+
 // tick is how often a pool looks for stalls and passed deadlines.
 const tick = 50 * time.Millisecond
 
@@ -43,9 +46,12 @@ type Pool struct {
 	err         error
 	members     map[string]*member // By instance.
 	lanes       int
+	meter       meter     // Of all sessions together.
 	idle        list.List // Of *lane, longest idle first.
 	sessions    []*Session
-	turn        int
+	clock       time.Duration // The most slot time that a session had used at the start of a call.
+	lost        int           // Workers that have left since one last joined.
+	regrouped   time.Time     // When the pool last began to wait for workers to come back.
 	held        map[heldKey]heldPoint
 	unreachable []string // Addresses that were down when Dial returned.
 	lastLoss    string
@@ -57,6 +63,7 @@ type pace struct {
 	stall    time.Duration // No point is copied sooner.
 	patience time.Duration // A longer wait is explained to the user.
 	lookUp   time.Duration // Between look-ups of a DNS name.
+	regroup  time.Duration // Longer than a worker waits between tries to connect.
 }
 
 // member is a worker in a pool.
@@ -73,11 +80,16 @@ type member struct {
 	stop     context.CancelFunc
 	lanes    []*lane
 	retiring bool // It takes no more calls.
+	held     []heldKey
+
+	joined             time.Time
+	calls, failedCalls int
+	busyTime           time.Duration
 }
 
 // New returns a pool with no workers. Close it when done.
 func New() *Pool {
-	return newPool(pace{slowCall: time.Second, stall: time.Second, patience: 5 * time.Second, lookUp: 5 * time.Second})
+	return newPool(pace{slowCall: time.Second, stall: time.Second, patience: 5 * time.Second, lookUp: 5 * time.Second, regroup: 4 * time.Second})
 }
 
 func newPool(pace pace) *Pool {
@@ -169,11 +181,13 @@ func (p *Pool) join(m *member, held []*pb.EvaluateRequest) error {
 		return p.err
 	case m.description.Slots > worker.MaxSlots:
 		return fmt.Errorf("it has %d slots, and the limit is %d", m.description.Slots, worker.MaxSlots)
+	case p.lanes+int(m.description.Slots) > MaxSlots:
+		return fmt.Errorf("the pool has %d slots, and the limit is %d", p.lanes, MaxSlots)
 	case p.members[m.description.Instance] != nil:
 		return errDuplicate
 	}
 	m.ctx, m.stop = context.WithCancel(p.ctx)
-	p.members[m.description.Instance] = m
+	p.members[m.description.Instance], m.joined = m, time.Now()
 	for slot := range max(1, m.description.Slots) {
 		l := &lane{pool: p, member: m, wake: make(chan struct{}, 1)}
 		l.process = process{identity: m.description.Identity, instance: m.description.Instance, slot: slot}
@@ -181,6 +195,7 @@ func (p *Pool) join(m *member, held []*pb.EvaluateRequest) error {
 		p.tasks.Go(l.run)
 	}
 	p.lanes += len(m.lanes)
+	p.meter.advance(p.lanes)
 	p.hold(m, held)
 	for _, s := range p.sessions {
 		s.meter.advance(s.meter.slots + len(m.lanes))
@@ -196,6 +211,7 @@ func (p *Pool) leave(m *member, reason string) {
 	delete(p.members, m.description.Instance)
 	m.stop()
 	p.forgetHeld(m)
+	p.lost++
 	p.lastLoss = fmt.Sprintf("lost %s: %s", m.name, reason)
 	for _, s := range p.sessions {
 		s.notify("lost", p.lastLoss)

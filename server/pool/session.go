@@ -84,6 +84,7 @@ type Session struct {
 	trust   trust
 	meter   meter
 	seats   map[*lane]*seat
+	used    time.Duration // Its slot time, by the pool's clock.
 
 	draining bool
 	deadline time.Time
@@ -95,7 +96,7 @@ type Session struct {
 }
 
 // Open starts a session. Workers need not have joined yet. Sessions that are
-// open at once take turns at each free slot.
+// open at once get equal shares of the slots' time.
 func (p *Pool) Open(run Run) (*Session, error) {
 	switch {
 	case len(run.Inputs) == 0 || run.Derived < 0:
@@ -185,7 +186,7 @@ func (s *Session) Err() error {
 func (s *Session) Depth() int {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	return max(1, windowPerSlot*s.meter.slots*s.batchSize(s.meter.speed))
+	return max(1, windowPerSlot*s.portion()*s.batchSize(s.meter.speed))
 }
 
 // Relax ends Run.Dear, for a run that has come to need many calls.

@@ -10,6 +10,8 @@ import (
 type Stats struct {
 	// Workers and Slots leave out those that the session has turned away.
 	Workers, Slots int
+	// Portion is how many of the slots the session can expect beside the others.
+	Portion int
 	// BusySlots are in a call for this session.
 	BusySlots int
 	// BusyTime and SlotTime are BusySlots and Slots summed over the session's
@@ -37,7 +39,7 @@ func (s *Session) Stats() Stats {
 	m := &s.meter
 	m.advance(m.slots)
 	stats := Stats{
-		Slots: m.slots, BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
+		Slots: m.slots, Portion: s.portion(), BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
 		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated,
 		Queued: s.queue.waiting, InFlight: s.queue.flying,
 		TurnedAway: slices.Clone(s.trust.turnedAway), Waiting: s.waiting(time.Now()),

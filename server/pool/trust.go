@@ -146,9 +146,7 @@ func (s *Session) refuse(l *lane, reason string) {
 	}
 	seat.refused = true
 	s.meter.advance(s.meter.slots - 1)
-	if l.reserved.session == s {
-		l.dropReserved()
-	}
+	l.dropReserved(s)
 	message := fmt.Sprintf("%s was turned away: %s", l.name(), reason)
 	first := !s.trust.told[l.member]
 	if first && l.member.tell != nil {
@@ -258,6 +256,7 @@ func (l *lane) probe(s *Session) {
 		request.Probe, request.Fresh, request.Numbers = true, true, []uint64{0}
 		request.Points = worker.AppendInOrder(request.Points, probe.Point, seat.order)
 		s.meter.repeated++
+		s.run.Observer.Repeated(Probed, 1)
 		response, who, _ := l.call(flight{session: s}, request)
 		if response.Fault != nil && response.Fault.Kind != pb.Fault_KIND_CRASHED {
 			return

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
-	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -16,7 +15,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server/store"
 )
 
 const watchInterval = 200 * time.Millisecond
@@ -24,31 +25,30 @@ const watchInterval = 200 * time.Millisecond
 // An id names a folder, on file systems that may ignore letter case.
 var validID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 
-func (s *Service) find(id string) (*run, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r := s.runs[id]; r != nil {
-		return r, nil
-	}
-	return nil, status.Errorf(codes.NotFound, "there is no run %.64q; nestling runs lists those there are", id)
-}
-
 // CreateRun implements the Inference service.
-func (s *Service) CreateRun(_ context.Context, request *pb.CreateRunRequest) (*pb.Run, error) {
-	id := cmp.Or(request.Id, strings.ToLower(rand.Text()[:12]))
+func (s *Service) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (*pb.Run, error) {
+	id, owner := cmp.Or(request.Id, strings.ToLower(rand.Text()[:12])), auth.Caller(ctx).Owner
 	if !validID.MatchString(id) {
 		return nil, status.Error(codes.InvalidArgument, "a run's id has 1 to 64 small letters, digits, hyphens and underscores")
 	}
 	s.control.Lock()
 	defer s.control.Unlock()
-	if r, err := s.find(id); err == nil {
-		if stored, _ := r.state(); stored.RunFile != request.RunFile {
-			return nil, status.Errorf(codes.AlreadyExists, "the run %s exists with another run file; resume it, or choose another id", id)
+	taken := status.Errorf(codes.AlreadyExists, "the id %s is taken; choose another, or resume the run if it is yours", id)
+	if r, err := s.findFor(auth.Operator, id); err == nil {
+		if stored, _ := r.state(); stored.Owner != owner || stored.RunFile != request.RunFile {
+			return nil, taken
 		}
 		return r.describeFully()
 	}
 	r := s.newRun(id)
-	if err := s.start(r, record{Created: time.Now().UTC(), RunFile: request.RunFile, Parallel: int(request.Parallel)}); err != nil {
+	if _, err := os.Stat(filepath.Join(r.dir, store.FileName)); err == nil {
+		return nil, taken // Somebody has put a run of their own there.
+	}
+	if err := s.checkRoom(owner, true); err != nil {
+		return nil, err
+	}
+	asked := settings{RunFile: request.RunFile, Parallel: int(request.Parallel)}
+	if err := s.start(r, record{settings: asked, Owner: owner, Created: time.Now().UTC()}); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -58,8 +58,8 @@ func (s *Service) CreateRun(_ context.Context, request *pb.CreateRunRequest) (*p
 }
 
 // GetRun implements the Inference service.
-func (s *Service) GetRun(_ context.Context, request *pb.GetRunRequest) (*pb.Run, error) {
-	r, err := s.find(request.Id)
+func (s *Service) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.Run, error) {
+	r, err := s.find(ctx, request.Id)
 	if err != nil {
 		return nil, err
 	}
@@ -67,37 +67,33 @@ func (s *Service) GetRun(_ context.Context, request *pb.GetRunRequest) (*pb.Run,
 }
 
 // ListRuns implements the Inference service.
-func (s *Service) ListRuns(_ context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
-	s.mu.Lock()
-	all := slices.Collect(maps.Values(s.runs))
-	s.mu.Unlock()
+func (s *Service) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
 	// A page token is the key of the last run given, so it outlives that run.
-	later := map[string]*run{}
-	for _, r := range all {
-		stored, _ := r.state()
-		if key := fmt.Sprintf("%s/%s", stored.Created.Format("20060102150405.000000000"), r.id); key > request.PageToken {
-			later[key] = r
-		}
-	}
-	keys, size := slices.Sorted(maps.Keys(later)), int(min(cmp.Or(request.PageSize, 100), 1000))
+	key := func(v RunView) string { return v.Created.Format("20060102150405.000000000/") + v.ID }
+	views := s.Runs(auth.Caller(ctx))
+	views = views[sort.Search(len(views), func(i int) bool { return key(views[i]) > request.PageToken }):]
 	response := &pb.ListRunsResponse{}
-	if len(keys) > size {
-		keys, response.NextPageToken = keys[:size], keys[size-1]
+	if size := int(min(cmp.Or(request.PageSize, 100), 1000)); len(views) > size {
+		views, response.NextPageToken = views[:size], key(views[size-1])
 	}
-	for _, key := range keys {
-		described := later[key].describe()
-		described.Notices = nil
-		response.Runs = append(response.Runs, described)
+	for _, view := range views {
+		view.Notices = nil
+		response.Runs = append(response.Runs, view.message())
 	}
 	return response, nil
 }
 
 // WatchRun implements the Inference service.
 func (s *Service) WatchRun(request *pb.WatchRunRequest, stream grpc.ServerStreamingServer[pb.Run]) error {
-	r, err := s.find(request.Id)
+	r, err := s.find(stream.Context(), request.Id)
 	if err != nil {
 		return err
 	}
+	release, err := s.watches.take(stream.Context())
+	if err != nil {
+		return err
+	}
+	defer release()
 	for seen := 0; ; {
 		_, current := r.state()
 		out, err := r.describeFully()
@@ -118,19 +114,20 @@ func (s *Service) WatchRun(request *pb.WatchRunRequest, stream grpc.ServerStream
 		case <-stream.Context().Done():
 			return status.FromContextError(stream.Context().Err()).Err()
 		}
-		if s.ctx.Err() != nil {
-			return status.Error(codes.Unavailable, "the service is stopping")
+		if s.open.Err() != nil {
+			return errStopping
 		}
 	}
 }
 
 // CancelRun implements the Inference service.
 func (s *Service) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (*pb.Run, error) {
-	r, err := s.find(request.Id)
+	r, err := s.find(ctx, request.Id)
 	if err != nil {
 		return nil, err
 	}
 	if _, current := r.state(); current != nil {
+		r.log.Info("cancelling", "token", auth.Caller(ctx).Name)
 		current.cancel(errCancelled)
 		select {
 		case <-current.ended:
@@ -138,14 +135,17 @@ func (s *Service) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (
 			return nil, status.FromContextError(ctx.Err()).Err()
 		}
 	}
+	if s.open.Err() != nil && r.view().State == Running {
+		return nil, errStopping
+	}
 	return r.describeFully()
 }
 
 // ResumeRun implements the Inference service.
-func (s *Service) ResumeRun(_ context.Context, request *pb.ResumeRunRequest) (*pb.Run, error) {
+func (s *Service) ResumeRun(ctx context.Context, request *pb.ResumeRunRequest) (*pb.Run, error) {
 	s.control.Lock()
 	defer s.control.Unlock()
-	r, err := s.find(request.Id)
+	r, err := s.find(ctx, request.Id)
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +153,10 @@ func (s *Service) ResumeRun(_ context.Context, request *pb.ResumeRunRequest) (*p
 	next := stored
 	next.RunFile, next.Parallel, next.RetryFailed = cmp.Or(request.RunFile, stored.RunFile), int(request.Parallel), request.RetryFailed
 	if current == nil {
-		err = s.start(r, next)
-	} else if next != stored {
+		if err = s.checkRoom(stored.Owner, false); err == nil {
+			err = s.start(r, next)
+		}
+	} else if next.settings != stored.settings {
 		err = status.Errorf(codes.FailedPrecondition, "the run %s is running with other settings; cancel it first, then resume it", r.id)
 	}
 	if err != nil {
@@ -164,10 +166,10 @@ func (s *Service) ResumeRun(_ context.Context, request *pb.ResumeRunRequest) (*p
 }
 
 // DeleteRun implements the Inference service.
-func (s *Service) DeleteRun(_ context.Context, request *pb.DeleteRunRequest) (*pb.DeleteRunResponse, error) {
+func (s *Service) DeleteRun(ctx context.Context, request *pb.DeleteRunRequest) (*pb.DeleteRunResponse, error) {
 	s.control.Lock()
 	defer s.control.Unlock()
-	r, err := s.find(request.Id)
+	r, err := s.find(ctx, request.Id)
 	if err != nil {
 		return nil, err
 	}
@@ -177,6 +179,7 @@ func (s *Service) DeleteRun(_ context.Context, request *pb.DeleteRunRequest) (*p
 	if err := os.RemoveAll(r.dir); err != nil {
 		return nil, status.Error(codes.Internal, err.Error())
 	}
+	r.log.Info("deleted", "token", auth.Caller(ctx).Name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.runs, r.id)

@@ -24,7 +24,7 @@ const (
 
 // Predict implements the Inference service.
 func (s *Service) Predict(ctx context.Context, request *pb.PredictRequest) (*pb.PredictResponse, error) {
-	r, err := s.find(request.Id)
+	r, err := s.find(ctx, request.Id)
 	if err != nil {
 		return nil, err
 	}

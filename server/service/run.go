@@ -1,14 +1,10 @@
 package service
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
-	"math"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +14,6 @@ import (
 
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/atomicfile"
-	"github.com/nestling/nestling/internal/runfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
 )
@@ -28,16 +23,36 @@ const (
 	noticesKept = 100
 )
 
+// settings are what a client asks for.
+type settings struct {
+	RunFile     string `json:"run_file"`
+	Parallel    int    `json:"parallel,omitempty"`
+	RetryFailed bool   `json:"retry_failed,omitempty"`
+}
+
 // record is what the service keeps of a run beside its store.
 type record struct {
-	Created     time.Time `json:"created"`
-	RunFile     string    `json:"run_file"`
-	Pool        string    `json:"pool"`
-	Parallel    int       `json:"parallel,omitempty"`
-	RetryFailed bool      `json:"retry_failed,omitempty"`
+	settings
+	Owner   string    `json:"owner"`
+	Created time.Time `json:"created"`
+	Ended   time.Time `json:"ended,omitzero"`
 
-	State string `json:"state"`
+	Pool string `json:"pool"`
+	// Bound is set once the run has taken up the pool of PoolOwner.
+	Bound     bool   `json:"bound,omitempty"`
+	PoolOwner string `json:"pool_owner,omitempty"`
+
+	State State  `json:"state"`
 	Error string `json:"error,omitempty"`
+	// Active is set while the run is on its pool, so a start that finds it follows a crash.
+	Active bool `json:"active,omitempty"`
+	// Crashes counts those since the run last made progress, and Answers is how
+	// many the store held at the last start.
+	Crashes int `json:"crashes,omitempty"`
+	Answers int `json:"answers,omitempty"`
+
+	Calls       int `json:"calls,omitempty"`
+	FailedCalls int `json:"failed_calls,omitempty"`
 	// Headline is the summary without its tables, so that lists stay cheap.
 	Headline *report.Summary `json:"headline,omitempty"`
 }
@@ -55,15 +70,6 @@ type run struct {
 	partial string
 	sitting *sitting // Nil unless the run is running.
 }
-
-// sitting is a run between a start and a stop.
-type sitting struct {
-	driver *server.Driver
-	cancel context.CancelCauseFunc
-	ended  chan struct{}
-}
-
-var errCancelled = errors.New("cancelled by a client")
 
 func (s *Service) newRun(id string) *run {
 	return &run{id: id, dir: filepath.Join(s.dir, id), log: s.log.With("run", id)}
@@ -85,111 +91,8 @@ func (r *run) write(next record) error {
 	return atomicfile.WriteString(filepath.Join(r.dir, recordFile), string(data))
 }
 
-// parse checks a client's run file.
-func parse(text string, parallel int) (*runfile.File, error) {
-	file, err := runfile.Parse([]byte(text), "run file")
-	if err == nil {
-		err = server.CheckSettings(file)
-	}
-	switch {
-	case err != nil:
-		return nil, status.Error(codes.InvalidArgument, err.Error())
-	case file.Likelihood.Pool == "" || file.Likelihood.CAFile != "":
-		return nil, status.Error(codes.InvalidArgument, "the service runs no command, opens no path and dials no address for a client; "+
-			"name a pool as the likelihood, and join workers to it with nestling worker")
-	case file.GP.Reuse != "":
-		return nil, status.Error(codes.InvalidArgument, "the service opens no path for a client; "+
-			"remove gp.reuse, or run with --listen in place of --server")
-	case parallel > server.MaxParallel:
-		return nil, status.Errorf(codes.InvalidArgument, "parallel is %d, and can be at most %d", parallel, server.MaxParallel)
-	}
-	return file, nil
-}
-
-// start runs r under the settings in next. If it fails, r is as it was.
-func (s *Service) start(r *run, next record) error {
-	if s.ctx.Err() != nil {
-		return status.Error(codes.Unavailable, "the service is stopping")
-	}
-	file, err := parse(next.RunFile, next.Parallel)
-	if err != nil {
-		return err
-	}
-	workers, err := s.pools.Find(file.Likelihood.Pool)
-	if err != nil {
-		return status.Error(codes.InvalidArgument, err.Error())
-	}
-	driver, err := server.Open(s.ctx, r.dir, file)
-	if errors.Is(err, server.ErrRefused) {
-		return status.Error(codes.FailedPrecondition, err.Error())
-	} else if err != nil {
-		return status.Error(codes.Internal, err.Error())
-	}
-	next.Pool, next.State, next.Error, next.Headline = file.Likelihood.Pool, pb.Run_STATE_RUNNING.String(), "", nil
-	if err := r.write(next); err != nil {
-		return status.Error(codes.Internal, errors.Join(err, driver.Close()).Error())
-	}
-
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	current := &sitting{driver: driver, cancel: cancel, ended: make(chan struct{})}
-	r.mu.Lock()
-	r.record, r.sitting, r.notices = next, current, nil
-	r.mu.Unlock()
-	r.log.Info("running", "pool", next.Pool, "seed", driver.Seed())
-	s.running.Go(func() {
-		defer close(current.ended)
-		defer cancel(nil)
-		var summary report.Summary
-		outcome, err := driver.Run(ctx, workers, server.Options{Parallel: next.Parallel, RetryFailed: next.RetryFailed, Notice: r.notice})
-		if err == nil {
-			summary, err = driver.WriteOutputs(ctx, outcome)
-		}
-		if closing := driver.Close(); err == nil {
-			err = closing
-		}
-		r.finish(next, summary, err, context.Cause(ctx))
-	})
-	return nil
-}
-
-// finish records how a sitting ended. One that the service's own stop cut short
-// stays running on disk, so that it goes on after a restart.
-func (r *run) finish(next record, summary report.Summary, err, stop error) {
-	state := pb.Run_STATE_FINISHED
-	switch {
-	case stop != nil && !errors.Is(stop, errCancelled) && (err != nil || summary.Status == server.Cancelled):
-		return
-	case errors.Is(err, server.ErrRefused):
-		state = pb.Run_STATE_REFUSED
-	case err != nil:
-		state = pb.Run_STATE_FAILED
-	case summary.Status == server.Cancelled:
-		state = pb.Run_STATE_CANCELLED
-	}
-	next.State, next.RetryFailed = state.String(), false
-	if err != nil {
-		next.Error = err.Error()
-	} else {
-		next.Headline = &report.Summary{
-			Status: summary.Status, Method: summary.Method, Seed: summary.Seed, Evidence: summary.Evidence, ESS: summary.ESS,
-			Calls: summary.Calls, FailedCalls: summary.FailedCalls,
-		}
-	}
-	r.log.Info("ended", "state", next.State, "status", summary.Status, "error", next.Error)
-	if err := r.write(next); err != nil {
-		r.log.Error("cannot record the end of the run", "error", err)
-	}
-	var partial strings.Builder
-	if state == pb.Run_STATE_CANCELLED {
-		_ = summary.WriteJSON(&partial) // A Builder takes anything, and a Summary always encodes.
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.record, r.sitting, r.partial = next, nil, partial.String()
-}
-
 func (r *run) notice(message string) {
-	r.log.Warn(message)
+	r.log.Warn("notice", "text", message)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.notices) < noticesKept {
@@ -203,30 +106,21 @@ func (r *run) state() (record, *sitting) {
 	return r.record, r.sitting
 }
 
-// describe leaves out Result.Json.
-func (r *run) describe() *pb.Run {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// message leaves out Result.Json.
+func (v RunView) message() *pb.Run {
 	out := &pb.Run{
-		Id: r.id, State: pb.Run_State(pb.Run_State_value[r.record.State]), Pool: r.record.Pool,
-		CreateTime: timestamppb.New(r.record.Created), Error: r.record.Error, Notices: r.notices,
-		Progress: &pb.Progress{LogEvidence: math.Inf(-1)},
+		Id: v.ID, Owner: v.Owner, State: pb.Run_State(pb.Run_State_value[string(v.State)]), Pool: v.Pool,
+		CreateTime: timestamppb.New(v.Created), Error: v.Error, Notices: v.Notices, Progress: ProgressMessage(v.Progress),
 	}
-	if r.sitting != nil {
-		out.Progress = ProgressMessage(r.sitting.driver.Progress())
-	} else if h := r.record.Headline; h != nil {
+	if h := v.Headline; h != nil {
 		out.Result = &pb.Result{Status: h.Status, LogEvidence: float64(h.LogEvidence), LogEvidenceError: float64(h.LogEvidenceError)}
-		out.Progress.Calls, out.Progress.FailedCalls, out.Progress.Ess = uint64(h.Calls), uint64(h.FailedCalls), float64(h.ESS)
-		if !math.IsNaN(out.Result.LogEvidence) {
-			out.Progress.LogEvidence, out.Progress.LogEvidenceError = out.Result.LogEvidence, out.Result.LogEvidenceError
-		}
 	}
 	return out
 }
 
 // describeFully adds Result.Json.
 func (r *run) describeFully() (*pb.Run, error) {
-	out := r.describe()
+	out := r.view().message()
 	if out.Result == nil {
 		return out, nil
 	}

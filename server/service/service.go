@@ -1,8 +1,10 @@
-// Package service offers the driver over gRPC, as the Inference service. Each run
-// has a folder of its own, like that of a local run, within a data folder.
+// Package service offers the driver to several users, as the Inference service
+// and as a view that needs no transport. Each run has a folder of its own, like
+// that of a local run, within a data folder.
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,48 +13,84 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
 
+	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server/pool"
 )
 
-// Service holds the runs of one data folder.
+// The defaults of Config.
+const (
+	DefaultMaxRuns   = 100
+	DefaultRunMemory = 4_000_000_000
+)
+
+// Config is what an operator decides.
+type Config struct {
+	Data string
+	Keys *auth.Keyring
+	Log  *slog.Logger
+	// MaxRuns is how many runs one owner may have running.
+	MaxRuns int
+	// RunMemory is each run's budget, in bytes.
+	RunMemory int64
+	// Observe, if set, is called whenever a run takes up its pool: at its start,
+	// on resuming, and after a restart. It may return nil.
+	Observe func(RunView) pool.Observer
+}
+
+// Service holds the runs and pools of one data folder.
 type Service struct {
 	pb.UnimplementedInferenceServer
 
-	dir   string
-	pools *Pools
-	log   *slog.Logger
-	lock  *flock.Flock
+	config       Config
+	dir, scratch string
+	pools        pools
+	log          *slog.Logger
+	lock         *flock.Flock
 
-	ctx     context.Context // Ends at Close, and every run with it.
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// open ends when the service begins to stop, and ctx when its runs have to.
+	open, ctx   context.Context
+	drain, stop context.CancelFunc
+	running     sync.WaitGroup
 
 	// control is held by the calls that create, start or remove a run.
 	control sync.Mutex
 	mu      sync.Mutex
 	runs    map[string]*run
 
-	emulators emulators
+	watches, downloads quota
+	inspecting         chan struct{}
+	emulators          emulators
 }
 
 // Open takes a data folder for itself, and goes on with its unfinished runs.
-func Open(dataDir string, pools *Pools, log *slog.Logger) (*Service, error) {
-	s := &Service{dir: filepath.Join(dataDir, "runs"), pools: pools, log: log, runs: map[string]*run{}}
+func Open(config Config) (*Service, error) {
+	config.MaxRuns, config.RunMemory = cmp.Or(config.MaxRuns, DefaultMaxRuns), cmp.Or(config.RunMemory, DefaultRunMemory)
+	s := &Service{
+		config: config, dir: filepath.Join(config.Data, "runs"), scratch: filepath.Join(config.Data, "exports.tmp"),
+		log: config.Log, runs: map[string]*run{}, pools: pools{byKey: map[poolKey]*usedPool{}, counts: map[string]int{}},
+		watches: quota{what: "watches", most: maxWatches}, downloads: quota{what: "downloads", most: maxDownloads},
+		inspecting: make(chan struct{}, maxInspections),
+	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	s.lock = flock.New(filepath.Join(dataDir, "service.lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	s.lock = flock.New(filepath.Join(config.Data, "service.lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	if locked, err := s.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot lock the data folder %s: %w", dataDir, err)
+		return nil, fmt.Errorf("cannot lock the data folder %s: %w", config.Data, err)
 	} else if !locked {
-		return nil, fmt.Errorf("another nestling serve is using %s; stop it, or choose another folder with --data", dataDir)
+		return nil, fmt.Errorf("another nestling serve is using %s; stop it, or choose another folder with --data", config.Data)
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.open, s.drain = context.WithCancel(s.ctx)
 	entries, err := os.ReadDir(s.dir)
-	if err != nil {
+	if err = cmp.Or(err, os.RemoveAll(s.scratch), os.Mkdir(s.scratch, 0o700)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	for _, entry := range entries {
@@ -63,6 +101,12 @@ func Open(dataDir string, pools *Pools, log *slog.Logger) (*Service, error) {
 	return s, nil
 }
 
+// Register adds the Inference and Workers services to a server that auth has made.
+func (s *Service) Register(server grpc.ServiceRegistrar) {
+	pb.RegisterInferenceServer(server, s)
+	pb.RegisterWorkersServer(server, s.workersServer())
+}
+
 // recover takes up a run from before a restart. One that is damaged fails alone.
 func (s *Service) recover(id string) {
 	r := s.newRun(id)
@@ -71,20 +115,28 @@ func (s *Service) recover(id string) {
 		return // A folder of the operator's, or of a run that was never accepted.
 	}
 	s.runs[id] = r
-	if err == nil && r.record.State == pb.Run_STATE_RUNNING.String() {
-		err = s.start(r, r.record)
+	if err == nil && r.record.State == Running {
+		err = s.restart(r)
 	}
 	if err != nil {
-		r.record.State, r.record.Error = pb.Run_STATE_FAILED.String(), err.Error()
-		r.log.Error("cannot take up the run", "error", err)
+		r.record.State, r.record.Error = Failed, status.Convert(err).Message()
+		r.log.Error("cannot take up the run", "error", r.record.Error)
 	}
+}
+
+// Drain starts no more calls, and waits until those under way are stored or the
+// time is up. Close comes next.
+func (s *Service) Drain(limit time.Duration) {
+	s.drain()
+	defer time.AfterFunc(limit, s.stop).Stop()
+	s.control.Lock()
+	defer s.control.Unlock()
+	s.running.Wait()
 }
 
 // Close stops the runs, which go on at the next Open.
 func (s *Service) Close() error {
 	s.stop()
-	s.control.Lock()
-	defer s.control.Unlock()
-	s.running.Wait()
+	s.Drain(0)
 	return s.lock.Close()
 }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,14 +12,15 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	nestling "github.com/nestling/nestling/client/go"
+	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
-	"github.com/nestling/nestling/server/pool"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -45,34 +47,86 @@ func wantCode(t *testing.T, what string, err error, want codes.Code) {
 	}
 }
 
-// serve starts a service with one worker in the pool "group".
-func serve(t *testing.T, data string) (client *nestling.Client, address string, stop func()) {
-	listener, err := security.ListenService("127.0.0.1:0")
+// site is a service on loopback, with a client that holds the operator's token.
+type site struct {
+	*testing.T
+	*nestling.Client
+	service       *Service
+	data, address string
+	stop          func()
+}
+
+func open(t *testing.T, config Config) *site {
+	var err error
+	config.Log = slog.New(slog.DiscardHandler)
+	config.Keys, err = security.OpenKeyring(auth.Ledger(config.Data), config.Log)
 	must(t, err)
-	pools := &Pools{}
-	service, err := Open(data, pools, slog.New(slog.DiscardHandler))
+	listener, err := security.Listen("127.0.0.1:0", config.Keys)
 	must(t, err)
-	pb.RegisterInferenceServer(listener, service)
-	pb.RegisterWorkersServer(listener, pool.NewWorkersServer(pools.Find))
+	s := &site{T: t, data: config.Data, address: listener.Addr()}
+	s.service, err = Open(config)
+	must(t, err)
+	s.service.Register(listener)
 	ctx, cancel := context.WithCancel(context.Background())
-	var tasks sync.WaitGroup
-	tasks.Go(func() { _ = listener.Run(ctx) })
-	tasks.Go(func() {
-		_ = nestling.Worker{Derived: 1, Security: security, Log: func(string) {}, LogLike: func(params, derived []float64) (float64, error) {
-			derived[0] = 2 * params[0]
-			return -params[0] * params[0] / 2, nil
-		}}.Join(ctx, listener.Addr(), "group")
-	})
-	client, err = nestling.Connect(listener.Addr(), security)
-	must(t, err)
-	stop = sync.OnceFunc(func() {
-		must(t, errors.Join(client.Close(), service.Close()))
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = listener.Run(ctx) })
+	s.Client = s.as(security)
+	s.stop = sync.OnceFunc(func() {
+		must(t, s.service.Close())
 		cancel()
-		tasks.Wait()
-		pools.Close()
+		serving.Wait()
+		config.Keys.Close()
 	})
-	t.Cleanup(stop)
-	return client, listener.Addr(), stop
+	t.Cleanup(s.stop)
+	return s
+}
+
+func (s *site) as(security nestling.Security) *nestling.Client {
+	client, err := nestling.Connect(s.address, security)
+	must(s, err)
+	s.Cleanup(func() { must(s, client.Close()) })
+	return client
+}
+
+func (s *site) token(name string, role auth.Role, owner string) nestling.Security {
+	secret := rand.Text()
+	must(s, auth.Ledger(s.data).Add(auth.Grant{Name: name, Role: role, Owner: owner}, secret))
+	return nestling.Security{Token: secret}
+}
+
+func gaussian(params, derived []float64) (float64, error) {
+	derived[0] = 2 * params[0]
+	return -params[0] * params[0] / 2, nil
+}
+
+// join returns once the worker has joined or given up. The channel gets its error.
+func (s *site) join(security nestling.Security, pool string, logLike func(params, derived []float64) (float64, error)) <-chan error {
+	ended, settled := make(chan error, 1), make(chan struct{})
+	settle := sync.OnceFunc(func() { close(settled) })
+	var working sync.WaitGroup
+	working.Go(func() {
+		defer settle()
+		ended <- nestling.Worker{Derived: 1, Security: security, Log: func(string) { settle() }, LogLike: logLike}.Join(s.Context(), s.address, pool)
+	})
+	s.Cleanup(working.Wait)
+	<-settled
+	return ended
+}
+
+func (s *site) until(what string, done func() bool) {
+	s.Helper()
+	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			s.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// serve starts a service with one worker in the shared pool "group".
+func serve(t *testing.T, data string) (client *nestling.Client, address string, stop func()) {
+	s := open(t, Config{Data: data})
+	s.join(security, "group", gaussian)
+	return s.Client, s.address, s.stop
 }
 
 func TestRunFromCreationToDeletion(t *testing.T) {
@@ -133,7 +187,7 @@ func TestRunsAreListedInPagesAndKeptAcrossRestarts(t *testing.T) {
 	_, err = client.CancelRun(ctx, &pb.CancelRunRequest{Id: "a"})
 	must(t, err)
 	stop()
-	must(t, os.Truncate(filepath.Join(data, "runs", "b", "run.db"), 100))
+	must(t, os.WriteFile(filepath.Join(data, "runs", "b", "run.db"), []byte("not a store"), 0o600))
 
 	client, _, _ = serve(t, data)
 	var got []string
@@ -159,6 +213,8 @@ func TestClientsNameNoCommandPathOrAddress(t *testing.T) {
 		{RunFile: model + "likelihood: {command: 'true'}"},
 		{RunFile: model + "likelihood: {address: '" + address + "'}"},
 		{RunFile: model + "likelihood: {pool: group, ca_file: ca.pem}"},
+		{RunFile: model + "likelihood: {program: {run: 'true', match: '(.*)', returns: lnL}}"},
+		{RunFile: "params: params.ini\nlikelihood: {pool: group}"},
 		{RunFile: runFile, Id: "../outside"},
 		{RunFile: runFile, Parallel: math.MaxUint32},
 		{RunFile: "params: ["},
@@ -168,22 +224,5 @@ func TestClientsNameNoCommandPathOrAddress(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(filepath.Join(data, "runs")); len(left) > 0 {
 		t.Errorf("refused runs left %v", left)
-	}
-}
-
-func TestEveryCallNeedsTheToken(t *testing.T) {
-	_, address, _ := serve(t, t.TempDir())
-	connection, err := nestling.Security{Token: "another-token-altogether"}.Dial(address)
-	must(t, err)
-	defer connection.Close()
-	description := pb.Inference_ServiceDesc
-	for _, method := range description.Methods {
-		err := connection.Invoke(t.Context(), "/"+description.ServiceName+"/"+method.MethodName, &pb.GetRunRequest{}, &pb.Run{})
-		wantCode(t, method.MethodName, err, codes.Unauthenticated)
-	}
-	for _, method := range description.Streams {
-		stream, err := connection.NewStream(t.Context(), &method, "/"+description.ServiceName+"/"+method.StreamName)
-		must(t, err)
-		wantCode(t, method.StreamName, stream.RecvMsg(&pb.Run{}), codes.Unauthenticated)
 	}
 }

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,9 +14,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/report/corner"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
-	"github.com/nestling/nestling/server"
 )
 
 // chunkBytes keeps messages well under gRPC's usual limit of 4 MB.
@@ -22,16 +26,18 @@ const chunkBytes = 1 << 20
 
 // StreamSamples implements the Inference service.
 func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.ServerStreamingServer[pb.Samples]) error {
-	r, err := s.find(request.Id)
+	ctx := stream.Context()
+	release, err := s.downloads.take(ctx)
 	if err != nil {
 		return err
 	}
-	outcome, err := server.Inspect(stream.Context(), r.dir)
-	if err == nil && (outcome.Result == nil || len(outcome.Result.Samples) == 0) {
-		err = report.ErrNoSamples
-	}
+	defer release()
+	outcome, err := s.Inspect(ctx, auth.Caller(ctx), request.Id)
 	if err != nil {
-		return status.Error(codes.FailedPrecondition, err.Error())
+		return err
+	}
+	if outcome.Result == nil || len(outcome.Result.Samples) == 0 {
+		return status.Error(codes.FailedPrecondition, report.ErrNoSamples.Error())
 	}
 	names := outcome.Space.ColumnNames()
 	history, derived := outcome.Sampled()
@@ -55,16 +61,61 @@ func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.Se
 
 // StreamFiles implements the Inference service.
 func (s *Service) StreamFiles(request *pb.StreamFilesRequest, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
-	r, err := s.find(request.Id)
+	r, err := s.find(stream.Context(), request.Id)
 	if err != nil {
 		return err
 	}
-	if r.describe().State != pb.Run_STATE_FINISHED {
+	if r.view().State != Finished {
 		return status.Errorf(codes.FailedPrecondition, "the run %s has not finished", r.id)
 	}
-	folder := os.DirFS(r.dir)
+	release, err := s.downloads.take(stream.Context())
+	if err != nil {
+		return err
+	}
+	defer release()
+	return sendFolder(r.dir, stream)
+}
+
+// ExportRun implements the Inference service.
+func (s *Service) ExportRun(request *pb.ExportRunRequest, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
+	ctx, format := stream.Context(), request.Format
+	if formats := slices.Concat([]string{"json"}, report.Formats(), corner.Formats()); !slices.Contains(formats, format) {
+		return status.Errorf(codes.InvalidArgument, "unknown format %.20q; choose one of %s", format, strings.Join(formats, ", "))
+	}
+	release, err := s.downloads.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	outcome, err := s.Inspect(ctx, auth.Caller(ctx), request.Id)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(s.scratch, "")
+	if err != nil {
+		return status.Error(codes.Internal, err.Error())
+	}
+	defer os.RemoveAll(dir)
+	switch {
+	case format == "json":
+		err = atomicfile.Write(filepath.Join(dir, report.ResultFile), func(w *bufio.Writer) error { return report.Summarize(outcome).WriteJSON(w) })
+	case slices.Contains(corner.Formats(), format):
+		_, err = report.Plot(filepath.Join(dir, "corner."+format), outcome, request.Parameters)
+	default:
+		err = report.Export(format, report.DefaultPath(dir, format), outcome)
+	}
+	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile {
+		return status.Error(codes.Internal, err.Error())
+	} else if err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	return sendFolder(dir, stream)
+}
+
+func sendFolder(dir string, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
+	folder := os.DirFS(dir)
 	return fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || path == recordFile || strings.HasPrefix(path, "run.") {
+		if err != nil || !entry.Type().IsRegular() || !IsOutput(path) {
 			return err
 		}
 		file, err := folder.Open(path)

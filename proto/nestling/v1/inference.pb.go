@@ -38,6 +38,9 @@ const (
 	Run_STATE_FAILED Run_State = 4
 	// The workers' likelihood is not the run's. Nothing stored was changed.
 	Run_STATE_REFUSED Run_State = 5
+	// Stopped by the service, for its memory or after repeated crashes. Its calls
+	// are kept, and only ResumeRun goes on with it.
+	Run_STATE_HELD Run_State = 6
 )
 
 // Enum value maps for Run_State.
@@ -49,6 +52,7 @@ var (
 		3: "STATE_CANCELLED",
 		4: "STATE_FAILED",
 		5: "STATE_REFUSED",
+		6: "STATE_HELD",
 	}
 	Run_State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -57,6 +61,7 @@ var (
 		"STATE_CANCELLED":   3,
 		"STATE_FAILED":      4,
 		"STATE_REFUSED":     5,
+		"STATE_HELD":        6,
 	}
 )
 
@@ -102,10 +107,12 @@ type Run struct {
 	Progress *Progress `protobuf:"bytes,5,opt,name=progress,proto3" json:"progress,omitempty"`
 	// Set if it is finished, or was cancelled.
 	Result *Result `protobuf:"bytes,6,opt,name=result,proto3" json:"result,omitempty"`
-	// Why it failed or was refused.
+	// Why it failed, was refused or is held.
 	Error string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
 	// Messages for the user, such as a worker's traceback. WatchRun sends each once.
-	Notices       []string `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []string `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The owner of the token that created it.
+	Owner         string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +201,13 @@ func (x *Run) GetNotices() []string {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *Run) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // Progress is a running estimate, for display only.
@@ -1058,6 +1072,71 @@ func (x *StreamFilesRequest) GetId() string {
 	return ""
 }
 
+// ExportRunRequest names a run, which may still be running, and a format.
+type ExportRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's name.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// One of "json", "getdist", "multinest", "latex" and "csv", or for the corner
+	// plot "png", "pdf" or "svg".
+	Format string `protobuf:"bytes,2,opt,name=format,proto3" json:"format,omitempty"`
+	// The parameters of a plot. If it is empty, the plot has all.
+	Parameters    []string `protobuf:"bytes,3,rep,name=parameters,proto3" json:"parameters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRunRequest) Reset() {
+	*x = ExportRunRequest{}
+	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRunRequest) ProtoMessage() {}
+
+func (x *ExportRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRunRequest.ProtoReflect.Descriptor instead.
+func (*ExportRunRequest) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ExportRunRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ExportRunRequest) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+func (x *ExportRunRequest) GetParameters() []string {
+	if x != nil {
+		return x.Parameters
+	}
+	return nil
+}
+
 // FileChunk is the next part of a file. Each file is sent whole before the next.
 type FileChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1071,7 +1150,7 @@ type FileChunk struct {
 
 func (x *FileChunk) Reset() {
 	*x = FileChunk{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1162,7 @@ func (x *FileChunk) String() string {
 func (*FileChunk) ProtoMessage() {}
 
 func (x *FileChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1175,7 @@ func (x *FileChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChunk.ProtoReflect.Descriptor instead.
 func (*FileChunk) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{15}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FileChunk) GetPath() string {
@@ -1129,7 +1208,7 @@ type PredictRequest struct {
 
 func (x *PredictRequest) Reset() {
 	*x = PredictRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1220,7 @@ func (x *PredictRequest) String() string {
 func (*PredictRequest) ProtoMessage() {}
 
 func (x *PredictRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1233,7 @@ func (x *PredictRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PredictRequest.ProtoReflect.Descriptor instead.
 func (*PredictRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{16}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PredictRequest) GetId() string {
@@ -1202,7 +1281,7 @@ type PredictResponse struct {
 
 func (x *PredictResponse) Reset() {
 	*x = PredictResponse{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	mi := &file_nestling_v1_inference_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1293,7 @@ func (x *PredictResponse) String() string {
 func (*PredictResponse) ProtoMessage() {}
 
 func (x *PredictResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	mi := &file_nestling_v1_inference_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1306,7 @@ func (x *PredictResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PredictResponse.ProtoReflect.Descriptor instead.
 func (*PredictResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{17}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PredictResponse) GetParameters() []string {
@@ -1283,7 +1362,7 @@ var File_nestling_v1_inference_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\n" +
-	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x03\n" +
+	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x16.nestling.v1.Run.StateR\x05state\x12\x12\n" +
@@ -1293,14 +1372,17 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\bprogress\x18\x05 \x01(\v2\x15.nestling.v1.ProgressR\bprogress\x12+\n" +
 	"\x06result\x18\x06 \x01(\v2\x13.nestling.v1.ResultR\x06result\x12\x14\n" +
 	"\x05error\x18\a \x01(\tR\x05error\x12\x18\n" +
-	"\anotices\x18\b \x03(\tR\anotices\"\x7f\n" +
+	"\anotices\x18\b \x03(\tR\anotices\x12\x14\n" +
+	"\x05owner\x18\t \x01(\tR\x05owner\"\x8f\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x12\n" +
 	"\x0eSTATE_FINISHED\x10\x02\x12\x13\n" +
 	"\x0fSTATE_CANCELLED\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x11\n" +
-	"\rSTATE_REFUSED\x10\x05\"\xcd\x02\n" +
+	"\rSTATE_REFUSED\x10\x05\x12\x0e\n" +
+	"\n" +
+	"STATE_HELD\x10\x06\"\xcd\x02\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
@@ -1357,7 +1439,13 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x05modes\x18\x05 \x03(\rR\x05modes\x12\x1a\n" +
 	"\bemulated\x18\x06 \x01(\bR\bemulated\"$\n" +
 	"\x12StreamFilesRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"3\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"Z\n" +
+	"\x10ExportRunRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06format\x18\x02 \x01(\tR\x06format\x12\x1e\n" +
+	"\n" +
+	"parameters\x18\x03 \x03(\tR\n" +
+	"parameters\"3\n" +
 	"\tFileChunk\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"X\n" +
@@ -1376,7 +1464,7 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x03sds\x18\x04 \x03(\x01R\x03sds\x12\x1c\n" +
 	"\tgradients\x18\x05 \x03(\x01R\tgradients\x12\x18\n" +
 	"\aderived\x18\x06 \x03(\x01R\aderived\x12\x18\n" +
-	"\achecked\x18\a \x01(\bR\achecked2\xac\x05\n" +
+	"\achecked\x18\a \x01(\bR\achecked2\xf2\x05\n" +
 	"\tInference\x12<\n" +
 	"\tCreateRun\x12\x1d.nestling.v1.CreateRunRequest\x1a\x10.nestling.v1.Run\x126\n" +
 	"\x06GetRun\x12\x1a.nestling.v1.GetRunRequest\x1a\x10.nestling.v1.Run\x12G\n" +
@@ -1387,6 +1475,7 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\tDeleteRun\x12\x1d.nestling.v1.DeleteRunRequest\x1a\x1e.nestling.v1.DeleteRunResponse\x12J\n" +
 	"\rStreamSamples\x12!.nestling.v1.StreamSamplesRequest\x1a\x14.nestling.v1.Samples0\x01\x12H\n" +
 	"\vStreamFiles\x12\x1f.nestling.v1.StreamFilesRequest\x1a\x16.nestling.v1.FileChunk0\x01\x12D\n" +
+	"\tExportRun\x12\x1d.nestling.v1.ExportRunRequest\x1a\x16.nestling.v1.FileChunk0\x01\x12D\n" +
 	"\aPredict\x12\x1b.nestling.v1.PredictRequest\x1a\x1c.nestling.v1.PredictResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
 
 var (
@@ -1402,7 +1491,7 @@ func file_nestling_v1_inference_proto_rawDescGZIP() []byte {
 }
 
 var file_nestling_v1_inference_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_nestling_v1_inference_proto_goTypes = []any{
 	(Run_State)(0),                // 0: nestling.v1.Run.State
 	(*Run)(nil),                   // 1: nestling.v1.Run
@@ -1420,14 +1509,15 @@ var file_nestling_v1_inference_proto_goTypes = []any{
 	(*StreamSamplesRequest)(nil),  // 13: nestling.v1.StreamSamplesRequest
 	(*Samples)(nil),               // 14: nestling.v1.Samples
 	(*StreamFilesRequest)(nil),    // 15: nestling.v1.StreamFilesRequest
-	(*FileChunk)(nil),             // 16: nestling.v1.FileChunk
-	(*PredictRequest)(nil),        // 17: nestling.v1.PredictRequest
-	(*PredictResponse)(nil),       // 18: nestling.v1.PredictResponse
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*ExportRunRequest)(nil),      // 16: nestling.v1.ExportRunRequest
+	(*FileChunk)(nil),             // 17: nestling.v1.FileChunk
+	(*PredictRequest)(nil),        // 18: nestling.v1.PredictRequest
+	(*PredictResponse)(nil),       // 19: nestling.v1.PredictResponse
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_nestling_v1_inference_proto_depIdxs = []int32{
 	0,  // 0: nestling.v1.Run.state:type_name -> nestling.v1.Run.State
-	19, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	20, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
 	2,  // 2: nestling.v1.Run.progress:type_name -> nestling.v1.Progress
 	3,  // 3: nestling.v1.Run.result:type_name -> nestling.v1.Result
 	1,  // 4: nestling.v1.ListRunsResponse.runs:type_name -> nestling.v1.Run
@@ -1440,19 +1530,21 @@ var file_nestling_v1_inference_proto_depIdxs = []int32{
 	11, // 11: nestling.v1.Inference.DeleteRun:input_type -> nestling.v1.DeleteRunRequest
 	13, // 12: nestling.v1.Inference.StreamSamples:input_type -> nestling.v1.StreamSamplesRequest
 	15, // 13: nestling.v1.Inference.StreamFiles:input_type -> nestling.v1.StreamFilesRequest
-	17, // 14: nestling.v1.Inference.Predict:input_type -> nestling.v1.PredictRequest
-	1,  // 15: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
-	1,  // 16: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
-	7,  // 17: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
-	1,  // 18: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
-	1,  // 19: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
-	1,  // 20: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
-	12, // 21: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
-	14, // 22: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
-	16, // 23: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
-	18, // 24: nestling.v1.Inference.Predict:output_type -> nestling.v1.PredictResponse
-	15, // [15:25] is the sub-list for method output_type
-	5,  // [5:15] is the sub-list for method input_type
+	16, // 14: nestling.v1.Inference.ExportRun:input_type -> nestling.v1.ExportRunRequest
+	18, // 15: nestling.v1.Inference.Predict:input_type -> nestling.v1.PredictRequest
+	1,  // 16: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
+	1,  // 17: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
+	7,  // 18: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
+	1,  // 19: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
+	1,  // 20: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
+	1,  // 21: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
+	12, // 22: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
+	14, // 23: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
+	17, // 24: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
+	17, // 25: nestling.v1.Inference.ExportRun:output_type -> nestling.v1.FileChunk
+	19, // 26: nestling.v1.Inference.Predict:output_type -> nestling.v1.PredictResponse
+	16, // [16:27] is the sub-list for method output_type
+	5,  // [5:16] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
 	5,  // [5:5] is the sub-list for extension extendee
 	0,  // [0:5] is the sub-list for field type_name
@@ -1469,7 +1561,7 @@ func file_nestling_v1_inference_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nestling_v1_inference_proto_rawDesc), len(file_nestling_v1_inference_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,7 @@ const (
 	Inference_DeleteRun_FullMethodName     = "/nestling.v1.Inference/DeleteRun"
 	Inference_StreamSamples_FullMethodName = "/nestling.v1.Inference/StreamSamples"
 	Inference_StreamFiles_FullMethodName   = "/nestling.v1.Inference/StreamFiles"
+	Inference_ExportRun_FullMethodName     = "/nestling.v1.Inference/ExportRun"
 	Inference_Predict_FullMethodName       = "/nestling.v1.Inference/Predict"
 )
 
@@ -36,7 +37,8 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Inference runs samplers on the pools of a service. It never runs a command,
-// opens a path or dials an address that a client names.
+// opens a path or dials an address that a client names. A user's token sees only
+// its owner's runs: any other is NOT_FOUND.
 type InferenceClient interface {
 	// CreateRun starts a run. With an id it is safe to retry.
 	CreateRun(ctx context.Context, in *CreateRunRequest, opts ...grpc.CallOption) (*Run, error)
@@ -48,8 +50,8 @@ type InferenceClient interface {
 	WatchRun(ctx context.Context, in *WatchRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Run], error)
 	// CancelRun stops a run and keeps its calls. It returns once the run has stopped.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*Run, error)
-	// ResumeRun goes on with a run that was cancelled or failed, or extends a
-	// finished one.
+	// ResumeRun goes on with a run that was cancelled, held or failed, or extends
+	// a finished one.
 	ResumeRun(ctx context.Context, in *ResumeRunRequest, opts ...grpc.CallOption) (*Run, error)
 	// DeleteRun removes a run that is not running, with all its files.
 	DeleteRun(ctx context.Context, in *DeleteRunRequest, opts ...grpc.CallOption) (*DeleteRunResponse, error)
@@ -57,6 +59,8 @@ type InferenceClient interface {
 	StreamSamples(ctx context.Context, in *StreamSamplesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Samples], error)
 	// StreamFiles gives the output files of a finished run, apart from its store.
 	StreamFiles(ctx context.Context, in *StreamFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
+	// ExportRun writes a run's best answer so far in one format, and gives the files.
+	ExportRun(ctx context.Context, in *ExportRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
 	// Predict asks the emulator that a run has trained.
 	Predict(ctx context.Context, in *PredictRequest, opts ...grpc.CallOption) (*PredictResponse, error)
 }
@@ -186,6 +190,25 @@ func (c *inferenceClient) StreamFiles(ctx context.Context, in *StreamFilesReques
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Inference_StreamFilesClient = grpc.ServerStreamingClient[FileChunk]
 
+func (c *inferenceClient) ExportRun(ctx context.Context, in *ExportRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Inference_ServiceDesc.Streams[3], Inference_ExportRun_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExportRunRequest, FileChunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inference_ExportRunClient = grpc.ServerStreamingClient[FileChunk]
+
 func (c *inferenceClient) Predict(ctx context.Context, in *PredictRequest, opts ...grpc.CallOption) (*PredictResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PredictResponse)
@@ -201,7 +224,8 @@ func (c *inferenceClient) Predict(ctx context.Context, in *PredictRequest, opts 
 // for forward compatibility.
 //
 // Inference runs samplers on the pools of a service. It never runs a command,
-// opens a path or dials an address that a client names.
+// opens a path or dials an address that a client names. A user's token sees only
+// its owner's runs: any other is NOT_FOUND.
 type InferenceServer interface {
 	// CreateRun starts a run. With an id it is safe to retry.
 	CreateRun(context.Context, *CreateRunRequest) (*Run, error)
@@ -213,8 +237,8 @@ type InferenceServer interface {
 	WatchRun(*WatchRunRequest, grpc.ServerStreamingServer[Run]) error
 	// CancelRun stops a run and keeps its calls. It returns once the run has stopped.
 	CancelRun(context.Context, *CancelRunRequest) (*Run, error)
-	// ResumeRun goes on with a run that was cancelled or failed, or extends a
-	// finished one.
+	// ResumeRun goes on with a run that was cancelled, held or failed, or extends
+	// a finished one.
 	ResumeRun(context.Context, *ResumeRunRequest) (*Run, error)
 	// DeleteRun removes a run that is not running, with all its files.
 	DeleteRun(context.Context, *DeleteRunRequest) (*DeleteRunResponse, error)
@@ -222,6 +246,8 @@ type InferenceServer interface {
 	StreamSamples(*StreamSamplesRequest, grpc.ServerStreamingServer[Samples]) error
 	// StreamFiles gives the output files of a finished run, apart from its store.
 	StreamFiles(*StreamFilesRequest, grpc.ServerStreamingServer[FileChunk]) error
+	// ExportRun writes a run's best answer so far in one format, and gives the files.
+	ExportRun(*ExportRunRequest, grpc.ServerStreamingServer[FileChunk]) error
 	// Predict asks the emulator that a run has trained.
 	Predict(context.Context, *PredictRequest) (*PredictResponse, error)
 	mustEmbedUnimplementedInferenceServer()
@@ -260,6 +286,9 @@ func (UnimplementedInferenceServer) StreamSamples(*StreamSamplesRequest, grpc.Se
 }
 func (UnimplementedInferenceServer) StreamFiles(*StreamFilesRequest, grpc.ServerStreamingServer[FileChunk]) error {
 	return status.Error(codes.Unimplemented, "method StreamFiles not implemented")
+}
+func (UnimplementedInferenceServer) ExportRun(*ExportRunRequest, grpc.ServerStreamingServer[FileChunk]) error {
+	return status.Error(codes.Unimplemented, "method ExportRun not implemented")
 }
 func (UnimplementedInferenceServer) Predict(context.Context, *PredictRequest) (*PredictResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Predict not implemented")
@@ -426,6 +455,17 @@ func _Inference_StreamFiles_Handler(srv interface{}, stream grpc.ServerStream) e
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Inference_StreamFilesServer = grpc.ServerStreamingServer[FileChunk]
 
+func _Inference_ExportRun_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ExportRunRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(InferenceServer).ExportRun(m, &grpc.GenericServerStream[ExportRunRequest, FileChunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inference_ExportRunServer = grpc.ServerStreamingServer[FileChunk]
+
 func _Inference_Predict_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PredictRequest)
 	if err := dec(in); err != nil {
@@ -494,6 +534,11 @@ var Inference_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "StreamFiles",
 			Handler:       _Inference_StreamFiles_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ExportRun",
+			Handler:       _Inference_ExportRun_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -115,10 +115,10 @@ type WorkerHello struct {
 	Pool string `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
 	// The worker's likelihood and slots.
 	Description *DescribeResponse `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
-	// Requests from an earlier stream, at most one a slot, that the worker is still
-	// computing or whose answers were never acknowledged. The service keeps those
-	// points from other workers, and asks for the ones that it still wants; the
-	// worker then answers from its recent work.
+	// Requests from an earlier stream: at least those that the worker is still
+	// computing or whose answers were never acknowledged, and at most the last two
+	// of each slot. The service keeps those points from other workers, and asks for
+	// the ones that it still wants; the worker then answers from its recent work.
 	Held []*EvaluateRequest `protobuf:"bytes,3,rep,name=held,proto3" json:"held,omitempty"`
 	// What to call the worker in messages, such as its host's name. Optional.
 	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`

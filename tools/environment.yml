@@ -7,5 +7,9 @@ dependencies:
   - scipy
   - matplotlib-base
   - golangci-lint
+  - gcc
+  - gxx
+  - gfortran
+  - julia=1.12
   - multinest
   - pymultinest

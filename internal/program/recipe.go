@@ -86,6 +86,7 @@ func templateText(file *runfile.File) (text string, err error) {
 		if text, err = textfile.Read(path, MaxTemplateBytes); err != nil {
 			return "", fmt.Errorf("cannot read program's template: %w", err)
 		}
+		text = strings.TrimSuffix(text, "\n") + "\n" // Fortran cannot read a last line that has no end.
 	}
 	if cosmoMCLine.MatchString(text) {
 		ini, err := cosmomc.Read(path, file.Folder)

@@ -41,15 +41,17 @@ end
 function serve_standard_input(log_like, names, id)
     # The answers keep the real standard output. Whatever else prints, Julia or C, reaches the log.
     flush(stdout)
+    Libc.flush_cstdio()
     channel = fdio(Base.cconvert(Cint, Libc.dup(RawFD(1))), true)
     likelihood = Likelihood(log_like, false)
-    redirect_stdout(stderr) do
-        print(channel, greeting(names, id))
+    redirect_stdout(stderr)
+    print(channel, greeting(names, id))
+    flush(channel)
+    for request in eachline(stdin)
+        reply = answer(likelihood, request)
+        Libc.flush_cstdio()
+        print(channel, reply)
         flush(channel)
-        for request in eachline(stdin)
-            print(channel, answer(likelihood, request))
-            flush(channel)
-        end
     end
     close(channel)
 end

@@ -84,6 +84,9 @@ type Progress struct {
 	ESS        float64
 	Efficiency float64 // Share of recent calls that were of use.
 	CallsLeft  int     // A rough projection; 0 if there is none yet.
+	// EmulatorError is the root mean square by which an emulator has missed the
+	// ln L of the latest true calls; 0 if it has predicted none.
+	EmulatorError float64
 	// Notice is set when the run has become much dearer, and says why. Its
 	// Result is then worth writing out as a provisional one.
 	Notice string

@@ -18,6 +18,7 @@ type course struct {
 	window   int
 	messages map[int]string
 	failed   int
+	excluded int
 }
 
 func restore(run *store.Run) (*course, error) {
@@ -30,6 +31,8 @@ func restore(run *store.Run) (*course, error) {
 	for _, logLike := range c.history.LogLikes {
 		if math.IsNaN(logLike) {
 			c.failed++
+		} else if math.IsInf(logLike, -1) {
+			c.excluded++
 		}
 	}
 	return c, nil
@@ -42,6 +45,8 @@ func (c *course) tell(logLike float64, derived []float64, message string) {
 	if math.IsNaN(logLike) {
 		c.failed++
 		c.messages[c.history.Told()] = message
+	} else if math.IsInf(logLike, -1) {
+		c.excluded++
 	}
 	c.history.Derived = append(c.history.Derived, derived...)
 	c.sampler.Tell(logLike)

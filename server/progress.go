@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -23,9 +24,13 @@ const (
 type Progress struct {
 	sampler.Progress
 	Calls, FailedCalls int // Of the points told.
-	Slots, BusySlots   int
-	TimeLeft           time.Duration // 0 if there is no projection.
-	Waiting            string        // What holds the run up, if anything does.
+	ExcludedCalls      int
+	// Counted is false until the run has read its stored calls, and so knows their outcomes.
+	Counted          bool
+	CallTime         time.Duration // Of recent calls, else the declared cost.
+	Slots, BusySlots int
+	TimeLeft         time.Duration // 0 if there is no projection.
+	Waiting          string        // What holds the run up, if anything does.
 }
 
 // Progress may be called from any goroutine at any time.
@@ -38,6 +43,7 @@ func (d *Driver) Progress() Progress {
 		progress.Stage, progress.Evidence.LogEvidence = stageStarting, math.Inf(-1)
 	}
 	progress.Slots, progress.BusySlots, progress.Waiting = g.pool.Slots, g.pool.BusySlots, g.pool.Waiting
+	progress.CallTime = cmp.Or(g.pool.CallTime, time.Duration(d.file.Likelihood.Cost))
 	return progress
 }
 
@@ -103,6 +109,7 @@ func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 		g.firstAt, g.firstTold = now, told
 	}
 	g.tally, g.progress.Calls, g.progress.FailedCalls = tally, told+tally.Abandoned, c.failed
+	g.progress.ExcludedCalls, g.progress.Counted = c.excluded, true
 	if !estimate {
 		return
 	}

@@ -127,6 +127,20 @@ func (e *emulation) Depth(slots int) int {
 	return e.Learner.Depth(slots)
 }
 
+// recentError judges the emulator by what it predicted before it was told.
+func (e *emulation) recentError() float64 {
+	const recent = 10
+	var sum, count float64
+	for i := len(e.Learner.Predictions) - 1; i >= 0 && count < recent; i-- {
+		if p := e.Learner.Predictions[i]; p.Number < e.history.Told() {
+			if miss := e.history.LogLikes[p.Number] - p.LogLike; !math.IsNaN(miss) && !math.IsInf(miss, 0) {
+				sum, count = sum+miss*miss, count+1
+			}
+		}
+	}
+	return math.Sqrt(sum / max(count, 1))
+}
+
 func (e *emulation) Progress() sampler.Progress {
 	var progress sampler.Progress
 	switch {
@@ -137,6 +151,7 @@ func (e *emulation) Progress() sampler.Progress {
 	default:
 		progress = e.Learner.Progress()
 	}
+	progress.EmulatorError = e.recentError()
 	if progress.Notice = e.Notice; e.Done() {
 		progress.Stage, progress.CallsLeft = sampler.Finished, 0
 	}

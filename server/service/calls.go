@@ -176,6 +176,9 @@ func (s *Service) DeleteRun(ctx context.Context, request *pb.DeleteRunRequest) (
 	if _, current := r.state(); current != nil {
 		return nil, status.Errorf(codes.FailedPrecondition, "the run %s is running; cancel it first", r.id)
 	}
+	if s.config.BeforeDelete != nil {
+		s.config.BeforeDelete()
+	}
 	if err := os.RemoveAll(r.dir); err != nil {
 		return nil, status.Error(codes.Internal, err.Error())
 	}

@@ -51,8 +51,9 @@ type record struct {
 	Crashes int `json:"crashes,omitempty"`
 	Answers int `json:"answers,omitempty"`
 
-	Calls       int `json:"calls,omitempty"`
-	FailedCalls int `json:"failed_calls,omitempty"`
+	Calls         int `json:"calls,omitempty"`
+	FailedCalls   int `json:"failed_calls,omitempty"`
+	ExcludedCalls int `json:"excluded_calls,omitempty"`
 	// Headline is the summary without its tables, so that lists stay cheap.
 	Headline *report.Summary `json:"headline,omitempty"`
 }

@@ -42,6 +42,8 @@ type Config struct {
 	// Observe, if set, is called whenever a run takes up its pool: at its start,
 	// on resuming, and after a restart. It may return nil.
 	Observe func(RunView) pool.Observer
+	// BeforeDelete, if set, is called while Runs still lists a run that is to be deleted.
+	BeforeDelete func()
 }
 
 // Service holds the runs and pools of one data folder.

@@ -204,6 +204,7 @@ func (r *run) finish(summary report.Summary, err error) {
 		next.RetryFailed, next.Ended = false, time.Now().UTC()
 	}
 	progress := current.driver.Progress()
+	next.ExcludedCalls = progress.ExcludedCalls
 	if next.Calls, next.FailedCalls = progress.Calls, progress.FailedCalls; err != nil {
 		next.Error = status.Convert(err).Message()
 	} else if next.State != Running {

@@ -188,6 +188,7 @@ func (r *run) view() RunView {
 		v.Ended = c.Ended
 	}
 	p := &v.Progress
+	p.ExcludedCalls = c.ExcludedCalls
 	p.Calls, p.FailedCalls, p.Evidence.LogEvidence = c.Calls, c.FailedCalls, math.Inf(-1)
 	if h := c.Headline; h != nil {
 		p.Calls, p.FailedCalls, p.ESS = h.Calls, h.FailedCalls, float64(h.ESS)

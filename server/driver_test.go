@@ -225,7 +225,7 @@ func (b *bench) runWayward(ctx context.Context, dir string, stumble func()) (rep
 	driver.notice = func(string) {}
 	must(b, l.create(nil))
 	l.sampler = &wayward{Sampler: l.sampler, stumble: stumble}
-	l.session, err = driver.openSession(b.pool, "", time.Time{})
+	l.session, err = driver.openSession(b.pool, "", time.Time{}, nil)
 	must(b, err)
 	return driver.collect(ctx, l)
 }

@@ -32,6 +32,15 @@ func (s site) storedPoints() map[[2]float32]bool {
 	return points
 }
 
+func TestGPAsksForNoPointTwice(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "-record calls gauss", "method: gp")
+	got := s.run("--parallel", "3", "--workers", "1").exits(0).result()
+	if repeats := s.repeats(); repeats > got.RepeatedCalls {
+		t.Errorf("%d of %d calls were at a point that had been called", repeats, got.Calls)
+	}
+}
+
 func TestKilledGPAsksForNoStoredAnswerAgain(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss", "method: gp")

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
@@ -28,9 +29,9 @@ var standardProblems = []string{
 
 // outcome is one run's pulls and costs.
 type outcome struct {
-	converged                              bool
-	calls, verifying, rounds, error, modes float64
-	evidence, nested, ins, local, mean, sd []float64
+	converged                      bool
+	calls, error, modes            float64
+	evidence, own, local, mean, sd []float64
 }
 
 func main() {
@@ -43,8 +44,8 @@ func main() {
 	if len(names) == 0 {
 		names = standardProblems
 	}
-	fmt.Println("| Problem | Converged | Calls | Verifying | Rounds | Modes | Error | ln Z | Local ln Z | Means | sds | Nested | INS |")
-	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Problem | Converged | Beyond 3 errors | Calls | Modes | Error | ln Z | Local ln Z | Means | sds | Own ln Z |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|")
 	for _, problemName := range names {
 		problem, err := problems.Find(problemName)
 		if err != nil {
@@ -74,10 +75,7 @@ func run(problem problems.Problem, config method.Config, window int) outcome {
 	}
 	o := outcome{
 		converged: result.Converged, calls: float64(history.Told()), error: result.Evidence.Error, modes: float64(len(result.Modes)),
-		evidence: pull(result.Evidence, 0), nested: pull(result.Estimates[0].Estimate, 0), ins: pull(result.Estimates[1].Estimate, 0),
-	}
-	if result.Verification != nil {
-		o.verifying, o.rounds = float64(result.Verification.Calls), float64(result.Verification.Rounds)
+		evidence: pull(result.Evidence, 0), own: pull(result.Estimates[0].Estimate, 0),
 	}
 	if !result.Converged {
 		log.Printf("%s, seed %d: %v", problem.Name, config.Seed, result.Warnings)
@@ -87,7 +85,7 @@ func run(problem problems.Problem, config method.Config, window int) outcome {
 	column := func(j, mode int) (values, weights []float64) {
 		for _, sample := range result.Samples {
 			if mode < 0 || sample.Mode == mode {
-				values = append(values, problem.Transform(theta, history.Point(sample.Number))[j])
+				values = append(values, problem.Transform(theta, cmp.Or(result.Emulated, history).Point(sample.Number))[j])
 				weights = append(weights, math.Exp(sample.LogWeight))
 			}
 		}
@@ -131,17 +129,19 @@ func printRow(name string, outcomes []outcome) {
 		}
 		return fmt.Sprintf("%+.2f, %.2f", stat.Mean(values, nil), floats.Norm(values, 2)/math.Sqrt(float64(len(values))))
 	}
-	converged, rounds := 0, 0.0
+	converged, beyond := 0, 0
 	for _, o := range outcomes {
-		rounds += o.rounds / float64(len(outcomes))
 		if o.converged {
 			converged++
 		}
+		if !(math.Abs(o.evidence[0]) <= 3) {
+			beyond++
+		}
 	}
-	fmt.Printf("| `%s` | %d of %d | %.0f | %.0f | %.2f | %.0f | %.3f | %s | %s | %s | %s | %s | %s |\n", name, converged, len(outcomes),
-		median(func(o outcome) float64 { return o.calls }), median(func(o outcome) float64 { return o.verifying }), rounds,
-		median(func(o outcome) float64 { return o.modes }), median(func(o outcome) float64 { return o.error }),
+	fmt.Printf("| `%s` | %d of %d | %d | %.0f | %.0f | %.3f | %s | %s | %s | %s | %s |\n", name, converged, len(outcomes), beyond,
+		median(func(o outcome) float64 { return o.calls }), median(func(o outcome) float64 { return o.modes }),
+		median(func(o outcome) float64 { return o.error }),
 		pulls(func(o outcome) []float64 { return o.evidence }), pulls(func(o outcome) []float64 { return o.local }),
 		pulls(func(o outcome) []float64 { return o.mean }), pulls(func(o outcome) []float64 { return o.sd }),
-		pulls(func(o outcome) []float64 { return o.nested }), pulls(func(o outcome) []float64 { return o.ins }))
+		pulls(func(o outcome) []float64 { return o.own }))
 }

@@ -6,18 +6,15 @@ It needs Go, and conda-forge's multinest and pymultinest. CPU time leaves out th
 """
 
 import argparse
-import json
 import os
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import problems
+from single import Single
 
-ROOT = Path(__file__).parents[2]
 PROBLEMS = [
     "gauss-2",
     "gauss-8",
@@ -89,13 +86,10 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Problem | Live points | nestling: ln Z − truth | calls | µs a call | MB ", end="")
     print("| MultiNest INS: ln Z − truth | calls | µs a call |\n|" + "---|" * 9)
-    with tempfile.TemporaryDirectory() as folder:
-        binary = Path(folder, "single")
-        subprocess.run(["go", "build", "-o", binary, "./benchmarks/single"], cwd=ROOT, check=True)
+    with Single() as single:
         for name in arguments.problems:
             live_points = 2000 if name == "eggbox" else 300 if name.startswith("shells") else 1000
-            flags = ["-method=multinest", f"-live-points={live_points}", f"-seed={arguments.seed}", name]
-            ours = json.loads(subprocess.check_output([str(binary), *flags]))
+            ours = single.run(name, method="multinest", live_points=live_points, seed=arguments.seed)
             # MultiNest keeps its settings in globals, so each run gets a process.
             with ProcessPoolExecutor(1) as process:
                 theirs = process.submit(run_multinest, name, live_points, arguments.seed).result()

@@ -1,8 +1,10 @@
 """The reference problems for samplers that run in Python, as in internal/problems."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -92,6 +94,35 @@ def desi(v: Sequence[float]) -> float:
     return float(-(np.sum((a * a - 2 * r * a * b + b * b) / (1 - r * r)) + isotropic**2) / 2)
 
 
+def desi_union3_w0wa() -> Problem:
+    """Evolving dark energy, from the data in NESTLING_DATA or beside the repository."""
+    folder = Path(os.environ.get("NESTLING_DATA", Path(__file__).parents[3] / "shared" / "data"))
+    bao = np.genfromtxt(folder / "desi-dr2/desi_gaussian_bao_ALL_GCcomb_mean.txt", dtype=str)
+    bao_z, bao_values, kinds = bao[:, 0].astype(float), bao[:, 1].astype(float), bao[:, 2]
+    bao_precision = np.linalg.inv(np.loadtxt(folder / "desi-dr2/desi_gaussian_bao_ALL_GCcomb_cov.txt"))
+    sn_z, moduli = np.loadtxt(folder / "union3/lcparam_full.txt", usecols=(1, 4), unpack=True)
+    sn_precision = np.linalg.inv(np.loadtxt(folder / "union3/mag_covmat.txt")[1:].reshape(len(sn_z), -1))
+
+    def log_like(v: Sequence[float]) -> float:
+        matter, hrd, w0, wa, offset = v
+        if w0 + wa >= 0:
+            return -math.inf
+
+        def slowness(z: np.ndarray) -> np.ndarray:
+            dark = (1 + z) ** (3 * (1 + w0 + wa)) * np.exp(-3 * wa * z / (1 + z))
+            return np.asarray((matter * (1 + z) ** 3 + (1 - matter) * dark) ** -0.5)
+
+        def distance(z: np.ndarray) -> np.ndarray:
+            return np.asarray(slowness(np.outer(z, (NODES + 1) / 2)) @ WEIGHTS * z / 2)
+
+        dh, dm = 2997.92458 / hrd * slowness(bao_z), 2997.92458 / hrd * distance(bao_z)
+        a = np.select([kinds == "DH_over_rs", kinds == "DM_over_rs"], [dh, dm], np.cbrt(bao_z * dm**2 * dh)) - bao_values
+        b = 5 * np.log10((1 + sn_z) * distance(sn_z) * 299792.458 / 70) + 25 + offset - moduli
+        return float(-(a @ bao_precision @ a + b @ sn_precision @ b) / 2)
+
+    return Problem([0.01, 10, -3, -3, -1], [0.99, 1000, 1, 2, 1], log_like)
+
+
 FAMILIES: dict[str, tuple[float, float, LogLike]] = {
     "eggbox": (0, 10 * math.pi, eggbox),
     "shells": (-6, 6, shells),
@@ -106,6 +137,8 @@ FAMILIES: dict[str, tuple[float, float, LogLike]] = {
 def find(name: str) -> Problem:
     if name == "desi-lcdm":
         return Problem([0.01, 10], [0.99, 1000], desi)
+    if name == "desi-union3-w0wa":
+        return desi_union3_w0wa()
     family, _, suffix = name.partition("-")
     low, high, log_like = FAMILIES[family]
     dimensions = int(suffix or 2)

@@ -3,14 +3,17 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"log"
+	"math"
 	"os"
 	"runtime"
 	"syscall"
 	"time"
 
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
@@ -25,10 +28,14 @@ func main() {
 	flag.Float64Var(&config.Goal.ESS, "ess", config.Goal.ESS, "the target ESS")
 	flag.Float64Var(&config.Goal.LogEvidenceError, "error", config.Goal.LogEvidenceError, "the target error of ln Z")
 	window := flag.Int("parallel", 1, "points pending at once")
+	box := flag.Float64("box", 0, "cut the prior to this many sd around the mean")
 	flag.Parse()
 	problem, err := problems.Find(flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
+	}
+	if *box > 0 {
+		problem = problem.Narrowed(*box)
 	}
 	config.Axes = problem.Axes()
 
@@ -50,14 +57,30 @@ func main() {
 		logLike(history.Point(number))
 	}
 	replayed, _ := usage()
+	mean, covariance := moments(problem, cmp.Or(result.Emulated, history), result.Samples)
 	err = json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"truth": problem.LogEvidence, "log_evidence": result.Evidence.LogEvidence, "error": result.Evidence.Error,
 		"converged": result.Converged, "calls": history.Told(), "ess": result.ESS, "modes": len(result.Modes),
 		"cpu_seconds": (after - before - (replayed - after)).Seconds(), "megabytes": megabytes,
+		"min": problem.Min, "max": problem.Max, "mean": mean, "covariance": covariance,
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// moments gives the posterior's mean, and its covariance row by row.
+func moments(problem problems.Problem, history *sampler.History, samples []sampler.Sample) (mean, covariance []float64) {
+	d := history.Dimensions
+	points, weights := linalg.NewPoints(d, len(samples)), make([]float64, len(samples))
+	for i, sample := range samples {
+		points.Set(i, problem.Transform(make([]float64, d), history.Point(sample.Number)))
+		weights[i] = math.Exp(sample.LogWeight)
+	}
+	mean, factor := points.WeightedShape(weights)
+	lower, product := linalg.Matrix{Rows: d, Cols: d, Stride: d, Data: factor}, linalg.NewMatrix(d, d)
+	linalg.Mul(product, 1, lower, false, lower, true, 0)
+	return mean, product.Data
 }
 
 // usage is the CPU time of all threads so far, and the peak memory.

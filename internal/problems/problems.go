@@ -86,6 +86,18 @@ func (p Problem) OnUnitCube() func([]float64) float64 {
 	return func(unitCube []float64) float64 { return p.LogLike(p.Transform(theta, unitCube)) }
 }
 
+// Narrowed cuts the prior to so many sd around the posterior's mean, which must
+// be far enough out to leave the evidence integral whole.
+func (p Problem) Narrowed(sds float64) Problem {
+	p.Min, p.Max = slices.Clone(p.Min), slices.Clone(p.Max)
+	for j, sd := range p.SD {
+		width := p.Max[j] - p.Min[j]
+		p.Min[j], p.Max[j] = max(p.Min[j], p.Mean[j]-sds*sd), min(p.Max[j], p.Mean[j]+sds*sd)
+		p.LogEvidence += math.Log(width / (p.Max[j] - p.Min[j]))
+	}
+	return p
+}
+
 // box starts a problem with the same prior on each of d parameters.
 func box(d int, low, high float64) Problem {
 	return Problem{Min: slices.Repeat([]float64{low}, d), Max: slices.Repeat([]float64{high}, d)}

@@ -17,6 +17,8 @@ const (
 	wildSD = 2
 	// Above this temperature the peak is still far, and the tails can wait.
 	descending = 8
+	// maxPicks is how many calls one set of candidates may supply.
+	maxPicks = 60
 )
 
 // candidates are the points among which a basin's next calls are chosen. The
@@ -42,7 +44,7 @@ func (l *Learner) acquire() Request {
 	asked := len(l.Observations) + len(l.Requests)
 	index := unsettled[asked%len(unsettled)]
 	b := l.Basins[index]
-	if b.candidates != nil && 4*len(b.Picks) > len(b.candidates.means) {
+	if len(b.Picks) >= maxPicks {
 		l.renew(b)
 	}
 	if b.candidates == nil {
@@ -108,7 +110,7 @@ func (l *Learner) temperature(b *Basin) float64 {
 // propose draws a basin's candidates, and believes the points that are pending.
 func (l *Learner) propose(b *Basin) *candidates {
 	random, d := l.random(b.Stream), l.dimensions()
-	c := &candidates{top: b.Best, temperature: l.temperature(b)}
+	c := &candidates{top: b.Best, temperature: b.Temperature}
 	peak, shape := l.summit(b)
 	count := 240 + 30*d
 	walkers := l.scatter(b, peak, shape, count, c.temperature, random)

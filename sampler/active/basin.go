@@ -53,9 +53,10 @@ type Basin struct {
 
 	// The candidates follow from the stream and the points that were pending
 	// then. Picks are those asked for since.
-	Stream  uint64
-	Awaited [][]float64
-	Picks   []int
+	Stream      uint64
+	Temperature float64
+	Awaited     [][]float64
+	Picks       []int
 
 	candidates *candidates
 }
@@ -112,12 +113,12 @@ func (l *Learner) assign(index int) {
 	}
 }
 
-// unsettled returns the basins that still need points. Each failed check raises
-// the number of right predictions that it takes.
+// unsettled returns the basins that still need points. Repeated failures of the
+// check raise the number of right predictions that it takes.
 func (l *Learner) unsettled() []int {
 	needed := max(4, l.dimensions()/2)
 	if l.Goal.Verify {
-		needed = (6 + l.dimensions()/2) * (2 + l.Checks) / 2
+		needed = (6 + l.dimensions()/2) * max(l.Checks, 1)
 	}
 	var unsettled []int
 	for k, b := range l.Basins {
@@ -281,6 +282,7 @@ func (l *Learner) classify(b *Basin) {
 // renew gives a basin new candidates, since its model has changed.
 func (l *Learner) renew(b *Basin) {
 	b.Stream, b.Awaited, b.Picks, b.candidates, l.posterior = l.newStream(), nil, nil, nil, nil
+	b.Temperature = l.temperature(b)
 	for _, request := range l.Requests {
 		if request.Phase == Learning && l.Basins[request.Index] == b {
 			b.Awaited = append(b.Awaited, request.Point)
@@ -290,17 +292,30 @@ func (l *Learner) renew(b *Basin) {
 
 // review drops a basin that cannot matter, or whose top another basin models.
 func (l *Learner) review(b *Basin) {
+	if len(b.Errors) <= l.dimensions() {
+		return // It has not yet had a chance to climb.
+	}
 	for _, other := range l.Basins {
 		if other == b || other.Dropped {
 			continue
 		}
-		depth := other.Best - b.Best
-		faint := len(b.Errors) > l.dimensions() && depth > 5*b.Spread+l.depth(6)
-		expected := other.Patch.LogPosteriors(l.gather([]int{b.Top}))[0]
-		known := b.Best >= other.Floor && depth < l.depth(cutoffSigmas) && expected > b.Best-1-math.Abs(depth)/5
-		if faint || known && len(other.Members) >= len(b.Members) {
+		faint := other.Best-b.Best > 5*b.Spread+l.depth(6)
+		if faint || len(other.Members) >= len(b.Members) && l.foresees(other, b.Top) {
 			b.Dropped = true
 			return
 		}
 	}
+}
+
+// foresees reports whether a basin's model expects an observation, of which it
+// has not been told, to be about as high as it is. That is then on its slope.
+func (l *Learner) foresees(b *Basin, index int) bool {
+	value := l.Observations[index].Value
+	if slices.Contains(b.Members, index) || b.Best-value > 5*(b.Best-b.Floor) || l.remoteness(b, index) > 1 {
+		return false
+	}
+	expected := b.Patch.Model.Means(l.gather([]int{index}), 1)[0][0] + b.Patch.Offset
+	// A value above what was expected is just what another mode would give.
+	depth := math.Abs(b.Best - value)
+	return value < expected+1+depth/10 && value > expected-1-depth
 }

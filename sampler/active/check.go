@@ -62,13 +62,17 @@ type Trial struct {
 
 // startCheck freezes the emulator, and draws the calls that will test it.
 func (l *Learner) startCheck() {
+	if l.missesKnownPoints() {
+		l.fail(math.Inf(1), "it misses a peak that the calls have found")
+		return
+	}
 	p, patchwork := l.sample(), l.Emulator()
 	if p == nil {
 		l.fail(math.Inf(1), "its posterior could not be sampled")
 		return
 	}
-	if l.missesKnownPoints() {
-		l.fail(math.Inf(1), "it misses a peak that the calls have found")
+	if p.partition.Count > maxModes {
+		l.giveUp(Lost, tooManyModes)
 		return
 	}
 	random := l.random(l.newStream())
@@ -203,7 +207,7 @@ func (l *Learner) checked(number, index int) {
 	switch {
 	// A check that can no longer pass is cut short, unless its calls must decide
 	// what comes next.
-	case c.Told < c.Planned && (l.spent() || c.Told < 8 || divergence*float64(c.Told) < 2*maxDivergence*checkCalls):
+	case c.Told < c.Planned && (l.spent() || c.Told < 8 || divergence*float64(c.Told) < 1.2*maxDivergence*checkCalls):
 	case divergence > maxDivergence:
 		l.fail(divergence, fmt.Sprintf("its posterior is %.2g nats from the true one", divergence))
 	case influence > maxInfluence:

@@ -85,6 +85,7 @@ type Learner struct {
 	Requests     []Request // Pending, oldest first.
 	Queue        []Request // Planned, and not yet asked.
 	Basins       []*Basin
+	Designs      int // How often the prior has been filled.
 	ScoutCalls   int
 	Checks       int // How many have begun.
 	Check        *Check
@@ -97,7 +98,7 @@ type Learner struct {
 // New starts learning after the points that the history holds. Known are earlier
 // calls of the same likelihood, and may be nil.
 func New(settings Settings, goal sampler.Goal, history, known *sampler.History) *Learner {
-	l := &Learner{Settings: settings, Goal: goal, history: history}
+	l := &Learner{Settings: settings, Goal: goal, Designs: 1, history: history}
 	if known != nil {
 		for number := range known.Told() {
 			o := l.observation(known, number)
@@ -245,7 +246,7 @@ func (l *Learner) advance() {
 	if l.Phase == Designing {
 		l.endDesign()
 	}
-	if l.Phase == Scouting && len(l.Queue) == 0 && !slices.ContainsFunc(l.Requests, func(r Request) bool { return r.Phase == Scouting }) {
+	if l.Phase == Scouting && len(l.Queue) == 0 && len(l.Requests) == 0 {
 		l.Phase = Learning
 	}
 	if l.Phase != Learning {

@@ -19,6 +19,8 @@ import (
 const (
 	// valley is how far ln L must dip between two peaks for them to be separate modes.
 	valley = 3
+	// An emulator that cannot be sampled this well has false, spiky peaks.
+	minEfficiency = 0.001
 	// maxCheapValues limits the memory of the emulated draws.
 	maxCheapValues = 20_000_000
 )
@@ -56,6 +58,9 @@ func (l *Learner) sample() *posterior {
 	for round, count := 0, 4000+100*d*d; ; round++ {
 		p.draws, p.tries, p.logProposals = &sampler.History{Dimensions: d}, 0, nil
 		if p.extend(patchwork, count, random); p.ess == 0 {
+			return nil
+		}
+		if round == 3 && p.ess < minEfficiency*float64(count) {
 			return nil
 		}
 		if round == 3 || p.ess > 0.5*float64(count) {

@@ -32,7 +32,7 @@ func (l *Learner) Progress() sampler.Progress {
 			logVolume, _ := mat.LogDet(l.curvature(b, point, b.Patch.Model.Gradient(point)))
 			logMass := b.Best + min(logVolume+float64(l.dimensions())/2*math.Log(2*math.Pi), 0)
 			progress.Evidence.LogEvidence = logspace.Add(progress.Evidence.LogEvidence, logMass)
-			progress.Evidence.Error = max(progress.Evidence.Error, l.temperature(b))
+			progress.Evidence.Error = max(progress.Evidence.Error, b.Temperature)
 		}
 	}
 	return progress

@@ -11,7 +11,11 @@ import (
 )
 
 const (
-	maxBasins = 24
+	// With more modes than this, or half as many basins, others are likely to be
+	// missed. So they are if this many basins were begun, whatever became of them.
+	maxModes     = 10
+	maxBasins    = 24
+	tooManyModes = "it has too many modes for so few calls to be sure of them all"
 	// scoutBatch is how many observations are tested at once.
 	scoutBatch = 6
 )
@@ -48,8 +52,18 @@ func (l *Learner) scout() bool {
 			best, live = max(best, b.Best), live+1
 		}
 	}
+	if live > maxModes/2 || len(l.Basins) >= maxBasins {
+		l.giveUp(Lost, tooManyModes)
+		return true
+	}
+	if live > l.Designs { // Where there are some modes there may be more.
+		l.design(l.designSize())
+		l.Phase = Scouting
+		l.Designs++
+		return true
+	}
 	allowance := (10+2*l.dimensions())*live - l.ScoutCalls
-	if allowance <= 0 || len(l.Basins) >= maxBasins {
+	if allowance <= 0 {
 		return false
 	}
 	type suspect struct{ index, better, isolation int }

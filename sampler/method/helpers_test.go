@@ -1,6 +1,8 @@
 package method_test
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"testing"
 
@@ -21,11 +23,15 @@ type trial struct {
 	problems.Problem
 	sampler.Sampler
 	history *sampler.History
+	window  int
 }
 
 func find(t *testing.T, name string) problems.Problem {
 	t.Helper()
 	problem, err := problems.Find(name)
+	if errors.Is(err, problems.ErrNoData) {
+		t.Skip(err)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,12 +49,15 @@ func start(t *testing.T, problem problems.Problem, changes ...func(*method.Confi
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &trial{problem, s, history}
+	if config.Method == "gp" {
+		return &trial{problem, s, history, 1}
+	}
+	return &trial{problem, s, history, window}
 }
 
 func (r *trial) finish(t *testing.T) *sampler.Result {
 	t.Helper()
-	result, err := sampler.Run(r.Sampler, r.history, window, r.OnUnitCube())
+	result, err := sampler.Run(r.Sampler, r.history, r.window, r.OnUnitCube())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,9 +68,10 @@ func (r *trial) finish(t *testing.T) *sampler.Result {
 func (r *trial) moments(result *sampler.Result, j, mode int) posterior.Moments {
 	var values, weights []float64
 	theta := make([]float64, r.history.Dimensions)
+	history := cmp.Or(result.Emulated, r.history)
 	for _, sample := range result.Samples {
 		if mode < 0 || sample.Mode == mode {
-			values = append(values, r.Transform(theta, r.history.Point(sample.Number))[j])
+			values = append(values, r.Transform(theta, history.Point(sample.Number))[j])
 			weights = append(weights, math.Exp(sample.LogWeight))
 		}
 	}
@@ -84,6 +94,9 @@ func (r *trial) checkConverged(t *testing.T, result *sampler.Result) {
 	within(t, "ln Z", result.Evidence.LogEvidence, r.LogEvidence, result.Evidence.Error)
 	for j, mean := range r.Mean {
 		got := r.moments(result, j, -1)
+		if result.Emulated != nil && j < len(r.SD) { // It may be off by a tenth of an sd.
+			got.MeanError, got.SDError = 0.1*r.SD[j]/tolerance, 0.1*r.SD[j]/tolerance
+		}
 		within(t, "mean", got.Mean, mean, got.MeanError)
 		if j < len(r.SD) {
 			within(t, "sd", got.SD, r.SD[j], got.SDError)

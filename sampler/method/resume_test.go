@@ -10,18 +10,28 @@ import (
 )
 
 func TestSnapshotsAndResultsDoNotChangeARun(t *testing.T) {
-	for _, name := range []string{"eggbox", "spike-and-slab", "periodic-band", "mostly-excluded"} {
-		t.Run(name, func(t *testing.T) {
+	for _, test := range []struct {
+		method, problem string
+		window, every   int
+	}{
+		{"auto", "eggbox", 16, 1000}, {"auto", "spike-and-slab", 16, 1000}, {"auto", "periodic-band", 16, 1000},
+		{"auto", "mostly-excluded", 16, 1000}, {"gp", "distant-twins", 1, 15}, {"gp", "loggamma-2", 6, 15},
+	} {
+		t.Run(test.method+"/"+test.problem, func(t *testing.T) {
 			t.Parallel()
-			want := start(t, find(t, name)).finish(t)
+			begin := func() *trial {
+				r := start(t, find(t, test.problem), func(c *method.Config) { c.Method = test.method })
+				r.window = test.window
+				return r
+			}
+			want := begin().finish(t)
 
-			r, random := start(t, find(t, name)), rand.New(rand.NewPCG(1, 1))
+			r, random := begin(), rand.New(rand.NewPCG(1, 1))
 			for logLike := r.OnUnitCube(); !r.Done(); {
-				if r.history.Pending() < window && r.Ask() {
-					continue
+				if r.history.Pending() >= r.window || !r.Ask() {
+					r.Tell(logLike(r.history.Point(r.history.Told())))
 				}
-				r.Tell(logLike(r.history.Point(r.history.Told())))
-				if random.IntN(1000) > 0 {
+				if random.IntN(2*test.every) > 0 {
 					continue
 				}
 				r.Result()

@@ -1,0 +1,111 @@
+package method_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+func withGP(c *method.Config) { c.Method = "gp" }
+
+func TestGPConvergesInFewCalls(t *testing.T) {
+	for _, test := range []struct {
+		name         string
+		calls, modes int
+	}{
+		{"desi-lcdm", 200, 1}, {"desi-union3-w0wa", 600, 1}, {"gauss-8", 300, 1}, {"bent-8", 1000, 1},
+		{"rosenbrock-2", 1500, 1}, {"shells-2", 1500, 2}, {"loggamma-2", 1500, 4}, {"distant-twins", 1500, 2},
+		{"huge-offset", 300, 1}, {"very-narrow", 300, 1}, {"corner", 300, 1}, {"seam", 300, 1}, {"one-parameter", 300, 1},
+		{"prior-tail", 300, 1}, {"thin-degeneracy", 300, 1}, {"constant", 300, 1},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			r := start(t, find(t, test.name), withGP)
+			result := r.finish(t)
+			r.checkConverged(t, result)
+			if r.history.Told() > test.calls || len(result.Modes) != test.modes || result.Emulated == nil {
+				t.Errorf("%d calls and %d modes, emulated = %v; want at most %d, %d and true",
+					r.history.Told(), len(result.Modes), result.Emulated != nil, test.calls, test.modes)
+			}
+		})
+	}
+}
+
+func TestGPFallsBackAndStaysRight(t *testing.T) {
+	noisy, random := find(t, "huge-offset"), rand.New(rand.NewPCG(1, 1))
+	noisy.Name, noisy.LogEvidence = "noisy", -4.480170
+	noisy.LogLike = func(v []float64) float64 {
+		return problems.LogNormal(v[0], 0, 0.5) + problems.LogNormal(v[1], 0, 0.5) + 0.5*random.NormFloat64()
+	}
+	for _, test := range []struct {
+		problem problems.Problem
+		way     string
+	}{
+		{noisy, "importance sampling"}, {find(t, "plateaus"), "importance sampling"},
+		{find(t, "eggbox"), "nested sampling"}, {find(t, "mostly-excluded"), "nested sampling"},
+	} {
+		t.Run(test.problem.Name, func(t *testing.T) {
+			t.Parallel()
+			r := start(t, test.problem, withGP)
+			result := r.finish(t)
+			r.checkConverged(t, result)
+			if notice := r.Progress().Notice; result.Emulated != nil || !strings.Contains(notice, "goes on by "+test.way) {
+				t.Errorf("emulated = %v, with the notice %q", result.Emulated != nil, notice)
+			}
+		})
+	}
+}
+
+func TestGPEmulatesDerivedValues(t *testing.T) {
+	t.Parallel()
+	r := start(t, find(t, "desi-lcdm"), withGP)
+	r.history.DerivedCount = 2
+	logLike := r.OnUnitCube()
+	derive := func(u []float64) float64 { return math.Sqrt(u[0]) * u[1] }
+	result, err := sampler.Run(r.Sampler, r.history, 1, func(u []float64) float64 {
+		r.history.Derived = append(r.history.Derived, derive(u), 7)
+		return logLike(u)
+	})
+	if err != nil || !result.Converged || result.Emulated == nil {
+		t.Fatalf("error %v, result %+v", err, result.Warnings)
+	}
+	squares := 0.0
+	for _, sample := range result.Samples {
+		got := result.Emulated.DerivedAt(sample.Number)
+		squares += math.Exp(sample.LogWeight) * (math.Pow(got[0]/derive(result.Emulated.Point(sample.Number))-1, 2) + math.Pow(got[1]/7-1, 2))
+	}
+	if !(math.Sqrt(squares) < 1e-3) { // The first has an sd of 0.8%.
+		t.Errorf("the derived values are off by %.2g", math.Sqrt(squares))
+	}
+}
+
+func TestGPNoticesFailuresOverAMode(t *testing.T) {
+	t.Parallel()
+	r := start(t, twins(t, "gauss-2", func(_ []float64, sigmas float64) bool { return sigmas < 3 }), withGP)
+	if result := r.finish(t); result.Converged {
+		t.Errorf("converged on %v", result.Evidence)
+	}
+	r.retry(twins(t, "gauss-2", never))
+	r.checkConverged(t, r.finish(t))
+}
+
+func TestGPStartsFromKnownCallsAndExtends(t *testing.T) {
+	t.Parallel()
+	first := start(t, find(t, "desi-lcdm"), withGP)
+	first.finish(t)
+	r := start(t, first.Problem, withGP, func(c *method.Config) { c.GP.Known, c.Goal.Verify = first.history, false })
+	if r.finish(t); r.history.Told() > 10 {
+		t.Errorf("%d calls to relearn a known posterior", r.history.Told())
+	}
+	r.Reconsider(sampler.Goal{LogEvidenceError: 0.003, ESS: 20_000, Verify: true})
+	result := r.finish(t)
+	r.checkConverged(t, result)
+	if result.Evidence.Error > 0.003 || result.ESS < 20_000 {
+		t.Errorf("error %v and ESS %v", result.Evidence.Error, result.ESS)
+	}
+}

@@ -23,7 +23,7 @@ import (
 type runFlags struct {
 	sourceFlags
 	out, method, server string
-	pool                string
+	pool, metrics       string
 	seed                uint64
 	parallel            int
 	maxTime             timeLimit
@@ -54,7 +54,7 @@ target; 4 stopped, and can be resumed.`,
 			}
 			f.out = cmp.Or(f.out, defaultFolder(args[0]))
 			if f.server != "" {
-				return f.runRemotely(command.Context(), file)
+				return f.runRemotely(command.Context(), file, command.Flags().Changed("workers"))
 			}
 			return f.runLocally(command.Context(), file)
 		},
@@ -70,8 +70,9 @@ target; 4 stopped, and can be resumed.`,
 	flags.BoolVar(&f.retryFailed, "retry-failed", false, "call the points that failed again")
 	flags.StringVar(&f.server, "server", "", "submit the run to the nestling serve at this `address`")
 	flags.StringVar(&f.pool, "pool", "", "use the pool of this `name`, in place of the run file's source")
+	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics for Prometheus at this `address`, to holders of the token")
 	f.add(flags)
-	for _, local := range []string{"workers", "max-time", "listen"} {
+	for _, local := range []string{"max-time", "listen", "metrics"} {
 		command.MarkFlagsMutuallyExclusive("server", local)
 	}
 	return command
@@ -141,6 +142,14 @@ func (f *runFlags) drive(ctx context.Context, driver *server.Driver, file *runfi
 	workers, err := f.open(ctx, file, pool.Command{LogDir: filepath.Join(f.out, "logs")}, screen.say)
 	if err != nil {
 		return report.Summary{}, err
+	}
+	if f.metrics != "" {
+		var stop func()
+		if options.Observer, stop, err = f.serveMetrics(driver, file, workers.Pool, screen.say); err != nil {
+			workers.close()
+			return report.Summary{}, err
+		}
+		defer stop()
 	}
 	if calls := driver.StoredCalls(); calls > 0 {
 		screen.say(fmt.Sprintf("resuming the run in %s, which has made %s calls", f.out, grouped(uint64(calls))))

@@ -124,6 +124,13 @@ func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (
 		return err
 	}
 	defer listener.Close()
+	var page *serviceHTTP
+	if f.http != "" {
+		if page, err = f.listenHTTP(); err != nil {
+			return err
+		}
+		defer page.Close()
+	}
 	runs, err := service.Open(f.config)
 	if err != nil {
 		return err
@@ -147,9 +154,15 @@ func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (
 			<-serving.Done()
 		})
 	}
-	served := make(chan error, 1)
+	served := make(chan error, 2)
+	if page != nil {
+		page.start(serving, runs, &tasks, served)
+	}
 	tasks.Go(func() { served <- listener.Run(serving) })
 	log.Info("serving", "address", listener.Addr(), "data", f.config.Data, "version", version.String())
+	if page != nil {
+		log.Info("serving the page and /metrics", "url", page.URL())
+	}
 	select {
 	case <-ctx.Done():
 		log.Info("draining; unfinished runs will go on at the next start", "limit", f.drain.String())

@@ -1,0 +1,127 @@
+// Each view turns one answer of the API into nodes.
+
+const tones = { converged: "good", unverified: "warn", out_of_calls: "warn", held: "bad", failed: "bad", refused: "bad", cancelled: "muted" };
+
+function badge(run) {
+  const [word, tone] = !run.running ? [run.status, tones[run.status] ?? "muted"] : run.waiting ? ["waiting", "warn"] : [run.stage, "active"];
+  return el("span", { class: `badge ${tone}` }, word.replaceAll("_", " "));
+}
+
+const progressBar = (run) => run.running && run.calls_left > 0 && bar(run.calls, run.calls + run.calls_left);
+const timeLeft = (run) => run.running && !run.waiting && run.seconds_left > 0 && `about ${duration(run.seconds_left)} left`;
+const runLink = (id) => el("a", { href: `#/runs/${encodeURIComponent(id)}` }, id);
+const failed = (of) => el("span", { class: of.failed_calls ? "warn" : "muted" }, count(of.failed_calls));
+const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
+
+function poolTiles(pools) {
+  const slots = sum(pools, "slots"), busy = sum(pools, "busy_slots");
+  return [
+    tile("Workers", count(sum(pools, "workers")), muted(`${counted(slots, "slot")} in ${counted(pools.length, "pool")}`)),
+    tile("Busy", slots ? percent(busy / slots) : absent, bar(busy, slots)),
+    tile("Points queued", count(sum(pools, "queued"))),
+  ];
+}
+
+function runsView({ runs, total, running, offset, page_size: pageSize, pools }) {
+  const columns = [
+    ["Run", (run) => runLink(run.id)],
+    ["Status", badge],
+    ["ln Z", evidence, "number"],
+    ["ESS", (run) => count(run.ess || null), "number"],
+    ["Calls", (run) => count(run.calls), "number"],
+    ["Failed", failed, "number"],
+    ["Progress", (run) => [progressBar(run), el("small", { class: "muted" }, timeLeft(run))]],
+    ["Pool", (run) => run.pool],
+    ["Owner", (run) => run.owner],
+    ["Created", (run) => el("span", { class: "muted" }, date(run.created))],
+  ];
+  return [
+    el("div", { class: "tiles" }, tile("Running", count(running), muted(`of ${counted(total, "run")}`)), poolTiles(pools)),
+    card("Runs", total > pageSize && `${count(offset + 1)} to ${count(offset + runs.length)}`,
+      total ? table(runs, columns) : muted("There are none yet. Submit one with ", el("code", {}, "nestling run FILE --server ADDRESS"), "."),
+      el("div", { class: "row" },
+        offset > 0 && el("a", { href: `#/?offset=${Math.max(0, offset - pageSize)}` }, "← Newer"),
+        offset + pageSize < total && el("a", { href: `#/?offset=${offset + pageSize}` }, "Older →"))),
+  ];
+}
+
+function interval({ kind, lower, upper }, parameter) {
+  const end = (x) => (parameter.integer ? count(x) : rounded(x, parameter.sd));
+  const texts = { two_sided: `[${end(lower)}, ${end(upper)}]`, upper_limit: `< ${end(upper)}`, lower_limit: `> ${end(lower)}` };
+  return texts[kind] ?? "unconstrained";
+}
+
+const parametersCard = (summary, note) =>
+  card("Parameters", note, table(summary.parameters, [
+    ["Name", (p) => [p.name, p.derived && el("span", { class: "muted" }, " (derived)")]],
+    ["Mean ± sd", (p) => estimate(p.mean, p.sd), "number"],
+    ["68%", (p) => interval(p.interval_68, p), "number"],
+    ["95%", (p) => interval(p.interval_95, p), "number"],
+  ]));
+
+const modesCard = (summary, note) =>
+  card("Modes", note, table(summary.modes, [
+    ["Mode", (_, i) => i + 1],
+    ["Share", (mode) => percent(mode.probability), "number"],
+    ["ln Z", evidence, "number"],
+    ["At", (mode) => muted(mode.parameters.filter((p) => !p.derived).map((p) => `${p.name}\u00a0=\u00a0${rounded(p.mean, p.sd)}`).join(", "))],
+  ]));
+
+function failuresCard(run, { failures, parameters }) {
+  const point = (call) => call.point.map((value, i) => (parameters?.[i] ? `${parameters[i].name} = ${value}` : value)).join(", ");
+  return card("Failed calls", `the first ${count(failures.length)} of ${count(Math.max(run.failed_calls, failures.length))}`,
+    el("div", { class: "list scroll" }, failures.map((call) => el("div", {}, muted(`Call ${count(call.number)}, at ${point(call)}`), el("pre", {}, call.message)))));
+}
+
+function runView({ run, trace, notices, summary, provisional, problem, files }, cornerURL) {
+  const note = provisional && summary && `provisional, at ${counted(summary.calls, "call")}`;
+  const warnings = summary?.warnings ?? [];
+  return [
+    el("div", { class: "row" }, el("h1", {}, run.id), badge(run),
+      muted([`pool ${run.pool}`, run.owner, summary && `method ${summary.method}`, date(run.created)].filter(Boolean).join(" · "))),
+    run.error && banner("bad", el("pre", {}, run.error)),
+    run.waiting && banner("warn", el("p", {}, run.waiting)),
+    summary?.posterior === "emulated" && banner("active", el("p", {}, "An emulator weighted these samples, not the true likelihood.")),
+    warnings.length > 0 && el("div", { class: "list", id: "warnings" }, warnings.map((warning) => banner("warn", el("p", {}, warning)))),
+    el("div", { class: "tiles" },
+      tile("ln Z", evidence(run), muted(run.status === "converged" ? "verified" : run.running ? "running estimate" : "not verified")),
+      tile("Effective samples", count(run.ess || null)),
+      tile("Calls", count(run.calls), progressBar(run), muted(timeLeft(run))),
+      tile("Failed calls", failed(run)),
+      run.running && tile("Slots at work", `${count(run.busy_slots)} of ${count(run.slots)}`, bar(run.busy_slots, run.slots))),
+    el("div", { class: "columns" },
+      card("Posterior", note, cornerURL
+        ? el("a", { href: cornerURL, target: "_blank", title: "Open at full size" }, el("img", { class: "corner", src: cornerURL, alt: "Corner plot" }))
+        : muted(problem || "There is no corner plot yet.")),
+      el("div", { class: "stack" },
+        trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace)),
+        summary?.parameters?.length > 0 && parametersCard(summary, note),
+        summary?.modes?.length > 0 && modesCard(summary, note))),
+    files.length > 0 && card("Downloads", "", el("div", { class: "row" }, files.map((file) =>
+      el("button", { type: "button", "data-file": file.path }, file.path, " ", el("small", { class: "muted" }, bytes(file.size)))))),
+    summary?.failures?.length > 0 && failuresCard(run, summary),
+    notices.length > 0 && card("Messages", "", el("div", { class: "list scroll" }, notices.map((notice) => el("pre", {}, notice)))),
+  ];
+}
+
+function workersView({ pools }) {
+  const columns = [
+    ["Worker", (worker) => [worker.name, worker.trouble && el("p", { class: "bad" }, worker.trouble)]],
+    ["Likelihood", (worker) => worker.identity || absent],
+    ["Slots at work", (worker) => `${worker.busy_slots} of ${worker.slots}`, "number"],
+    ["Calls", (worker) => count(worker.calls), "number"],
+    ["Failed", failed, "number"],
+    ["Time busy", (worker) => percent(worker.busy_share), "number"],
+    ["", (worker) => bar(worker.busy_share, 1)],
+    ["Joined", (worker) => el("span", { class: "muted" }, date(worker.joined))],
+  ];
+  const poolCard = (pool) =>
+    card(pool.name, [pool.owner, counted(pool.workers, "worker"), counted(pool.runs, "active run"), `${count(pool.queued)} queued`].filter(Boolean).join(" · "),
+      pool.members.length ? table(pool.members, columns) : muted("No worker has joined."),
+      pool.workers > pool.members.length && muted(`and ${count(pool.workers - pool.members.length)} more`));
+  return [
+    el("div", { class: "tiles" }, poolTiles(pools)),
+    pools.length ? pools.map(poolCard)
+      : card("Pools", "", muted("There are none yet. Start one with ", el("code", {}, "nestling worker --server ADDRESS --pool NAME -- COMMAND"), ".")),
+  ];
+}

@@ -1,0 +1,124 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"mime"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/server/service"
+)
+
+// modeParameters is how many of a mode's parameters say where it is.
+const modeParameters = 6
+
+func (s *Site) withRun(next func(http.ResponseWriter, *http.Request, auth.Principal, service.RunView)) handler {
+	return func(w http.ResponseWriter, r *http.Request, viewer auth.Principal) {
+		run, err := s.runs.Run(viewer, r.PathValue("id"))
+		if err != nil {
+			http.Error(w, status.Convert(err).Message(), http.StatusNotFound)
+			return
+		}
+		next(w, r, viewer, run)
+	}
+}
+
+// keyOf tells a run from a deleted one that had its id, and perhaps another owner.
+func keyOf(run service.RunView) string { return fmt.Sprintf("%s %d", run.ID, run.Created.UnixNano()) }
+
+// describeRun gives under "corner" a value that changes when the plot does.
+func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.Principal, run service.RunView) {
+	files := outputsOf(run)
+	fields := map[string]any{"run": rowOf(run), "trace": s.traces.of(run), "notices": append([]string{}, run.Notices...), "files": files}
+	if run.State == service.Finished {
+		if result, err := readResult(run); err != nil {
+			fields["problem"] = "Cannot read result.json; resume the run to write it again."
+		} else {
+			fields["summary"] = abridge(result)
+		}
+		if slices.ContainsFunc(files, func(file output) bool { return file.Path == report.CornerFile }) {
+			fields["corner"] = run.Ended.Format(time.RFC3339Nano)
+		}
+	} else if p := s.previews.ask(run); p != nil {
+		fields["problem"], fields["summary"], fields["provisional"] = p.problem, p.summary, true
+		if p.corner != nil {
+			fields["corner"] = p.drawn.Format(time.RFC3339Nano)
+		}
+	}
+	writeJSON(w, viewer, fields)
+}
+
+func readResult(run service.RunView) (result report.Summary, err error) {
+	data, err := os.ReadFile(filepath.Join(run.Folder, report.ResultFile))
+	if err == nil {
+		err = json.Unmarshal(data, &result)
+	}
+	return result, err
+}
+
+// abridge drops what the page does not show, since it asks again and again.
+func abridge(s report.Summary) *report.Summary {
+	s.Config = nil
+	for i, mode := range s.Modes {
+		s.Modes[i].Parameters = mode.Parameters[:min(len(mode.Parameters), modeParameters)]
+	}
+	return &s
+}
+
+func (s *Site) sendCorner(w http.ResponseWriter, r *http.Request, _ auth.Principal, run service.RunView) {
+	if run.State == service.Finished {
+		sendOutput(w, r, run, report.CornerFile, "image/png")
+	} else if p := s.previews.ask(run); p != nil && p.corner != nil {
+		w.Header().Set("Content-Type", "image/png")
+		_, _ = w.Write(p.corner) // Nobody is left to tell if it fails.
+	} else {
+		http.Error(w, "There is no corner plot yet.", http.StatusNotFound)
+	}
+}
+
+type output struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+// outputsOf lists none until the run has finished, as they may be of an earlier result.
+func outputsOf(run service.RunView) []output {
+	files := []output{}
+	if run.State != service.Finished {
+		return files
+	}
+	_ = fs.WalkDir(os.DirFS(run.Folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && service.IsOutput(path) {
+			if info, err := entry.Info(); err == nil {
+				files = append(files, output{path, info.Size()})
+			}
+		}
+		return nil // A file that cannot be read is not offered.
+	})
+	return files
+}
+
+func sendFile(w http.ResponseWriter, r *http.Request, _ auth.Principal, run service.RunView) {
+	sendOutput(w, r, run, r.PathValue("path"), "application/octet-stream")
+}
+
+// sendOutput opens only a path that it has listed itself.
+func sendOutput(w http.ResponseWriter, r *http.Request, run service.RunView, name, contentType string) {
+	if !slices.ContainsFunc(outputsOf(run), func(file output) bool { return file.Path == name }) {
+		http.Error(w, "The run has no such file.", http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+	http.ServeFileFS(w, r, os.DirFS(run.Folder), name)
+}

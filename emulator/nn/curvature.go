@@ -62,13 +62,16 @@ func (c *curvature) draw(dst []float64, seed uint64) {
 // shake sums what add makes of random output deltas of covariance H.
 func (c *curvature) shake(dst []float64, seed uint64, add func(p *pass, sum, weights []float64)) {
 	c.total(dst, 2*len(dst), func(sum []float64, p *pass, i int) {
-		rng, deltas := rand.New(rand.NewPCG(seed, uint64(i))), p.outputDeltas().Data
-		for j := range deltas {
-			deltas[j] = float64(rng.Uint64()&2) - 1
-		}
+		randomSigns(p.outputDeltas().Data, 1, rand.New(rand.NewPCG(seed, uint64(i))))
 		c.curveRoot(p, c.batch[i])
 		add(p, sum, c.weights)
 	})
+}
+
+func randomSigns(x []float64, size float64, rng *rand.Rand) {
+	for i := range x {
+		x[i] = size * (float64(rng.Uint64()&2) - 1)
+	}
 }
 
 // stripeColumns is the width of the strips in which a triangle is multiplied.

@@ -160,6 +160,28 @@ func TestSolversCountTheSameDeterminedWeights(t *testing.T) {
 	})
 }
 
+func TestSpreadGivesTheLaplaceVariance(t *testing.T) {
+	for _, order := range []int{exactOrder, 3 * exactOrder} {
+		rng, d := rand.New(rand.NewPCG(1, 2)), newDirect(order)
+		addSquare(d.matrix, dense(order, order, normals(rng, order*order)))
+		d.factorize(100)
+		const count = 200
+		p, columns, got := &pass{net: &Network{}, count: count}, dense(order, count, normals(rng, order*count)), make([]float64, count)
+		p.net.setSpread(d.factor, 9, rng)
+		p.spreadOf(got, columns)
+		linalg.SolveLower(d.factor, columns)
+		want := make([]float64, count)
+		for i, x := range columns.Data {
+			want[i%count] += 9 * x * x
+		}
+		tolerance := 1e-10
+		if order > exactOrder {
+			tolerance = 1.3 * math.Sqrt(2.0/posteriorDraws)
+		}
+		requireClose(t, "the variance", got, want, tolerance)
+	}
+}
+
 func TestAdoptedWeightsComputeTheSame(t *testing.T) {
 	eachKind(t, func(t *testing.T, tr *trainer, _ *objective, rng *rand.Rand) {
 		other := randomData(rng, 100)

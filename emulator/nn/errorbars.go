@@ -3,47 +3,71 @@ package nn
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 
 	"github.com/nestling/nestling/internal/linalg"
 )
+
+// posteriorDraws stand in for a covariance of higher order than exactOrder. They make the
+// cost of an error bar linear in the weights, and the weights' part of it right to 9%.
+const posteriorDraws, exactOrder = 64, 128
+
+func spreadRows(order int) int {
+	if order <= exactOrder {
+		return order
+	}
+	return posteriorDraws
+}
+
+// setSpread takes the Cholesky factor of the posterior precision, times the root of a unit of variance.
+func (n *Network) setSpread(factor linalg.Matrix, unit float64, rng *rand.Rand) {
+	order := factor.Rows
+	spread := linalg.NewMatrix(spreadRows(order), order)
+	for i := range spread.Rows {
+		row := spread.Row(i)
+		if spread.Rows == order {
+			row[i] = math.Sqrt(unit)
+		} else {
+			randomSigns(row, math.Sqrt(unit/posteriorDraws), rng)
+		}
+		linalg.SolveLowerTransposedVector(factor, row)
+	}
+	n.Spread, n.SpreadColumns = spread.Data, order
+}
 
 // eachVariance gives, for each output, the whitened variance at each point that
 // comes from the uncertainty of the weights, in the Laplace approximation.
 func (p *pass) eachVariance(use func(k int, variances []float64)) {
 	n := p.net
-	factor := dense(n.FactorOrder, n.FactorOrder, n.Factor)
 	variances := p.deltas[0].Row(0) // No pass down to the weights writes here.
-	if n.FactorOrder == len(n.Weights) {
+	if n.SpreadColumns == len(n.Weights) {
 		for k := range n.OutputCount() {
 			p.selectOutput(k)
-			squaredLengths(variances, factor, p.jacobian(n.Weights))
+			p.spreadOf(variances, p.jacobian(n.Weights))
 			use(k, variances)
 		}
 		return
 	}
-	below := p.units[n.top()-1]
-	p.spare = grown(p.spare, len(below.Data)+p.count)
-	leverages := p.spare[copy(p.spare, below.Data):]
-	squaredLengths(leverages, factor, dense(below.Rows, below.Cols, p.spare))
+	p.spare = grown(p.spare, p.count)
+	p.spreadOf(p.spare, p.units[n.top()-1])
 	for k, scale := range n.Outputs.Scale {
 		clear(variances)
 		if scale > 0 {
-			linalg.AddScaled(variances, n.Sigma[k]/scale*n.Sigma[k]/scale, leverages)
+			linalg.AddScaled(variances, n.Sigma[k]/scale*n.Sigma[k]/scale, p.spare)
 		}
 		use(k, variances)
 	}
 }
 
-// squaredLengths writes |factor⁻¹ x|² for each of the columns x, which it spoils.
-func squaredLengths(dst []float64, factor, columns linalg.Matrix) {
-	solveLower(factor, columns)
-	if columns.Cols == 1 {
-		dst[0] = linalg.Dot(columns.Data, columns.Data)
-		return
-	}
+// spreadOf writes |Spread x|² for each of the columns x.
+func (p *pass) spreadOf(dst []float64, columns linalg.Matrix) {
+	spread := dense(spreadRows(columns.Rows), columns.Rows, p.net.Spread)
+	p.shifts = grown(p.shifts, spread.Rows*p.count)
+	shifts := dense(spread.Rows, p.count, p.shifts)
+	applyTo(shifts, spread, columns)
 	clear(dst)
-	for j := range columns.Rows {
-		for i, x := range columns.Row(j) {
+	for j := range shifts.Rows {
+		for i, x := range shifts.Row(j) {
 			dst[i] += x * x
 		}
 	}
@@ -100,7 +124,7 @@ func (t *trainer) factorAllWeights(o *objective, d *direct) bool {
 		o.setAlpha(t.net.Weights, determined)
 	}
 	ok := d.factorizeSurely(o.decay())
-	t.net.setFactor(d.factor, 1/math.Sqrt(o.unit))
+	t.net.setSpread(d.factor, o.unit, t.stream(spreadStream))
 	return ok
 }
 
@@ -126,23 +150,15 @@ func (t *trainer) factorLastLayer(o *objective) bool {
 		addSquare(dense(order, order, sum), dense(order, p.count, p.spare))
 	})
 	ok := d.factorizeSurely(o.decay())
-	n.setFactor(d.factor, 1)
+	n.setSpread(d.factor, 1, t.stream(spreadStream))
 	return ok
-}
-
-func (n *Network) setFactor(lower linalg.Matrix, scale float64) {
-	order := lower.Rows
-	n.Factor, n.FactorOrder = make([]float64, order*order), order
-	for i := range order {
-		linalg.AddScaled(n.Factor[i*order:][:i+1], scale, lower.Row(i))
-	}
 }
 
 // calibrate widens each output's error bars until chance could explain its held-out χ².
 func (t *trainer) calibrate(o *objective) {
 	n, heldOut := t.net, t.heldOut.window(t.Batch, 0)
 	n.ErrorScale = make([]float64, n.OutputCount())
-	o.sum(n.ErrorScale, len(heldOut), len(n.Factor), func(chiSquared []float64, index int) {
+	o.sum(n.ErrorScale, len(heldOut), len(n.Spread), func(chiSquared []float64, index int) {
 		b := heldOut[index]
 		p := b.run(n, n.Weights)
 		defer p.release()

@@ -2,7 +2,6 @@ package nn
 
 import (
 	"math"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -42,7 +41,7 @@ func symmetricEigen(m linalg.Matrix) (values []float64, vectors linalg.Matrix) {
 // covariance, their eigenvectors as rows, and the sum of all eigenvalues.
 func (t *trainer) principalAxes(count int) (values []float64, axes linalg.Matrix, total float64) {
 	points, d := t.training.window(t.Batch, 0), t.net.InputCount()
-	size, rng := min(d, count+extraVectors), rand.New(rand.NewPCG(t.Seed, 0))
+	size, rng := min(d, count+extraVectors), t.stream(axesStream)
 	basis, image := linalg.NewMatrix(size, d), linalg.NewMatrix(size, d)
 	for range subspaceRounds {
 		for i := range size {

@@ -51,11 +51,11 @@ type Network struct {
 	Alpha float64 `json:"alpha"`
 	// Sigma is the noise of each output, in the data's units, at a point of average weight.
 	Sigma []float64 `json:"sigma"`
-	// Factor is the lower Cholesky factor, of order FactorOrder, of a posterior
-	// precision: that of all the weights, or in a large network that of one output
+	// Spread is a matrix S, of SpreadColumns columns, for which SᵀS estimates a posterior
+	// covariance: that of all the weights, or in a large network that of one output
 	// unit's weights for unit noise. Only regression networks have one.
-	Factor      []float64 `json:"-"`
-	FactorOrder int       `json:"factor_order"`
+	Spread        []float64 `json:"-"`
+	SpreadColumns int       `json:"spread_columns"`
 	// ErrorScale widens each output's error bars, where held-out points showed them too narrow.
 	ErrorScale []float64 `json:"error_scale"`
 }
@@ -122,7 +122,7 @@ func (n *Network) Check() error {
 			return err
 		}
 	}
-	outputs, order := n.OutputCount(), n.FactorOrder
+	outputs, order := n.OutputCount(), n.SpreadColumns
 	switch {
 	case len(n.Activations) != n.top() || n.Activations[n.top()-1] != Linear || len(n.Weights) != WeightCount(n.Sizes):
 		return errors.New("the weights and activations do not fit the layers")
@@ -130,11 +130,11 @@ func (n *Network) Check() error {
 		return errors.New("the autoencoder is not symmetric")
 	case !n.Inputs.fits(n.InputCount()) || !n.Outputs.fits(outputs) || len(n.Outputs.Factor) > 0:
 		return errors.New("the whitening does not fit the layers")
-	case n.Task != Regression && order != 0, len(n.Factor) != order*order,
+	case n.Task != Regression && order != 0, len(n.Spread) != spreadRows(order)*order,
 		n.Task == Regression && (len(n.Sigma) != outputs || len(n.ErrorScale) != outputs ||
-			order != len(n.Weights) && order != n.Sizes[n.top()-1]+1 || !positiveDiagonal(n.Factor, order)):
+			order != len(n.Weights) && order != n.Sizes[n.top()-1]+1):
 		return errors.New("the error bars do not fit the layers")
-	case !finite(n.Weights) || !finite(n.Factor) || !finite(n.Sigma) || !finite(n.ErrorScale):
+	case !finite(n.Weights) || !finite(n.Spread) || !finite(n.Sigma) || !finite(n.ErrorScale):
 		return errors.New("a weight or an error bar is not finite")
 	}
 	return nil

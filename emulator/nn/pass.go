@@ -19,8 +19,8 @@ type pass struct {
 	// units end with a row of ones, which the biases multiply.
 	units []linalg.Matrix
 	// deltas are derivatives of, or with respect to, each layer's weighted sums.
-	deltas      []linalg.Matrix
-	room, spare []float64
+	deltas              []linalg.Matrix
+	room, spare, shifts []float64
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -72,18 +72,22 @@ func (p *pass) outputDeltas() linalg.Matrix { return p.deltas[p.net.top()] }
 // forward computes the layers after from, up to and including to.
 func (p *pass) forward(weights []float64, from, to int) {
 	for l := from + 1; l <= to; l++ {
-		w, values := p.net.layer(weights, l), p.values(l)
-		if p.count == 1 { // Packing for a matrix product would cost more than the product.
-			for i := range values.Data {
-				values.Data[i] = linalg.Dot(w.Row(i), p.units[l-1].Data)
-			}
-		} else {
-			linalg.Mul(values, 1, w, false, p.units[l-1], false, 0)
-		}
-		p.net.Activations[l-1].apply(values.Data)
+		applyTo(p.values(l), p.net.layer(weights, l), p.units[l-1])
+		p.net.Activations[l-1].apply(p.values(l).Data)
 	}
 	if to == p.net.top() && p.net.Task == Classification {
 		softmax(p.outputs())
+	}
+}
+
+// applyTo sets dst to a matrix times dense columns.
+func applyTo(dst, matrix, columns linalg.Matrix) {
+	if columns.Cols > 1 {
+		linalg.Mul(dst, 1, matrix, false, columns, false, 0)
+		return
+	}
+	for i := range dst.Data { // Packing one column would cost more than the product.
+		dst.Data[i] = linalg.Dot(matrix.Row(i), columns.Data)
 	}
 }
 

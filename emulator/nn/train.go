@@ -29,6 +29,16 @@ type trainer struct {
 	report            *Report
 }
 
+// The random streams of one seed.
+const (
+	spreadStream = iota - 2
+	axesStream
+	splitStream
+	firstStartStream
+)
+
+func (t *trainer) stream(number int) *rand.Rand { return rand.New(rand.NewPCG(t.Seed, uint64(number))) }
+
 // Train fits a network to data.
 func Train(data Data, config Config) (*Network, *Report, error) {
 	if err := config.Check(); err != nil {
@@ -63,7 +73,7 @@ func newTrainer(data Data, config Config) (*trainer, error) {
 	}
 
 	t := &trainer{Config: config, report: &Report{}}
-	rng, validation := rand.New(rand.NewPCG(config.Seed, 0)), data
+	rng, validation := t.stream(splitStream), data
 	var training, heldOut []int
 	if config.Validation == nil {
 		training, heldOut = data.split(config.Holdout, rng)
@@ -170,7 +180,7 @@ func (t *trainer) train() (*Network, *Report, error) {
 	}
 	var best checkpoint
 	for start := 0; start < t.Starts && !t.report.Stopped; start++ {
-		rng := rand.New(rand.NewPCG(t.Seed, uint64(start)+1))
+		rng := t.stream(firstStartStream + start)
 		t.net.Weights = make([]float64, WeightCount(t.net.Sizes))
 		switch {
 		case t.Start != nil:

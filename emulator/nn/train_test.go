@@ -79,8 +79,12 @@ func TestRampedSinc(t *testing.T) {
 		rng := newRand()
 		net, _ := train(t, toy.Sinc(200, rng), config)
 		score := toy.ScoreSinc(net, toy.Sinc(5000, rng))
-		// σ is known to 6% from 150 points, and to 10% from 50; that is 3 to 5 points of coverage.
-		if !(score.RMS < 0.025 && math.Abs(net.Sigma[0]/toy.SincNoise-1) < 0.2 && math.Abs(score.Coverage-0.68) < 0.1) {
+		limit := 0.025
+		if config.StopBy == nn.Posterior { // It charges for each weight in use, and so stops sooner.
+			limit = toy.SincNoise
+		}
+		// σ is known to 6% from 150 points, which is 3 points of coverage.
+		if !(score.RMS < limit && math.Abs(net.Sigma[0]/toy.SincNoise-1) < 0.2 && math.Abs(score.Coverage-0.68) < 0.1) {
 			t.Errorf("%s: %+v, σ = %.3f", name, score, net.Sigma[0])
 		}
 	}

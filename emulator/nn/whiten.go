@@ -116,17 +116,10 @@ func (w Whitening) apply(dst linalg.Matrix, row func(i int) []float64) {
 			dst.Data[j*dst.Stride+i] = z
 		}
 	}
-	if len(w.Factor) > 0 {
-		solveLower(w.factor(), dst)
-	}
-}
-
-// solveLower is linalg.SolveLower, for a dense b, and quick for a single column.
-func solveLower(lower, b linalg.Matrix) {
-	if b.Cols == 1 {
-		linalg.SolveLowerVector(lower, b.Data)
-	} else {
-		linalg.SolveLower(lower, b)
+	if len(w.Factor) > 0 && dst.Cols == 1 {
+		linalg.SolveLowerVector(w.factor(), dst.Data)
+	} else if len(w.Factor) > 0 {
+		linalg.SolveLower(w.factor(), dst)
 	}
 }
 

@@ -185,7 +185,8 @@ func TestFirstPointsAreInASnapshotBeforeTheyAreSent(t *testing.T) {
 	defer cancel()
 	driver, err := Open(ctx, dir, b.file())
 	must(t, err)
-	b.onCall.Store(new(func(int) {
+	// Only once, since a second worker's call may outlive the test.
+	check := sync.OnceFunc(func() {
 		b.mu.Lock()
 		point := b.calls[0]
 		b.mu.Unlock()
@@ -198,7 +199,8 @@ func TestFirstPointsAreInASnapshotBeforeTheyAreSent(t *testing.T) {
 			t.Errorf("no snapshot holds a point that is being called, whose time is unknown (%v)", err)
 		}
 		cancel()
-	}))
+	})
+	b.onCall.Store(new(func(int) { check() }))
 	_, err = driver.Run(ctx, b.pool, Options{})
 	must(t, errors.Join(err, driver.Close()))
 }

@@ -100,6 +100,21 @@ func (c *Client) Download(ctx context.Context, id, dir string) error {
 	if err != nil {
 		return err
 	}
+	return receiveFiles(stream, dir)
+}
+
+// Export writes a run's best answer so far into a folder, in the request's format.
+func (c *Client) Export(ctx context.Context, request *pb.ExportRunRequest, dir string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.ExportRun(ctx, request)
+	if err != nil {
+		return err
+	}
+	return receiveFiles(stream, dir)
+}
+
+func receiveFiles(stream grpc.ServerStreamingClient[pb.FileChunk], dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}

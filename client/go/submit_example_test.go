@@ -10,8 +10,7 @@ import (
 	"sync"
 
 	nestling "github.com/nestling/nestling/client/go"
-	pb "github.com/nestling/nestling/proto/nestling/v1"
-	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/server/service"
 )
 
@@ -43,15 +42,16 @@ func exitOn(err error) {
 // startService serves the pool "normal", whose likelihood is the standard normal.
 func startService() (address string, security nestling.Security, stop func()) {
 	security.Token = "the-token-of-this-example"
-	listener, err := security.ListenService("127.0.0.1:0")
-	exitOn(err)
 	data, err := os.MkdirTemp("", "nestling-example")
 	exitOn(err)
-	pools := &service.Pools{}
-	runs, err := service.Open(data, pools, slog.New(slog.DiscardHandler))
+	quiet := slog.New(slog.DiscardHandler)
+	keys, err := security.OpenKeyring(auth.Ledger(data), quiet)
 	exitOn(err)
-	pb.RegisterInferenceServer(listener, runs)
-	pb.RegisterWorkersServer(listener, pool.NewWorkersServer(pools.Find))
+	listener, err := security.Listen("127.0.0.1:0", keys)
+	exitOn(err)
+	runs, err := service.Open(service.Config{Data: data, Keys: keys, Log: quiet})
+	exitOn(err)
+	runs.Register(listener)
 
 	worker := nestling.Worker{Security: security, Log: func(string) {}, LogLike: func(x, _ []float64) (float64, error) {
 		return -(x[0]*x[0] + math.Log(2*math.Pi)) / 2, nil
@@ -64,7 +64,7 @@ func startService() (address string, security nestling.Security, stop func()) {
 		exitOn(runs.Close())
 		cancel()
 		tasks.Wait()
-		pools.Close()
+		keys.Close()
 		exitOn(os.RemoveAll(data))
 	}
 }

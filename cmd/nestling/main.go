@@ -107,6 +107,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newPredictCommand(),
 		newServeCommand(), newTokenCommand(), newHealthCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
+		newResumeCommand(), newDeleteCommand(),
 		&cobra.Command{
 			Use:   "version",
 			Short: "Print the version",

@@ -49,9 +49,17 @@ func tellParent(kind string, value any) {
 }
 
 func attachParent(workers *pool.Pool, slots int) error {
-	// Only then does Go poll the socket, and not hold a thread in each read.
-	if err := syscall.SetNonblock(parent.calls, true); err != nil {
+	link, err := linkToParent(slots)
+	if err != nil {
 		return err
 	}
-	return workers.Attach(packed.NewLink(os.NewFile(uintptr(parent.calls), "calls"), slots))
+	return workers.Attach(link)
+}
+
+func linkToParent(slots int) (*packed.Link, error) {
+	// Only then does Go poll the socket, and not hold a thread in each read.
+	if err := syscall.SetNonblock(parent.calls, true); err != nil {
+		return nil, err
+	}
+	return packed.NewLink(os.NewFile(uintptr(parent.calls), "calls"), slots), nil
 }

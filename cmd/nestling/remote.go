@@ -24,6 +24,7 @@ import (
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
@@ -44,10 +45,15 @@ func remoteError(address string, err error) error {
 	return fmt.Errorf("the service at %s: %s", address, auth.Explain(err))
 }
 
-func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File) error {
-	if file.Likelihood.Pool == "" {
-		return badInput(errors.New("a service runs no command and dials no address for a client; " +
+func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWorkers bool) error {
+	switch lends := lendsWorkers(file); {
+	case !lends && file.Likelihood.Pool == "":
+		return badInput(errors.New("a service dials no address and opens no file for a client; " +
 			"give --pool NAME, or make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))
+	case !lends && choseWorkers:
+		return badInput(errors.New("--workers is for a command or a program; a pool has the workers that join it"))
+	case f.workers < 1 || f.workers > worker.MaxSlots:
+		return badInput(fmt.Errorf("--workers is %d; give a number from 1 to %d", f.workers, worker.MaxSlots))
 	}
 	client, err := nestling.Connect(f.server, f.security)
 	if err != nil {
@@ -58,8 +64,15 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File) error {
 	if err != nil {
 		return err
 	}
-	summary, err := f.follow(ctx, client, id, file)
-	if err != nil && ctx.Err() != nil {
+	var summary report.Summary
+	if lendsWorkers(file) {
+		summary, err = f.lend(ctx, client, id, file)
+	} else if err = f.submit(ctx, client, id, file); err == nil {
+		summary, err = f.watch(ctx, client, id)
+	}
+	if _, settled := errors.AsType[exitError](err); settled {
+		return err
+	} else if err != nil && ctx.Err() != nil {
 		return exitError{exitStopped, fmt.Errorf("the run goes on at the service. The same command watches it again, "+
 			"and `nestling cancel %s --server %s` stops it", id, f.server)}
 	} else if err != nil {
@@ -98,20 +111,20 @@ func (f *runFlags) remoteID() (string, error) {
 	return id, atomicfile.WriteString(filepath.Join(f.out, remoteIDFile), id+"\n")
 }
 
-// follow starts or resumes the run, and watches it.
-func (f *runFlags) follow(ctx context.Context, client *nestling.Client, id string, file *runfile.File) (summary report.Summary, err error) {
+// submit starts or resumes the run.
+func (f *runFlags) submit(ctx context.Context, client *nestling.Client, id string, file *runfile.File) error {
 	text, err := json.Marshal(file)
 	if err != nil {
-		return summary, err
+		return err
 	}
 	_, err = client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel), RetryFailed: f.retryFailed})
 	if status.Code(err) == codes.NotFound {
 		_, err = client.CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel)})
 	}
-	if err != nil {
-		return summary, err
+	if status.Code(err) == codes.AlreadyExists {
+		return badInput(fmt.Errorf("%s belongs to the run %s, which is not this token's; use its owner's token, or another folder with --out", f.out, id))
 	}
-	return f.watch(ctx, client, id)
+	return err
 }
 
 // watch waits for a run's end, and fetches its files.
@@ -131,6 +144,8 @@ func (f *runFlags) watch(ctx context.Context, client *nestling.Client, id string
 	switch {
 	case run.GetState() == pb.Run_STATE_REFUSED:
 		return summary, badInput(err)
+	case run.GetState() == pb.Run_STATE_HELD:
+		return summary, exitError{exitStopped, err}
 	case err != nil:
 		return summary, err
 	}
@@ -170,7 +185,7 @@ func newRunsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, client *nestling.Client, _ []string) error {
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "ID\tCREATED\tPOOL\tSTATUS\tCALLS\tLN Z")
+		fmt.Fprintln(table, "ID\tOWNER\tCREATED\tPOOL\tSTATUS\tCALLS\tLN Z")
 		for request := (&pb.ListRunsRequest{}); ; {
 			page, err := client.ListRuns(ctx, request)
 			if err != nil {
@@ -182,7 +197,7 @@ func newRunsCommand() *cobra.Command {
 					evidence = run.Progress.LogEvidence
 				}
 				fmt.Fprintln(table, printable(strings.Join([]string{
-					run.Id, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
+					run.Id, run.Owner, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
 					grouped(run.Progress.GetCalls()), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
 				}, "\t")))
 			}
@@ -211,6 +226,33 @@ func newCancelCommand() *cobra.Command {
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
 		}
+		return err
+	})
+}
+
+func newResumeCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "resume ID",
+		Short:   "Go on with a run of a service that was cancelled, held or failed",
+		Example: "  nestling resume k3v9q2m7x1ab --server head-node:7433",
+		Args:    oneArgument("the id that nestling runs shows"),
+	}, func(ctx context.Context, client *nestling.Client, args []string) error {
+		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: args[0]})
+		if err == nil {
+			fmt.Println(printable(run.Id + ": " + statusOf(run)))
+		}
+		return err
+	})
+}
+
+func newDeleteCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "delete ID",
+		Short:   "Remove a run that is not running from a service, with its calls and files",
+		Example: "  nestling delete k3v9q2m7x1ab --server head-node:7433",
+		Args:    oneArgument("the id that nestling runs shows"),
+	}, func(ctx context.Context, client *nestling.Client, args []string) error {
+		_, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: args[0]})
 		return err
 	})
 }

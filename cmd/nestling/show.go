@@ -16,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/report/corner"
+	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
 )
@@ -36,7 +38,9 @@ func outputFolder(path string) string {
 func inspect(ctx context.Context, dir string) (report.Run, error) {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // A reader has nothing to save.
 	outcome, err := server.Inspect(ctx, dir)
-	if errors.Is(err, store.ErrNoRun) {
+	if _, missing := os.Stat(filepath.Join(dir, remoteIDFile)); missing == nil && errors.Is(err, store.ErrNoRun) {
+		err = fmt.Errorf("%w; a service has this run's calls, so give its address with --server", err)
+	} else if errors.Is(err, store.ErrNoRun) {
 		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s", err, store.FileName)
 	}
 	return outcome, err
@@ -44,12 +48,16 @@ func inspect(ctx context.Context, dir string) (report.Run, error) {
 
 func newShowCommand() *cobra.Command {
 	var asJSON bool
+	var remote fetchFlags
 	command := &cobra.Command{
 		Use:     "show FOLDER",
 		Short:   "Print the best answer so far of a running, stopped or finished run",
 		Example: "  nestling show run.out\n  nestling show run.out --json",
 		Args:    oneArgument(folderArgument),
 		RunE: func(command *cobra.Command, args []string) error {
+			if remote.server != "" {
+				return remote.show(command.Context(), args[0], asJSON)
+			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
 			if err == nil {
@@ -65,11 +73,13 @@ func newShowCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	remote.add(command.Flags())
 	return command
 }
 
 func newExportCommand() *cobra.Command {
 	var format, out string
+	var remote fetchFlags
 	command := &cobra.Command{
 		Use:   "export FOLDER",
 		Short: "Write a run's samples or its table, as they stand now",
@@ -80,29 +90,44 @@ func newExportCommand() *cobra.Command {
 			if format = strings.ToLower(format); !slices.Contains(report.Formats(), format) {
 				return badInput(fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(report.Formats(), ", ")))
 			}
+			if remote.server != "" {
+				id, dir := remoteRun(args[0])
+				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format}, cmp.Or(out, report.DefaultPath(dir, format)))
+			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
 			if err != nil {
 				return err
 			}
 			out = cmp.Or(out, report.DefaultPath(dir, format))
-			return announce(out, outcome, report.Export(format, out, outcome))
+			return announce(out, outcome.Status, report.Export(format, out, outcome))
 		},
 	}
 	command.Flags().StringVar(&format, "format", "getdist", "one of "+strings.Join(report.Formats(), ", "))
 	command.Flags().StringVar(&out, "out", "", "the `path` of the file, or of the chains' folder (default: in the run's folder)")
+	remote.add(command.Flags())
 	return command
 }
 
 func newPlotCommand() *cobra.Command {
 	var names []string
 	var out string
+	var remote fetchFlags
 	command := &cobra.Command{
 		Use:     "plot FOLDER",
 		Short:   "Draw a run's corner plot, as it stands now",
 		Example: "  nestling plot run.out\n  nestling plot run.out --params omega_m,hrd --out figure.pdf",
 		Args:    oneArgument(folderArgument),
 		RunE: func(command *cobra.Command, args []string) error {
+			if remote.server != "" {
+				id, dir := remoteRun(args[0])
+				out = cmp.Or(out, filepath.Join(dir, report.CornerFile))
+				format := strings.ToLower(strings.TrimPrefix(filepath.Ext(out), "."))
+				if !slices.Contains(corner.Formats(), format) {
+					return badInput(fmt.Errorf("cannot tell the format of %q; end the name with .%s", out, strings.Join(corner.Formats(), " or .")))
+				}
+				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format, Parameters: names}, out)
+			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
 			if err != nil {
@@ -116,21 +141,22 @@ func newPlotCommand() *cobra.Command {
 			if _, ofFile := errors.AsType[*os.PathError](err); err != nil && !ofFile && !errors.Is(err, report.ErrNoSamples) {
 				return badInput(err)
 			}
-			return announce(out, outcome, err)
+			return announce(out, outcome.Status, err)
 		},
 	}
 	command.Flags().StringSliceVar(&names, "params", nil, "the `names` of the parameters to show, separated by commas (default: all)")
 	command.Flags().StringVar(&out, "out", "", "the `file` to write, as .png, .pdf or .svg (default: corner.png in the run's folder)")
+	remote.add(command.Flags())
 	return command
 }
 
 // announce prints the path of what was written, if it was.
-func announce(path string, outcome report.Run, err error) error {
+func announce(path, status string, err error) error {
 	if err != nil {
 		return err
 	}
-	if outcome.Status != server.Converged {
-		fmt.Fprintf(os.Stderr, "nestling: the run's status is %s, so this may not be its final answer\n", outcome.Status)
+	if status != server.Converged {
+		fmt.Fprintf(os.Stderr, "nestling: the run's status is %s, so this may not be its final answer\n", printable(status))
 	}
 	fmt.Println(path)
 	return nil

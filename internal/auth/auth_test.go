@@ -136,8 +136,8 @@ func TestNoPlaintextBeyondLoopbackUnlessTrusted(t *testing.T) {
 	must(t, err)
 }
 
-func TestTLS(t *testing.T) {
-	newUser(t)
+// certified has a new certificate, which is its own authority.
+func certified(t *testing.T) Options {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
@@ -148,10 +148,56 @@ func TestTLS(t *testing.T) {
 	options := Options{CertFile: filepath.Join(t.TempDir(), "cert.pem"), KeyFile: filepath.Join(t.TempDir(), "key.pem")}
 	must(t, os.WriteFile(options.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
 	must(t, os.WriteFile(options.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	return options
+}
 
+func TestTLS(t *testing.T) {
+	newUser(t)
+	options := certified(t)
 	address := serve(t, options.ListenService)
 	wantAccess(t, Options{CAFile: options.CertFile}, address, codes.OK)
 	if err, _, _ := try(t, Options{}, address); status.Code(err) != codes.Unavailable {
 		t.Errorf("without TLS: error = %v, want no connection", err)
+	}
+}
+
+func TestMutualTLS(t *testing.T) {
+	newUser(t)
+	server, member, stranger := certified(t), certified(t), certified(t)
+	server.ClientCAFile, member.CAFile, stranger.CAFile = member.CertFile, server.CertFile, server.CertFile
+	address := serve(t, server.ListenService)
+	wantAccess(t, member, address, codes.OK)
+	for _, options := range []Options{stranger, {CAFile: server.CertFile}} {
+		if err, _, _ := try(t, options, address); status.Code(err) != codes.Unavailable {
+			t.Errorf("%+v: error = %v, want no connection", options, err)
+		}
+	}
+	member.Token = "guess"
+	wantAccess(t, member, address, codes.Unauthenticated)
+}
+
+func TestLedgerRefusesWhatWouldConfuseTokens(t *testing.T) {
+	ledger, secret := Ledger(t.TempDir()), rand.Text()
+	jobs := Grant{Name: "jobs", Role: Worker}
+	must(t, ledger.Add(jobs, secret))
+	must(t, ledger.Add(jobs, secret))
+	for _, test := range []struct {
+		grant        Grant
+		secret, want string
+	}{
+		{jobs, rand.Text(), "already a token"},
+		{Grant{Name: "jobs", Role: Admin}, secret, "already the worker token"},
+		{Grant{Name: "alice", Role: User}, "short", "at least 16"},
+		{Grant{Name: "alice", Role: "root"}, rand.Text(), "no role"},
+		{Grant{Name: "a/b", Role: User}, rand.Text(), "small letters"},
+		{Grant{Name: "alice", Role: User, Owner: "admin"}, rand.Text(), "another name"},
+	} {
+		if err := ledger.Add(test.grant, test.secret); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%+v: error = %v, want %q", test.grant, err, test.want)
+		}
+	}
+	must(t, ledger.Revoke("jobs"))
+	if err := ledger.Add(jobs, secret); err == nil || !strings.Contains(err.Error(), "revoked") {
+		t.Errorf("adding a revoked secret: error = %v", err)
 	}
 }

@@ -224,12 +224,51 @@ func TestDialInCallSurvivesARestartOfTheService(t *testing.T) {
 	waitForWorkers(t, p, 2)
 	d = open(t, p, Run{Probe: probe})
 	must(t, d.Verify(t.Context()))
-	d.submit(2)
+	d.submit(3) // The first two are the last that the old worker had.
 	eventually(t, "the other point", func() bool { return d.take() == nil && len(d.logLikes) == 1 })
 	close(slow.open)
 	d.compute(10)
 	if calls := slow.calls.Load(); calls != 1 {
 		t.Errorf("the point was computed %d times", calls)
+	}
+}
+
+// counted counts the points that it computes, apart from probes.
+type counted struct {
+	worker.Evaluator
+	points *atomic.Int64
+}
+
+func (c counted) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.EvaluateResponse {
+	if !request.Probe {
+		c.points.Add(int64(len(request.Numbers)))
+	}
+	return c.Evaluator.Evaluate(ctx, request)
+}
+
+func TestFirstWorkerBackLeavesTheOthersTheirPoints(t *testing.T) {
+	p, points := testPool(t, calm), new(atomic.Int64)
+	address, stop := service(t, anyPort, p)
+	dialIn(t, address, counted{group(t, 1, ""), points})
+	d := open(t, p, Run{})
+	d.compute(1)
+	d.compute(1) // Which acknowledges the first answer.
+	probe := d.Stats().Probe
+	stop()
+	p.Close()
+
+	patient := calm
+	patient.regroup = time.Hour
+	p = testPool(t, patient)
+	p.ExpectReturns()
+	must(t, p.Attach(counted{group(t, 1, ""), points}))
+	d = open(t, p, Run{Probe: probe})
+	must(t, d.Verify(t.Context()))
+	d.submit(2)
+	service(t, address, p)
+	d.compute(0)
+	if got := points.Load(); got != 2 {
+		t.Errorf("2 points took %d calls", got)
 	}
 }
 

@@ -152,6 +152,9 @@ func (s *Service) ResumeRun(ctx context.Context, request *pb.ResumeRunRequest) (
 	stored, current := r.state()
 	next := stored
 	next.RunFile, next.Parallel, next.RetryFailed = cmp.Or(request.RunFile, stored.RunFile), int(request.Parallel), request.RetryFailed
+	if request.RunFile == "" {
+		next.Parallel = cmp.Or(next.Parallel, stored.Parallel)
+	}
 	if current == nil {
 		if err = s.checkRoom(stored.Owner, false); err == nil {
 			err = s.start(r, next)

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -121,15 +123,18 @@ func (v RunView) message() *pb.Run {
 
 // describeFully adds Result.Json.
 func (r *run) describeFully() (*pb.Run, error) {
-	out := r.view().message()
+	view := r.view()
+	out := view.message()
 	if out.Result == nil {
 		return out, nil
 	}
 	if out.State == pb.Run_STATE_CANCELLED {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		out.Result.Json = r.partial
-		return out, nil
+		var headline strings.Builder
+		err := view.Headline.WriteJSON(&headline)
+		out.Result.Json = cmp.Or(r.partial, headline.String())
+		return out, err
 	}
 	data, err := os.ReadFile(filepath.Join(r.dir, report.ResultFile))
 	if err != nil {

@@ -355,7 +355,7 @@ type Result struct {
 	LogEvidence float64 `protobuf:"fixed64,2,opt,name=log_evidence,json=logEvidence,proto3" json:"log_evidence,omitempty"`
 	// The standard error of log_evidence.
 	LogEvidenceError float64 `protobuf:"fixed64,3,opt,name=log_evidence_error,json=logEvidenceError,proto3" json:"log_evidence_error,omitempty"`
-	// The whole of result.json. That of a cancelled run is empty after a restart.
+	// The whole of result.json. After a restart, a cancelled run has only its headline.
 	Json          string `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -740,7 +740,8 @@ type ResumeRunRequest struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// If set, the run file to go on with: it may have another target, max_calls or pool.
 	RunFile string `protobuf:"bytes,2,opt,name=run_file,json=runFile,proto3" json:"run_file,omitempty"`
-	// The most points asked for and not yet told; 0 follows the pool.
+	// The most points asked for and not yet told. 0 follows the pool, or with no
+	// run_file keeps the run's setting.
 	Parallel uint32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// Whether to call the failed points again.
 	RetryFailed   bool `protobuf:"varint,4,opt,name=retry_failed,json=retryFailed,proto3" json:"retry_failed,omitempty"`

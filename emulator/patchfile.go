@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/emulator/svm"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -103,19 +104,24 @@ func decodePatchwork(data []byte, description *Description) (Model, error) {
 func (p *Patch) fits(d, derived int) bool {
 	m := &p.Model
 	n := m.Count()
-	frameFits := func(f *gp.Frame) bool {
-		return len(f.Center) == d && len(f.Factor) == d*d && len(f.Whiten) == d*d && indexes(f.Periodic, d, d)
-	}
-	return (m.Kernel == gp.RBF || m.Kernel == gp.Matern) && frameFits(&m.Frame) && frameFits(&p.Trust) &&
+	return (m.Kernel == gp.RBF || m.Kernel == gp.Matern) && frameFits(&m.Frame, d) && frameFits(&p.Trust, d) &&
 		len(m.Lengths) == d && slices.Min(m.Lengths) > 0 && m.Amplitude > 0 &&
 		len(m.Points) == n*d && m.Appended >= 0 && m.Appended < n && len(m.Terms) > 0 && len(m.Terms) <= n &&
 		!slices.ContainsFunc(m.Terms, func(t gp.Term) bool { return !indexes(t, 2*d, maxDegree) }) &&
 		len(m.Outputs) == 1+derived && m.Outputs[0] != nil &&
 		!slices.ContainsFunc(m.Outputs, func(values []float64) bool { return values != nil && len(values) != n }) &&
-		(p.Classifier == nil || len(p.Classifier.Support) == d*len(p.Classifier.Weights))
+		classifierFits(p.Classifier, d) && classifierFits(p.Fence, d)
 }
 
 // indexes reports whether the list holds at most so many indices below length.
 func indexes(list []int, length, most int) bool {
 	return len(list) <= most && !slices.ContainsFunc(list, func(i int) bool { return i < 0 || i >= length })
+}
+
+func frameFits(f *gp.Frame, d int) bool {
+	return len(f.Center) == d && len(f.Factor) == d*d && len(f.Whiten) == d*d && indexes(f.Periodic, d, d)
+}
+
+func classifierFits(c *svm.Classifier, d int) bool {
+	return c == nil || len(c.Support) == d*len(c.Weights)
 }

@@ -154,5 +154,5 @@ func (w *Patchwork) Gradient(point []float64) []float64 {
 		return make([]float64, len(point))
 	}
 	at := warped.Point(make([]float64, len(point)), 0)
-	return w.Warp.backwardGradient(w.Patches[sources[0]].Model.Gradient(at), at)
+	return w.Warp.backwardGradient(w.Patches[sources[0]].Model.Gradient(at), at, true)
 }

@@ -38,12 +38,15 @@ func (w Warp) Backward(point []float64) []float64 {
 	return point
 }
 
-// backwardGradient turns the gradient of the log-posterior at a warped point
-// into that of the log-likelihood on the unit cube, in place.
-func (w Warp) backwardGradient(gradient, warped []float64) []float64 {
+// backwardGradient turns a gradient at a warped point into that of the
+// log-likelihood on the unit cube, in place. It may include the prior's.
+func (w Warp) backwardGradient(gradient, warped []float64, withPrior bool) []float64 {
 	for _, j := range w {
 		x := (warped[j] - 0.5) * warpSigmas
-		gradient[j] = (gradient[j]/warpSigmas + x) * math.Sqrt(2*math.Pi) * math.Exp(x*x/2)
+		if gradient[j] /= warpSigmas; withPrior {
+			gradient[j] += x
+		}
+		gradient[j] *= math.Sqrt(2*math.Pi) * math.Exp(x*x/2)
 	}
 	return gradient
 }

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/nestling/nestling/internal/linalg"
@@ -42,6 +43,9 @@ func (h *History) DerivedAt(number int) []float64 {
 
 // Allowed reports whether a told point has a finite log-likelihood.
 func (h *History) Allowed(number int) bool { return h.LogLikes[number] > math.Inf(-1) }
+
+// Compare orders two told points by likelihood, with failed calls lowest.
+func (h *History) Compare(a, b int) int { return cmp.Compare(h.LogLikes[a], h.LogLikes[b]) }
 
 // Gather copies the numbered points into a new block.
 func (h *History) Gather(numbers []int) *linalg.Points {

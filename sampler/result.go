@@ -38,6 +38,8 @@ type Result struct {
 	// it expected of true calls before it was told them.
 	Emulator    emulator.Emulator
 	Predictions []Prediction
+	// EmulatorChecked means that true calls have confirmed its posterior.
+	EmulatorChecked bool
 }
 
 // Prediction is what an emulator expected of a point in the History.

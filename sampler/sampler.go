@@ -7,6 +7,8 @@
 // the same sequence of calls give the same run.
 package sampler
 
+import "github.com/nestling/nestling/emulator"
+
 // Sampler is one run of one method. It is not safe for concurrent use.
 type Sampler interface {
 	// Ask appends one point to the History. It reports false, and changes
@@ -101,4 +103,15 @@ func PeriodicAxes(axes []Axis) []int {
 		}
 	}
 	return periodic
+}
+
+// Warp lists the axes that an emulator stretches: those of unbounded priors.
+func Warp(axes []Axis) emulator.Warp {
+	var warp emulator.Warp
+	for j, axis := range axes {
+		if axis.OpenBelow || axis.OpenAbove {
+			warp = append(warp, j)
+		}
+	}
+	return warp
 }

@@ -52,10 +52,15 @@ func (l *Learner) acquire() Request {
 	}
 	c := b.candidates
 
+	// The emulated peak may be a point that has been asked for already.
+	peak, taken := c.points.Point(make([]float64, l.dimensions()), 0), b.Picks
+	if l.asked(peak) {
+		taken, b.Probed = append([]int{0}, taken...), b.Probed || b.Streak > 0
+	}
 	pick := 0
-	promising := c.means[0] > b.Best+0.5 && c.sds[0] < c.means[0]-b.Best+c.temperature && c.belief.SD(0) > c.sds[0]/2 || !b.Probed && b.Streak > 0
-	if !promising || slices.Contains(b.Picks, 0) {
-		pick = c.best(asked/len(unsettled), b.Picks)
+	promising := c.means[0] > b.Best+0.5 && c.sds[0] < c.means[0]-b.Best+c.temperature && c.belief.SD(0) > c.sds[0]/2
+	if slices.Contains(taken, 0) || !promising && (b.Probed || b.Streak == 0) {
+		pick = c.best(asked/len(unsettled), taken)
 	} else if b.Streak > 0 {
 		b.Probed = true
 	}
@@ -63,6 +68,13 @@ func (l *Learner) acquire() Request {
 	c.belief.Believe(pick)
 	point := c.points.Point(make([]float64, l.dimensions()), pick)
 	return Request{Phase: Learning, Index: index, Point: point, Mean: c.means[pick], SD: c.sds[pick]}
+}
+
+// asked reports whether a point has been asked for, up to rounding.
+func (l *Learner) asked(point []float64) bool {
+	same := func(other []float64) bool { return floats.Distance(point, other, math.Inf(1)) < 1e-15 }
+	return slices.ContainsFunc(l.Observations, func(o Observation) bool { return same(o.Point) }) ||
+		slices.ContainsFunc(l.Requests, func(r Request) bool { return same(r.Point) })
 }
 
 // best maximizes exp(2ζμ)σ with ζ = d^-0.85, as GPry does, on two turns of four.

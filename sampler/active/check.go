@@ -58,6 +58,8 @@ type Trial struct {
 	LogLike, SD               float64 // The emulator's.
 	// Derived holds the emulator's values, and once told, their errors.
 	Derived []float64
+	// Original is the first trial at this point. Only that one is called.
+	Original int
 }
 
 // startCheck freezes the emulator, and draws the calls that will test it.
@@ -95,6 +97,7 @@ func (l *Learner) startCheck() {
 		trial, favor := pool[k], chances[k]*float64(len(pool))
 		trial.LogScale, trial.Expected, trial.Derived = trial.LogScale+math.Log(favor), trial.Expected/favor, slices.Clone(trial.Derived)
 		c.Trials = append(c.Trials, trial)
+		c.Trials[len(c.Trials)-1].Original = slices.IndexFunc(c.Trials, func(t Trial) bool { return slices.Equal(t.Point, trial.Point) })
 	}
 	for o := range len(patchwork.Patches[0].Model.Outputs) - 1 {
 		values, weights := derivedColumn(c.Trials, o)
@@ -173,11 +176,22 @@ func derivedColumn(trials []Trial, output int) (values, weights []float64) {
 
 func (l *Learner) planBlock() {
 	c := l.Check
-	for _, trial := range c.Trials[c.Planned : c.Planned+checkCalls] {
-		point, _ := l.warped(trial.Point)
-		l.Queue = append(l.Queue, Request{Phase: Checking, Index: l.Checks, Point: point})
+	for end := c.Planned + checkCalls; c.Planned < end; c.Planned++ {
+		if trial := &c.Trials[c.Planned]; trial.Original == c.Planned {
+			point, _ := l.warped(trial.Point)
+			l.Queue = append(l.Queue, Request{Phase: Checking, Index: l.Checks, Point: point})
+		}
 	}
-	c.Planned += checkCalls
+	if c.answerRepeats(); c.Told == c.Planned {
+		l.fail(math.Inf(1), "its posterior rests on a few points")
+	}
+}
+
+// answerRepeats tells the next trials, for as long as they repeat earlier ones.
+func (c *Check) answerRepeats() {
+	for ; c.Told < c.Planned && c.Trials[c.Told].Original < c.Told; c.Told++ {
+		c.Trials[c.Told] = c.Trials[c.Trials[c.Told].Original]
+	}
 }
 
 // missesKnownPoints reports whether a call in the posterior's bulk was far above
@@ -202,6 +216,7 @@ func (l *Learner) checked(number, index int) {
 	} else if trial.Found = math.Exp(min(l.history.LogLikes[number]-trial.LogScale, 100)); trial.Derived != nil {
 		floats.Sub(trial.Derived, l.history.DerivedAt(number))
 	}
+	c.answerRepeats()
 
 	divergence, influence := c.divergence(), c.influence()
 	switch {
@@ -234,66 +249,6 @@ func (l *Learner) fail(divergence float64, reason string) {
 	default:
 		l.giveUp(Lost, reason)
 	}
-}
-
-// corrections are the told calls' (L - L̃)/(q Z̃).
-func (c *Check) corrections() []float64 {
-	corrections := make([]float64, c.Told)
-	for k, trial := range c.Trials[:c.Told] {
-		corrections[k] = trial.Found - trial.Expected
-	}
-	return corrections
-}
-
-// estimate is the corrected evidence. Its error has Student's factor for the few
-// calls that make up the scatter. So few can miss a rare large correction, so the
-// scatter is taken as no less than the model expects.
-func (c *Check) estimate() sampler.Estimate {
-	corrections := c.corrections()
-	mean, variance := stat.MeanVariance(corrections, nil)
-	n := float64(c.Told)
-	if variance > 0 {
-		freedom := min(max(2*n*variance*variance/stat.Moment(4, corrections, nil), 4), n)
-		variance *= freedom / (freedom - 2)
-	}
-	return sampler.Estimate{
-		LogEvidence: c.Emulated.LogEvidence + math.Log1p(mean),
-		Error:       math.Hypot(c.Emulated.Error, math.Sqrt(max(variance, c.Doubt)/n)/(1+mean)),
-	}
-}
-
-// divergence is four times the squared Hellinger distance between the two
-// posteriors. That is their KL divergence when they are close, and stays finite
-// where one of them is zero.
-func (c *Check) divergence() float64 {
-	var expected, found, shared float64
-	for _, trial := range c.Trials[:c.Told] {
-		expected, found, shared = expected+trial.Expected, found+trial.Found, shared+math.Sqrt(trial.Expected*trial.Found)
-	}
-	if shared == 0 {
-		return 4
-	}
-	return max(4*(1-shared/math.Sqrt(expected*found)), 0)
-}
-
-// influence is the most that one call moves ln Z.
-func (c *Check) influence() float64 {
-	corrections := c.corrections()
-	mean := stat.Mean(corrections, nil)
-	return max(floats.Max(corrections)-mean, mean-floats.Min(corrections)) / float64(c.Told)
-}
-
-// derivedError is the largest RMS error of a derived value, over its sd.
-func (c *Check) derivedError() float64 {
-	worst := 0.0
-	for o, sd := range c.DerivedSD {
-		errors, weights := derivedColumn(c.Trials[:c.Told], o)
-		values, _ := derivedColumn(c.Trials[c.Told:], o)
-		// A constant is emulated to rounding, which is then all of its spread.
-		rounding := 1e-9*floats.Norm(values, math.Inf(1)) + math.SmallestNonzeroFloat64
-		worst = max(worst, math.Sqrt(stat.MomentAbout(2, errors, 0, weights))/(sd+rounding))
-	}
-	return worst
 }
 
 // unfenced is a patch that knows of no excluded points.

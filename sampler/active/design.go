@@ -44,6 +44,27 @@ func (l *Learner) design(count int) {
 	}
 }
 
+// skipKnownGround drops the planned points that lie among inherited ones. Priors
+// may have been widened since those were called, so the rest is still searched.
+func (l *Learner) skipKnownGround() {
+	if l.Inherited < l.enough() {
+		return
+	}
+	known := l.gather(l.everything())
+	low, high := make([]float64, l.dimensions()), make([]float64, l.dimensions())
+	for j := range low {
+		low[j], high[j] = slices.Min(known.Axis(j)), slices.Max(known.Axis(j))
+	}
+	l.Queue = slices.DeleteFunc(l.Queue, func(request Request) bool {
+		for j, u := range request.Point {
+			if u < low[j] || u > high[j] {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 // fold brings a point into the cube, in place: it wraps along periodic axes and
 // reflects along the others.
 func (l *Learner) fold(point []float64) []float64 {
@@ -63,7 +84,7 @@ func (l *Learner) fold(point []float64) []float64 {
 
 // endDesign starts the first basin once enough points are allowed.
 func (l *Learner) endDesign() {
-	if len(l.Observations) < l.designSize() {
+	if len(l.Observations) < l.DesignEnd {
 		return
 	}
 	all := l.everything()

@@ -85,6 +85,7 @@ type Learner struct {
 	Requests     []Request // Pending, oldest first.
 	Queue        []Request // Planned, and not yet asked.
 	Basins       []*Basin
+	DesignEnd    int // The count of observations at which the first design is done.
 	Designs      int // How often the prior has been filled.
 	ScoutCalls   int
 	Checks       int // How many have begun.
@@ -107,7 +108,9 @@ func New(settings Settings, goal sampler.Goal, history, known *sampler.History) 
 		}
 	}
 	l.Inherited = len(l.Observations)
-	l.design(l.designSize() - l.Inherited)
+	l.design(l.designSize())
+	l.skipKnownGround()
+	l.DesignEnd = l.Inherited + len(l.Queue)
 	l.advance()
 	return l
 }
@@ -141,15 +144,7 @@ func (l *Learner) random(stream uint64) *rand.Rand {
 	return random.Stream()
 }
 
-func (l *Learner) warp() emulator.Warp {
-	var warp emulator.Warp
-	for j, axis := range l.Axes {
-		if axis.OpenBelow || axis.OpenAbove {
-			warp = append(warp, j)
-		}
-	}
-	return warp
-}
+func (l *Learner) warp() emulator.Warp { return sampler.Warp(l.Axes) }
 
 // warped maps one point of the unit cube, and gives the prior's log-density.
 func (l *Learner) warped(point []float64) ([]float64, float64) {

@@ -72,9 +72,15 @@ func (l *Learner) Result() *sampler.Result {
 	if l.Phase == Learned && l.Check != nil {
 		headline = l.Check.estimate()
 		result.Verification = &sampler.Verification{
-			Calls: l.Check.Told, Draws: l.Check.Told, Rounds: l.Checks, ParetoK: math.NaN(), Divergence: l.Check.divergence(),
+			Draws: l.Check.Told, Rounds: l.Checks, ParetoK: math.NaN(), Divergence: l.Check.divergence(),
+		}
+		for k, trial := range l.Check.Trials[:l.Check.Told] {
+			if trial.Original == k {
+				result.Verification.Calls++
+			}
 		}
 		result.Converged = len(result.Warnings) == 0
+		result.EmulatorChecked = result.Converged
 	} else if l.Goal.Verify || len(l.unsettled()) > 0 {
 		result.Warnings = append(result.Warnings, "the emulator has not passed a check, so the evidence and the constraints may be wrong")
 	}

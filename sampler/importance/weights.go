@@ -49,12 +49,12 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 	for m, mode := range modes {
 		if len(mode.numbers) > 0 {
 			found[m].Evidence, found[m].ESS = Estimate(mode.logWeights, draws)
-			found[m].Best = slices.MaxFunc(mode.numbers, byLogLike(history))
+			found[m].Best = slices.MaxFunc(mode.numbers, history.Compare)
 			order = append(order, m)
 		}
 	}
 	for i, m := range partition.Classify(history, peaks) {
-		found[m].Best = slices.MaxFunc([]int{found[m].Best, peaks[i]}, byLogLike(history))
+		found[m].Best = slices.MaxFunc([]int{found[m].Best, peaks[i]}, history.Compare)
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Compare(found[b].Evidence.LogEvidence, found[a].Evidence.LogEvidence)
@@ -88,9 +88,4 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 		}
 	}
 	return result
-}
-
-// byLogLike orders told points by likelihood, with failed calls lowest.
-func byLogLike(history *sampler.History) func(a, b int) int {
-	return func(a, b int) int { return cmp.Compare(history.LogLikes[a], history.LogLikes[b]) }
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/active"
+	"github.com/nestling/nestling/sampler/bambi"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/nested"
 )
 
 // Names lists the methods.
-func Names() []string { return []string{"auto", "multinest", "gp"} }
+func Names() []string { return []string{"auto", "multinest", "gp", "bambi"} }
 
 // Config is everything that decides the course of a run.
 type Config struct {
@@ -29,6 +30,8 @@ type Config struct {
 	Goal      sampler.Goal
 	MultiNest MultiNest
 	GP        GP
+	// Guide is a saved emulator that answers where it is sure. It may be nil.
+	Guide bambi.Guide
 	// Cost is the declared time of one call, or zero.
 	Cost time.Duration
 }
@@ -55,7 +58,7 @@ const (
 func (c Config) Emulates() bool {
 	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
-	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && suited
+	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && suited
 }
 
 // MultiNest holds the settings of ellipsoidal nested sampling. Zero values are
@@ -81,6 +84,9 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	settings, err := config.settings()
 	if err != nil {
 		return nil, err
+	}
+	if config.Method == "bambi" || config.Guide != nil {
+		return newScreened(config, settings, history), nil
 	}
 	if config.Emulates() {
 		return newEmulation(config, settings, history), nil
@@ -116,6 +122,9 @@ func (c Config) settings() (nested.Settings, error) {
 	switch {
 	case !slices.Contains(Names(), c.Method):
 		return settings, fmt.Errorf("there is no method %q; use one of %s", c.Method, strings.Join(Names(), ", "))
+	case c.Guide != nil && !slices.Contains([]string{"auto", "multinest", "bambi"}, c.Method):
+		return settings, fmt.Errorf("an emulator beside a true likelihood works with auto, multinest and bambi, not with %s; "+
+			"change the method, or keep one source", c.Method)
 	case d == 0:
 		return settings, errors.New("no parameter is sampled; give at least one a prior")
 	case c.Emulates() && d > MaxEmulatedDimensions:

@@ -19,6 +19,7 @@ type snapshot struct {
 	Version   int
 	Nested    *run
 	Emulation *emulation
+	Screened  *screened
 }
 
 func (s snapshot) encode() ([]byte, error) {
@@ -38,6 +39,9 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 			s.Version, snapshotVersion)
 	case err != nil:
 		return nil, fmt.Errorf("the sampler's snapshot is unreadable: %w", err)
+	case s.Screened != nil:
+		s.Screened.attach(history)
+		return s.Screened, nil
 	case s.Emulation != nil:
 		s.Emulation.attach(history)
 		return s.Emulation, nil

@@ -1,0 +1,200 @@
+package emulator
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/emulator/nn"
+	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+)
+
+// Range is a network for one range of the log-likelihood, around one mode.
+type Range struct {
+	// The networks work in Frame, on the warped cube, within Radius of its center.
+	Frame  gp.Frame
+	Radius float64
+	// Network predicts asinh((ln L - Offset)/Scale), which keeps points far
+	// below the range from taking all of its effort.
+	Network       *nn.Network
+	Offset, Scale float64
+	// Floor is the value below which a wider range is the better guide.
+	Floor float64
+	// Fence is negative where the likelihood is excluded, and Derived predicts
+	// the derived values. Either may be nil.
+	Fence   *svm.Classifier
+	Derived *nn.Network
+}
+
+// Rows returns a block of points as a network's inputs.
+func Rows(points *linalg.Points) linalg.Matrix {
+	rows := linalg.NewMatrix(points.Count, points.Dimensions)
+	for i := range points.Count {
+		points.Point(rows.Row(i), i)
+	}
+	return rows
+}
+
+// predict returns the indices of the warped points that are within reach, and
+// the predictions there. Beside the fence, the sd is infinite.
+func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predictions []Prediction) {
+	whitened := r.Frame.Whitened(warped)
+	distances := whitened.Vector(nil)
+	whitened.SquaredDistances(distances, make([]float64, warped.Dimensions))
+	for i, squared := range distances {
+		if squared <= r.Radius*r.Radius {
+			near = append(near, i)
+		}
+	}
+	if near == nil {
+		return nil, nil
+	}
+	whitened = whitened.Select(near)
+	inputs, allowed := Rows(whitened), decide(r.Fence, whitened)
+	var outputs, sds, derived linalg.Matrix
+	if withSD {
+		outputs, sds = r.Network.PredictWithErrors(inputs)
+	} else {
+		outputs = r.Network.Predict(inputs)
+	}
+	if r.Derived != nil {
+		derived = r.Derived.Predict(inputs)
+	}
+	predictions = make([]Prediction, len(near))
+	for k := range predictions {
+		p, stretch := &predictions[k], math.Exp(outputs.Row(k)[0])
+		if p.LogLike = r.Offset + r.Scale*(stretch-1/stretch)/2; withSD {
+			p.SD = sds.Row(k)[0] * r.Scale * (stretch + 1/stretch) / 2
+		}
+		if r.Derived != nil {
+			p.Derived = derived.Row(k)
+		}
+		if allowed[k] <= 0 {
+			p.LogLike, p.SD = logspace.Zero, 0
+		}
+		if math.Abs(allowed[k]) < 1 && withSD {
+			p.SD = math.MaxFloat32
+		}
+	}
+	return near, predictions
+}
+
+// Networks is an Emulator made of the ranges of a nested run, widest first. A
+// point gets the value of the last range that reaches it and whose floor it is above.
+type Networks struct {
+	Warp   Warp
+	Ranges []*Range
+	// DerivedCount derived values are NaN outside the ranges that predict them.
+	DerivedCount int
+}
+
+// resolve also returns the range that answered for each point, or nil.
+func (n *Networks) resolve(points *linalg.Points, withSD bool) ([]Prediction, []*Range) {
+	warped, _ := n.Warp.Forward(points)
+	unknown := slices.Repeat([]float64{math.NaN()}, n.DerivedCount)
+	predictions := slices.Repeat([]Prediction{{LogLike: logspace.Zero, SD: math.MaxFloat32, Derived: unknown}}, points.Count)
+	sources, open := make([]*Range, points.Count), make([]int, points.Count)
+	for i := range open {
+		open[i] = i
+	}
+	for _, r := range slices.Backward(n.Ranges) {
+		near, answers := r.predict(warped.Select(open), withSD)
+		for k, answer := range answers {
+			i := open[near[k]]
+			if answer.Derived == nil {
+				answer.Derived = unknown
+			}
+			settled := answer.LogLike >= r.Floor || answer.LogLike == logspace.Zero
+			// Below a range's floor, a wider and coarser one must not answer higher.
+			if sources[i] == nil || answer.LogLike < sources[i].Floor {
+				predictions[i], sources[i] = answer, r
+			}
+			if settled {
+				open[near[k]] = -1
+			}
+		}
+		if open = slices.DeleteFunc(open, func(i int) bool { return i < 0 }); len(open) == 0 {
+			break
+		}
+	}
+	return predictions, sources
+}
+
+// Predict gives a huge sd where no range reaches, and beside an excluded region.
+func (n *Networks) Predict(points *linalg.Points) []Prediction {
+	predictions, _ := n.resolve(points, true)
+	return predictions
+}
+
+// PredictMeans is Predict without the sd.
+func (n *Networks) PredictMeans(points *linalg.Points) []Prediction {
+	predictions, _ := n.resolve(points, false)
+	return predictions
+}
+
+// LogLikes is -Inf where no range reaches.
+func (n *Networks) LogLikes(points *linalg.Points) []float64 {
+	logLikes := make([]float64, points.Count)
+	for i, prediction := range n.PredictMeans(points) {
+		logLikes[i] = prediction.LogLike
+	}
+	return logLikes
+}
+
+// Gradient is zero where the likelihood is excluded.
+func (n *Networks) Gradient(point []float64) []float64 {
+	d, points := len(point), linalg.PointsOf(point, len(point))
+	predictions, sources := n.resolve(points, false)
+	if predictions[0].LogLike == logspace.Zero {
+		return make([]float64, d)
+	}
+	r := sources[0]
+	warped, _ := n.Warp.Forward(points)
+	slopes := r.Network.Gradient(r.Frame.Whitened(warped).Point(make([]float64, d), 0)).Row(0)
+	gradient := make([]float64, d)
+	linalg.AddScaled(gradient, math.Hypot(r.Scale, predictions[0].LogLike-r.Offset), linalg.MulTransposed(r.Frame.Whiten, slopes))
+	return n.Warp.backwardGradient(gradient, warped.Point(make([]float64, d), 0), false)
+}
+
+// Remoteness is measured from the last range.
+func (n *Networks) Remoteness(points *linalg.Points) []float64 {
+	warped, _ := n.Warp.Forward(points)
+	squared := warped.Vector(nil)
+	n.Ranges[len(n.Ranges)-1].Frame.Whitened(warped).SquaredDistances(squared, make([]float64, points.Dimensions))
+	return squared
+}
+
+// Networks are stored by encoding/gob, since they are mostly long lists of weights.
+const networksKind = "networks"
+
+func (n *Networks) kind() string { return networksKind }
+
+func (n *Networks) encode(to io.Writer) error { return gob.NewEncoder(to).Encode(n) }
+
+func decodeNetworks(data []byte, description *Description) (Model, error) {
+	n, d := &Networks{}, len(description.Sampled)
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(n); err != nil {
+		return nil, err
+	}
+	if d == 0 || !indexes(n.Warp, d, d) || len(n.Ranges) == 0 || n.DerivedCount != len(description.Derived) {
+		return nil, errors.New("its networks are not those of its parameters")
+	}
+	fits := func(network *nn.Network, outputs int) bool {
+		return network != nil && network.Check() == nil && network.Task == nn.Regression &&
+			network.InputCount() == d && network.OutputCount() == outputs
+	}
+	for k, r := range n.Ranges {
+		if r == nil || !frameFits(&r.Frame, d) || !classifierFits(r.Fence, d) || !fits(r.Network, 1) ||
+			r.Derived != nil && !fits(r.Derived, n.DerivedCount) {
+			return nil, fmt.Errorf("the parts of range %d do not fit together", k+1)
+		}
+	}
+	return n, nil
+}

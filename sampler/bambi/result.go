@@ -1,0 +1,143 @@
+package bambi
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	// maxFinalLesson is how many of a mode's verified draws its last network learns.
+	maxFinalLesson = 2500
+	// maxFinalError, the RMS error in ln L under the posterior, moves a mean by
+	// about 0.1 sd.
+	maxFinalError = 0.14
+)
+
+// finalNetworks are those that a finished run saves.
+type finalNetworks struct {
+	*emulator.Networks
+	checked bool
+}
+
+// Result is the inner run's. Once that rests on verification, all of its samples
+// are true calls. Until then it is marked as emulated.
+func (s *Screen) Result() *sampler.Result {
+	result := s.inner.Result()
+	if result == nil {
+		return nil
+	}
+	result.Predictions = slices.DeleteFunc(slices.Clone(s.Predictions), func(p sampler.Prediction) bool { return p.Number >= s.history.Told() })
+	result.Nested = nil // Its files could not say which values are emulated.
+	for k := range result.Estimates {
+		if result.Estimates[k].Caveat == "" && s.Mixed.Told() > s.history.Told() {
+			result.Estimates[k].Caveat = "it rests partly on emulated values"
+		}
+	}
+	modes := make([][]int, len(result.Modes))
+	for _, sample := range result.Samples {
+		if number, isTrue := slices.BinarySearch(s.Origins, sample.Number); isTrue {
+			modes[sample.Mode] = append(modes[sample.Mode], number)
+		}
+	}
+	if s.inner.Done() && s.Guide == nil {
+		if s.final == nil {
+			s.final = s.finish(modes)
+		}
+		if len(s.final.Ranges) > 0 {
+			result.Emulator, result.EmulatorChecked = s.final.Networks, s.final.checked && result.Converged
+		}
+	}
+	if result.Verification == nil {
+		result.Emulated = s.withDerived()
+		return result
+	}
+
+	for i := range result.Samples {
+		result.Samples[i].Number, _ = slices.BinarySearch(s.Origins, result.Samples[i].Number)
+	}
+	result.Best = s.best(result.Best, slices.Concat(modes...))
+	for m := range result.Modes {
+		result.Modes[m].Best = s.best(result.Modes[m].Best, modes[m])
+	}
+	return result
+}
+
+// best is the true call at a point of Mixed, or else the highest of some others.
+func (s *Screen) best(mixed int, others []int) int {
+	if number, isTrue := slices.BinarySearch(s.Origins, mixed); isTrue {
+		return number
+	}
+	return slices.MaxFunc(others, s.history.Compare)
+}
+
+// withDerived is Mixed, with derived values for the true calls and NaN for the rest.
+func (s *Screen) withDerived() *sampler.History {
+	mixed := *s.Mixed
+	mixed.DerivedCount = s.history.DerivedCount
+	mixed.Derived = slices.Repeat([]float64{math.NaN()}, mixed.DerivedCount*mixed.Told())
+	for number := range s.history.Told() {
+		copy(mixed.DerivedAt(s.Origins[number]), s.history.DerivedAt(number))
+	}
+	return &mixed
+}
+
+// finish trains a last network on each mode's true samples, which span its
+// posterior as no range of the descent does.
+func (s *Screen) finish(modes [][]int) *finalNetworks {
+	d := len(s.Axes)
+	var excluded []int
+	for number := max(s.history.Told()-2*maxFinalLesson, 0); number < s.history.Told(); number++ {
+		if !s.history.Allowed(number) {
+			excluded = append(excluded, number)
+		}
+	}
+	results := make([]trained, len(modes))
+	linalg.Each(len(modes), func(m int) {
+		if len(modes[m]) == 0 {
+			return
+		}
+		peak, depth := s.history.LogLikes[slices.MaxFunc(modes[m], s.history.Compare)], svm.Depth(d, 4)
+		numbers := slices.DeleteFunc(slices.Clone(modes[m]), func(number int) bool { return s.history.LogLikes[number] < peak-4*depth })
+		numbers = numbers[max(len(numbers)-maxFinalLesson, 0):]
+		lesson := Lesson{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
+		results[m] = learn(s.Axes, lesson, s.extract(append(numbers, s.amid(excluded, numbers)...), true))
+	})
+
+	final := &finalNetworks{Networks: &emulator.Networks{
+		Warp: sampler.Warp(s.Axes), Ranges: slices.Clone(s.Archive), DerivedCount: s.history.DerivedCount,
+	}}
+	var squares, count float64
+	for m, t := range slices.Backward(results) {
+		// A mode with no network of its own counts as wholly wrong.
+		if t.Range == nil {
+			squares, count = squares+holdout*float64(len(modes[m])), count+holdout*float64(len(modes[m]))
+			continue
+		}
+		final.Ranges = append(final.Ranges, t.Range)
+		for i, logLike := range t.logLikes {
+			if logLike > t.Offset-svm.Depth(d, 3) {
+				squares, count = squares+t.errors[i]*t.errors[i], count+1
+			}
+		}
+	}
+	final.checked = count >= 50 && squares < count*maxFinalError*maxFinalError
+	return final
+}
+
+// amid returns those of some points that lie within the box around others.
+func (s *Screen) amid(numbers, others []int) []int {
+	box, kept := s.history.Gather(others), slices.Clone(numbers)
+	for j := range box.Dimensions {
+		low, high := slices.Min(box.Axis(j)), slices.Max(box.Axis(j))
+		kept = slices.DeleteFunc(kept, func(number int) bool {
+			u := s.history.Point(number)[j]
+			return u < low-(high-low)/4 || u > high+(high-low)/4
+		})
+	}
+	return kept
+}

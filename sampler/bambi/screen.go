@@ -1,0 +1,208 @@
+// Package bambi lets neural networks answer for the likelihood during nested
+// sampling, after BAMBI (Graff, Feroz, Hobson and Lasenby, arXiv:1110.2997).
+//
+// A network answers only where it is sure, and only for the lower part of the
+// live points' range. The top of the range goes to the true likelihood, and those
+// calls train the next network. Unlike the original, it audits each network while
+// that is in use. Climbs and verification use the true likelihood alone.
+//
+// Exported fields are the saved state. Their names are part of the stored format.
+package bambi
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/nested"
+)
+
+const (
+	// trueShare of the live points' range, at its top, is never emulated. Those
+	// points outlive the range, and the precision, of the network at hand.
+	trueShare = 0.08
+	// A network's error must be under this part of the range below that.
+	relativeTolerance = 0.1
+	// One emulated point in auditEvery is called all the same. A network is
+	// withdrawn once maxStrikes of them have been far off.
+	auditEvery = 80
+	maxStrikes = 3
+	// maxLead limits the emulated points that wait behind a true call.
+	maxLead = 20_000
+)
+
+// Guide is a saved emulator, on this run's unit cube, that answers in place of
+// networks of the run's own. Its type must be registered with encoding/gob.
+type Guide interface {
+	Predict(points *linalg.Points) []emulator.Prediction
+}
+
+// Inner is the nested run that is screened. It works on the screen's Mixed history.
+type Inner interface {
+	sampler.Sampler
+	// Exploring returns the explorer while it is drawing live points, or nil.
+	Exploring() *nested.Explorer
+}
+
+// Screen stands between a nested run and the true likelihood.
+type Screen struct {
+	Axes  []sampler.Axis
+	Seed  uint64
+	Guide Guide // May be nil.
+
+	// Mixed holds the inner run's points, true and emulated. Origins are the
+	// numbers there of the true calls.
+	Mixed   *sampler.History
+	Origins []int
+	Waiting []Slot // The pending points of Mixed, oldest first.
+	Queued  bool   // The last of them is a true call that is yet to be asked.
+
+	// The live points' range, as of the last Dead deaths.
+	Level, Top float64
+	Dead       int
+
+	Active        *emulator.Networks // Nil while every call is true.
+	Sure, Strikes int                // Of the active networks.
+	Archive       []*emulator.Range
+	Job           *Job
+	Trainings     uint64
+	TrainedAt     float64 // The log-volume at the last training.
+	Predictions   []sampler.Prediction
+
+	inner   Inner
+	history *sampler.History
+	final   *finalNetworks
+}
+
+// Slot is a pending point.
+type Slot struct {
+	Emulated, Audit bool
+	LogLike, SD     float64 // The prediction, if there was one.
+}
+
+// New returns a screen, to be attached to a run on its Mixed history and started.
+func New(axes []sampler.Axis, seed uint64, guide Guide) *Screen {
+	return &Screen{Axes: axes, Seed: seed, Guide: guide, Mixed: &sampler.History{Dimensions: len(axes)}, TrainedAt: math.Inf(1)}
+}
+
+// Attach gives a screen its run, and the history of true calls.
+func (s *Screen) Attach(inner Inner, history *sampler.History) { s.inner, s.history = inner, history }
+
+// Ask appends the next true call to the history, if there is one.
+func (s *Screen) Ask() bool {
+	if !s.Queued {
+		return false
+	}
+	number, slot := s.Mixed.Asked()-1, s.Waiting[len(s.Waiting)-1]
+	if slot.SD > 0 && slot.SD < math.MaxFloat32 {
+		s.Predictions = append(s.Predictions, sampler.Prediction{Number: len(s.Origins), LogLike: slot.LogLike, SD: slot.SD, Check: slot.Audit})
+	}
+	s.Origins, s.Queued = append(s.Origins, number), false
+	s.history.Points = append(s.history.Points, s.Mixed.Point(number)...)
+	s.Pump()
+	return true
+}
+
+// Tell takes note of a true call whose value has just entered the history.
+func (s *Screen) Tell(number int) {
+	slot, logLike := s.Waiting[0], s.history.LogLikes[number]
+	if slot.Audit && max(logLike, slot.LogLike) > s.Level && !(math.Abs(logLike-slot.LogLike) < 4*s.tolerance()) {
+		s.Strikes++
+	}
+	s.pass(logLike)
+	s.Pump()
+}
+
+func (s *Screen) pass(logLike float64) {
+	s.Waiting = s.Waiting[1:]
+	s.inner.Tell(logLike)
+	if explorer := s.inner.Exploring(); explorer != nil {
+		s.follow(explorer)
+		if s.Guide == nil {
+			s.train(explorer)
+		}
+	}
+}
+
+// Pump runs the inner sampler on emulated values until it needs a true call.
+func (s *Screen) Pump() {
+	for {
+		switch {
+		case len(s.Waiting) > 0 && s.Waiting[0].Emulated:
+			s.pass(s.Waiting[0].LogLike)
+		case s.Queued || len(s.Waiting) >= maxLead:
+			return
+		default:
+			exploring := s.inner.Exploring() != nil
+			if !s.inner.Ask() {
+				return
+			}
+			var slot Slot
+			if exploring {
+				slot = s.screen(s.Mixed.Point(s.Mixed.Asked() - 1))
+			}
+			s.Waiting, s.Queued = append(s.Waiting, slot), !slot.Emulated
+		}
+	}
+}
+
+// follow keeps the live points' range up to date.
+func (s *Screen) follow(explorer *nested.Explorer) {
+	if dead := len(explorer.Dead); dead == 0 || dead >= s.Dead && dead-s.Dead < explorer.LivePoints/20 || len(explorer.Higher) == 0 {
+		return
+	}
+	logLikes := make([]float64, len(explorer.Higher))
+	for i, point := range explorer.Higher {
+		logLikes[i] = point.LogLike
+	}
+	slices.Sort(logLikes)
+	s.Level, s.Top, s.Dead = logLikes[0], logLikes[int(float64(len(logLikes))*(1-trueShare))], len(explorer.Dead)
+}
+
+func (s *Screen) tolerance() float64 { return relativeTolerance * (s.Top - s.Level) }
+
+// screen decides whether a draw needs a true call.
+func (s *Screen) screen(point []float64) Slot {
+	guide := s.Guide
+	if guide == nil && s.Active != nil {
+		guide = s.Active
+	}
+	if guide == nil || s.Strikes >= maxStrikes || !(s.Top > s.Level) {
+		return Slot{}
+	}
+	p := guide.Predict(linalg.PointsOf(point, len(point)))[0]
+	slot := Slot{LogLike: p.LogLike, SD: p.SD}
+	below := p.LogLike+3*p.SD < s.Level && p.SD < math.MaxFloat32
+	// A saved emulator was learned on the whole posterior, so it may answer at the top too.
+	within := p.SD < s.tolerance() && p.LogLike > logspace.Zero && (p.LogLike < s.Top || s.Guide != nil)
+	if below || within {
+		s.Sure++
+		slot.Audit = s.Sure%auditEvery == 0
+		slot.Emulated = !slot.Audit
+	}
+	return slot
+}
+
+// Reconsider passes on a new goal, and the values of mended calls.
+func (s *Screen) Reconsider(goal sampler.Goal) {
+	for number, logLike := range s.history.LogLikes {
+		if mixed := &s.Mixed.LogLikes[s.Origins[number]]; math.IsNaN(*mixed) && !math.IsNaN(logLike) {
+			*mixed, s.Active, s.Job, s.TrainedAt = logLike, nil, nil, math.Inf(1)
+		}
+	}
+	s.final = nil
+	s.inner.Reconsider(goal)
+	s.Pump()
+}
+
+// Progress counts the true calls that are left.
+func (s *Screen) Progress() sampler.Progress {
+	progress := s.inner.Progress()
+	if recent := min(len(s.Origins), 500); recent > 1 && s.inner.Exploring() != nil {
+		progress.CallsLeft = progress.CallsLeft * recent / (s.Mixed.Asked() - s.Origins[len(s.Origins)-recent])
+	}
+	return progress
+}

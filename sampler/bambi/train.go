@@ -1,0 +1,221 @@
+package bambi
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/emulator/nn"
+	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/nested"
+)
+
+const (
+	// Networks are trained each time the log-volume falls by this much.
+	retrainShrinkage = 0.7
+	// They learn from at most maxLesson of the last recentCalls true calls that
+	// lie within reach of their mode's ellipsoids, in squared radii.
+	maxLesson   = 800
+	recentCalls = 6000
+	reach       = 1.7
+	holdout     = 0.15
+	// One training in archiveEvery is kept for later runs. The ranges overlap.
+	archiveEvery = 2
+)
+
+// Job is a training under way. It takes effect at a fixed point of the run,
+// however long it takes, so that timing changes nothing.
+type Job struct {
+	Lessons          []Lesson // One for each mode.
+	Due              int      // A count of the inner run's told points.
+	Level, Tolerance float64
+
+	wait func() []trained
+}
+
+// Lesson is what one network is to learn.
+type Lesson struct {
+	Numbers []int // Of true calls.
+	// The range runs from Floor up to about Scale above it.
+	Floor, Scale float64
+	Seed         uint64
+	Iterations   int
+}
+
+// trained is a range with its errors on held-out points.
+type trained struct {
+	*emulator.Range
+	logLikes, errors []float64
+}
+
+// train starts and collects the trainings.
+func (s *Screen) train(explorer *nested.Explorer) {
+	if job := s.Job; job != nil && s.Mixed.Told() >= job.Due {
+		s.adopt(job)
+	}
+	if s.Job != nil || !(s.Top > s.Level) || math.Abs(explorer.LogVolume-s.TrainedAt) < retrainShrinkage {
+		return
+	}
+	s.Trainings++
+	s.Job = &Job{Lessons: s.lessons(explorer), Due: s.Mixed.Told() + explorer.LivePoints/8, Level: s.Level, Tolerance: s.tolerance()}
+	s.TrainedAt = explorer.LogVolume
+	s.launch(s.Job)
+}
+
+// launch trains in the background, on copies of the data.
+func (s *Screen) launch(job *Job) {
+	data := make([]*sampler.History, len(job.Lessons))
+	for k, lesson := range job.Lessons {
+		data[k] = s.extract(lesson.Numbers, false)
+	}
+	axes, lessons := s.Axes, job.Lessons
+	job.wait = sync.OnceValue(func() []trained {
+		results := make([]trained, len(lessons))
+		linalg.Each(len(lessons), func(k int) { results[k] = learn(axes, lessons[k], data[k]) })
+		return results
+	})
+	go func() {
+		defer func() { _ = recover() }() // OnceValue raises a panic again for whoever waits.
+		job.wait()
+	}()
+}
+
+func (s *Screen) extract(numbers []int, withDerived bool) *sampler.History {
+	data := &sampler.History{Dimensions: len(s.Axes)}
+	for _, number := range numbers {
+		data.Points, data.LogLikes = append(data.Points, s.history.Point(number)...), append(data.LogLikes, s.history.LogLikes[number])
+		if withDerived {
+			data.Derived, data.DerivedCount = append(data.Derived, s.history.DerivedAt(number)...), s.history.DerivedCount
+		}
+	}
+	return data
+}
+
+// adopt is the switch-over test: a network takes over if it predicts held-out
+// points near the contour within the tolerance.
+func (s *Screen) adopt(job *Job) {
+	if job.wait == nil { // It was under way when the run was saved.
+		s.launch(job)
+	}
+	active := &emulator.Networks{Warp: sampler.Warp(s.Axes)}
+	for _, t := range job.wait() {
+		if t.Range == nil {
+			continue
+		}
+		var squares, count float64
+		for i, logLike := range t.logLikes {
+			if logLike > job.Level-3*job.Tolerance {
+				squares, count = squares+t.errors[i]*t.errors[i], count+1
+			}
+		}
+		if count >= 8 && squares < count*job.Tolerance*job.Tolerance {
+			active.Ranges = append(active.Ranges, t.Range)
+		}
+		if s.Trainings%archiveEvery == 1 {
+			s.Archive = append(s.Archive, t.Range)
+		}
+	}
+	if s.Active, s.Job, s.Strikes = active, nil, 0; active.Ranges == nil {
+		s.Active = nil
+	}
+}
+
+// lessons shares the recent true calls among the modes.
+func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
+	var ellipsoids []bound.Ellipsoid
+	var owners []int
+	for id, group := range explorer.Groups {
+		ellipsoids, owners = append(ellipsoids, group.Ellipsoids...), append(owners, slices.Repeat([]int{id}, len(group.Ellipsoids))...)
+	}
+	var numbers []int
+	for number := s.history.Told() - 1; number >= max(s.history.Told()-recentCalls, 0); number-- {
+		numbers = append(numbers, number)
+	}
+	members := make([][]int, len(explorer.Groups))
+	nearest, distances := bound.NearestDistances(ellipsoids, s.history.Gather(numbers))
+	for i, number := range numbers {
+		if id := owners[nearest[i]]; distances[i] < reach {
+			members[id] = append(members[id], number)
+		}
+	}
+	var lessons []Lesson
+	for id, all := range members {
+		kept := make([]int, min(len(all), maxLesson))
+		for i := range kept {
+			kept[i] = all[i*len(all)/len(kept)]
+		}
+		if len(kept) >= fewestPoints(len(s.Axes)) {
+			seed := s.Seed + s.Trainings<<32 + uint64(id)
+			lessons = append(lessons, Lesson{Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 40})
+		}
+	}
+	return lessons
+}
+
+func fewestPoints(d int) int { return 40 + 15*d }
+
+// learn trains one range. Its Range is nil if the data do not allow one.
+func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
+	d, allowed := len(axes), make([]bool, data.Told())
+	var good []int
+	for i := range allowed {
+		if allowed[i] = data.Allowed(i); allowed[i] {
+			good = append(good, i)
+		}
+	}
+	if len(good) < fewestPoints(d) {
+		return trained{}
+	}
+	warped, _ := sampler.Warp(axes).Forward(linalg.PointsOf(data.Points, d))
+	r := &emulator.Range{
+		Frame:  gp.NewFrame(warped.Select(good), slices.Repeat([]float64{1}, len(good)), sampler.PeriodicAxes(axes)),
+		Offset: lesson.Floor + lesson.Scale, Scale: lesson.Scale, Floor: lesson.Floor,
+	}
+	whitened := r.Frame.Whitened(warped)
+	distances := whitened.Vector(nil)
+	whitened.SquaredDistances(distances, make([]float64, d))
+	if r.Radius = 1.2 * math.Sqrt(floats.Max(distances)); len(good) < len(allowed) {
+		r.Fence = svm.Train(whitened, allowed, svm.Settings{C: 1e3, Gamma: 0.5 / float64(d)})
+	}
+
+	set := nn.Data{Inputs: emulator.Rows(whitened.Select(good)), Targets: linalg.NewMatrix(len(good), 1)}
+	for k, i := range good {
+		target := math.Asinh((data.LogLikes[i] - r.Offset) / r.Scale)
+		// Points well below the range need only be known to be so.
+		set.Targets.Row(k)[0], set.Weights = max(target, -6), append(set.Weights, math.Exp(2*min(max(target, -4)+1, 0)))
+	}
+	config := nn.Config{
+		Hidden: []int{min(12+4*d, 48)}, Scaling: nn.ScaleCommon, Holdout: holdout, Starts: 1,
+		Iterations: lesson.Iterations, Patience: lesson.Iterations / 4, Seed: lesson.Seed,
+	}
+	network, report, err := nn.Train(set, config)
+	if err != nil {
+		return trained{}
+	}
+	r.Network = network
+	if data.DerivedCount > 0 {
+		set.Targets = linalg.NewMatrix(len(good), data.DerivedCount)
+		for k, i := range good {
+			copy(set.Targets.Row(k), data.DerivedAt(i))
+		}
+		r.Derived, _, _ = nn.Train(set, config) // Nil if a value is not finite.
+	}
+
+	t, heldOut := trained{Range: r}, make([]int, len(report.HeldOut))
+	for k, row := range report.HeldOut {
+		heldOut[k] = good[row]
+	}
+	alone := emulator.Networks{Warp: sampler.Warp(axes), Ranges: []*emulator.Range{r}}
+	for k, logLike := range alone.LogLikes(data.Gather(heldOut)) {
+		truth := data.LogLikes[heldOut[k]]
+		t.logLikes, t.errors = append(t.logLikes, truth), append(t.errors, min(math.Abs(logLike-truth), lesson.Scale))
+	}
+	return t
+}

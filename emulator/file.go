@@ -2,15 +2,13 @@ package emulator
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/seal"
 )
 
 // A file is three parts, each of whole lines:
@@ -26,7 +24,6 @@ const (
 	Format = 1
 	// MaxFileBytes is the size of the largest file that is written or read.
 	MaxFileBytes        = 64 << 20
-	maxFirstLineBytes   = 128
 	maxDescriptionBytes = 2 << 20
 )
 
@@ -94,19 +91,19 @@ func (f *File) Write(w io.Writer) error {
 	if body.Len() > MaxFileBytes {
 		return fmt.Errorf("the emulator takes %d bytes, and the limit is %d", body.Len(), MaxFileBytes)
 	}
-	_, err := w.Write(sealed(body.Bytes()))
+	_, err := w.Write(container.Seal(body.Bytes()))
 	return err
 }
 
-func sealed(body []byte) []byte {
-	return append(fmt.Appendf(nil, "%s%d %d %x\n", magic, Format, len(body), sha256.Sum256(body)), body...)
+var container = seal.Kind{
+	Magic: magic, Format: Format, MaxBytes: MaxFileBytes,
+	Foreign: "it is not a nestling emulator; give the emulator.nestling in the output folder of a gp run",
+	Remedy:  "copy it again, in binary mode, or have its run write it again by repeating that run's command",
 }
-
-const copyAgain = "copy it again, in binary mode, or have its run write it again by repeating that run's command"
 
 // Read decodes and checks a file. Its errors speak of the file as "it".
 func Read(r io.Reader) (*File, error) {
-	body, checksum, err := unseal(r)
+	body, checksum, err := container.Open(r)
 	if err != nil {
 		return nil, err
 	}
@@ -126,39 +123,4 @@ func Read(r io.Reader) (*File, error) {
 		return nil, fmt.Errorf("its model is not valid: %w", err)
 	}
 	return f, nil
-}
-
-// unseal returns what follows the first line, once that has vouched for it.
-func unseal(r io.Reader) (body []byte, checksum string, err error) {
-	start, err := io.ReadAll(io.LimitReader(r, maxFirstLineBytes))
-	if err != nil {
-		return nil, "", err
-	}
-	if !bytes.HasPrefix(start, []byte(magic)) && !strings.HasPrefix(magic, string(start)) {
-		return nil, "", errors.New("it is not a nestling emulator; give the emulator.nestling in the output folder of a gp run")
-	}
-	line, rest, whole := bytes.Cut(start, []byte("\n"))
-	fields := append(strings.Fields(string(line)), "", "", "", "")
-	if format, _ := strconv.Atoi(fields[1]); format > Format {
-		return nil, "", fmt.Errorf("it has format %d, from a later nestling, and this one reads format %d; upgrade nestling", format, Format)
-	}
-	length, err := strconv.ParseUint(fields[2], 10, 63)
-	switch {
-	case !whole && len(start) < maxFirstLineBytes:
-		return nil, "", fmt.Errorf("it is cut short, at %d bytes; %s", len(start), copyAgain)
-	case err != nil || fields[1] != strconv.Itoa(Format):
-		return nil, "", errors.New("its first line is damaged; " + copyAgain)
-	case length > MaxFileBytes:
-		return nil, "", fmt.Errorf("it holds %d bytes, and the limit is %d", length, MaxFileBytes)
-	}
-	if body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(rest), r), int64(length)+1)); err != nil {
-		return nil, "", err
-	}
-	switch checksum = fmt.Sprintf("%x", sha256.Sum256(body)); {
-	case len(body) < int(length):
-		return nil, "", fmt.Errorf("it is cut short, with %d of its %d bytes; %s", len(body), length, copyAgain)
-	case checksum != fields[3]:
-		return nil, "", errors.New("it has been changed or damaged, and fails its checksum; " + copyAgain)
-	}
-	return body, checksum, nil
 }

@@ -116,16 +116,16 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 		refused(bytes.NewReader(good[:length]), "cut short")
 	}
 	resealed := func(from, to string) string {
-		return string(sealed([]byte(strings.Replace(bodyOf(good), from, to, 1))))
+		return string(container.Seal([]byte(strings.Replace(bodyOf(good), from, to, 1))))
 	}
 	for text, want := range map[string]string{
-		"SQLite format 3\x00":                              "not a nestling emulator",
-		"nestling-emulator 2 anything":                     "later nestling",
-		"nestling-emulator 1 x y\n":                        "first line",
-		"nestling-emulator 1 99999999999 y\n":              "limit",
-		string(good) + "\n":                                "checksum",
-		strings.ReplaceAll(string(good), "\n", "\r\n"):     "checksum",
-		strings.Replace(string(good), "true", "null", 1):   "checksum",
+		"SQLite format 3\x00":                                      "not a nestling emulator",
+		"nestling-emulator 2 anything":                             "later nestling",
+		"nestling-emulator 1 x y\n":                                "first line",
+		"nestling-emulator 1 99999999999 y\n":                      "limit",
+		string(good) + "\n":                                        "checksum",
+		strings.ReplaceAll(string(good), "\n", "\r\n"):             "checksum",
+		strings.Replace(string(good), "true", "null", 1):           "checksum",
 		resealed(`"kind":"gp"`, `"kind":"network"`):        `kind "network"`,
 		resealed(`"sampled":["x","y"]`, `"sampled":["x"]`): "not valid",
 		resealed(`"Radius"`, `"Reach"`):                    "not valid",
@@ -137,7 +137,7 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 
 // use reads a body whose checksum is right, and predicts with it if it is accepted.
 func use(body string) (accepted bool) {
-	file, err := Read(bytes.NewReader(sealed([]byte(body))))
+	file, err := Read(bytes.NewReader(container.Seal([]byte(body))))
 	if err != nil {
 		return false
 	}

@@ -11,5 +11,7 @@ dependencies:
   - gxx
   - gfortran
   - julia=1.12
+  - mpich
+  - mpi4py
   - multinest
   - pymultinest

@@ -51,10 +51,10 @@ func NewMarginal(column Column, values, weights []float64) *Marginal {
 	}
 	m.accumulate(kept, keptWeights)
 	// Nothing holds a derived value to the range that was stated for it.
-	if column.Derived && m.values[0] < column.Min {
+	if (column.Derived || column.Mapped) && m.values[0] < column.Min {
 		m.column.Min = math.Inf(-1)
 	}
-	if column.Derived && m.values[len(m.values)-1] > column.Max {
+	if (column.Derived || column.Mapped) && m.values[len(m.values)-1] > column.Max {
 		m.column.Max = math.Inf(1)
 	}
 	return m

@@ -1,0 +1,188 @@
+"""Calls the user's function on a batch of points."""
+
+import inspect
+import math
+import os
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._errors import InputError
+from ._frames import Answer, Array, Request
+from ._priors import Space
+from ._shipping import pack_exception
+
+LogLike = Callable[..., Any]
+
+EXCLUDED = -1e30  # A value this low needs no derived ones.
+
+
+@dataclass
+class _Batch:
+    names: list[str]
+    call: Callable[[Array], Any]
+    log_likes: Array
+    returned: Array  # For each point, the mapped values and then the derived ones.
+    errors: list[dict[str, Any]] = field(default_factory=list)
+    exception: bytes | None = None
+
+
+class Likelihood:
+    """A function with its calling convention. Without a space, it takes any run's parameters."""
+
+    def __init__(
+        self, function: LogLike, space: Space | None, vectorized: bool = False, gradient: bool = False, identity: str = ""
+    ):
+        if not callable(function):
+            raise InputError(f"the likelihood has to be a function, not {function!r}")
+        self.function, self.vectorized, self.gradient = function, vectorized, gradient
+        self.inputs = space.inputs if space else None
+        self.derived = space.derived if space else []
+        self.mapping = space.mapping if space else None
+        self.mapped = space.mapped if space and space.mapping else []
+        self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
+        self._conventions: dict[tuple[str, ...], str] = {}
+        if self.inputs is not None:
+            self._caller(self.inputs)
+
+    def answer(self, request: Request) -> Answer:
+        started, count = time.perf_counter(), len(request.points)
+        names, points = self.inputs or request.parameters, request.points
+        try:
+            if names != request.parameters:
+                if sorted(names) != sorted(request.parameters):
+                    raise InputError(f"its parameters are {', '.join(names)}, but the run's are {', '.join(request.parameters)}")
+                points = points[:, [request.parameters.index(name) for name in names]]
+            if self.mapped and (names != request.parameters or request.derived < len(self.mapped)):
+                raise InputError(f"it maps the unit cube itself, so the run has to list {', '.join(names)} with dist: worker")
+            call = self._caller(names)
+        except InputError as error:
+            return Answer({"slot": request.slot, "refused": str(error)})
+        values = np.full(count * (1 + request.derived), np.nan)
+        batch = _Batch(names, call, values[:count], values[count:].reshape(count, request.derived))
+        self._compute(batch, points, 0)
+        header = {
+            "slot": request.slot,
+            "seconds": time.perf_counter() - started,
+            "identity": self.identity,
+            "errors": batch.errors,
+        }
+        return Answer(header, values, batch.exception)
+
+    def _caller(self, names: list[str]) -> Callable[[Array], Any]:
+        function, key = self.function, tuple(names)
+        if key not in self._conventions:
+            self._conventions[key] = _convention(function, names)
+        split: Any = np.transpose if self.vectorized else np.ndarray.tolist
+        if self._conventions[key] == "named":
+            return lambda x: function(**dict(zip(names, split(x), strict=True)))
+        if self._conventions[key] == "positional":
+            return lambda x: function(*split(x))
+        return function
+
+    def _compute(self, batch: _Batch, inputs: Array, first: int) -> None:
+        """Fills the batch from a place on. A part that fails as a whole is halved until the points to blame are found."""
+        rows, mapped = slice(first, first + len(inputs)), len(self.mapped)
+        try:
+            points = np.array(inputs, order="C")  # The user's functions may write to it.
+            if self.mapping is not None:
+                points = self.mapping(points)
+                batch.returned[rows, :mapped] = points[:, self.mapped]
+            if self.vectorized:
+                batch.log_likes[rows] = self._unpack(batch.call(points), batch.returned[rows, mapped:], len(batch.names))
+                return
+        except (Exception, SystemExit) as error:
+            if len(inputs) == 1:
+                self._fail(batch, first, error)
+                return
+            half = len(inputs) // 2
+            self._compute(batch, inputs[:half], first)
+            self._compute(batch, inputs[half:], first + half)
+            return
+        call, log_likes, derived = batch.call, batch.log_likes, batch.returned[:, mapped:]
+        bare = derived.size == 0 and not self.gradient
+        for i, point in enumerate(points, first):
+            try:
+                value = call(point)
+                log_likes[i] = value if bare and isinstance(value, float) else self._unpack(value, derived[i], len(point))
+            except (Exception, SystemExit) as error:
+                self._fail(batch, i, error)
+
+    def _unpack(self, value: Any, derived: Array, inputs: int) -> Array:
+        """Returns ln L and fills derived, for one point or for a batch."""
+        shape, count = derived.shape[:-1], derived.shape[-1]
+        if value is None:
+            raise TypeError("the likelihood returned None; it has to return ln L")
+        head, *rest = value if isinstance(value, tuple) else (value,)
+        log_like = np.asarray(head).astype(float, casting="same_kind")
+        if log_like.size != math.prod(shape):
+            remedy = "one value for each row" if shape else "one number, or a tuple that begins with it"
+            raise TypeError(f"the likelihood returned ln L of the shape {log_like.shape}; it has to return {remedy}")
+        log_like = log_like.reshape(shape)
+        if (rest or count or self.gradient) and (log_like > EXCLUDED).any():
+            # No method uses the gradient, and an answer has no place for it.
+            if self.gradient and (not rest or np.size(rest.pop()) != log_like.size * inputs):
+                raise TypeError(f"with gradient=True, the likelihood has to return {inputs} derivatives last, after ln L")
+            if rest or count:
+                derived[...] = self._derived(rest, shape, count)
+        return log_like
+
+    def _derived(self, rest: list[Any], shape: tuple[int, ...], count: int) -> Array:
+        given = rest[0] if len(rest) == 1 else rest
+        if isinstance(given, Mapping):
+            if missing := [name for name in self.derived if name not in given]:
+                raise TypeError(f"the likelihood returned no value for the derived parameter {missing[0]!r}")
+            given = [given[name] for name in self.derived or given]
+        values = np.asarray(given, float)
+        if shape and isinstance(given, list | tuple) and values.shape == (count, *shape):
+            values = values.T  # One array for each parameter.
+        if values.size != math.prod(shape) * count or values.ndim == 2 and shape and values.shape != (*shape, count):
+            raise TypeError(
+                f"the likelihood returned derived values of the shape {values.shape}, where the run expects {(*shape, count)}; "
+                "name each of them in derived=[...], or pass gradient=True if they are a gradient"
+            )
+        return values.reshape(*shape, count)
+
+    def _fail(self, batch: _Batch, index: int, error: BaseException) -> None:
+        frames = error.__traceback__
+        while frames is not None and os.path.dirname(frames.tb_frame.f_code.co_filename) == os.path.dirname(__file__):
+            frames = frames.tb_next
+        message = "".join(traceback.format_exception(type(error), error, frames))
+        physical = batch.returned[index, : len(self.mapped)]
+        if self.mapped and not np.isnan(physical).all():
+            where = ", ".join(f"{batch.names[i]} = {x!r}" for i, x in zip(self.mapped, physical.tolist(), strict=True))
+            message = f"that is, at {where}\n{message}"
+        batch.log_likes[index] = np.nan
+        batch.errors.append(
+            {"index": index, "message": message if len(message) < 8000 else f"{message[:4000]}\n{message[-4000:]}"}
+        )
+        batch.exception = batch.exception or pack_exception(error)
+
+
+def _convention(function: LogLike, names: list[str]) -> str:
+    """Says whether a function takes one array, or a value for each parameter by name or by position."""
+    try:
+        arguments = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return "array"
+    named = [a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+    required = [a.name for a in named if a.default is a.empty]
+    by_name = {a.name for a in named if a.kind != a.POSITIONAL_ONLY}
+    takes_any = any(a.kind == a.VAR_KEYWORD for a in arguments)
+    takes_array = any(a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD, a.VAR_POSITIONAL) for a in arguments)
+    if set(required) <= set(names) and (by_name >= set(names) and (len(names) > 1 or not takes_array)):
+        return "named"
+    if takes_any and set(required) <= set(names) & by_name and (len(required) > 1 or not takes_array):
+        return "named"
+    if len(required) <= 1 and takes_array:
+        return "array"
+    if len(required) == len(names) and all(a == name or a not in names for a, name in zip(required, names, strict=True)):
+        return "positional"
+    raise InputError(
+        f"the likelihood takes ({', '.join(required)}), but the parameters are {', '.join(names)}; "
+        "give it one argument for an array of them, or one for each, and bind any others with functools.partial"
+    )

@@ -1,0 +1,102 @@
+"""Runs under mpirun or srun: rank 0 drives, and the other ranks call their own copy of the likelihood."""
+
+import os
+import pickle
+import queue
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ._calls import Calls, Dispatcher
+from ._errors import NestlingError
+from ._likelihood import Likelihood
+
+T = TypeVar("T")
+
+_SIZE_VARIABLES = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"]
+
+
+def world() -> Any:
+    """Returns the world communicator, or None if this process is alone. MPI is started only if a launcher is seen."""
+    launched = max(int(os.environ.get(name) or 1) for name in _SIZE_VARIABLES)
+    if launched == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+        return None
+    try:
+        from mpi4py import MPI
+    except ImportError as error:
+        if launched == 1:
+            return None
+        raise NestlingError(f"this program was started as {launched} ranks, which needs mpi4py: {error}") from error
+    return MPI.COMM_WORLD if MPI.COMM_WORLD.size > 1 else None
+
+
+def collectively(world: Any, likelihood: Likelihood, drive: Callable[[Dispatcher | None], T]) -> T:
+    """Calls drive on rank 0, with the other ranks as its workers. Every rank returns its value or raises its error."""
+    if world is None:
+        return drive(None)
+    comm = world.Dup()  # The user's own messages cannot be taken for these.
+    if comm.rank > 0:
+        value: T = _work(comm, likelihood)
+        return value
+    ranks = _Ranks(comm)
+    try:
+        value = drive(ranks)
+    except BaseException as error:
+        ranks.dismiss(None, error)
+        raise
+    ranks.dismiss(value, None)
+    return value
+
+
+def _pause(idle_since: float) -> float:
+    """MPI's own waiting keeps a core busy. These pauses add a few per cent to a wait."""
+    return min((time.monotonic() - idle_since) / 30, 0.005)
+
+
+def _work(comm: Any, likelihood: Likelihood) -> Any:
+    while True:
+        since = time.monotonic()
+        while not comm.iprobe(source=0):
+            time.sleep(_pause(since))
+        message = comm.recv(source=0)
+        if isinstance(message, tuple):
+            comm.Free()
+            value, error = message
+            if error is not None:
+                raise error
+            return value
+        comm.send(likelihood.answer(message), dest=0)
+
+
+class _Ranks:
+    def __init__(self, comm: Any) -> None:
+        self._comm, self._busy = comm, 0
+        self.slots: int = comm.size - 1
+
+    def serve(self, calls: Calls) -> None:
+        requests, since = calls.queued(), time.monotonic()
+        while True:
+            while self._busy and self._comm.iprobe():
+                calls.reply(self._comm.recv())
+                self._busy, since = self._busy - 1, time.monotonic()
+            try:
+                request = requests.get(timeout=_pause(since) if self._busy else None)
+            except queue.Empty:
+                continue
+            if request is None:
+                return
+            self._comm.send(request, dest=request.slot + 1)
+            self._busy, since = self._busy + 1, time.monotonic()
+
+    def dismiss(self, value: Any, error: BaseException | None) -> None:
+        # After Ctrl-C the ranks that were busy will never answer.
+        for _ in range(0 if isinstance(error, KeyboardInterrupt) else self._busy):
+            self._comm.recv()
+        try:
+            pickle.loads(pickle.dumps(error))
+        except Exception:
+            error = NestlingError(f"rank 0 failed: {error!r}")
+        for rank in range(1, self._comm.size):
+            self._comm.send((value, error), dest=rank)
+        self._comm.Free()

@@ -1,0 +1,215 @@
+"""Turns ranges, scipy distributions and prior transforms into a run file's parameters."""
+
+import hashlib
+import numbers
+import random
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._errors import InputError
+from ._frames import Array
+
+Params = Mapping[str, Any] | Sequence[Any] | int
+Transform = Callable[[Array], Any]
+
+# The scipy.stats distributions that nestling applies by itself.
+_NATIVE = {"uniform", "norm", "truncnorm", "halfnorm", "lognorm", "loguniform", "expon", "gamma", "beta", "cauchy", "randint"}
+
+
+@dataclass
+class Space:
+    """A run's parameters, and the part of the prior that the worker has to apply."""
+
+    entries: list[dict[str, Any]]  # As in a run file.
+    mapping: Callable[[Array], Array] | None = None  # From rows of inputs to their physical values.
+    identity: str = ""  # Changes with the mapping, so that a stored run can refuse another.
+
+    @property
+    def _inputs(self) -> list[dict[str, Any]]:
+        return [entry for entry in self.entries if "prior" in entry or "value" in entry]
+
+    @property
+    def inputs(self) -> list[str]:
+        return [entry["name"] for entry in self._inputs]
+
+    @property
+    def derived(self) -> list[str]:
+        return [entry["name"] for entry in self.entries if "prior" not in entry and "value" not in entry]
+
+    @property
+    def mapped(self) -> list[int]:
+        """The places, among the inputs, of those that arrive as unit coordinates."""
+        priors = [entry.get("prior") for entry in self._inputs]
+        return [i for i, prior in enumerate(priors) if isinstance(prior, dict) and prior.get("dist") == "worker"]
+
+
+def make_space(
+    params: Params,
+    prior_transform: Transform | None = None,
+    derived: Iterable[str] = (),
+    periodic: Iterable[str] = (),
+    labels: Mapping[str, str] | None = None,
+    vectorized: bool = False,
+) -> Space:
+    space = _from_priors(params) if prior_transform is None else _from_transform(params, prior_transform, vectorized)
+    space.entries += [{"name": name, "derived": True} for name in _names(derived)]
+    by_name = {entry["name"]: entry for entry in space.entries}
+    for option, key, values in (
+        ("periodic", "periodic", dict.fromkeys(_names(periodic), True)),
+        ("labels", "latex", labels or {}),
+    ):
+        for name, value in values.items():
+            if name not in by_name:
+                raise InputError(f"{option} names {name!r}, but the parameters are {', '.join(map(str, by_name))}")
+            by_name[name][key] = value
+    return space
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _from_priors(params: Params) -> Space:
+    if isinstance(params, numbers.Integral | int) or not isinstance(params, Mapping) and any(isinstance(p, str) for p in params):
+        raise InputError("params has no priors; give them as in {'x': (0, 1)}, or add a prior_transform")
+    named = params if isinstance(params, Mapping) else {f"x{i}": prior for i, prior in enumerate(params)}
+    space, quantiles = Space([]), {}
+    for name, given in named.items():
+        if isinstance(given, numbers.Real):
+            entry: dict[str, Any] = {"value": float(given)}
+        elif isinstance(given, Mapping):
+            entry = dict(given) if "prior" in given or not _is_bare_prior(given) else {"prior": dict(given)}
+        else:
+            entry = {"prior": given}
+        if "prior" in entry:
+            entry["prior"], quantile = _prior(name, entry["prior"])
+            if quantile is not None:
+                quantiles[len(space.inputs)] = quantile
+                # A guess is in the parameter's own units, which the server cannot place.
+                entry = {key: value for key, value in entry.items() if key not in ("ref", "proposal")}
+        space.entries.append({**entry, "name": name})
+    if quantiles:
+
+        def mapping(points: Array) -> Array:
+            for column, quantile in quantiles.items():
+                points[:, column] = quantile(points[:, column])
+            return points
+
+        space.mapping = mapping
+        space.identity = _fingerprint(mapping(_trial_points(len(space.inputs)))[:, list(quantiles)])
+    return space
+
+
+def _is_bare_prior(given: Mapping[str, Any]) -> bool:
+    """In a run file, a min and a max alone would make a derived parameter, which nobody means here."""
+    return "dist" in given or given.keys() == {"min", "max"}
+
+
+def _prior(name: str, given: Any) -> tuple[dict[str, Any], Transform | None]:
+    """Returns the run file's form of a prior, and its quantile function if the worker has to apply it."""
+    if isinstance(given, Mapping):
+        return dict(given), None
+    if isinstance(given, tuple | list | np.ndarray) and np.shape(given) == (2,):
+        if not np.isfinite(np.array(given, float)).all():
+            raise InputError(f"the range of {name!r} is {given}, but a flat prior needs two finite ends to have an evidence")
+        return {"min": float(given[0]), "max": float(given[1])}, None
+    if native := _native(given):
+        return native, None
+    quantile = getattr(given, "ppf", None) or getattr(given, "icdf", None)
+    if quantile is None:
+        raise InputError(f"the prior of {name!r} is {given!r}; give a range (min, max), a scipy distribution, or a fixed number")
+    if np.shape(median := quantile(0.5)) != () or not np.isfinite(median):
+        raise InputError(f"the prior of {name!r} has the median {median}; check its arguments, and give each parameter its own")
+    return _by_worker(*(given.support() if hasattr(given, "support") else (np.nan, np.nan))), quantile
+
+
+def _native(frozen: Any) -> dict[str, Any] | None:
+    family: Any = getattr(frozen, "dist", None)
+    name = getattr(family, "name", None)
+    name = "loguniform" if name == "reciprocal" else name
+    if name not in _NATIVE or not type(family).__module__.startswith("scipy.stats"):
+        return None
+    order = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    arguments = {**dict(zip(order, frozen.args, strict=False)), **frozen.kwds}
+    if any(np.ndim(value) for value in arguments.values()):
+        return None
+    open_cuts = {("a", -np.inf), ("b", np.inf)} if name == "truncnorm" else set()
+    return {"dist": name, **{key: float(value) for key, value in arguments.items() if (key, float(value)) not in open_cuts}}
+
+
+def _by_worker(lower: float, upper: float) -> dict[str, Any]:
+    ends = {key: float(end) for key, end in (("min", lower), ("max", upper)) if np.isfinite(end)}
+    return {"dist": "worker", **({} if lower >= upper else ends)}
+
+
+def _from_transform(params: Params, transform: Transform, vectorized: bool) -> Space:
+    names = [f"x{i}" for i in range(params)] if isinstance(params, numbers.Integral | int) else list(params)
+    if isinstance(params, Mapping | str) or not names or not all(isinstance(name, str) for name in names):
+        raise InputError("with a prior_transform, params is the list of the parameters' names, or their number")
+
+    def singly(points: Array) -> Array:
+        for point in points:
+            value = transform(point)
+            if value is None or np.size(value) != len(names):
+                raise InputError(f"prior_transform returned {value!r}, but has to return {len(names)} values")
+            point[:] = np.ravel(value)
+        return points
+
+    def together(points: Array) -> Array:
+        value = np.array(transform(points), float)
+        if value.shape != points.shape:
+            raise InputError(f"prior_transform returned the shape {value.shape} for points of the shape {points.shape}")
+        return value
+
+    # A transform that was written for one point may run on a batch, and be wrong.
+    trial = _trial_points(len(names))
+    one_by_one, at_once = _attempt(singly, trial), _attempt(together, trial) if vectorized else None
+    batched = vectorized and (one_by_one is None or at_once is not None and np.allclose(at_once, one_by_one, rtol=1e-12, atol=0))
+    mapping = together if batched else singly
+    values = mapping(trial.copy())
+    ends = _ends(mapping, trial, values)
+    entries = [{"name": name, "prior": _by_worker(lower, upper)} for name, lower, upper in zip(names, *ends, strict=True)]
+    return Space(entries, mapping, _fingerprint(values))
+
+
+def _attempt(mapping: Callable[[Array], Array], points: Array) -> Array | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return mapping(points.copy())
+        except Exception:
+            return None
+
+
+def _trial_points(dimensions: int) -> Array:
+    """Each axis is covered evenly, in its own order. Python keeps this generator the same in every version."""
+    count, generator = 33 if dimensions == 32 else 32, random.Random(1)
+    ranks = np.array([generator.random() for _ in range(count * dimensions)]).reshape(count, -1).argsort(axis=0)
+    return np.array((ranks + 0.382) / count, float)
+
+
+def _ends(mapping: Callable[[Array], Array], trial: Array, values: Array) -> Array:
+    """Finds each parameter's edges, for limits and plots: where it levels off at a face of the cube, whatever the others are."""
+    ends = np.full((2, trial.shape[1]), np.nan)
+    for axis in range(trial.shape[1]):
+        least, greatest = values[:, axis].min(), values[:, axis].max()
+        for near, nearer in ((1e-40, 1e-300), (1 - 1e-15, 1 - 2**-53)):
+            points = trial[:4].copy()
+            points[:, axis] = near, near, nearer, nearer
+            found = _attempt(mapping, points)
+            if found is None or not np.isfinite(found[:, axis]).all() or np.ptp(found[:, axis]) > 1e-6 * (greatest - least):
+                continue
+            end = float(f"{found[-1, axis]:.15g}")  # The last point is a rounding error short of the face.
+            if end <= least or end >= greatest:
+                ends[int(end >= greatest), axis] = end
+    return ends
+
+
+def _fingerprint(values: Array) -> str:
+    """Rounding allows for other machines' libraries, and the differences show a narrow prior far from zero."""
+    text = " ".join([f"{x:.7e}" for x in values.flat] + [f"{x:.3e}" for x in (values - values[0]).flat])
+    return "prior transform " + hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -1,0 +1,227 @@
+"""What a run has found, and its conversions."""
+
+import functools
+import json
+import math
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _binary
+from ._emulator import Emulator
+from ._errors import InputError, NestlingError
+from ._frames import Array
+
+# The chain files carry the best fit as a row of next to no weight.
+_NO_WEIGHT = 2e-98
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else float(value)
+
+
+def _figures(summary: dict[str, Any], key: str) -> dict[str, float]:
+    return {parameter["name"]: _number(parameter[key]) for parameter in summary["parameters"]}
+
+
+def _table(text: str, columns: int) -> Array:
+    table = np.array(text.split(), float).reshape(-1, 2 + columns)
+    return table[table[:, 0] > _NO_WEIGHT]
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One separate peak of the posterior. Its weights sum to one."""
+
+    log_evidence: float
+    log_evidence_error: float
+    probability: float
+    mean: dict[str, float]
+    sd: dict[str, float]
+    samples: Array = field(repr=False)
+    weights: Array = field(repr=False)
+    log_likelihoods: Array = field(repr=False)
+
+
+class _Keeper:
+    """A temporary folder lasts as long as anything holds this."""
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # Not in a fork.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class Result:
+    """The outcome of a run. Look at ``status`` first.
+
+    Attributes:
+        status: ``converged``, ``unverified``, ``out_of_calls`` or ``cancelled``.
+        names: The sampled parameters, then the derived ones.
+        samples: Weighted posterior samples: a row each, and a column for each name.
+        weights: Their weights, which sum to one.
+        modes: The separate peaks, by falling evidence.
+        summary: The whole of ``result.json``.
+        folder: Where the output files are.
+    """
+
+    def __init__(self, summary: dict[str, Any], folder: Path, temporary: bool = False) -> None:
+        self._keeper = _Keeper()
+        if temporary:
+            weakref.finalize(self._keeper, _remove, folder, os.getpid())
+        self.summary, self.folder = summary, folder
+        self.status: str = summary["status"]
+        self.log_evidence = _number(summary["log_evidence"])
+        self.log_evidence_error = _number(summary["log_evidence_error"])
+        self.ess = _number(summary["ess"])
+        self.calls: int = summary["calls"]
+        self.failed_calls: int = summary["failed_calls"]
+        self.failures: list[dict[str, Any]] = summary["failures"]
+        self.warnings: list[str] = summary["warnings"]
+        self.mean, self.sd, self.best_fit = (_figures(summary, key) for key in ("mean", "sd", "best_fit"))
+        self.names = list(self.mean)
+
+        def read(suffix: str) -> str:
+            return (folder / "multinest" / f"chain{suffix}").read_text() if self.names else ""
+
+        table = _table(read(".txt"), len(self.names))
+        self.weights: Array = table[:, 0]
+        self.log_likelihoods: Array = table[:, 1] / -2
+        self.samples: Array = table[:, 2:]
+        self.modes = []
+        for mode, text in zip(summary["modes"], read("post_separate.dat").split("\n\n")[1:], strict=False):
+            table = _table(text, len(self.names))
+            evidence, error, share = (_number(mode[key]) for key in ("log_evidence", "log_evidence_error", "probability"))
+            mean, sd = _figures(mode, "mean"), _figures(mode, "sd")
+            self.modes.append(Mode(evidence, error, share, mean, sd, table[:, 2:], table[:, 0], table[:, 1] / -2))
+
+    def __getitem__(self, name: str) -> Array:
+        """The weighted samples of one parameter."""
+        if name not in self.names:
+            raise KeyError(name)
+        return self.samples[:, self.names.index(name)]
+
+    def __repr__(self) -> str:
+        lines = [f"{self.status}: ln Z = {_rounded(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
+        lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names]
+        if self.summary["posterior"] == "emulated":
+            lines.append("The posterior is the emulator's.")
+        if len(self.modes) > 1:
+            lines.append(f"{len(self.modes)} modes")
+        return "\n".join(lines + self.warnings)
+
+    def resample(self, size: int | None = None, seed: int = 0) -> "np.ndarray[Any, np.dtype[np.intp]]":
+        """Picks rows of ``samples`` in proportion to their weights, in random order; by default ``ess`` of them."""
+        self._need_samples()
+        size = max(1, round(1 / float(self.weights @ self.weights))) if size is None else size
+        generator, cumulative = np.random.default_rng(seed), self.weights.cumsum()
+        # Evenly spaced draws add less noise than independent ones.
+        draws = (np.arange(size) + generator.random()) / size * cumulative[-1]
+        return generator.permutation(np.searchsorted(cumulative[:-1], draws, side="right"))
+
+    @functools.cached_property
+    def equal_weight_samples(self) -> Array:
+        return self.samples.take(self.resample(), axis=0)
+
+    @functools.cached_property
+    def emulator(self) -> Emulator | None:
+        """The likelihood as the run has learned it, or None if its method learns none."""
+        path = self.folder / "emulator.nestling"
+        return Emulator(path, self.summary["config"]["params"], self._keeper) if path.exists() else None
+
+    def corner(self, params: Iterable[str] | None = None) -> "Plot":
+        """The corner plot of some or all parameters. A notebook shows it, and ``savefig`` writes it."""
+        self._need_samples()
+        names = [params] if isinstance(params, str) else list(params or [])
+        if unknown := [name for name in names if name not in self.names]:
+            raise InputError(f"there is no parameter {unknown[0]!r}; the run has {', '.join(self.names)}")
+        return Plot(self, names)
+
+    def to_pandas(self, equal_weights: bool = False) -> Any:
+        """A DataFrame of the parameters, ``log_likelihood`` and, unless they are equal, ``weight``."""
+        import pandas
+
+        frame = pandas.DataFrame(self.samples, columns=self.names)
+        for name, values in {
+            "log_likelihood": self.log_likelihoods,
+            **({} if equal_weights else {"weight": self.weights}),
+        }.items():
+            while name in frame:
+                name += "_"
+            frame[name] = values
+        return frame.iloc[self.resample()].reset_index(drop=True) if equal_weights else frame
+
+    def to_getdist(self) -> Any:
+        """GetDist's MCSamples, with labels and ranges."""
+        import getdist
+
+        self._need_samples()
+        return getdist.loadMCSamples(str(self.folder / "getdist" / "chain"), no_cache=True)
+
+    def to_anesthetic(self, nested: bool = True) -> Any:
+        """The exploration's NestedSamples. With ``nested=False``, or if there are none, the headline samples."""
+        import anesthetic
+
+        self._need_samples()
+        explored = nested and (self.folder / "multinest" / "chaindead-birth.txt").exists()
+        return anesthetic.read_chains(str(self.folder / ("multinest" if explored else "getdist") / "chain"))
+
+    def to_arviz(self) -> Any:
+        """The equally weighted samples as one ArviZ chain, with the evidence among its attributes."""
+        import arviz
+
+        posterior = {name: column[np.newaxis] for name, column in zip(self.names, self.equal_weight_samples.T, strict=True)}
+        old = arviz.__version__.startswith("0.")
+        data = arviz.from_dict(posterior=posterior) if old else arviz.from_dict({"posterior": posterior})
+        data.posterior.attrs.update(log_evidence=self.log_evidence, log_evidence_error=self.log_evidence_error)
+        return data
+
+    def _need_samples(self) -> None:
+        if len(self.weights) == 0:
+            raise NestlingError(f"the run is {self.status}, and has no posterior samples yet")
+
+
+def _rounded(value: float, error: float) -> str:
+    decimals = max(0, 1 - math.floor(math.log10(error))) if 0 < error < math.inf else 0
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}" if 0 < error < 1e9 and decimals < 16 else f"{value:.6g} ± {error:.2g}"
+
+
+@dataclass(frozen=True, repr=False)
+class Plot:
+    """A corner plot, drawn when it is shown or saved."""
+
+    _result: Result
+    _names: list[str]
+
+    def savefig(self, path: str | os.PathLike[str]) -> None:
+        """Writes a .png, .pdf or .svg file."""
+        folder = self._result.folder
+        if not self._names and Path(path).suffix.lower() == ".png":
+            Path(path).write_bytes((folder / "corner.png").read_bytes())
+        elif not (folder / "run.db").exists():
+            raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
+        else:
+            _binary.call("plot", str(folder), f"--out={os.fspath(path)}", *_binary.params_flags(self._names))
+
+    def _repr_png_(self) -> bytes:
+        with tempfile.TemporaryDirectory() as scratch:
+            self.savefig(Path(scratch, "corner.png"))
+            return Path(scratch, "corner.png").read_bytes()
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Reads the output folder of a run that has ended, however it was made."""
+    path = Path(folder).expanduser().absolute()
+    if not (path / "result.json").exists():
+        raise InputError(f"{path} has no result.json; name a run's output folder, and resume the run if it was stopped")
+    summary = json.loads((path / "result.json").read_bytes())
+    if summary["parameters"] and not (path / "multinest").exists():
+        raise InputError(f"the run in {path} was stopped before it wrote any samples; resume it")
+    return Result(summary, path)

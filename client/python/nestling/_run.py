@@ -1,0 +1,185 @@
+"""nestling.run, and the steps that the drop-ins share with it."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import _binary, _mpi, _pipe, _server
+from ._calls import Calls, Dispatcher, InProcess
+from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
+from ._executor import OnExecutor
+from ._likelihood import Likelihood, LogLike
+from ._priors import Params, Space, Transform, make_space
+from ._progress import Display
+from ._result import Result
+from ._runfile import run_file
+from ._shipping import find_exception
+
+# A temporary run that fails after this long is kept, for its calls.
+_WORTH_KEEPING_SECONDS = 30
+
+
+def run(
+    loglike: LogLike,
+    params: Params,
+    *,
+    prior_transform: Transform | None = None,
+    derived: Iterable[str] = (),
+    periodic: Iterable[str] = (),
+    labels: Mapping[str, str] | None = None,
+    vectorized: bool = False,
+    gradient: bool = False,
+    workers: int | None = None,
+    threads_per_worker: int | None = None,
+    executor: Executor | None = None,
+    mpi: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Computes the evidence and the posterior.
+
+    Args:
+        loglike: Takes an array of the sampled and fixed values, or one argument for each.
+            Returns ln L, or a tuple of ln L and the derived values.
+        params: For each name a range ``(min, max)``, a scipy distribution, a fixed number,
+            or a run file's entry. With a ``prior_transform``, only the names or their number.
+        prior_transform: Maps a point of the unit cube to the parameters.
+        derived: The names of the values that ``loglike`` returns after ln L.
+        periodic: The parameters whose two ends are the same place.
+        labels: LaTeX labels, by name.
+        vectorized: ``loglike`` takes one row for each point, and returns an array.
+        gradient: ``loglike`` returns its gradient too, as the last item of a tuple.
+        workers: How many processes to start; by default one for each core. 0 calls
+            ``loglike`` in this process. With an executor, how many tasks to keep going.
+        threads_per_worker: The OpenMP and BLAS threads of each process.
+        executor: A ``concurrent.futures`` executor or a Dask client, to make the calls.
+        mpi: Every rank makes this call. Rank 0 drives, and the others are its workers.
+        out: The output folder. The same call with the same folder resumes the run.
+            By default it is temporary, and lasts as long as the result.
+        progress: Whether to show progress and messages.
+        **settings: A run file's ``method``, ``seed``, ``target``, ``max_calls``, ``verify``
+            and method blocks; its likelihood's ``timeout``, ``startup_timeout``, ``cost``
+            and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``.
+
+    Raises:
+        Exception: The likelihood's own, if all the first calls raise it, or if any does and
+            ``on_failure="stop"``. Its cause has the point and the worker's traceback.
+            Otherwise such calls are excluded, and a ``ResultWarning`` has the traceback.
+        InputError: The arguments are wrong, or differ from those of the run in ``out``.
+        Stopped: ``max_time`` has passed, or the server was told to stop.
+    """
+    space = make_space(params, prior_transform, derived, periodic, labels, vectorized)
+    likelihood = Likelihood(loglike, space, vectorized, gradient)
+    job = Job(space, likelihood, settings, None if out is None else Path(out), progress, workers, threads_per_worker)
+    if executor is not None and (mpi or workers == 0):
+        raise InputError("executor goes with neither mpi=True nor workers=0; choose one way to make the calls")
+    if executor is not None:
+        result = job.run(OnExecutor(likelihood, executor, workers))
+    else:
+        result = _mpi.collectively(_mpi.world() if mpi else None, likelihood, job.run)
+    warn_about(result)
+    return result
+
+
+def warn_about(result: Result) -> None:
+    """Warns the caller's caller, since a script may never look at the status."""
+    doubts = []
+    if result.status != "converged" and (result.status != "unverified" or result.summary["config"]["verify"]):
+        doubts += [f"the run's status is {result.status}", *result.warnings]
+    if result.failures and result.summary["config"]["likelihood"].get("on_failure") != "exclude":
+        doubts.append(
+            f"{result.failed_calls} of {result.calls} calls failed, and their points were excluded. Pass on_failure='stop' "
+            f"to raise the error, or 'exclude' if this is meant. The first:\n{result.failures[0]['message']}"
+        )
+    if doubts:
+        warnings.warn("\n".join(doubts), ResultWarning, stacklevel=3)
+
+
+@dataclass
+class Job:
+    """One run on a private server."""
+
+    space: Space
+    likelihood: Likelihood
+    settings: dict[str, Any] = field(default_factory=dict)
+    out: Path | None = None
+    progress: bool = True
+    workers: int | None = None
+    threads_per_worker: int | None = None
+
+    def run(self, dispatcher: Dispatcher | None = None) -> Result:
+        """Without a dispatcher, the calls are made by the job's own workers."""
+        if dispatcher is None and self.workers == 0:
+            dispatcher = InProcess(self.likelihood)
+        limits = {"threads_per_worker": self.threads_per_worker, "timeout": self.settings.get("timeout")}
+        for name, value in limits.items():
+            if dispatcher is not None and value is not None:
+                raise InputError(f"{name} is for processes that nestling starts, and not for an executor, MPI or workers=0")
+        folder = (self.out.expanduser() if self.out else Path(tempfile.mkdtemp(prefix="nestling-"))).absolute()
+        started = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
+                summary = self._drive(dispatcher, folder, Path(scratch))
+        except BaseException as error:
+            stopped = isinstance(error, KeyboardInterrupt | Stopped)
+            if stopped or time.monotonic() - started > _WORTH_KEEPING_SECONDS:
+                Display(True).say(f"the calls are stored; the same call with out={str(folder)!r} resumes the run")
+            elif self.out is None:
+                shutil.rmtree(folder)
+            raise
+        return Result(summary, folder, temporary=self.out is None)
+
+    def _drive(self, dispatcher: Dispatcher | None, folder: Path, scratch: Path) -> Any:
+        settings = dict(self.settings)
+        flags = {name: settings.pop(name, None) for name in ("parallel", "max_time", "retry_failed")}
+        arguments = ["run", str(scratch / "run.json"), "--json", f"--out={folder}"]
+        arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
+        near, far = socket.socketpair()
+        with near, far, open(scratch / "result.json", "w+b") as output:
+            near.settimeout(None)  # Whatever default the user's program has set.
+            calls, environment = Calls(near), None
+            if dispatcher is None:
+                if not sys.executable:
+                    raise InputError("this interpreter cannot start copies of itself; pass workers=0")
+                workers = _pipe.cores() if self.workers is None else self.workers
+                source: dict[str, Any] = {"command": _pipe.prepare(self.likelihood, scratch)}
+                environment = _pipe.environment(workers, self.threads_per_worker)
+                arguments.append(f"--workers={workers}")
+            else:
+                source = {"pool": "python"}
+                arguments += [f"--workers={dispatcher.slots}", f"--parent-calls={far.fileno()}"]
+            (scratch / "run.json").write_text(run_file(self.space, source, settings), encoding="utf-8")
+            inherited = [] if dispatcher is None else [far.fileno()]
+            with _server.started(arguments, Display(self.progress), output, environment, inherited) as server:
+                far.close()
+                if dispatcher is not None:
+                    dispatcher.serve(calls)
+            if server.process.returncode in (0, _binary.MISSED):
+                output.seek(0)
+                return json.load(output)
+        raise _error(server, calls.exceptions + _pipe.exceptions(scratch))
+
+
+def _error(server: _server.Server, exceptions: list[bytes]) -> Exception:
+    message = re.sub(r"^.*run\.json: (line \d+: )?|\nSee 'nestling run --help'\.$", "", server.message)
+    if server.process.returncode == _binary.STOPPED:
+        return Stopped(message.replace("the same command", "the same call with that folder as out"))
+    if server.process.returncode == _binary.BAD_INPUT:
+        return InputError(message)
+    if original := find_exception(exceptions, message):
+        original.__cause__ = LikelihoodError(message)
+        return original
+    of_the_likelihood = re.match(r"the (first \d+ calls of the )?likelihood|on_failure is stop", message)
+    return (LikelihoodError if of_the_likelihood else NestlingError)(message)

@@ -1,0 +1,87 @@
+"""Makes a Python function a worker of runs elsewhere."""
+
+import collections
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import _binary, _pipe
+from ._errors import InputError, NestlingError
+from ._likelihood import Likelihood, LogLike
+from ._priors import Params, Transform, make_space
+
+DEFAULT_ADDRESS = "127.0.0.1:7001"
+
+
+def serve(
+    loglike: LogLike,
+    params: Params | None = None,
+    *,
+    listen: str | None = None,
+    server: str | None = None,
+    pool: str | None = None,
+    workers: int = 1,
+    threads_per_worker: int | None = None,
+    prior_transform: Transform | None = None,
+    derived: Iterable[str] = (),
+    vectorized: bool = False,
+    gradient: bool = False,
+    identity: str = "",
+    token: str | None = None,
+    plaintext: bool = False,
+    tls_ca: str | os.PathLike[str] | None = None,
+    tls_cert: str | os.PathLike[str] | None = None,
+    tls_key: str | os.PathLike[str] | None = None,
+) -> None:
+    """Serves a likelihood from separate processes, until Ctrl-C.
+
+    With ``server`` and ``pool`` it dials in to a service. Otherwise it listens at ``listen``,
+    by default 127.0.0.1:7001, for runs that name that address.
+
+    ``params`` is needed only for priors that the worker has to apply: a ``prior_transform``, or
+    a scipy distribution that a run file lacks. ``identity`` is the version of the code and
+    its data. The other arguments are those of ``run`` and the flags of ``nestling worker``.
+    """
+    if params is None and (prior_transform is not None or derived):
+        raise InputError("prior_transform and derived go with params, as in nestling.run")
+    space = None if params is None else make_space(params, prior_transform, derived, vectorized=vectorized)
+    likelihood = Likelihood(loglike, space, vectorized, gradient, identity)
+    environment = _pipe.environment(workers, threads_per_worker)
+    if token is not None:
+        environment["NESTLING_TOKEN"] = token  # Other users can read a command line.
+    flags = {
+        "parent": os.getpid(),
+        "listen": DEFAULT_ADDRESS if listen is None and server is None else listen,
+        "server": server,
+        "pool": pool,
+        "workers": workers,
+        "plaintext": plaintext,
+        "tls-ca": tls_ca,
+        "tls-cert": tls_cert,
+        "tls-key": tls_key,
+    }
+    command = [_binary.path(), "worker", *(f"--{name}={value}" for name, value in flags.items() if value is not None), "--"]
+    with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
+        command += _pipe.prepare(likelihood, Path(scratch))
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment) as process:
+            try:
+                message = _relay(process)
+                process.wait()
+            finally:
+                process.terminate()
+                process.wait()
+    if process.returncode != 0:
+        raise (InputError if process.returncode == _binary.BAD_INPUT else NestlingError)(message)
+
+
+def _relay(process: "subprocess.Popen[bytes]") -> str:
+    """Shows the worker's log, in a notebook too, and returns its last words."""
+    assert process.stderr is not None
+    last: collections.deque[str] = collections.deque(maxlen=50)
+    for line in process.stderr:
+        last.append(line.decode(errors="replace"))
+        print(last[-1], end="", file=sys.stderr, flush=True)
+    return "".join(last).rpartition("nestling: ")[2].strip()

@@ -1,0 +1,169 @@
+"""A Cobaya sampler: ``sampler: {nestling: }``."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cobaya import mpi
+from cobaya.collection import SampleCollection
+from cobaya.log import LoggedError
+from cobaya.model import get_model
+from cobaya.sampler import Sampler
+from cobaya.yaml import yaml_dump_file
+
+from ._dropin import run_job
+from ._errors import InputError
+from ._frames import Array
+from ._likelihood import Likelihood
+from ._priors import make_space
+from ._result import Mode, Result
+from ._run import Job
+
+_SETTINGS = ("method", "seed", "target", "max_calls", "verify", "multinest", "gp", "cost", "timeout", "on_failure", "parallel")
+
+
+class Nestling(Sampler):  # type: ignore[misc]
+    """Evidence and posterior by nestling. The options are those of a run file."""
+
+    sampler_type: str = "nested"
+    supports_periodic_params = True
+
+    method: str | None = None
+    seed: int | None = None
+    target: dict[str, Any] | None = None
+    max_calls: float | None = None
+    verify: bool | None = None
+    multinest: dict[str, Any] | None = None
+    gp: dict[str, Any] | None = None
+    cost: float | str | None = None
+    timeout: float | str | None = None
+    on_failure: str | None = None
+    parallel: int | None = None
+    max_time: float | str | None = None
+    settings: dict[str, Any] | None = None  # Any other key of a run file.
+    workers: int = 0
+    threads_per_worker: int | None = None
+    progress: bool = True
+
+    _at_resume_prefer_new = [
+        *Sampler._at_resume_prefer_new,
+        *("target", "max_calls", "verify", "timeout", "on_failure", "parallel", "max_time"),
+        *("workers", "threads_per_worker", "progress"),
+    ]
+
+    def run(self) -> None:
+        model, parameterization = self.model, self.model.parameterization
+        labels, infos = parameterization.labels(), parameterization.sampled_params_info()
+        params = {
+            name: {"prior": prior, "periodic": bool(infos[name].get("periodic")), **self._guess(infos[name])}
+            for name, prior in zip(model.prior.params, model.prior.pdf, strict=True)
+        }
+        # The terms travel as derived values, so that the chain can have Cobaya's columns.
+        terms = [f"minuslogprior__{name}" for name in model.prior] + [f"chi2__{name}" for name in model.likelihood]
+        derived = list(parameterization.derived_params())
+        names = _distinct([*params, *derived, *terms])
+        own = {new: labels[old] for new, old in zip(names, [*params, *derived], strict=False) if labels.get(old)}
+        space = make_space(dict(zip(names, params.values(), strict=False)), derived=names[len(params) :], labels=own)
+        settings = {name: value for name in (*_SETTINGS, "max_time") if (value := getattr(self, name)) is not None}
+        settings.update(self.settings or {})
+        likelihood = Likelihood(_Integrand(model, self.packages_path), space)
+        job = Job(space, likelihood, settings, self._folder(self.output), self.progress, self.workers, self.threads_per_worker)
+        world = mpi.get_mpi_comm() if mpi.more_than_one_process() else None
+        try:
+            self.result: Result = run_job(job, world, self.output.is_resuming(), "use force: True to start afresh", self._write)
+        except InputError as error:
+            raise LoggedError(self.log, "%s", error) from None
+        self.logZ, self.logZstd = self.result.log_evidence, self.result.log_evidence_error
+
+    @staticmethod
+    def _guess(info: dict[str, Any]) -> dict[str, float]:
+        """Passes on where to look first, if Cobaya's ref names a center."""
+        ref = info.get("ref")
+        center = ref.get("loc") if isinstance(ref, dict) and ref.get("dist") == "norm" else ref
+        width = info.get("proposal") or (ref.get("scale") if isinstance(ref, dict) else None)
+        known = isinstance(center, int | float) and isinstance(width, int | float)
+        return {"ref": center, "proposal": width} if known else {}  # type: ignore[dict-item]
+
+    def _write(self, result: Result) -> None:
+        if self.output and len(result.weights) > 0:
+            self.output.delete_with_regexp(self.output.collection_regexp(name=None))
+            self._collect(result, self.output).out_update()
+            evidence = {"logZ": result.log_evidence, "logZstd": result.log_evidence_error, "status": result.status}
+            yaml_dump_file(os.path.join(self.output.folder, self.output.prefix + ".logZ"), evidence, error_if_exists=False)
+        self.log.info("%s", f"{result.status}: ln Z = {result.log_evidence:.3f} ± {result.log_evidence_error:.3f}")
+        if result.status != "converged":
+            self.log.warning("%s", "\n".join([f"The run's status is {result.status}.", *result.warnings]))
+
+    def _collect(self, part: Result | Mode, output: Any = None) -> Any:
+        model = self.model
+        collection = SampleCollection(model, output, name="1", sample_type="nested")
+        cuts = np.cumsum([model.prior.d(), len(model.parameterization.derived_params()), len(list(model.prior))])
+        for row, weight in zip(part.samples, part.weights, strict=True):
+            point, derived, minus_log_priors, chi2 = np.split(row, cuts)
+            collection.add(point, weight=weight, derived=derived, logpriors=-minus_log_priors, loglikes=-chi2 / 2)
+        return collection
+
+    def samples(self, combined: bool = False, skip_samples: float = 0, to_getdist: bool = False) -> Any:
+        """The weighted samples. Every rank has them all, and none is burn-in."""
+        return self._convert(self.result, to_getdist)
+
+    def _convert(self, part: Result | Mode, to_getdist: bool) -> Any:
+        collection = self._collect(part)
+        return collection.to_getdist(model=self.model) if to_getdist else collection
+
+    def products(self, combined: bool = False, skip_samples: float = 0, to_getdist: bool = False) -> dict[str, Any]:
+        """What Cobaya's PolyChord gives, and nestling's own result."""
+        clusters = {
+            number: {"sample": self._convert(mode, to_getdist), "logZ": mode.log_evidence, "logZstd": mode.log_evidence_error}
+            for number, mode in enumerate(self.result.modes, 1)
+        }
+        sample = self.samples(to_getdist=to_getdist)
+        return {"sample": sample, "logZ": self.logZ, "logZstd": self.logZstd, "clusters": clusters, "result": self.result}
+
+    @staticmethod
+    def _folder(output: Any) -> Path | None:
+        return Path(output.folder, output.prefix + "_nestling") if output else None
+
+    @classmethod
+    def output_files_regexps(cls, output: Any, info: Any = None, minimal: bool = False) -> list[tuple[Any, str | None]]:
+        folder = str(cls._folder(output))
+        own: list[tuple[Any, str | None]] = [(re.compile(r"run\.db$"), folder), (output.collection_regexp(name=None), None)]
+        return own if minimal else [*own, (None, folder), (re.compile(re.escape(output.prefix + ".logZ") + "$"), None)]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Cobaya allows names that a run file does not."""
+    found: list[str] = []
+    for name in (re.sub(r"[\s*?]", "_", name)[:120] for name in names):
+        while name in found or name in ("prior", "ref", "proposal", "latex", "renames"):
+            name += "_"
+        found.append(name)
+    return found
+
+
+class _Integrand:
+    """The posterior over the one-dimensional priors, which the unit cube already stands for.
+
+    Theory codes cannot be pickled, so another process builds its own model from the input.
+    """
+
+    def __init__(self, model: Any, packages_path: str | None) -> None:
+        self._model, self._packages_path = model, packages_path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        info = {key: block for key, block in self._model.info().items() if key in ("params", "prior", "likelihood", "theory")}
+        return _rebuild, (info, self._packages_path)
+
+    def __call__(self, point: Array, /) -> Any:
+        at = self._model.logposterior(point)
+        if at.logpost == -math.inf:
+            return -math.inf
+        # The sum of the terms keeps digits that subtracting the first would lose.
+        return sum(at.logpriors[1:]) + sum(at.loglikes), [*at.derived, *np.negative(at.logpriors), *np.multiply(at.loglikes, -2)]
+
+
+def _rebuild(info: dict[str, Any], packages_path: str | None) -> _Integrand:
+    return _Integrand(get_model(info, packages_path=packages_path), packages_path)

@@ -1,0 +1,1 @@
+"""The gRPC messages and stubs, as generate.py writes them."""

@@ -1,0 +1,93 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class DescribeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("identity", "parameters", "slots", "has_gradients", "instance", "enforces_timeout")
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_FIELD_NUMBER: _ClassVar[int]
+    HAS_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
+    INSTANCE_FIELD_NUMBER: _ClassVar[int]
+    ENFORCES_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    identity: str
+    parameters: _containers.RepeatedScalarFieldContainer[str]
+    slots: int
+    has_gradients: bool
+    instance: str
+    enforces_timeout: bool
+    def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ...) -> None: ...
+
+class EvaluateRequest(_message.Message):
+    __slots__ = ("run_id", "numbers", "parameters", "points", "derived_count", "timeout_seconds", "slot", "fresh", "probe")
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    DERIVED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SLOT_FIELD_NUMBER: _ClassVar[int]
+    FRESH_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    numbers: _containers.RepeatedScalarFieldContainer[int]
+    parameters: _containers.RepeatedScalarFieldContainer[str]
+    points: _containers.RepeatedScalarFieldContainer[float]
+    derived_count: int
+    timeout_seconds: float
+    slot: int
+    fresh: bool
+    probe: bool
+    def __init__(self, run_id: _Optional[str] = ..., numbers: _Optional[_Iterable[int]] = ..., parameters: _Optional[_Iterable[str]] = ..., points: _Optional[_Iterable[float]] = ..., derived_count: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., slot: _Optional[int] = ..., fresh: bool = ..., probe: bool = ...) -> None: ...
+
+class EvaluateResponse(_message.Message):
+    __slots__ = ("log_likes", "derived", "errors", "fault", "seconds", "identity", "instance")
+    LOG_LIKES_FIELD_NUMBER: _ClassVar[int]
+    DERIVED_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    INSTANCE_FIELD_NUMBER: _ClassVar[int]
+    log_likes: _containers.RepeatedScalarFieldContainer[float]
+    derived: _containers.RepeatedScalarFieldContainer[float]
+    errors: _containers.RepeatedCompositeFieldContainer[PointError]
+    fault: Fault
+    seconds: float
+    identity: str
+    instance: str
+    def __init__(self, log_likes: _Optional[_Iterable[float]] = ..., derived: _Optional[_Iterable[float]] = ..., errors: _Optional[_Iterable[_Union[PointError, _Mapping]]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., seconds: _Optional[float] = ..., identity: _Optional[str] = ..., instance: _Optional[str] = ...) -> None: ...
+
+class PointError(_message.Message):
+    __slots__ = ("index", "message")
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    index: int
+    message: str
+    def __init__(self, index: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Fault(_message.Message):
+    __slots__ = ("kind", "message")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[Fault.Kind]
+        KIND_CRASHED: _ClassVar[Fault.Kind]
+        KIND_INTERRUPTED: _ClassVar[Fault.Kind]
+        KIND_REFUSED: _ClassVar[Fault.Kind]
+    KIND_UNSPECIFIED: Fault.Kind
+    KIND_CRASHED: Fault.Kind
+    KIND_INTERRUPTED: Fault.Kind
+    KIND_REFUSED: Fault.Kind
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    kind: Fault.Kind
+    message: str
+    def __init__(self, kind: _Optional[_Union[Fault.Kind, str]] = ..., message: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,92 @@
+"""Calling conventions and priors, with no server."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from nestling._frames import Request
+from nestling._likelihood import Likelihood
+from nestling._priors import make_space
+
+POINTS = np.array([[1.0, 2.0], [3.0, 4.0]])
+
+
+def answer(function, derived=(), parameters=("x", "y"), **options):
+    space = make_space({"x": (0, 9), "y": (0, 9)}, derived=derived)
+    return Likelihood(function, space, **options).answer(Request(0, list(parameters), len(derived), POINTS))
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: (x - y, x, 2 * y),
+        lambda y, x=0: (x - y, [x, 2 * y]),
+        lambda p, q: (p - q, {"b": 2 * q, "a": p}),
+        lambda **v: (v["x"] - v["y"], v["x"], 2 * v["y"]),
+        lambda x: (x[..., 0] - x[..., 1], x * [1, 2]),
+    ],
+)
+def test_conventions(function, vectorized):
+    got = answer(function, ["a", "b"], vectorized=vectorized)
+    assert got.header["errors"] == []
+    assert got.values.tolist() == [-1, -1, 1, 4, 3, 8]
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "words"),
+    [
+        (lambda x: None, {}, "returned None"),
+        (lambda x: x, {}, "one number"),
+        (lambda x: 1j, {}, "complex"),
+        (lambda x: (0, 1), {}, "derived="),
+        (lambda x: 0.0, {"derived": ["a"]}, "derived="),
+        (lambda x: (0, {"b": 1}), {"derived": ["a"]}, "'a'"),
+        (lambda x: (0, [1]), {"gradient": True}, "2 derivatives"),
+        (lambda x: x, {"vectorized": True}, "each row"),
+        (lambda x: exit(3), {}, "SystemExit"),
+    ],
+)
+def test_a_wrong_answer_is_a_failed_call(function, options, words):
+    got = answer(function, **options)
+    assert [words in error["message"] for error in got.header["errors"]] == [True, True]
+    assert np.isnan(got.values[:2]).all()
+
+
+def test_a_function_for_one_point_is_not_taken_for_a_vectorized_one():
+    got = answer(lambda x: -np.sum(x**2), vectorized=True)
+    assert got.values.tolist() == [-5, -25]
+
+
+def test_names_are_matched():
+    assert answer(lambda v: v[0], parameters=["y", "x"]).values.tolist() == [2, 4]
+    assert "x, z" in answer(lambda v: v[0], parameters=["x", "z"]).header["refused"]
+
+
+@pytest.mark.parametrize(
+    ("given", "prior"),
+    [
+        (stats.uniform(1, 2), {"dist": "uniform", "loc": 1, "scale": 2}),
+        (stats.truncnorm(-1, np.inf, 5, scale=2), {"dist": "truncnorm", "a": -1, "loc": 5, "scale": 2}),
+        (stats.reciprocal(1, 9), {"dist": "loguniform", "a": 1, "b": 9}),
+        (stats.randint(0, 3), {"dist": "randint", "low": 0, "high": 3}),
+        (stats.rayleigh(2), {"dist": "worker", "min": 2}),
+        (stats.Normal(mu=1, sigma=2), {"dist": "worker"}),
+        ({"min": 0, "max": 1}, {"min": 0, "max": 1}),
+    ],
+)
+def test_priors(given, prior):
+    assert make_space({"x": given}).entries == [{"name": "x", "prior": prior}]
+
+
+def test_a_transform_for_one_point_is_not_given_a_batch():
+    def transform(u):
+        u[0] *= 10
+        return u
+
+    assert make_space(2, transform, vectorized=True).mapping(POINTS.copy()).tolist() == [[10, 2], [30, 4]]
+
+
+def test_a_narrow_prior_far_from_zero_has_its_own_identity():
+    identities = {make_space(1, lambda u, width=width: 1126259462.4 + width * u).identity for width in (0.1, 0.2)}
+    assert len(identities) == 2

@@ -1,0 +1,47 @@
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from support import EXAMPLES, ROOT, check_desi, execute, python
+
+import nestling
+
+
+def fit_desi(interpreter):
+    shutil.copy(EXAMPLES / "desi-python/bao.py", ".")
+    Path("fit.py").write_text((EXAMPLES / "desi-python/fit.py").read_text().replace("out=", "seed=1, parallel=64, out="))
+    assert "converged" in execute(interpreter, "fit.py")
+    result = nestling.load("fit.out")
+    check_desi(result.log_evidence, result.log_evidence_error, result["omega_m"], result["hrd"], result.weights)
+
+
+def test_the_desi_fit_from_a_wheel_in_a_new_environment(folder, monkeypatch):
+    python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", "dist", ROOT)
+    (wheel,) = Path("dist").glob("*.whl")
+    assert "-none-any" not in wheel.name
+    assert {"nestling/py.typed", "nestling/bin/nestling"} <= set(zipfile.ZipFile(wheel).namelist())
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
+    monkeypatch.delenv("NESTLING_BINARY")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    python("-m", "pip", "--python", "venv/bin/python", "install", "--no-compile", wheel)
+    fit_desi(folder / "venv/bin/python")
+    assert "converged" in execute("venv/bin/nestling", "show", "fit.out")
+    # The stubs have to load with the newest gRPC too.
+    execute("venv/bin/python", "-W", "error", "-c", "import nestling; nestling.Client")
+
+
+def test_the_notebook():
+    notebook = nbformat.read(EXAMPLES / "notebook/line.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("nestling.run(lambda point: point[7], priors, on_failure='stop')"))
+    NotebookClient(notebook, timeout=300, allow_errors=True).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    (error,) = [output for output in outputs if output.output_type == "error"]
+    assert error.ename == "IndexError" and "point[7]" in error.traceback[1] + error.traceback[2]
+    assert float(re.search(r"ln B = (\S+)", "".join(output.get("text", "") for output in outputs))[1]) > 5
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert any(output.output_type == "display_data" for output in outputs)

@@ -74,13 +74,12 @@ func TestFailedProgramKeepsItsFolder(t *testing.T) {
 	}
 }
 
-func TestProgramServesAServiceOnlyThroughAWorker(t *testing.T) {
+func TestProgramUnderAWorker(t *testing.T) {
 	s := newSite(t)
 	s.unchanged(bowlScript)
 	want := s.run("--parallel", "8", "--out", "local").exits(3).result()
 
 	address := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data").address()
-	s.run("--server", address).exits(2).says("a service runs no command")
 	s.start("worker", "--server", address, "--pool", "codes", "--workers", "2", "--program", "run.yaml")
 	submitted := s.run("--parallel", "8", "--server", address, "--pool", "codes").exits(3)
 	sameFigures(t, submitted.result(), want)

@@ -16,7 +16,7 @@ import (
 func load(t *testing.T, text string, others ...string) (*Ini, error) {
 	t.Helper()
 	folder := t.TempDir()
-	for files := append(others, "main.ini", text); len(files) > 0; files = files[2:] {
+	for files := append([]string{"main.ini", text}, others...); len(files) > 0; files = files[2:] {
 		path := filepath.Join(folder, files[0])
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)

@@ -97,17 +97,20 @@ func (c *call) start() (*child.Process, error) {
 	if c.recipe.piped {
 		input = c.path(c.recipe.File)
 	}
-	stdin, errIn := os.Open(input)
-	defer stdin.Close()
-	stdout, errOut := os.Create(c.path(stdoutFile))
-	defer stdout.Close()
-	stderr, errErr := os.Create(c.path(stderrFile))
-	defer stderr.Close()
-	if err := errors.Join(errIn, errOut, errErr); err != nil {
+	stdin, err := os.Open(input)
+	if err != nil {
 		return nil, err
 	}
+	defer stdin.Close()
+	var streams [2]*os.File
+	for i, name := range []string{stdoutFile, stderrFile} {
+		if streams[i], err = os.Create(c.path(name)); err != nil {
+			return nil, err
+		}
+		defer streams[i].Close()
+	}
 	program := exec.Command(words[0], words[1:]...)
-	program.Dir, program.Stdin, program.Stdout, program.Stderr = c.folder, stdin, stdout, stderr
+	program.Dir, program.Stdin, program.Stdout, program.Stderr = c.folder, stdin, streams[0], streams[1]
 	return child.Start(program)
 }
 

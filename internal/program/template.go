@@ -50,7 +50,7 @@ func (c *compiler) compile(text string) (template, error) {
 				t.pieces, t.inputs = append(t.pieces, piece.String()), append(t.inputs, input)
 				piece.Reset()
 				c.used[name] = c.used[name] || !inComment
-			case !inComment && identifier.MatchString(name) && strings.Contains(" \t=:,", before):
+			case !inComment && identifier.MatchString(name) && strings.Trim(before, " \t=:,") == "":
 				return t, fmt.Errorf("line %d: {%.80s} is not a sampled or fixed parameter (%.300s); if the braces are meant, double them",
 					number+1, name, strings.Join(c.names, ", "))
 			default:

@@ -9,6 +9,7 @@ mutable struct Host
     const child::Child
     const ended::Base.Event
     @atomic living::Int
+    @atomic answered::Bool
     @atomic exception::Any
 end
 
@@ -48,7 +49,7 @@ function host(launch, slots; names, id, progress)
             free = Channel{Any}(length(slots))
             foreach(slot -> put!(free, slot), slots)
             threaded = length(slots) > 1 && first(slots) isa Likelihood
-            h = Host(greeting(names, id), threaded, free, launch(folder, ["relay", socket]), Base.Event(), length(slots), nothing)
+            h = Host(greeting(names, id), threaded, free, launch(folder, ["relay", socket]), Base.Event(), length(slots), false, nothing)
             @async guarded(() -> admit(h, server), h)
             status = try
                 follow(h.child; progress)
@@ -89,8 +90,9 @@ function admit(h::Host, server)
 end
 
 function attend(h::Host, connection)
-    # A call that outlived its timeout still has its slot. The relay is then started again later.
-    timedwait(() -> isready(h.free), 5; pollint = 0.01) === :ok || return
+    # A call that outlived its timeout still has its slot. The relay is then started again later,
+    # but only if it has worked before.
+    timedwait(() -> isready(h.free), h.answered ? 0.1 : 30; pollint = 0.01) === :ok || return
     slot = take!(h.free)
     try
         write(connection, h.greeting)
@@ -98,7 +100,9 @@ function attend(h::Host, connection)
         while !eof(connection)
             requests = split(partial * String(readavailable(connection)), '\n')
             partial = pop!(requests)
-            isempty(requests) || write(connection, evaluate(slot, String.(requests)))
+            isempty(requests) && continue
+            write(connection, evaluate(slot, String.(requests)))
+            @atomic h.answered = true
         end
     catch exception
         exception isa Distributed.ProcessExitedException || rethrow()

@@ -12,17 +12,21 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
 - `on_failure = :exclude` makes an exception exclude its point. Otherwise the run stops, and
   throws it as a `CapturedException`.
 - `id`: the version of the code and data. A run is not resumed under another.
+- `server`: the address of a service to hold the run. The calls are still made here, in a private pool.
+  `token_file`, `tls_ca`, `tls_cert`, `tls_key` and `plaintext` go with it.
 - `progress = false` prints nothing. `parallel`, `max_time` and `retry_failed` are as on the command line.
 - Other settings are the run file's: `seed`, `method`, `target = (ess = 5000,)`, `max_calls`, `cost`, ...
 """
 function run(log_like, params; out = nothing, threads::Integer = 1, processes = nothing, on_failure = nothing, id = nothing,
-             progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, settings...)
+             progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, server = nothing,
+             token_file = nothing, tls_ca = nothing, tls_cert = nothing, tls_key = nothing, plaintext = nothing, settings...)
     nestling = binary()
+    remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
     lent = slots(Likelihood(log_like, lowercase(string(on_failure)) != "exclude"), threads, processes)
     out = output_folder(out)
     status = host(lent; names = nothing, id, progress) do folder, relay
         file = write_run_file(folder, params, (command = [nestling; relay],); on_failure, settings...)
-        Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed))`, `$file`)
+        Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed)) $remote`, `$file`)
     end
     status == 4 && throw(Stopped(out))
     return load(out)

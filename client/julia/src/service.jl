@@ -1,5 +1,5 @@
 """
-    Job(server, id; out, token_file, tls_ca, plaintext)
+    Job(server, id; out, token_file, tls_ca, tls_cert, tls_key, plaintext)
 
 A run on a service. [`submit`](@ref) gives one; make it yourself to watch a run from another session.
 """
@@ -10,18 +10,18 @@ struct Job
     security::Vector{String}
 end
 
-Job(server, id; out = nothing, token_file = nothing, tls_ca = nothing, plaintext = nothing) =
-    Job(server, id, output_folder(out), flags(; token_file, tls_ca, plaintext))
+Job(server, id; out = nothing, token_file = nothing, tls_ca = nothing, tls_cert = nothing, tls_key = nothing, plaintext = nothing) =
+    Job(server, id, output_folder(out), flags(; token_file, tls_ca, tls_cert, tls_key, plaintext))
 
 """
-    submit(server, params; pool, out, token_file, tls_ca, plaintext, settings...) -> Job
+    submit(server, params; pool, out, token_file, tls_ca, tls_cert, tls_key, plaintext, settings...) -> Job
 
 Starts a run on the `nestling serve` at `server`, with the workers of `pool`, and returns at once.
 `params` and the settings are as for [`run`](@ref). With the `out` of an earlier job, it resumes or extends that.
 """
-function submit(server, params; pool, out = nothing, token_file = nothing, tls_ca = nothing, plaintext = nothing,
-                parallel = nothing, retry_failed = nothing, settings...)
-    out, security = output_folder(out), flags(; token_file, tls_ca, plaintext)
+function submit(server, params; pool, out = nothing, token_file = nothing, tls_ca = nothing, tls_cert = nothing, tls_key = nothing,
+                plaintext = nothing, parallel = nothing, retry_failed = nothing, settings...)
+    out, security = output_folder(out), flags(; token_file, tls_ca, tls_cert, tls_key, plaintext)
     mktempdir() do folder
         file = write_run_file(folder, params, (; pool); settings...)
         child = Child(`$(binary()) run $(flags(; server, out, parallel, retry_failed)) $security`, `$file`)

@@ -117,6 +117,9 @@ end
                 @test_throws Nestling.Stopped Nestling.watch(job; progress = false)
                 @test Nestling.submit(server, BOX; pool = "box", out = job.folder).id == job.id
 
+                lent = Nestling.run(gauss, BOX; server, seed = 1, out = mktempdir(), progress = false)
+                @test has_evidence(lent, BOX_EVIDENCE) && isfile(joinpath(lent.folder, "remote-id"))
+
                 @async Nestling.serve(gauss; names = (:y, :x), server, pool = "box")
                 result = Nestling.watch(job; progress = false)
                 @test has_evidence(result, BOX_EVIDENCE) && sum(result.weights) ≈ 1

@@ -8,9 +8,9 @@ mutable struct Host
     const free::Channel{Any}  # Slots: a Likelihood, or the Future of one on another process.
     const child::Child
     const ended::Base.Event
-    @atomic living::Int
-    @atomic answered::Bool
-    @atomic exception::Any
+    living::Int
+    answered::Bool
+    exception::Any
 end
 
 function slots(likelihood, threads, processes)
@@ -36,8 +36,11 @@ function lend(likelihood, id)
     end
 end
 
-evaluate(likelihood::Likelihood, requests) = answer(likelihood, requests)
-evaluate(held::Distributed.Future, requests) = Distributed.remotecall_fetch(answer, held.where, held, requests)
+# All reading and writing stays on the caller's thread, as threads that share Julia's event loop
+# crawl on a busy machine. A lone slot computes there too, where Ctrl-C can interrupt it.
+evaluate(likelihood::Likelihood, requests, threaded) =
+    threaded ? fetch(Threads.@spawn answer(likelihood, requests)) : answer(likelihood, requests)
+evaluate(held::Distributed.Future, requests, _) = Distributed.remotecall_fetch(answer, held.where, held, requests)
 
 "Runs the binary that `launch(folder, relay_command)` starts, answers its points, and returns its exit status."
 function host(launch, slots; names, id, progress)
@@ -64,13 +67,17 @@ function host(launch, slots; names, id, progress)
     end
 end
 
+cause(exception) = exception
+cause(exception::Distributed.RemoteException) = exception.captured
+cause(exception::TaskFailedException) = exception.task.exception
+
 "Stops the binary at an exception, and keeps that for the caller. Ctrl-C may land in any task."
 function guarded(work, h::Host)
     try
         work()
     catch exception
         exception isa Base.IOError && return # The binary has closed a connection, or ended.
-        @atomicreplace h.exception nothing => (exception isa Distributed.RemoteException ? exception.captured : exception)
+        h.exception = something(h.exception, cause(exception))
         stop(h.child)
         wait(h.ended) # Hanging up sooner would count as a crash.
     end
@@ -79,13 +86,11 @@ end
 function admit(h::Host, server)
     while true
         connection = Sockets.accept(server)
-        work = () -> try
+        @async try
             guarded(() -> attend(h, connection), h)
         finally
             close(connection)
         end
-        # A lone slot stays on the caller's thread, where Ctrl-C can interrupt it.
-        h.threaded ? Threads.@spawn(work()) : @async(work())
     end
 end
 
@@ -101,13 +106,13 @@ function attend(h::Host, connection)
             requests = split(partial * String(readavailable(connection)), '\n')
             partial = pop!(requests)
             isempty(requests) && continue
-            write(connection, evaluate(slot, String.(requests)))
-            @atomic h.answered = true
+            write(connection, evaluate(slot, String.(requests), h.threaded))
+            h.answered = true
         end
     catch exception
         exception isa Distributed.ProcessExitedException || rethrow()
         slot = nothing
-        (@atomic h.living -= 1) > 0 || error("every process that computed the likelihood has ended")
+        (h.living -= 1) > 0 || error("every process that computed the likelihood has ended")
     finally
         slot === nothing || h.exception !== nothing || put!(h.free, slot)
     end

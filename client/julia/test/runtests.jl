@@ -68,7 +68,7 @@ end
     @testset "exceptions" begin
         @noinline fragile(x) = x[1] > 0 ? error("no solution") : gauss(x)
         out = mktempdir()
-        failure = thrown(() -> quietly(fragile; out))
+        failure = thrown(() -> quietly(fragile; out, threads = 2))
         @test failure isa CapturedException && occursin(r"no solution.*fragile.*runtests.jl"s, sprint(showerror, failure))
         mended = quietly(gauss; out)
         @test has_evidence(mended, BOX_EVIDENCE) && mended.summary["failed_calls"] == 0

@@ -150,7 +150,11 @@ func (t *trainer) factorLastLayer(o *objective) bool {
 		addSquare(dense(order, order, sum), dense(order, p.count, p.spare))
 	})
 	ok := d.factorizeSurely(o.decay())
-	n.setSpread(d.factor, 1, t.stream(spreadStream))
+	unit := 1.0
+	if order == len(n.Weights) { // The one unit is the whole network.
+		unit = o.variance[0]
+	}
+	n.setSpread(d.factor, unit, t.stream(spreadStream))
 	return ok
 }
 

@@ -29,6 +29,7 @@ type Result struct {
 	// Estimates are the methods' own figures, such as "nested" and "ins".
 	Estimates    []MethodEstimate
 	Nested       *NestedRecord // Nil for a method that is not nested sampling.
+	Chains       *Chains       // Nil for a method that is not Metropolis.
 	Verification *Verification // Nil if the headline is not from verification.
 
 	// Emulated is set if an emulator weighted the samples. It then stands for the
@@ -91,6 +92,14 @@ type NestedPoint struct {
 	Birth        float64
 	LogPriorMass float64
 	Mode         int // Index into Result.Modes.
+}
+
+// Chains describes the Markov chains of Metropolis.
+type Chains struct {
+	Count, Steps int // Steps are those of each chain, burn-in included.
+	// RMinusOne is Gelman and Rubin's statistic, in the worst direction and mode.
+	RMinusOne float64
+	ESS       float64
 }
 
 // Verification describes the fresh draws behind the headline.

@@ -19,6 +19,7 @@ type snapshot struct {
 	Version   int
 	Nested    *run
 	Emulation *emulation
+	Classical *classical
 	Screened  *screened
 }
 
@@ -42,6 +43,9 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 	case s.Screened != nil:
 		s.Screened.attach(history)
 		return s.Screened, nil
+	case s.Classical != nil:
+		s.Classical.attach(history)
+		return s.Classical, nil
 	case s.Emulation != nil:
 		s.Emulation.attach(history)
 		return s.Emulation, nil

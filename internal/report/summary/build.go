@@ -36,6 +36,9 @@ func New(source *posterior.Source) Summary {
 	if nested := result.Nested; nested != nil {
 		s.Nested = &Nested{nested.LivePoints, len(nested.Dead), Number(nested.RankPValue)}
 	}
+	if c := result.Chains; c != nil {
+		s.Chains = &Chains{c.Count, c.Steps, Number(c.RMinusOne), Number(c.ESS)}
+	}
 	if v := result.Verification; v != nil {
 		s.Verification = &Verification{v.Calls, v.Draws, v.Rounds, Number(v.ParetoK), nan}
 		if result.Emulated != nil {

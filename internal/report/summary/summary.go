@@ -29,6 +29,7 @@ type Summary struct {
 	Modes        []Mode              `json:"modes"`
 	Estimates    map[string]Estimate `json:"estimates"`
 	Nested       *Nested             `json:"nested_sampling"`
+	Chains       *Chains             `json:"chains,omitempty"`
 	Verification *Verification       `json:"verification"`
 
 	Warnings []string        `json:"warnings"`
@@ -102,6 +103,14 @@ type Nested struct {
 	LivePoints int    `json:"live_points"`
 	DeadPoints int    `json:"dead_points"`
 	RankPValue Number `json:"rank_p_value"`
+}
+
+// Chains describes the Markov chains of Metropolis.
+type Chains struct {
+	Count     int    `json:"count"`
+	Steps     int    `json:"steps"`
+	RMinusOne Number `json:"r_minus_1"`
+	ESS       Number `json:"ess"`
 }
 
 // Verification describes the fresh draws behind the headline.

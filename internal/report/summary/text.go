@@ -128,6 +128,9 @@ func (s Summary) checks() string {
 		}
 		rows = append(rows, []string{"ln Z by " + name, text})
 	}
+	if c := s.Chains; c != nil {
+		rows = append(rows, []string{"Chains", fmt.Sprintf("%d of %d steps; R-1 = %.2g; ESS %.0f", c.Count, c.Steps, c.RMinusOne, c.ESS)})
+	}
 	if n := s.Nested; n != nil && n.RankPValue.finite() {
 		rows = append(rows, []string{"Rank test", fmt.Sprintf("p = %.2g, with %d live points", n.RankPValue, n.LivePoints)})
 	}

@@ -1,0 +1,213 @@
+package classic
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+// The defaults of Metropolis, and the fewest chains whose scatter says enough.
+const (
+	DefaultChains    = 16
+	DefaultRMinusOne = 0.02
+	MinChains        = 4
+)
+
+const (
+	// Burn-in ends when R-1 over its latest stretch is below burntIn.
+	burntIn = 0.5
+	// The chains are given up when they have made this many times the steps that
+	// a Gaussian would need.
+	patience = 10
+	// trailPoints is how many of a mode's samples its statistics are taken from.
+	trailPoints = 30_000
+)
+
+// Metropolis holds the settings of the Markov chains. Zero values are defaults.
+type Metropolis struct {
+	Chains    int // In each mode.
+	RMinusOne float64
+	// Covariance, in the unit cube, gives the first proposal. An axis whose
+	// variance is zero is not in it. It was scaled to the cube at the cube's center.
+	Covariance []float64
+}
+
+// group is the chains of one mode. Mean is an offset from the mode's peak.
+type group struct {
+	Mean, Factor   []float64
+	Scale          float64
+	RMinusOne, ESS float64
+}
+
+func (r *Run) chains() int { return cmp.Or(r.Metropolis.Chains, DefaultChains) }
+
+func (r *Run) members(mode int) []walker { return r.Walkers[mode*r.chains() : (mode+1)*r.chains()] }
+
+func (g *group) propose(w *walker) []float64 {
+	step := make([]float64, len(w.Position))
+	for j := range step {
+		step[j] = w.Random.Stream().NormFloat64()
+	}
+	linalg.MulLower(g.Factor, step)
+	return moved(w.Position, g.Scale, step)
+}
+
+func (r *Run) startChains() {
+	d := len(r.Axes)
+	for _, p := range r.Peaks {
+		r.Groups = append(r.Groups, group{Factor: r.firstFactor(p), Scale: 2.4 / math.Sqrt(float64(d))})
+		for range r.chains() {
+			r.Walkers = append(r.Walkers, r.newWalker(p.At))
+		}
+	}
+	r.Phase, r.Stretch = burningIn, 30+20*d
+	r.walk(r.Stretch)
+}
+
+// firstFactor shapes the first steps by the user's covariance, and else by the Hessian.
+func (r *Run) firstFactor(p peak) []float64 {
+	d, own := len(r.Axes), p.Frame.factor()
+	if r.Metropolis.Covariance == nil {
+		return own
+	}
+	slopes := r.slopes(r.history.Point(p.At))
+	for j, axis := range r.Axes {
+		if axis.OpenBelow || axis.OpenAbove { // Such a prior is nearer to normal than to flat.
+			slopes[j] = 1 / period
+		}
+	}
+	given := slices.Clone(r.Metropolis.Covariance)
+	for i := range d {
+		for j := range d {
+			given[i*d+j] /= slopes[i] * slopes[j]
+		}
+		if row := own[i*d : (i+1)*d]; given[i*d+i] == 0 {
+			given[i*d+i] = floats.Dot(row, row)
+		}
+	}
+	if !linalg.Cholesky(given, d) {
+		return own
+	}
+	return given
+}
+
+// offsets are the ways from a mode's peak to some of its points.
+func (r *Run) offsets(mode int, numbers []int) *linalg.Points {
+	center, points := r.position(r.Peaks[mode].At), linalg.NewPoints(len(r.Axes), len(numbers))
+	for i, number := range numbers {
+		points.Set(i, r.offset(center, r.position(number)))
+	}
+	return points
+}
+
+// diagnose sets a group's R-1, the largest eigenvalue of the covariance of the
+// chains' means over the mean of their covariances, and the ESS that the scatter
+// of the means implies. It returns the shape of all their samples.
+func (r *Run) diagnose(mode int) (mean, factor []float64) {
+	g, d, chains := &r.Groups[mode], len(r.Axes), r.chains()
+	points := r.offsets(mode, trails(r.members(mode), trailPoints))
+	mean, factor = points.WeightedShape(slices.Repeat([]float64{1 / float64(points.Count)}, points.Count))
+	// The points are now whitened, so the two covariances sum to the identity.
+	means, length := mat.NewDense(chains, d, nil), points.Count/chains
+	for j := range d {
+		for k := range chains {
+			means.Set(k, j, stat.Mean(points.Axis(j)[k*length:(k+1)*length], nil)*math.Sqrt(float64(points.Count)))
+		}
+	}
+	var between mat.SymDense
+	var eigen mat.EigenSym
+	stat.CovarianceMatrix(&between, means, nil)
+	if g.RMinusOne, g.ESS = math.Inf(1), 1; eigen.Factorize(&between, false) && between.Trace() > 0 {
+		largest := floats.Max(eigen.Values(nil))
+		g.RMinusOne = largest / max(1-largest*float64(chains-1)/float64(chains), 0)
+		g.ESS = min(float64(chains*d)/between.Trace(), float64(points.Count))
+	}
+	return mean, factor
+}
+
+// judgeChains ends a stretch. The proposal learns during burn-in, and is then frozen.
+func (r *Run) judgeChains() {
+	d, worst, ess := len(r.Axes), 0.0, 0.0
+	for m := range r.Groups {
+		g := &r.Groups[m]
+		mean, factor := r.diagnose(m)
+		worst, ess = max(worst, g.RMinusOne), ess+g.ESS
+		if r.Phase != burningIn {
+			continue
+		}
+		// Chains that have hardly moved have no shape to teach.
+		tuning := retune(r.members(m), r.Stretch)
+		if g.Mean = mean; tuning < 0.5 {
+			g.Scale *= 0.2
+		} else {
+			change := math.Exp((linalg.LogDiagonal(g.Factor, d) - linalg.LogDiagonal(factor, d)) / float64(d))
+			g.Factor, g.Scale = factor, min(g.Scale*tuning*change, 2.4/math.Sqrt(float64(d)))
+		}
+	}
+	r.Steps += r.Stretch
+	target, wanted := cmp.Or(r.Metropolis.RMinusOne, DefaultRMinusOne), 0.0
+	if !r.Goal.Verify {
+		wanted = r.Goal.ESS
+	}
+	// An independent sample of a Gaussian takes some 4d steps, and the largest
+	// eigenvalue exceeds the mean by the Marchenko-Pastur factor.
+	excess := math.Pow(1+math.Sqrt(float64(d)/float64(r.chains())), 2)
+	usual := 4 * float64(d+1) * max(excess/min(target, DefaultRMinusOne), wanted/float64(len(r.Walkers)))
+	switch {
+	case r.Phase == sampling && worst < target && ess >= wanted:
+		r.Own = r.reciprocalEstimate()
+		r.startSurvey(r.fitTrails(int(min(4*ess, trailPoints))))
+		return
+	case float64(r.Steps) > patience*usual:
+		r.giveUp(fmt.Sprintf("after %d steps each, the chains still disagree (R-1 = %.2g)", r.Steps, worst))
+		return
+	case r.Phase == sampling:
+		r.Stretch = max(len(r.Walkers[0].Trail)/4, 10*d)
+	default:
+		if r.Stretch += r.Stretch / 2; worst < burntIn {
+			r.Phase = sampling
+		}
+		for id := range r.Walkers {
+			r.Walkers[id].Trail = nil
+		}
+	}
+	r.walk(r.Stretch)
+}
+
+// reciprocalEstimate is the evidence by Gelfand and Dey's identity: the mean of
+// g/(L prior) over the posterior is 1/Z for any density g. Here g is the inner
+// half of the Gaussian from burn-in. The error is from the chains' scatter.
+func (r *Run) reciprocalEstimate() *sampler.MethodEstimate {
+	d := len(r.Axes)
+	median := distuv.ChiSquared{K: float64(d)}.Quantile(0.5)
+	logMasses, errors := make([]float64, len(r.Groups)), make([]float64, len(r.Groups))
+	for m, g := range r.Groups {
+		numbers, top := trails(r.members(m), trailPoints), r.height(r.Peaks[m].At)
+		points, means := r.offsets(m, numbers), make([]float64, r.chains())
+		distances, length := points.Vector(nil), len(numbers)/r.chains()
+		points.Mahalanobis(distances, g.Mean, linalg.InvertLower(g.Factor, d))
+		for i, number := range numbers {
+			if distances[i] < median {
+				means[i/length] += 2 * math.Exp(top-r.height(number)-distances[i]/2) / float64(length)
+			}
+		}
+		mean, sd := stat.MeanStdDev(means, nil)
+		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*logPeriod - math.Log(mean)
+		errors[m] = sd / mean / math.Sqrt(float64(len(means)))
+	}
+	estimate := sampler.Estimate{LogEvidence: logspace.Sum(logMasses)}
+	for m, logMass := range logMasses {
+		estimate.Error = math.Hypot(estimate.Error, errors[m]*math.Exp(logMass-estimate.LogEvidence))
+	}
+	return &sampler.MethodEstimate{Name: r.Method, Estimate: estimate}
+}

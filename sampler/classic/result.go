@@ -1,0 +1,119 @@
+package classic
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
+)
+
+// maxLaplaceError is the error past which the posterior is called far from Gaussian.
+const maxLaplaceError = 0.3
+
+// Progress is a running estimate. Until the method ends, it is Laplace's.
+func (r *Run) Progress() sampler.Progress {
+	progress := sampler.Progress{Stage: sampler.Exploring, Evidence: sampler.Estimate{LogEvidence: r.logLaplace(), Error: 1}}
+	switch {
+	case r.Phase == verifying:
+		progress = r.Verifier.Progress()
+	case r.Phase == climbing || r.Phase == merging:
+		progress.Stage = sampler.Climbing
+	case r.Own != nil:
+		progress.Evidence = r.Own.Estimate
+	}
+	if r.Done() {
+		progress.Stage, progress.CallsLeft = sampler.Finished, 0
+	}
+	return progress
+}
+
+// Result is the best answer so far, or nil if no point has been allowed.
+func (r *Run) Result() *sampler.Result {
+	var peaks []int
+	for _, p := range r.Peaks {
+		peaks = append(peaks, p.At)
+	}
+	var result *sampler.Result
+	if r.Phase == verifying {
+		result = r.Verifier.Result(peaks, nil)
+	}
+	if result == nil {
+		if result = r.unverified(peaks); result == nil {
+			return nil
+		}
+	}
+	if r.Phase == verifying {
+		result.Warnings = r.Verifier.Warnings()
+	} else if r.Phase != explored {
+		result.Warnings = []string{"exploration has not finished, so the evidence and the constraints may be far from right"}
+	}
+	r.Describe(result)
+	return result
+}
+
+// unverified is the survey's posterior, or before that a rough one: the chains'
+// samples, each mode with its mass by Laplace, or else the draws from the prior.
+func (r *Run) unverified(peaks []int) *sampler.Result {
+	if r.Phase == burningIn || r.Phase == sampling {
+		if result := r.fromChains(peaks); result != nil {
+			return result
+		}
+	}
+	numbers, logWeights := r.Posterior()
+	if len(numbers) == 0 {
+		return nil
+	}
+	modes := r.Modes
+	if modes.Count == 0 {
+		modes = bound.Partition{Count: 1}
+	}
+	return importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
+}
+
+func (r *Run) fromChains(peaks []int) *sampler.Result {
+	var numbers []int
+	var logWeights []float64
+	for m, g := range r.Groups {
+		// Thinned to their ESS, the samples are about independent.
+		samples := trails(r.members(m), int(g.ESS)+1)
+		for _, number := range samples {
+			numbers, logWeights = append(numbers, number), append(logWeights, r.Peaks[m].LogMass-math.Log(float64(len(samples))))
+		}
+	}
+	if logspace.Sum(logWeights) == logspace.Zero {
+		return nil
+	}
+	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &r.Modes, peaks, nil)
+	result.Evidence.Error = 1
+	for m := range result.Modes {
+		result.Modes[m].Evidence.Error = 1
+	}
+	return result
+}
+
+// Describe adds the method's own figures to a result, and judges them by it.
+func (r *Run) Describe(result *sampler.Result) {
+	if len(r.Groups) > 0 && r.Steps > 0 {
+		result.Chains = &sampler.Chains{Count: r.chains() * len(r.Groups), Steps: r.Steps}
+		for _, g := range r.Groups {
+			result.Chains.RMinusOne, result.Chains.ESS = max(result.Chains.RMinusOne, g.RMinusOne), result.Chains.ESS+g.ESS
+		}
+	}
+	if r.Own == nil {
+		return
+	}
+	own := *r.Own
+	gap := math.Abs(own.LogEvidence - result.Evidence.LogEvidence)
+	switch {
+	case r.Unsuited != "":
+		own.Caveat = r.Unsuited
+	case r.Method == Laplace && own.Error > maxLaplaceError:
+		own.Caveat = "the posterior is far from Gaussian"
+	case !(gap < 4*math.Hypot(own.Error, result.Evidence.Error)):
+		own.Caveat = fmt.Sprintf("it is %.2g from the importance-sampled value, so its chains have missed a phase or not mixed", gap)
+	}
+	result.Estimates = append(result.Estimates, own)
+}

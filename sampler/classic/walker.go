@@ -1,0 +1,88 @@
+package classic
+
+import (
+	"math"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/importance"
+)
+
+// walker is a Markov chain with one call out at a time.
+type walker struct {
+	At       int
+	Position []float64
+	Proposed []float64
+	Random   sampler.Random
+	Left     int   // Steps to go in this stretch.
+	Trail    []int // The point after each step that counts.
+	Accepted int   // In this stretch.
+}
+
+func (r *Run) newWalker(at int) walker {
+	return walker{At: at, Position: r.position(at), Random: sampler.NewRandom(r.Random.Stream().Uint64(), 0)}
+}
+
+// walk starts a stretch of steps for every walker.
+func (r *Run) walk(steps int) {
+	for id := range r.Walkers {
+		r.Walkers[id].Left, r.Walkers[id].Accepted = steps, 0
+		r.propose(id)
+	}
+}
+
+// propose asks for a walker's next step, after any that can be refused unseen.
+func (r *Run) propose(id int) {
+	for w := &r.Walkers[id]; w.Left > 0; w.Left, w.Trail = w.Left-1, append(w.Trail, w.At) {
+		if r.Phase == tempering {
+			w.Proposed = r.Tempering.propose(r, w)
+		} else {
+			w.Proposed = r.Groups[id/r.chains()].propose(w)
+		}
+		// Metropolis chains keep to their own modes, where they can converge.
+		if point, inside := r.unitCube(w.Proposed); inside && (r.Phase == tempering || r.modeOf(point) == id/r.chains()) {
+			r.submit(id, point)
+			return
+		}
+	}
+}
+
+// tellWalker applies the Metropolis rule to the prior times a power of the likelihood.
+func (r *Run) tellWalker(id, number int, power float64) {
+	w := &r.Walkers[id]
+	logRatio := power*(r.logLike(number)-r.logLike(w.At)) + r.logPrior(w.Proposed) - r.logPrior(w.Position)
+	if -w.Random.Stream().ExpFloat64() < logRatio {
+		w.At, w.Position = number, w.Proposed
+		w.Accepted++
+	}
+	w.Left, w.Trail = w.Left-1, append(w.Trail, w.At)
+	r.propose(id)
+}
+
+// retune is the factor on a step's length that moves its acceptance toward a quarter.
+func retune(walkers []walker, steps int) float64 {
+	accepted := 0
+	for _, w := range walkers {
+		accepted += w.Accepted
+	}
+	return math.Exp(3 * (float64(accepted)/float64(steps*len(walkers)) - 0.27))
+}
+
+// trails returns about so many evenly spaced points of the walkers' trails.
+func trails(walkers []walker, count int) (numbers []int) {
+	for _, w := range walkers {
+		spacing := max(len(w.Trail)*len(walkers)/count, 1)
+		for i := len(w.Trail) - 1; i >= 0; i -= spacing {
+			numbers = append(numbers, w.Trail[i])
+		}
+	}
+	return numbers
+}
+
+// fitTrails fits a proposal to the walkers' samples of the posterior.
+func (r *Run) fitTrails(count int) importance.Proposal {
+	samples := &sampler.History{Dimensions: len(r.Axes)}
+	for _, number := range trails(r.Walkers, count) {
+		samples.Points, samples.LogLikes = append(samples.Points, r.history.Point(number)...), append(samples.LogLikes, r.logLike(number))
+	}
+	return importance.FitChains(samples, &r.Modes, nil, r.verification(), fitESS)
+}

@@ -43,6 +43,8 @@ type Figure struct {
 	failed      [][]float64      // For each axis, the failed points' values; nil if derived.
 	failedCalls int
 
+	layers []layer // Set in place of the curves and regions when runs are overlaid.
+
 	// These are set in the plot of an emulator's training.
 	calls    []call
 	scatters []scatter

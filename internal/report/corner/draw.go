@@ -113,6 +113,9 @@ func newPage(f *Figure) *page {
 	extent := float64(n)*(p.side+gap) - gap
 	p.width = p.left + extent + max(p.titleWidth(n-1)-p.side, 0) + margin
 	p.height = p.bottom + extent + labelBand + margin/2
+	if n == 1 && f.layers != nil {
+		p.width += p.side // For the legend.
+	}
 	p.placeScatters()
 	return p
 }
@@ -132,6 +135,7 @@ func (p *page) failedCaption() string {
 
 func (p *page) draw(canvas vg.Canvas) {
 	p.canvas = canvas
+	p.drawLayers()
 	for j := range p.axes {
 		for i := range j {
 			p.drawPair(i, j)
@@ -139,7 +143,7 @@ func (p *page) draw(canvas vg.Canvas) {
 		p.drawMarginal(j)
 		p.drawLabels(j)
 	}
-	if len(p.axes) > 1 {
+	if len(p.axes) > 1 && p.layers == nil {
 		p.drawLegend()
 	}
 	for k, s := range p.scatters {

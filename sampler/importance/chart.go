@@ -18,6 +18,8 @@ type Chart struct {
 	// Probit marks axes that are stretched by the normal quantile function. That
 	// makes a Gaussian of a flat or one-sided posterior, but bends a straight one.
 	Probit []bool
+	// Warps, if there are any, come last.
+	Warps []Warp
 }
 
 // forward maps points of the cube in place, and returns the log-Jacobians.
@@ -37,11 +39,26 @@ func (c *Chart) forward(points *linalg.Points) []float64 {
 			}
 		}
 	}
+	for j, warp := range c.Warps {
+		if warp.From == nil {
+			continue
+		}
+		axis := points.Axis(j)
+		for i, x := range axis {
+			z, slope := interpolate(warp.From, warp.To, x)
+			axis[i], logJacobians[i] = z, logJacobians[i]+math.Log(slope)
+		}
+	}
 	return logJacobians
 }
 
 // backward maps one point in place, and reports whether it is in the cube.
 func (c *Chart) backward(point []float64) bool {
+	for j, warp := range c.Warps {
+		if warp.From != nil {
+			point[j], _ = interpolate(warp.To, warp.From, point[j])
+		}
+	}
 	for j, cut := range c.Cuts {
 		if c.Probit[j] {
 			point[j] = math.Erfc(-point[j]/math.Sqrt2) / 2

@@ -24,9 +24,12 @@ const (
 	maxFlank = 15
 )
 
-// failuresMatter says so if failed calls could move the evidence by over half
+// FailuresMatter says so if failed calls could move the evidence by over half
 // its error.
-func (v *Verifier) failuresMatter(evidence sampler.Estimate) string {
+func (v *Verifier) FailuresMatter(evidence sampler.Estimate) string {
+	if v.Goal.ExcludeFailures {
+		return ""
+	}
 	logHidden, failures := v.logHiddenMass()
 	shift := logspace.Add(evidence.LogEvidence, logHidden) - evidence.LogEvidence
 	if failures == 0 || shift <= evidence.Error/2 {
@@ -42,6 +45,15 @@ type located struct {
 	logDensity float64
 }
 
+// logCallDensity is logDensity, but for an exploration whose calls are not all
+// among its weighted points.
+func (v *Verifier) logCallDensity(numbers []int) []float64 {
+	if chains, ok := v.exploration.(interface{ LogCallDensity([]int) []float64 }); ok {
+		return v.withRounds(chains.LogCallDensity(numbers), numbers)
+	}
+	return v.logDensity(numbers)
+}
+
 // locate returns up to limit of the points, from the sparsest places to the densest.
 func (v *Verifier) locate(numbers []int, limit int) []located {
 	kept := make([]int, min(len(numbers), limit))
@@ -49,7 +61,7 @@ func (v *Verifier) locate(numbers []int, limit int) []located {
 		kept[i] = numbers[i*len(numbers)/len(kept)]
 	}
 	places := make([]located, len(kept))
-	for i, logDensity := range v.logDensity(kept) {
+	for i, logDensity := range v.logCallDensity(kept) {
 		places[i] = located{kept[i], logDensity}
 	}
 	slices.SortStableFunc(places, func(a, b located) int { return cmp.Compare(a.logDensity, b.logDensity) })

@@ -23,7 +23,7 @@ const (
 
 // fitMixture fits a density to one mode's weighted points. It fails if there
 // are too few to give a shape.
-func fitMixture(history *sampler.History, mode weighted, scaled bool, periodic []int) (Mixture, bool) {
+func fitMixture(history *sampler.History, mode weighted, scaled bool, settings Settings) (Mixture, bool) {
 	d := history.Dimensions
 	if len(mode.numbers) < d+3 {
 		return Mixture{}, false
@@ -31,7 +31,12 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, periodic [
 	logEvidence := logspace.Sum(mode.logWeights)
 	numbers, weights := mode.clipped(4 * (d + 2)).thinned(min(3000+30*d*d, 40_000))
 	points := history.Gather(numbers)
-	mixture := Mixture{Chart: chooseChart(points, weights, periodic)}
+	mixture := Mixture{Chart: chooseChart(points, weights, sampler.PeriodicAxes(settings.Axes))}
+	if settings.Walked {
+		charted := new(linalg.Points).CopyFrom(points)
+		mixture.Chart.forward(charted)
+		mixture.Chart.Warps = chooseWarps(charted, weights)
+	}
 	logJacobians := mixture.Chart.forward(points)
 
 	// EM forms covariances, which are only safe once the points are whitened.
@@ -52,9 +57,13 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, periodic [
 		floats.Scale(1/floats.Norm(view[j*d:(j+1)*d], 2), view[j*d:(j+1)*d])
 	}
 	var clusters []cluster
-	if scaled {
+	switch {
+	case scaled && settings.Walked:
+		// The nested evidence is too rough to say how close the mixture is.
+		clusters = all.widen(all.converge(all.grow(view, math.Inf(-1)), 5))
+	case scaled:
 		clusters = all.widen(all.converge(all.grow(view, closeEnough), 5))
-	} else {
+	default:
 		// The divergence is known only up to a constant. This one makes it zero
 		// for a single Gaussian.
 		floats.AddConst(-float64(d)*(1+logTwoPi)/2-floats.Dot(weights, all.logTargets), all.logTargets)

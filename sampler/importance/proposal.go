@@ -3,6 +3,7 @@ package importance
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,6 +18,7 @@ const (
 	// The defensive parts keep the weights bounded where the mixtures are thin.
 	priorShare  = 0.01
 	ladderShare = 0.05
+	wholeShare  = 0.4
 	// The draws that a mode gets however faint it is, and that one above the
 	// mode floor gets, for a local evidence with a meaningful error.
 	minModeDraws   = 30
@@ -39,7 +41,18 @@ type Proposal struct {
 func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, partition *bound.Partition,
 	ladder [][]bound.Ellipsoid, settings Settings, ess float64,
 ) Proposal {
-	return fitProposal(history, weighted{numbers, logWeights}.byMode(history, partition), true, ladder, settings, ess)
+	all := weighted{numbers, logWeights}
+	p := fitProposal(history, all.byMode(history, partition), true, ladder, settings, ess)
+	if !settings.Walked || partition.Count == 1 {
+		return p
+	}
+	// Where the modes are countless, one warped density over them all does better
+	// than one for each of those that were told apart.
+	if whole, ok := fitMixture(history, all, true, settings); ok {
+		floats.Scale(1-wholeShare, p.Shares)
+		p.Mixtures, p.Shares = slices.Insert(p.Mixtures, 0, whole), slices.Insert(p.Shares, 0, wholeShare)
+	}
+	return p
 }
 
 // FitChains is FitWeighted for a history of Markov-chain samples. They need only
@@ -60,7 +73,7 @@ func fitProposal(history *sampler.History, modes []weighted, scaled bool, ladder
 	mixtures, fitted := make([]Mixture, len(modes)), make([]bool, len(modes))
 	logMasses := make([]float64, len(modes))
 	linalg.Each(len(modes), func(m int) {
-		mixtures[m], fitted[m] = fitMixture(history, modes[m], scaled, sampler.PeriodicAxes(settings.Axes))
+		mixtures[m], fitted[m] = fitMixture(history, modes[m], scaled, settings)
 		logMasses[m] = logspace.Sum(modes[m].logWeights)
 		if !scaled {
 			logMasses[m] = logspace.Zero

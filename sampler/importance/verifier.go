@@ -59,6 +59,8 @@ type Settings struct {
 	ModeFloor float64 // +Inf if there is none.
 	// First is the exploration's first point.
 	First int
+	// Walked means that Markov chains made the exploration's points.
+	Walked bool
 }
 
 // Verifier is the verification stage of one run.
@@ -260,6 +262,11 @@ func (v *Verifier) logDensity(numbers []int) []float64 {
 	if v.exploration != nil {
 		logDensities = v.exploration.LogDensity(numbers)
 	}
+	return v.withRounds(logDensities, numbers)
+}
+
+// withRounds adds the density of the rounds' draws to that of the exploration's.
+func (v *Verifier) withRounds(logDensities []float64, numbers []int) []float64 {
 	for r := range v.Rounds {
 		logTries := math.Log(float64(v.Rounds[r].Tries))
 		for i, logProposal := range v.Rounds[r].Proposal.LogDensity(v.history, numbers) {
@@ -326,9 +333,7 @@ func (v *Verifier) decide() {
 		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsNeeded(round.Expected, 1)))))
 	default:
 		v.Finished = true
-		if !v.Goal.ExcludeFailures {
-			v.Shortfall = v.failuresMatter(evidence)
-		}
+		v.Shortfall = v.FailuresMatter(evidence)
 	}
 }
 

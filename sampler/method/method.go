@@ -16,24 +16,31 @@ import (
 	"github.com/nestling/nestling/sampler/active"
 	"github.com/nestling/nestling/sampler/bambi"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/nested"
 )
 
 // Names lists the methods.
-func Names() []string { return []string{"auto", "multinest", "gp", "bambi"} }
+func Names() []string {
+	return append([]string{"auto", "multinest", "slice", "galilean", "gp", "bambi"}, classic.Names()...)
+}
 
 // Config is everything that decides the course of a run.
 type Config struct {
-	Method    string
-	Axes      []sampler.Axis
-	Seed      uint64
-	Goal      sampler.Goal
-	MultiNest MultiNest
-	GP        GP
+	Method     string
+	Axes       []sampler.Axis
+	Seed       uint64
+	Goal       sampler.Goal
+	MultiNest  MultiNest
+	GP         GP
+	Metropolis classic.Metropolis
 	// Guide is a saved emulator that answers where it is sure. It may be nil.
 	Guide bambi.Guide
 	// Cost is the declared time of one call, or zero.
 	Cost time.Duration
+	// InProcess, if set, is the likelihood itself. Chains then call it for their
+	// inner steps, which stay out of the History. A restored run does not have it.
+	InProcess func(unitCube []float64) float64
 }
 
 // GP holds the settings of Gaussian-process active learning.
@@ -88,10 +95,13 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	if config.Method == "bambi" || config.Guide != nil {
 		return newScreened(config, settings, history), nil
 	}
+	if slices.Contains(classic.Names(), config.Method) {
+		return newClassical(config, settings, history), nil
+	}
 	if config.Emulates() {
 		return newEmulation(config, settings, history), nil
 	}
-	r := &run{Seed: config.Seed, Goal: config.Goal, history: history}
+	r := &run{Seed: config.Seed, Goal: config.Goal, history: history, inProcess: config.InProcess}
 	r.explore(settings)
 	return r, nil
 }
@@ -112,9 +122,13 @@ func (c Config) settings() (nested.Settings, error) {
 		ConstantEfficiency: chosen.ConstantEfficiency,
 		Tolerance:          cmp.Or(chosen.Tolerance, 0.5),
 		ModeFloor:          math.Inf(1),
+		Draws:              c.draws(),
 	}
 	if chosen.ConstantEfficiency {
 		settings.Efficiency = cmp.Or(chosen.Efficiency, 0.05)
+	}
+	if chosen.LivePoints == 0 && d > nested.ManyDimensions {
+		settings.ChainLivePoints = settings.LivePoints * max(500, 5*d) / (30 * d)
 	}
 	if chosen.ModeFloor != nil {
 		settings.ModeFloor = *chosen.ModeFloor
@@ -125,6 +139,8 @@ func (c Config) settings() (nested.Settings, error) {
 	case c.Guide != nil && !slices.Contains([]string{"auto", "multinest", "bambi"}, c.Method):
 		return settings, fmt.Errorf("an emulator beside a true likelihood works with auto, multinest and bambi, not with %s; "+
 			"change the method, or keep one source", c.Method)
+	case c.Metropolis.Chains != 0 && c.Metropolis.Chains < classic.MinChains:
+		return settings, fmt.Errorf("R-1 means little with %d chains; use at least %d", c.Metropolis.Chains, classic.MinChains)
 	case d == 0:
 		return settings, errors.New("no parameter is sampled; give at least one a prior")
 	case c.Emulates() && d > MaxEmulatedDimensions:
@@ -139,6 +155,20 @@ func (c Config) settings() (nested.Settings, error) {
 		return settings, errors.New("the target's log_evidence_error must be above 0, and its ess not below 0")
 	}
 	return settings, nil
+}
+
+// draws says how nested sampling finds its points. Networks are trained on the
+// draws of ellipsoids, and constant efficiency has no meaning for chains.
+func (c Config) draws() nested.Draws {
+	switch {
+	case c.Method == "slice":
+		return nested.Slice
+	case c.Method == "galilean":
+		return nested.Galilean
+	case c.Method == "multinest" || c.Method == "bambi" || c.Guide != nil || c.MultiNest.ConstantEfficiency:
+		return nested.Ellipsoids
+	}
+	return nested.Cheapest
 }
 
 // livePoints is enough to find the modes, since the error comes from

@@ -11,6 +11,12 @@ import (
 
 func (r *run) Result() *sampler.Result {
 	explorer := r.Explorer
+	if r.Earlier != nil && (explorer.Stage == sampler.Exploring || explorer.Shortfall != "") {
+		result := (&run{Explorer: r.Earlier, history: r.history}).Result()
+		result.Warnings = append(result.Warnings, "no proposal fits this posterior, and the second run that checks "+
+			"the nested estimate has not finished")
+		return result
+	}
 	survey := explorer.Survey()
 	if survey == nil || len(survey.Numbers) == 0 || explorer.Failure != "" {
 		return nil
@@ -35,6 +41,16 @@ func (r *run) Result() *sampler.Result {
 	result.Estimates = []sampler.MethodEstimate{plain, ins}
 	result.Warnings = r.warnings(result, plain)
 	result.Converged = result.Converged && explorer.Shortfall == ""
+	if explorer.Walked() {
+		result.Estimates = result.Estimates[:1] // INS needs the density of every draw.
+	}
+	if r.Earlier != nil {
+		result.Estimates = append(result.Estimates,
+			sampler.MethodEstimate{Name: "shorter_chains", Estimate: r.Earlier.Estimate(), Caveat: r.Earlier.Caveat()})
+		if r.unverifiable() {
+			r.judgeBySecondRun(result)
+		}
+	}
 	return result
 }
 

@@ -1,6 +1,7 @@
 package method
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -20,13 +21,19 @@ type run struct {
 	Failed   []int                // The exploration's failed calls.
 	// Investigating is set while the explorer climbs between rounds.
 	Investigating bool
+	// Earlier is the exploration that this one repeats with longer chains, if any.
+	Earlier *nested.Explorer
 
-	history *sampler.History
+	history   *sampler.History
+	inProcess func(unitCube []float64) float64
 }
 
 func (r *run) attach(history *sampler.History) {
 	r.history = history
 	r.Explorer.Attach(history)
+	if r.Earlier != nil {
+		r.Earlier.Attach(history)
+	}
 	if r.Verifier != nil {
 		r.Verifier.Attach(history, r.Explorer)
 	}
@@ -41,6 +48,7 @@ func (r *run) newStream() sampler.Random {
 
 func (r *run) explore(settings nested.Settings) {
 	r.Explorer, r.Verifier, r.Failed = nested.New(settings, r.newStream(), r.history), nil, nil
+	r.Explorer.WalkInProcess(r.inProcess)
 }
 
 func (r *run) verifying() bool { return r.Verifier != nil && r.Verifier.Drawing }
@@ -66,6 +74,7 @@ func (r *run) Tell(logLike float64) {
 	switch {
 	case r.verifying():
 		r.Verifier.Tell()
+		r.exploreAgainIfNeeded()
 	case number >= r.Explorer.First:
 		if math.IsNaN(r.history.LogLikes[number]) {
 			r.Failed = append(r.Failed, number)
@@ -89,6 +98,7 @@ func (r *run) verifyIfReady() {
 		settings := importance.Settings{Axes: r.Explorer.Axes, ModeFloor: r.Explorer.ModeFloor, First: r.Explorer.First}
 		r.Verifier = importance.New(settings, r.Goal, r.newStream(), r.history, r.Explorer)
 	}
+	r.Verifier.Walked = r.Explorer.Walked()
 	if !r.Investigating {
 		if suspects := r.Verifier.Suspects(); suspects != nil && r.Explorer.Investigate(suspects) {
 			r.Investigating = true
@@ -131,6 +141,9 @@ func (r *run) Progress() sampler.Progress {
 	} else if progress = r.Explorer.Progress(); progress.CallsLeft > 0 && r.Goal.Verify {
 		progress.CallsLeft += int(2 * r.Goal.ESS)
 	}
+	if r.Earlier != nil {
+		progress.Notice = "no proposal fits this posterior, so the run explores again with chains twice as long, at twice the cost"
+	}
 	if r.Done() {
 		progress.Stage, progress.CallsLeft = sampler.Finished, 0
 	}
@@ -151,9 +164,12 @@ func (r *run) Reconsider(goal sampler.Goal) {
 	r.Failed = failed
 	switch {
 	case revived != nil && r.misled(revived):
-		r.explore(r.Explorer.Settings)
+		settings := cmp.Or(r.Earlier, r.Explorer).Settings
+		r.Earlier = nil
+		r.explore(settings)
 	case r.Verifier != nil:
 		r.Verifier.Reconsider(goal)
+		r.exploreAgainIfNeeded()
 	}
 	r.verifyIfReady()
 }
@@ -165,7 +181,7 @@ func (r *run) misled(revived []int) bool {
 		return !r.Verifier.Covers(revived)
 	}
 	logMass := logspace.Zero
-	for i, logDensity := range r.Explorer.LogDensity(revived) {
+	for i, logDensity := range r.Explorer.LogCallDensity(revived) {
 		logMass = logspace.Add(logMass, r.history.LogLikes[revived[i]]-logDensity)
 	}
 	return logMass > r.Explorer.Progress().Evidence.LogEvidence+math.Log(0.05)

@@ -47,6 +47,9 @@ func (e *Explorer) logFloor(logEvidence float64) float64 {
 
 // startClimbs begins a climb in each group that has had none.
 func (e *Explorer) startClimbs() {
+	if e.Walking {
+		e.Chains.abandon()
+	}
 	e.enroll()
 	if !e.Searched {
 		e.Searched = true

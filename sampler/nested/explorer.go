@@ -4,6 +4,8 @@
 // live points with a prior draw of higher likelihood, which shrinks the log of
 // the enclosed volume by 1/n on average.
 //
+// Where ellipsoids do not pay, Markov chains make the new live points instead.
+//
 // Before it stops it climbs to the top of each mode, which finds spikes that
 // the stopping rule would miss and modes that lost their live points.
 //
@@ -46,6 +48,12 @@ type Settings struct {
 	// ModeFloor is the local log-evidence above which a mode counts however
 	// small its share. +Inf means none.
 	ModeFloor float64
+	Draws     Draws
+	// ChainLivePoints, if set, is what LivePoints falls to when chains begin.
+	// Ellipsoids get cheaper with more live points, and chains do not.
+	ChainLivePoints int
+	// Stretch, if set, makes chains so many times as long as they seem to need.
+	Stretch int
 }
 
 // Explorer is one exploration. It owns the points of the history from First on,
@@ -65,6 +73,9 @@ type Explorer struct {
 	Fit     Fit
 	// Acceptance is the recent share of draws that beat the contour.
 	Acceptance float64
+	// Chains is nil until chains are first used, and Walking is set while they are.
+	Chains  *Chains
+	Walking bool
 
 	Groups []Group
 	Splits []bound.Split
@@ -75,9 +86,10 @@ type Explorer struct {
 	// Shortfall says why exploration was cut short, and Failure why it failed.
 	Shortfall, Failure string
 
-	history *sampler.History
-	scratch bound.Scratch
-	survey  *Survey
+	history   *sampler.History
+	scratch   bound.Scratch
+	survey    *Survey
+	inProcess func(unitCube []float64) float64
 }
 
 // Bound is a region that was drawn from uniformly.
@@ -133,10 +145,12 @@ func (e *Explorer) End() int { return e.First + len(e.Sources) }
 
 // Ask appends a point to the history, unless the exploration has finished.
 func (e *Explorer) Ask() bool {
-	switch e.Stage {
-	case sampler.Exploring:
+	switch {
+	case e.Stage == sampler.Exploring && e.Walking:
+		e.askChain()
+	case e.Stage == sampler.Exploring:
 		e.draw(e.Current, &e.Queue)
-	case sampler.Climbing:
+	case e.Stage == sampler.Climbing:
 		e.askClimb()
 	default:
 		return false
@@ -162,6 +176,10 @@ func (e *Explorer) Tell(number int) {
 		logLike = e.history.LogLikes[number]
 	}
 	source := e.Sources[number-e.First]
+	if source == walked {
+		e.tellChain(number, logLike)
+		return
+	}
 	if source < 0 {
 		e.tellClimb(e.Bounds[^source].Group, number, logLike)
 		return
@@ -199,11 +217,14 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 			"check the likelihood, or narrow the priors to where it is finite", len(e.Lowest)))
 	case flat || e.BestLogLike+e.LogVolume < e.LogEvidence+math.Log(e.Tolerance) && e.reached():
 		e.startClimbs()
+	case e.Draws == Cheapest && len(e.Dead) > 0 && !e.Walking && 2*e.live() >= e.LivePoints &&
+		float64(e.Fit.Calls) > e.switchCost()*float64(len(e.Fit.Fresh)+100):
+		e.refit()
 	case e.Fit.Calls > maxCallsPerPoint*(len(e.Fit.Fresh)+100):
 		e.Shortfall = fmt.Sprintf("exploration was cut short because fewer than 1 in %d calls beat the contour; "+
 			"the posterior has too many dimensions or modes for ellipsoids, or the likelihood is very noisy", maxCallsPerPoint)
 		e.startClimbs()
-	case len(e.Dead) > 0 && (e.LogVolume < e.Fit.LogVolume-refitShrinkage ||
+	case len(e.Dead) > 0 && (e.LogVolume < e.Fit.LogVolume-e.refitInterval() ||
 		e.Fit.Live < e.LivePoints/2 && 2*e.live() > 3*e.Fit.Live):
 		e.refit()
 	}
@@ -211,18 +232,29 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 
 func (e *Explorer) fail(reason string) { e.Stage, e.Failure = sampler.Finished, reason }
 
+// efficiency is the recent number of new live points for each call.
+func (e *Explorer) efficiency() float64 {
+	if e.Walking {
+		return e.Acceptance / e.Chains.Cost
+	}
+	return e.Acceptance
+}
+
 // Depth is how many points can be pending while about 8% of calls are lost to
 // the contour having moved on.
 func (e *Explorer) Depth() int {
 	if e.Stage == sampler.Climbing {
 		return len(e.Climbing) * bound.MinPoints(e.history.Dimensions)
 	}
+	if e.Walking {
+		return int(0.08*float64(e.LivePoints)) + 1
+	}
 	return int(min(0.08*float64(e.LivePoints)/e.Acceptance, 1<<14)) + 1
 }
 
 // Progress gives the nested estimate so far.
 func (e *Explorer) Progress() sampler.Progress {
-	progress := sampler.Progress{Stage: e.Stage, Efficiency: e.Acceptance}
+	progress := sampler.Progress{Stage: e.Stage, Efficiency: e.efficiency()}
 	logLive := e.logLiveEvidence()
 	progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, logLive)
 	// The depth reached stands in for the information, which it a little exceeds.
@@ -232,7 +264,7 @@ func (e *Explorer) Progress() sampler.Progress {
 		// Project as for a Gaussian, whose volume goes as its depth to the d/2.
 		depth := (e.BestLogLike - e.level()) / (1 - math.Pow(n, -2/d))
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
-		progress.CallsLeft = int(min(shrinkage*n/e.Acceptance, 1e12))
+		progress.CallsLeft = int(min(shrinkage*n/e.efficiency(), 1e12))
 	}
 	return progress
 }

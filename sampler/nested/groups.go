@@ -146,9 +146,11 @@ func (e *Explorer) refit() {
 	if e.ConstantEfficiency && len(e.Higher) > 0 {
 		e.shrink(ellipsoids, acceptance)
 	}
+	last := e.Current
 	e.Current, e.Queue = len(e.Bounds), e.Queue[:0]
 	e.Bounds = append(e.Bounds, Bound{Union: bound.NewUnion(ellipsoids), LogLike: e.level(), Group: -1})
 	e.Fit.LogVolume, e.Fit.Live, e.Fit.Calls = e.LogVolume, e.live(), 0
+	e.chooseDraws(acceptance, &e.Bounds[last])
 }
 
 // shrink steers the acceptance toward the target. The ellipsoids keep half of the

@@ -92,7 +92,10 @@ func (c *Contour) RankPValue() float64 {
 	for i := range arrivals {
 		arrivals[i] = int32(i)
 	}
-	slices.SortFunc(arrivals, func(a, b int32) int { return points[a].Number - points[b].Number })
+	slices.SortFunc(arrivals, func(a, b int32) int {
+		// Chains are not merged in the order of their ends' numbers.
+		return cmp.Or(int(points[a].Born-points[b].Born), points[a].Number-points[b].Number)
+	})
 
 	var counts [bins]float64
 	total := 0.0

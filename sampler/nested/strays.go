@@ -32,9 +32,13 @@ type stray struct {
 // draws will have landed on its slopes.
 func (e *Explorer) findStrayPeaks() {
 	var numbers []int
-	for number := e.First; number < e.history.Told(); number++ {
-		if e.history.Allowed(number) {
-			numbers = append(numbers, number)
+	if e.Walked() {
+		numbers = e.fairPoints() // The steps of one chain huddle together, as on a peak.
+	} else {
+		for number := e.First; number < e.history.Told(); number++ {
+			if e.history.Allowed(number) {
+				numbers = append(numbers, number)
+			}
 		}
 	}
 	var strays []stray

@@ -18,6 +18,7 @@ const (
 
 // Survey is the posterior by importance nested sampling (Feroz, Hobson, Cameron
 // and Pettitt, arXiv:1306.2144), in which every draw counts, accepted or not.
+// Once chains have been used, only the points that were live do, and the climbs'.
 type Survey struct {
 	Numbers []int
 	// LogWeights sum to the evidence.
@@ -30,13 +31,22 @@ func (e *Explorer) Survey() *Survey {
 	if e.survey != nil || e.BestLogLike == logspace.Zero {
 		return e.survey
 	}
-	// The density of its own bound limits a point's weight from above.
-	logDensities := e.logDensities()
 	logLeast := e.logFloor(logspace.Add(e.LogEvidence, e.logLiveEvidence())) + logUnweighted
 	s := new(Survey)
-	for number := e.First; number < min(e.End(), e.history.Told()); number++ {
-		if source := e.Sources[number-e.First]; source >= 0 && e.history.LogLikes[number]-logDensities[source] > logLeast {
-			s.Numbers = append(s.Numbers, number)
+	// The density of its own source limits a point's weight from above.
+	if e.Walked() {
+		numbers := e.fairPoints()
+		for i, logDensity := range e.logLiveDensity(numbers) {
+			if e.history.LogLikes[numbers[i]]-logDensity > logLeast {
+				s.Numbers = append(s.Numbers, numbers[i])
+			}
+		}
+	} else {
+		logDensities := e.logDensities()
+		for number := e.First; number < min(e.End(), e.history.Told()); number++ {
+			if source := e.Sources[number-e.First]; source >= 0 && e.history.LogLikes[number]-logDensities[source] > logLeast {
+				s.Numbers = append(s.Numbers, number)
+			}
 		}
 	}
 	s.LogWeights = e.LogDensity(s.Numbers)
@@ -78,10 +88,9 @@ func (e *Explorer) logDensities() []float64 {
 	return logDensities
 }
 
-// LogDensity returns the exploration's draws per unit volume at each point.
+// logDrawDensity adds up the bounds' densities at each point.
 // Every bound is tested, since later ones do not lie inside earlier ones.
-func (e *Explorer) LogDensity(numbers []int) []float64 {
-	logDensities := e.logDensities()
+func (e *Explorer) logDrawDensity(numbers []int, logDensities []float64) []float64 {
 	densest := make([]int, len(e.Bounds))
 	for b := range densest {
 		densest[b] = b

@@ -1,0 +1,108 @@
+// Dimensions runs problems with many parameters, with the likelihood in process,
+// and prints a row for each run.
+//
+//	go run ./benchmarks/dimensions
+//	go run ./benchmarks/dimensions -methods slice,galilean -seeds 3 -error 1.5 rosenbrock-100 rastrigin-100
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+var (
+	methods    = flag.String("methods", "auto", "the methods, separated by commas")
+	seeds      = flag.Uint64("seeds", 1, "how many seeds")
+	target     = flag.Float64("error", sampler.DefaultGoal().LogEvidenceError, "the target error of ln Z")
+	livePoints = flag.Int("live-points", 0, "the live points, if not the default")
+	window     = flag.Int("parallel", 16, "the points in flight")
+	keep       = flag.Bool("keep", false, "keep the chains' inner steps, as a run with workers does")
+	verbose    = flag.Bool("v", false, "print the progress every million calls")
+)
+
+func main() {
+	flag.Parse()
+	names := flag.Args()
+	if len(names) == 0 {
+		names = []string{"shells-30", "shells-50", "gauss-32", "loggamma-30", "rosenbrock-10", "rastrigin-10"}
+	}
+	debug.SetGCPercent(30)
+	fmt.Println("| Problem | Method | Seed | ln Z - truth | Nested - truth | Rank test p | Modes | Calls | To verify | Converged | CPU s | Peak MB so far |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|---|")
+	for _, name := range names {
+		problem, err := problems.Find(name)
+		if err != nil {
+			log.Fatal(err)
+		}
+		for name := range strings.SplitSeq(*methods, ",") {
+			for seed := range *seeds {
+				if err := row(problem, name, seed+1); err != nil {
+					log.Fatal(err)
+				}
+			}
+		}
+	}
+}
+
+func row(problem problems.Problem, name string, seed uint64) error {
+	var s sampler.Sampler
+	calls, onUnitCube := 0, problem.OnUnitCube()
+	logLike := func(unitCube []float64) float64 {
+		if calls++; *verbose && calls%1_000_000 == 0 {
+			fmt.Fprintf(os.Stderr, "%d calls: %+v\n", calls, s.Progress())
+		}
+		return onUnitCube(unitCube)
+	}
+	config := method.Config{Method: name, Axes: problem.Axes(), Seed: seed, Goal: sampler.DefaultGoal()}
+	config.Goal.LogEvidenceError, config.MultiNest.LivePoints = *target, *livePoints
+	if !*keep {
+		config.InProcess = logLike
+	}
+	history := &sampler.History{Dimensions: len(config.Axes)}
+	s, err := method.New(config, history)
+	if err != nil {
+		return err
+	}
+	began, _ := usage()
+	result, err := sampler.Run(s, history, *window, logLike)
+	if err != nil {
+		return err
+	}
+	ended, peak := usage()
+	miss := func(e sampler.Estimate) string {
+		return fmt.Sprintf("%+.3f ± %.3f", e.LogEvidence-problem.LogEvidence, e.Error)
+	}
+	verifying := "failed"
+	if result.Verification != nil {
+		verifying = fmt.Sprint(result.Verification.Calls)
+	}
+	fmt.Printf("| %s | %s | %d | %s | %s | %.2g | %d | %d | %s | %v | %.0f | %d |\n", problem.Name, name, seed, miss(result.Evidence),
+		miss(result.Estimates[0].Estimate), result.Nested.RankPValue, len(result.Modes), calls, verifying, result.Converged,
+		(ended - began).Seconds(), peak>>20)
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+	return nil
+}
+
+func usage() (cpu time.Duration, peakBytes int64) {
+	var u syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &u); err != nil {
+		log.Fatal(err)
+	}
+	if peakBytes = u.Maxrss; runtime.GOOS == "linux" {
+		peakBytes <<= 10
+	}
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), peakBytes
+}

@@ -1,0 +1,149 @@
+// Package mcmc holds Markov chains that walk inside a likelihood contour, by slice
+// sampling or by Galilean Monte Carlo. Nested sampling takes its new live points
+// from them where ellipsoids do not pay.
+//
+// Exported fields are the saved state. Their names are part of the stored format.
+package mcmc
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+// jumpShare is how often a move is preceded by a jump to another mode.
+const jumpShare = 0.1
+
+// Walker is one Markov chain that leaves the uniform distribution inside a
+// likelihood contour as it is. It has one point out at a time: Next prepares
+// Trial, and Tell takes its value.
+type Walker struct {
+	Random sampler.Random
+	Level  float64 // The contour.
+	Start  int     // The number of the live point that it set out from.
+
+	// Position is where it stands, Number that point's number, and Frame its cell.
+	Position []float64
+	Number   int
+	LogLike  float64
+	Frame    int
+
+	Trial   []float64
+	Left    int  // Moves yet to begin.
+	Moving  bool // A move is under way.
+	Jumping bool // Trial is a jump, which comes before the move.
+	// Replaying means that the walk is over, and Trial is its end, asked for again.
+	Replaying bool
+	Kind      int
+	// Direction is a slice's line, or a Galilean velocity.
+	Direction []float64
+	Slice     SliceMove
+	Flight    Flight
+	Kinds     [moveKinds]MoveTally
+
+	scratch []float64
+}
+
+// NewWalker begins a walk of so many moves at a told point above the level.
+func NewWalker(plan *WalkPlan, history *sampler.History, start int, level float64, moves int, random sampler.Random) *Walker {
+	d := history.Dimensions
+	w := &Walker{
+		Random: random, Level: level, Start: start, Left: moves,
+		Position: slices.Clone(history.Point(start)), Number: start, LogLike: history.LogLikes[start],
+		Trial: make([]float64, d), Direction: make([]float64, d),
+	}
+	w.Frame = w.cell(plan, w.Position)
+	for k := range w.Slice.Turns {
+		w.Slice.Turns[k] = w.Random.Stream().IntN(d)
+	}
+	return w
+}
+
+func (w *Walker) cell(plan *WalkPlan, point []float64) int {
+	return plan.cell(point, w.spare())
+}
+
+func (w *Walker) spare() []float64 {
+	if w.scratch == nil {
+		w.scratch = make([]float64, len(w.Position))
+	}
+	return w.scratch
+}
+
+// Next puts the next point to evaluate into Trial, or reports that the walk is over.
+func (w *Walker) Next(plan *WalkPlan, history *sampler.History) bool {
+	for {
+		if !w.Moving {
+			if w.Left == 0 {
+				return false
+			}
+			if w.Jumping = !w.Jumping && w.jump(plan); w.Jumping {
+				return true
+			}
+			w.Left--
+			w.Moving = true
+			if plan.Galilean {
+				w.beginFlight(plan)
+			} else {
+				w.beginSlice(plan, history)
+			}
+			w.Kinds[w.Kind].Moves++
+		}
+		if plan.Galilean && w.nextInFlight(plan) || !plan.Galilean && w.nextOnSlice(plan) {
+			w.Kinds[w.Kind].Calls++
+			return true
+		}
+	}
+}
+
+// Tell takes the value at Trial. A failed call, NaN, counts as outside.
+func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64) {
+	inside := logLike > w.Level
+	switch {
+	case w.Replaying:
+		if inside = inside && w.Number != w.Start; !inside {
+			w.Number = w.Start
+		}
+	case w.Jumping:
+	case plan.Galilean:
+		inside = w.tellFlight(plan, logLike)
+	default:
+		w.tellSlice(inside)
+	}
+	if !inside {
+		return
+	}
+	w.Position, w.Trial, w.Number, w.LogLike = w.Trial, w.Position, number, logLike
+	if w.Jumping || !plan.Galilean && w.Kind == leap {
+		w.Frame = w.cell(plan, w.Position)
+	}
+}
+
+// jump now and then tries the same place in another mode. Without it the modes'
+// shares of the live points would drift at random, until some had none.
+func (w *Walker) jump(plan *WalkPlan) bool {
+	random := w.Random.Stream()
+	// A flight keeps its velocity, which belongs to one frame, for several moves.
+	if len(plan.Frames) == 1 || w.Flight.Left > 0 {
+		return false
+	}
+	if !plan.Galilean && random.Float64() >= jumpShare {
+		return false
+	}
+	other := (w.Frame + 1 + random.IntN(len(plan.Frames)-1)) % len(plan.Frames)
+	floats.SubTo(w.Trial, w.Position, plan.Frames[w.Frame].Center)
+	floats.Add(w.Trial, plan.Frames[other].Center)
+	return plan.wrap(w.Trial) && w.cell(plan, w.Trial) == other
+}
+
+// pickKind draws a kind of move by the plan's shares.
+func (w *Walker) pickKind(plan *WalkPlan) {
+	pick := w.Random.Stream().Float64()
+	for k, share := range plan.Shares {
+		if share > 0 && pick >= 0 {
+			w.Kind, pick = k, pick-share
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package mcmc
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// crescents is above zero on a curved, lopsided region in two pieces, which the
+// walls cut and which wraps around the last axis.
+func crescents(u []float64) float64 {
+	bend := u[1] - 0.1 - 3*(u[0]-0.2)*(u[0]-0.2)
+	wave := 0.3 * (1 - math.Cos(2*math.Pi*(u[2]-0.05)))
+	return max(1-(u[0]-0.1)*(u[0]-0.1)/0.12-bend*bend/0.03, 0.5-math.Hypot(u[0]-0.8, u[1]-0.9)/0.35) - wave
+}
+
+func drawInside(random *rand.Rand) []float64 {
+	for {
+		if u := []float64{random.Float64(), random.Float64(), random.Float64()}; crescents(u) > 0 {
+			return u
+		}
+	}
+}
+
+// crookedPlan has frames that fit the region badly, which must cost only speed.
+func crookedPlan(galilean bool, history *sampler.History, random *rand.Rand) WalkPlan {
+	var members []int
+	for number := range 10 {
+		u := drawInside(random)
+		history.Points, history.LogLikes = append(history.Points, u...), append(history.LogLikes, crescents(u))
+		members = append(members, number)
+	}
+	periodic := []int{2}
+	left := bound.NewEllipsoid([]float64{0.2, 0.2, 0.1}, []float64{0.4, 0, 0, 0.2, 0.3, 0, -0.1, 0.1, 0.6}, periodic)
+	right := bound.NewEllipsoid([]float64{0.7, 0.8, 0.5}, []float64{0.2, 0, 0, -0.1, 0.3, 0, 0, 0, 0}, periodic)
+	plan := NewWalkPlan(galilean, 3, periodic)
+	if galilean {
+		plan.Scales = [moveKinds]float64{glide: 0.3, bounce: 0.7, probedBounce: 0.7}
+	}
+	return plan.WithFrames([]Frame{NewFrame(&left, members, nil), NewFrame(&right, members, nil)})
+}
+
+func startAt(plan *WalkPlan, history *sampler.History, u []float64, moves int, seed uint64) *Walker {
+	history.Points, history.LogLikes = append(history.Points, u...), append(history.LogLikes, crescents(u))
+	return NewWalker(plan, history, history.Told()-1, 0, moves, sampler.NewRandom(seed, 0))
+}
+
+func finish(plan *WalkPlan, history *sampler.History, w *Walker) {
+	for w.Next(plan, history) {
+		w.Tell(plan, -1, crescents(w.Trial))
+	}
+}
+
+func TestGalileanMoveIsReversible(t *testing.T) {
+	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
+	plan := crookedPlan(true, history, random)
+	var straight, turned, back int
+	for i := range 6000 {
+		start := drawInside(random)
+		velocity := []float64{0.15 * random.NormFloat64(), 0.15 * random.NormFloat64(), 0.15 * random.NormFloat64()}
+		w := startAt(&plan, history, start, 0, 1)
+		w.Kind, w.Flight.Left = []int{bounce, probedBounce}[i%2], flightMoves
+		copy(w.Direction, velocity)
+		move := func() {
+			w.Left = 1
+			finish(&plan, history, w)
+		}
+		move()
+		switch {
+		case slices.Equal(w.Position, start):
+			back++
+		case w.Flight.Waiting == ahead:
+			straight++
+		default:
+			turned++
+		}
+		floats.Scale(-1, w.Direction)
+		move()
+		floats.Scale(-1, w.Direction)
+		miss := floats.Norm(plan.offset(make([]float64, 3), w.Position, start), 2) + floats.Distance(w.Direction, velocity, 2)
+		if !(miss < 1e-8) {
+			t.Fatalf("from %v at %v, there and back ends at %v at %v", start, velocity, w.Position, w.Direction)
+		}
+	}
+	if min(straight, turned, back) < 300 {
+		t.Errorf("%d moves went straight, %d were reflected and %d turned back; want many of each", straight, turned, back)
+	}
+}
+
+func TestWalksLeaveAUniformDistributionUniform(t *testing.T) {
+	const walks, bins = 20_000, 5 * 5 * 3 * 2
+	bin := func(u []float64) int {
+		return ((int(5*u[0])*5+int(5*u[1]))*3+int(3*u[2]))*2 + min(int(crescents(u)/0.2), 1)
+	}
+	for name, galilean := range map[string]bool{"slice": false, "galilean": true} {
+		history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
+		plan := crookedPlan(galilean, history, random)
+		var ends, fresh [bins]float64
+		left := 0
+		for seed := range uint64(walks) {
+			start := drawInside(random)
+			w := startAt(&plan, history, start, 12, seed)
+			finish(&plan, history, w)
+			ends[bin(w.Position)]++
+			fresh[bin(drawInside(random))]++
+			if bin(w.Position) != bin(start) {
+				left++
+			}
+		}
+		var chiSquared, degrees float64
+		for k := range bins {
+			if sum := ends[k] + fresh[k]; sum >= 20 {
+				chiSquared, degrees = chiSquared+(ends[k]-fresh[k])*(ends[k]-fresh[k])/sum, degrees+1
+			}
+		}
+		if !(chiSquared < degrees+4*math.Sqrt(2*degrees)) || left < walks/2 {
+			t.Errorf("%s: chi-squared is %.0f over %.0f bins, and %d walks left their bin", name, chiSquared, degrees, left)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package mcmc
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// moveKinds is the most kinds of move that a walk mixes.
+const moveKinds = 5
+
+// Frame is the shape of one mode's live points, which walks take their
+// directions and lengths from.
+type Frame struct {
+	Center []float64
+	Factor []float64 // The covariance's Cholesky factor.
+	Whiten []float64 // Its inverse.
+	// Marginal and Conditional are each axis's sd, with the others free and fixed.
+	Marginal, Conditional []float64
+	Flat                  []int // The axes that the points fill from wall to wall.
+	Members               []int // The live points' numbers.
+}
+
+// NewFrame takes its shape from an ellipsoid around the members, and its size
+// from the members themselves. It overwrites their points.
+func NewFrame(around *bound.Ellipsoid, members []int, points *linalg.Points) Frame {
+	d := len(around.Center)
+	f := Frame{Center: around.Center, Factor: slices.Clone(around.Factor), Members: members}
+	for j := range d {
+		if f.Factor[j*d+j] == 0 {
+			f.Flat = append(f.Flat, j)
+		}
+	}
+	variance := 1 / float64(d+2) // That of a unit ball, along any axis.
+	if len(members) >= bound.MinPoints(d) && len(f.Flat) < d {
+		distances := points.Vector(nil)
+		around.Distances(distances, points)
+		variance = max(floats.Sum(distances)/float64(len(members)*(d-len(f.Flat))), 1e-4*variance)
+	}
+	floats.Scale(math.Sqrt(variance), f.Factor)
+	for _, j := range f.Flat {
+		f.Factor[j*d+j] = math.Sqrt(1.0 / 12)
+	}
+	f.Whiten = linalg.InvertLower(f.Factor, d)
+	column := make([]float64, d)
+	for j := range d {
+		for i := range column {
+			column[i] = f.Whiten[i*d+j]
+		}
+		f.Marginal = append(f.Marginal, floats.Norm(f.Factor[j*d:(j+1)*d], 2))
+		f.Conditional = append(f.Conditional, 1/floats.Norm(column, 2))
+	}
+	return f
+}
+
+// WalkPlan is all that a walk depends on beside its own state. It never changes
+// under a walk, since tuning on the way would spoil the uniform distribution.
+type WalkPlan struct {
+	Galilean bool
+	Periodic []int
+	Frames   []Frame
+	// Span is each axis's sd over all the modes together.
+	Span []float64
+	// Steps is the number of moves in a walk.
+	Steps int
+	// Shares and Scales say how often each kind of move is made, and how far.
+	Shares, Scales [moveKinds]float64
+}
+
+// NewWalkPlan returns the tuning to begin with, which has no frames yet.
+func NewWalkPlan(galilean bool, d int, periodic []int) WalkPlan {
+	plan := WalkPlan{Galilean: galilean, Periodic: periodic}
+	if galilean {
+		plan.Shares = [moveKinds]float64{glide: glideShare, bounce: 0.5, probedBounce: 0.5 - glideShare}
+		plan.Scales = [moveKinds]float64{glide: 0.5 / math.Sqrt(float64(d)), bounce: 0.2, probedBounce: 0.2}
+	} else {
+		plan.Shares = [moveKinds]float64{0.2, 0.2, 0.2, 0.2, 0.2}
+		plan.Scales = [moveKinds]float64{alongWhitened: 5, alongDifference: 5, alongAxis: 5, leap: leapWidth, orbit: 2 * math.Pi}
+	}
+	plan.Steps = 16 + d
+	return plan
+}
+
+// stepLimits are the fewest moves in a walk, and the most, for shapes that no walk
+// can cross.
+func (p *WalkPlan) stepLimits(d float64) (least, most float64) {
+	if p.Galilean {
+		return 16 + d/2, 100 + 10*d
+	}
+	return 8 + d/8, 40 + 10*d
+}
+
+// WithFrames returns the plan for walks among the given modes.
+func (p WalkPlan) WithFrames(frames []Frame) WalkPlan {
+	d := len(frames[0].Center)
+	p.Frames, p.Span = frames, make([]float64, d)
+	offset := make([]float64, d)
+	for k := range frames {
+		for j, x := range p.offset(offset, frames[k].Center, frames[0].Center) {
+			p.Span[j] = max(p.Span[j], frames[k].Marginal[j], math.Abs(x)/2)
+		}
+	}
+	return p
+}
+
+// offset writes the shortest way from origin to a point into dst.
+func (p *WalkPlan) offset(dst, point, origin []float64) []float64 {
+	floats.SubTo(dst, point, origin)
+	for _, j := range p.Periodic {
+		dst[j] -= math.RoundToEven(dst[j])
+	}
+	return dst
+}
+
+// wrap brings a point's periodic axes into the cube, and reports whether the
+// point is then inside it.
+func (p *WalkPlan) wrap(point []float64) bool {
+	for _, j := range p.Periodic {
+		point[j] -= math.Floor(point[j])
+	}
+	return bound.InCube(point)
+}
+
+// cell is the frame that rules at a point. Moves that are shaped by a frame stay
+// within its cell: if they crossed over, the way back would not be equally likely.
+func (p *WalkPlan) cell(point, scratch []float64) int {
+	if len(p.Frames) == 1 {
+		return 0
+	}
+	nearest, least := 0, math.Inf(1)
+	for k := range p.Frames {
+		floats.Div(p.offset(scratch, point, p.Frames[k].Center), p.Frames[k].Marginal)
+		if distance := floats.Dot(scratch, scratch); distance < least {
+			nearest, least = k, distance
+		}
+	}
+	return nearest
+}
+
+// mulLower is linalg.MulLower by the vector kernels, which pay on long rows.
+func mulLower(lower, x []float64) {
+	d := len(x)
+	for i := d - 1; i >= 0; i-- {
+		x[i] = linalg.Dot(lower[i*d:i*d+i+1], x)
+	}
+}

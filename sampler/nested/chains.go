@@ -1,0 +1,250 @@
+package nested
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/mcmc"
+)
+
+// Draws says how new live points are found.
+type Draws int
+
+// Cheapest moves between ellipsoids and slices as their costs change.
+const (
+	Ellipsoids Draws = iota
+	Cheapest
+	Slice
+	Galilean
+)
+
+const (
+	// walked is the source of a point that a chain asked for.
+	walked = foreign + 1
+	// MaxCoordinates, 4 GiB of them, is the size of history at which chains stop.
+	MaxCoordinates = 1 << 29
+	// maxStuck is how many chains in a row may end where they began.
+	maxStuck = 1000
+)
+
+// Chains makes live points by walking from others. Many chains take turns, each
+// with one point out. They are merged in the order that they began, since those
+// that finish first are not a fair sample.
+type Chains struct {
+	// Plans are those still in use, oldest first, and Retired counts the earlier ones.
+	Plans   []mcmc.WalkPlan
+	Retired int
+	Tally   mcmc.WalkTally
+
+	// Under are the chains not yet merged, and Merged is the serial of the first.
+	Under  []Chain
+	Merged int
+	// Ready and Out hold serials: of the chains that have a point to ask, and of
+	// those whose points are pending.
+	Ready, Out []int
+
+	InProcess int     // The calls that the history does not hold.
+	Cost      float64 // The recent calls for each chain.
+	Stuck     int
+	Legs      []Leg
+}
+
+// Chain is a walk under way.
+type Chain struct {
+	Walker   *mcmc.Walker
+	Plan     int
+	Calls    int
+	Finished bool
+}
+
+// Leg is the part of the history that was asked under one plan.
+type Leg struct {
+	First      int
+	LogDensity float64 // Of its chains' calls, per unit volume.
+}
+
+func (c *Chains) plan(chain *Chain) *mcmc.WalkPlan { return &c.Plans[chain.Plan-c.Retired] }
+
+// abandon drops the chains under way. Their pending answers will be ignored.
+func (c *Chains) abandon() {
+	c.Merged += len(c.Under)
+	c.Under, c.Ready = nil, nil
+}
+
+// WalkInProcess has chains call a function for their inner steps, so that only
+// their ends enter the history. A restored explorer has no such function.
+func (e *Explorer) WalkInProcess(logLike func(unitCube []float64) float64) { e.inProcess = logLike }
+
+// switchCost is the calls for a live point at which ellipsoids give way. Their
+// draws are exact and all count toward the posterior, so in few dimensions, where
+// calls are few anyway, they are kept well past the cost of a chain.
+func (e *Explorer) switchCost() float64 {
+	if d := float64(e.history.Dimensions); d > ManyDimensions {
+		return 1.5 * d * float64(e.chainLivePoints()) / float64(e.LivePoints)
+	}
+	return 300
+}
+
+func (e *Explorer) chainLivePoints() int { return cmp.Or(e.ChainLivePoints, e.LivePoints) }
+
+// ManyDimensions is the dimension above which chains are the rule.
+const ManyDimensions = 20
+
+// refitInterval is how far the log-volume falls between fits. Chains need only the
+// shape, whose lengths change by the d-th root of the volume.
+func (e *Explorer) refitInterval() float64 {
+	switch d := float64(e.history.Dimensions); {
+	case e.Walking:
+		return max(2*refitShrinkage, 0.025*d)
+	case e.Chains != nil:
+		return max(refitShrinkage, 0.008*d)
+	}
+	return refitShrinkage
+}
+
+// chooseDraws decides, after a fit, whether chains make the next live points.
+func (e *Explorer) chooseDraws(acceptance float64, last *Bound) {
+	const maxTries = 300 // For each draw that stays in the cube.
+	was := e.Walking
+	switch predicted := math.Exp(e.Bounds[e.Current].LogEnvelope - e.LogVolume); {
+	case e.Draws == Ellipsoids:
+	case e.Draws != Cheapest:
+		// A few survivors of a plateau are too few to start from.
+		e.Walking = was || 2*e.live() >= e.LivePoints
+	case was:
+		e.Walking = predicted > min(e.Chains.Cost, e.switchCost())/2
+	default:
+		crowded := e.history.Dimensions > ManyDimensions && last.Tries > maxTries*max(last.Hits, 1)
+		e.Walking = 2*e.live() >= e.LivePoints && (acceptance*e.switchCost() < 1 || crowded)
+	}
+	if e.Walking != was {
+		e.Acceptance = 1
+	}
+	if e.Walking {
+		e.replan()
+	} else if was {
+		e.Chains.abandon()
+	}
+}
+
+// replan gives the next chains the groups' present shapes, and the tuning that the
+// last ones called for.
+func (e *Explorer) replan() {
+	d, periodic := e.history.Dimensions, sampler.PeriodicAxes(e.Axes)
+	if e.Chains == nil {
+		e.LivePoints = e.chainLivePoints()
+		plan := mcmc.NewWalkPlan(e.Draws == Galilean, d, periodic)
+		e.Chains = &Chains{Plans: []mcmc.WalkPlan{plan}, Cost: 2 * float64(plan.Steps)}
+	}
+	var frames []mcmc.Frame
+	fitter := bound.Fitter{Periodic: periodic, LogPointVolume: logspace.Zero}
+	for id := range e.Groups {
+		g := &e.Groups[id]
+		live := e.liveMembers(g)
+		if live == 0 {
+			continue
+		}
+		around := g.Ellipsoids[0]
+		// A shape fitted to a chain's own start makes that start look more central than
+		// it is, and the chain then ends too high. The latest dead points are as good.
+		if dead := g.Members[live:]; len(dead) >= max(live/2, bound.MinPoints(d)) {
+			around = fitter.Enclose(bound.Cloud{Points: e.history.Gather(dead), Core: min(live, len(dead))}, &around)
+		} else if len(g.Ellipsoids) > 1 {
+			around = fitter.Enclose(e.cloud(g.Members, live), &around)
+		}
+		members := append([]int(nil), g.Members[:live]...)
+		frames = append(frames, mcmc.NewFrame(&around, members, e.history.Gather(members)))
+	}
+	c := e.Chains
+	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.stretch()).WithFrames(frames))
+	oldest := c.Retired + len(c.Plans) - 1
+	if len(c.Under) > 0 {
+		oldest = c.Under[0].Plan
+	}
+	c.Plans, c.Retired = c.Plans[oldest-c.Retired:], oldest
+	c.Legs = append(c.Legs, Leg{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
+}
+
+func (e *Explorer) stretch() int { return max(e.Stretch, 1) }
+
+func (e *Explorer) askChain() {
+	c := e.Chains
+	for len(c.Ready) == 0 {
+		e.startChain()
+	}
+	serial := c.Ready[0]
+	c.Ready, c.Out = c.Ready[1:], append(c.Out, serial)
+	e.history.Points = append(e.history.Points, c.Under[serial-c.Merged].Walker.Trial...)
+	e.Sources = append(e.Sources, walked)
+}
+
+func (e *Explorer) startChain() {
+	c, random := e.Chains, e.Random.Stream()
+	var start Point
+	if i := random.IntN(e.live()); i < len(e.Higher) {
+		start = e.Higher[i]
+	} else {
+		start = e.Lowest[i-len(e.Higher)]
+	}
+	chain := Chain{Plan: c.Retired + len(c.Plans) - 1}
+	plan := c.plan(&chain)
+	w := mcmc.NewWalker(plan, e.history, start.Number, e.level(), plan.Steps*e.stretch(), sampler.NewRandom(random.Uint64(), 0))
+	ready := w.Next(plan, e.history)
+	if ready && e.inProcess != nil {
+		for ; ready; ready = w.Next(plan, e.history) {
+			w.Tell(plan, -1, e.inProcess(w.Trial))
+			chain.Calls++
+		}
+		c.InProcess += chain.Calls
+		// Its end is asked for like any point, and so gets a number.
+		copy(w.Trial, w.Position)
+		ready, w.Replaying = true, true
+	}
+	if chain.Walker, chain.Finished = w, !ready; ready {
+		c.Ready = append(c.Ready, c.Merged+len(c.Under))
+	}
+	c.Under = append(c.Under, chain)
+}
+
+func (e *Explorer) tellChain(number int, logLike float64) {
+	c := e.Chains
+	serial := c.Out[0]
+	if c.Out = c.Out[1:]; serial < c.Merged {
+		return
+	}
+	chain := &c.Under[serial-c.Merged]
+	chain.Calls++
+	chain.Walker.Tell(c.plan(chain), number, logLike)
+	if chain.Finished = !chain.Walker.Next(c.plan(chain), e.history); !chain.Finished {
+		c.Ready = append(c.Ready, serial)
+	}
+	for len(c.Under) > 0 && c.Under[0].Finished && e.Stage == sampler.Exploring {
+		e.mergeChain()
+	}
+}
+
+func (e *Explorer) mergeChain() {
+	c := e.Chains
+	chain, w := c.Under[0], c.Under[0].Walker
+	c.Tally.Add(c.plan(&chain), w, e.history)
+	c.Under, c.Merged = c.Under[1:], c.Merged+1
+	c.Cost += (float64(chain.Calls) - c.Cost) / 100
+	switch c.Stuck++; {
+	case len(e.history.Points) > MaxCoordinates:
+		e.Shortfall = fmt.Sprintf("exploration was cut short after %d calls, the most that a run in %d dimensions holds in memory, so "+
+			"the evidence may be far too low; lower multinest.live_points, narrow the priors or fix some parameters",
+			e.history.Told(), e.history.Dimensions)
+		e.startClimbs()
+	case w.Number != w.Start:
+		c.Stuck = 0
+		e.tellLive(w.Number, w.LogLike)
+	case c.Stuck > maxStuck:
+		e.Shortfall = fmt.Sprintf("exploration was cut short because %d chains in a row could not move; "+
+			"the likelihood is very noisy, or finite only on a set too thin to walk in", maxStuck)
+		e.startClimbs()
+	}
+}

@@ -1,0 +1,96 @@
+package nested
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/nestling/nestling/internal/logspace"
+)
+
+// Walked reports whether chains made any live points. Their steps have no known
+// density, so the posterior then rests on the nested weights.
+func (e *Explorer) Walked() bool { return e.Chains != nil }
+
+// AllCalls is what an exploration that has walked has cost.
+func (e *Explorer) AllCalls() float64 { return float64(len(e.Sources) + e.Chains.InProcess) }
+
+// ESS is that of the survey.
+func (e *Explorer) ESS() float64 {
+	_, ess := logspace.SumAndESS(e.Survey().LogWeights)
+	return ess
+}
+
+// fairPoints returns, in order, the allowed points that are or were live, and the
+// draws of the climbs.
+func (e *Explorer) fairPoints() []int {
+	var numbers []int
+	for _, points := range [][]Point{e.Dead, e.Lowest, e.Higher} {
+		for _, point := range points {
+			if point.LogLike > logspace.Zero {
+				numbers = append(numbers, point.Number)
+			}
+		}
+	}
+	for number := e.First; number < min(e.End(), e.history.Told()); number++ {
+		if source := e.Sources[number-e.First]; source >= 0 && e.Bounds[source].Group >= 0 && e.history.Allowed(number) {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+// logLiveDensity returns the points that were ever live, per unit volume, at the
+// likelihood of each of the given points.
+func (e *Explorer) logLiveDensity(numbers []int) []float64 {
+	logVolumes := make([]float64, len(e.Dead)+1)
+	for i, point := range e.Dead {
+		logVolumes[i+1] = logVolumes[i] - 1/float64(point.Alive)
+	}
+	logDensities := make([]float64, len(numbers))
+	for i, number := range numbers {
+		logLike := e.history.LogLikes[number]
+		from := sort.Search(len(e.Dead), func(k int) bool { return e.Dead[k].LogLike >= logLike })
+		if from == len(e.Dead) {
+			logDensities[i] = math.Log(float64(e.live())) - e.LogVolume
+			continue
+		}
+		// Points that tie share their plateau equally.
+		to := sort.Search(len(e.Dead), func(k int) bool { return e.Dead[k].LogLike > e.Dead[from].LogLike })
+		logDensities[i] = math.Log(float64(to-from)/-math.Expm1(logVolumes[to]-logVolumes[from])) - logVolumes[from]
+	}
+	return logDensities
+}
+
+// LogDensity returns the density of the survey's points at each allowed point.
+func (e *Explorer) LogDensity(numbers []int) []float64 {
+	if !e.Walked() {
+		return e.logDrawDensity(numbers, e.logDensities())
+	}
+	climbs := e.logDensities()
+	for b := range climbs {
+		if e.Bounds[b].Group < 0 {
+			climbs[b] = logspace.Zero
+		}
+	}
+	logDensities := e.logDrawDensity(numbers, climbs)
+	for i, logLive := range e.logLiveDensity(numbers) {
+		logDensities[i] = logspace.Add(logDensities[i], logLive)
+	}
+	return logDensities
+}
+
+// LogCallDensity returns the calls per unit volume at each point, allowed or not.
+// For the steps of chains it is rough: the density inside their contour.
+func (e *Explorer) LogCallDensity(numbers []int) []float64 {
+	logDensities := e.logDrawDensity(numbers, e.logDensities())
+	for i, number := range numbers {
+		if number >= e.First && number < e.End() && e.Sources[number-e.First] == walked {
+			legs := e.Chains.Legs
+			leg := sort.Search(len(legs), func(k int) bool { return legs[k].First > number }) - 1
+			logDensities[i] = logspace.Add(logDensities[i], legs[leg].LogDensity)
+		}
+	}
+	return logDensities
+}

@@ -19,3 +19,6 @@ type Prediction struct {
 	LogLike, SD float64
 	Derived     []float64
 }
+
+// UnknownSD is the sd of a prediction that says nothing. It is finite, for JSON's sake.
+const UnknownSD = 1e30

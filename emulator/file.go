@@ -97,7 +97,7 @@ func (f *File) Write(w io.Writer) error {
 
 var container = seal.Kind{
 	Magic: magic, Format: Format, MaxBytes: MaxFileBytes,
-	Foreign: "it is not a nestling emulator; give the emulator.nestling in the output folder of a gp run",
+	Foreign: "it is not a nestling emulator; give the emulator.nestling in the output folder of a gp or bambi run",
 	Remedy:  "copy it again, in binary mode, or have its run write it again by repeating that run's command",
 }
 

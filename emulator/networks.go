@@ -25,8 +25,9 @@ type Range struct {
 	// below the range from taking all of its effort.
 	Network       *nn.Network
 	Offset, Scale float64
-	// Floor is the value below which a wider range is the better guide.
-	Floor float64
+	// Below Floor a wider range is the better guide. Ceiling limits the
+	// predictions, since narrower ranges cover all that is truly higher.
+	Floor, Ceiling float64
 	// Fence is negative where the likelihood is excluded, and Derived predicts
 	// the derived values. Either may be nil.
 	Fence   *svm.Classifier
@@ -73,6 +74,10 @@ func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predict
 		if p.LogLike = r.Offset + r.Scale*(stretch-1/stretch)/2; withSD {
 			p.SD = sds.Row(k)[0] * r.Scale * (stretch + 1/stretch) / 2
 		}
+		// A little slope is left, so that a sampler is not faced with a plateau.
+		if excess := p.LogLike - r.Ceiling; excess > 0 {
+			p.LogLike, p.SD = r.Ceiling+excess/(excess+r.Scale), p.SD+excess
+		}
 		if r.Derived != nil {
 			p.Derived = derived.Row(k)
 		}
@@ -80,7 +85,7 @@ func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predict
 			p.LogLike, p.SD = logspace.Zero, 0
 		}
 		if math.Abs(allowed[k]) < 1 && withSD {
-			p.SD = math.MaxFloat32
+			p.SD = UnknownSD
 		}
 	}
 	return near, predictions
@@ -99,7 +104,7 @@ type Networks struct {
 func (n *Networks) resolve(points *linalg.Points, withSD bool) ([]Prediction, []*Range) {
 	warped, _ := n.Warp.Forward(points)
 	unknown := slices.Repeat([]float64{math.NaN()}, n.DerivedCount)
-	predictions := slices.Repeat([]Prediction{{LogLike: logspace.Zero, SD: math.MaxFloat32, Derived: unknown}}, points.Count)
+	predictions := slices.Repeat([]Prediction{{LogLike: logspace.Zero, SD: UnknownSD, Derived: unknown}}, points.Count)
 	sources, open := make([]*Range, points.Count), make([]int, points.Count)
 	for i := range open {
 		open[i] = i
@@ -152,7 +157,7 @@ func (n *Networks) LogLikes(points *linalg.Points) []float64 {
 func (n *Networks) Gradient(point []float64) []float64 {
 	d, points := len(point), linalg.PointsOf(point, len(point))
 	predictions, sources := n.resolve(points, false)
-	if predictions[0].LogLike == logspace.Zero {
+	if predictions[0].LogLike == logspace.Zero || predictions[0].LogLike > sources[0].Ceiling {
 		return make([]float64, d)
 	}
 	r := sources[0]

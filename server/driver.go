@@ -225,6 +225,9 @@ func newCourse(file *runfile.File, known *sampler.History) (*course, error) {
 	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
 	config := file.MethodConfig()
 	config.GP.Known = known
+	if err := addGuide(&config, file); err != nil {
+		return nil, refusal{err}
+	}
 	s, err := method.New(config, history)
 	if err != nil {
 		return nil, refusal{err}

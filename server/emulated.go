@@ -6,11 +6,29 @@ import (
 
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/standin"
+	"github.com/nestling/nestling/sampler/method"
 )
 
 // judgedSamples is how many samples an emulator's support is measured at.
 const judgedSamples = 1000
+
+// addGuide lets an emulator that stands beside a true likelihood answer for it.
+func addGuide(config *method.Config, file *runfile.File) error {
+	if file.Likelihood.Emulator == "" || file.Likelihood.OnEmulator() {
+		return nil
+	}
+	path := file.Path(file.Likelihood.Emulator)
+	e, err := standin.Open(path)
+	if err != nil {
+		return err
+	}
+	if config.Guide, err = standin.NewGuide(e, file.Params); err != nil {
+		return fmt.Errorf("cannot use the emulator %s: %w", path, err)
+	}
+	return nil
+}
 
 // qualify adds to an outcome what is known of the likelihood. With no true
 // likelihood behind it, a result is never converged.

@@ -61,8 +61,12 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 		after, _ := json.Marshal(file.MultiNest)
 		changes = append(changes, fmt.Sprintf("the multinest block was %s and is now %s", before, after))
 	}
-	if was, is := stored.Likelihood.Emulator != "", file.Likelihood.Emulator != ""; was != is {
-		changes = append(changes, "the likelihood is a saved emulator in only one of the two")
+	// The covariance shapes only the first steps, so it may change.
+	if was, is := stored.Metropolis, file.Metropolis; was.Chains != is.Chains || was.RMinusOne != is.RMinusOne {
+		changes = append(changes, "the metropolis block has other chains or another r_minus_1")
+	}
+	if was, is := stored.Likelihood, file.Likelihood; was.OnEmulator() != is.OnEmulator() || (was.Emulator == "") != (is.Emulator == "") {
+		changes = append(changes, "a saved emulator does not play the same part in the two")
 	}
 	switch was, is := stored.MethodConfig().Emulates(), file.MethodConfig().Emulates(); {
 	case was != is && len(changes) == 0:

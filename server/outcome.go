@@ -30,7 +30,7 @@ func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 		Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
 		Calls: tally.Sent + tally.Abandoned, RepeatedCalls: tally.Repeated,
 		History: &sampler.History{Dimensions: file.Params.Dimensions()},
-		Config:  file, Version: version.String(), OnEmulator: file.Likelihood.Emulator != "",
+		Config:  file, Version: version.String(), OnEmulator: file.Likelihood.OnEmulator(), Guided: file.Likelihood.Emulator != "",
 	}
 }
 

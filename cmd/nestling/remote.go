@@ -47,6 +47,8 @@ func remoteError(address string, err error) error {
 
 func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWorkers bool) error {
 	switch lends := lendsWorkers(file); {
+	case file.Likelihood.Emulator != "" && !file.Likelihood.OnEmulator():
+		return badInput(errors.New("a service opens no file for a client; remove likelihood.emulator, or run without --server"))
 	case !lends && file.Likelihood.Pool == "":
 		return badInput(errors.New("a service dials no address and opens no file for a client; " +
 			"give --pool NAME, or make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))

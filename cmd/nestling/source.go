@@ -101,7 +101,7 @@ func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Co
 			security.CAFile = file.Path(likelihood.CAFile)
 		}
 		err = s.Dial(ctx, likelihood.Address, security)
-	case likelihood.Emulator != "":
+	case likelihood.OnEmulator():
 		err = startEmulator(s.Pool, file, f.workers)
 	default:
 		err = f.admit(s, likelihood.Pool, say)

@@ -67,6 +67,13 @@ func Hard() []Problem {
 		on("distant-twins", box(3, -10, 10).withModes(Mode{[]float64{-4}, 0.4}, Mode{[]float64{5}, 0.6}), -3*math.Log(20), func(v []float64) float64 {
 			return logspace.Add(math.Log(0.4)+isotropic(v, -4, 0.1), math.Log(0.6)+isotropic(v, 5, 0.13))
 		}),
+		// Each cut passes through both peaks, and so keeps half of the mass.
+		on("cut-twins", box(8, -2, 2).withModes(Mode{[]float64{-0.8}, 0.3}, Mode{[]float64{0.8}, 0.7}), -8*math.Log(4)-2*math.Ln2, func(v []float64) float64 {
+			if v[1] < v[2] || v[3]+v[4] > 2*v[5] {
+				return logspace.Zero
+			}
+			return logspace.Add(math.Log(0.3)+isotropic(v, -0.8, 0.3), math.Log(0.7)+isotropic(v, 0.8, 0.3))
+		}),
 		on("prior-tail", unit(2, open, open), 2*n(6, 0, math.Sqrt(1.01)), func(v []float64) float64 {
 			return n(quantile(v[0]), 6, 0.1) + n(quantile(v[1]), -6, 0.1)
 		}),

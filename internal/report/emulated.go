@@ -65,7 +65,7 @@ func effectiveSize(weights []float64) float64 {
 // writeEmulator saves and plots the emulator that a run has trained, or removes
 // those of an earlier result.
 func writeEmulator(dir string, run Run) error {
-	if run.OnEmulator {
+	if run.OnEmulator || run.Guided {
 		return nil // A file of that name may be the run's own likelihood.
 	}
 	saved, plot := filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile)

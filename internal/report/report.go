@@ -29,7 +29,9 @@ type Run struct {
 	Result  *sampler.Result // Nil if the run has none yet.
 	// OnEmulator means that the likelihood was itself a saved emulator.
 	OnEmulator bool
-	Identity   string // What the likelihood calls itself, if anything.
+	// Guided means that a saved emulator answered for some calls.
+	Guided   bool
+	Identity string // What the likelihood calls itself, if anything.
 
 	Status string
 	Method string

@@ -34,10 +34,11 @@ type File struct {
 	Seed   *uint64 `json:"seed,omitempty"`
 	Target Target  `json:"target"`
 	// MaxCalls is 0 if there is no limit.
-	MaxCalls  int       `json:"max_calls,omitempty"`
-	Verify    bool      `json:"verify"`
-	MultiNest MultiNest `json:"multinest,omitzero"`
-	GP        GP        `json:"gp,omitzero"`
+	MaxCalls   int        `json:"max_calls,omitempty"`
+	Verify     bool       `json:"verify"`
+	MultiNest  MultiNest  `json:"multinest,omitzero"`
+	GP         GP         `json:"gp,omitzero"`
+	Metropolis Metropolis `json:"metropolis,omitzero"`
 	// Folder is the absolute path of the folder that holds the file. Only Load
 	// sets it.
 	Folder string `json:"-"`
@@ -46,7 +47,7 @@ type File struct {
 }
 
 // Likelihood says where values come from. Exactly one of Command, Program, Address,
-// Pool and Emulator is set.
+// Pool and Emulator is set, except that Emulator may stand beside another.
 type Likelihood struct {
 	// Command is a program and its arguments, to start with no shell.
 	Command []string `json:"command,omitempty"`
@@ -134,15 +135,21 @@ func (f *File) MethodConfig() method.Config {
 			Tolerance:          f.MultiNest.Tolerance,
 			ModeFloor:          f.MultiNest.ModeFloor,
 		},
-		GP: method.GP{Kernel: f.GP.Kernel, Start: start(f.Params)},
+		Metropolis: f.Metropolis.settings(f.Params),
+		GP:         method.GP{Kernel: f.GP.Kernel, Start: start(f.Params)},
 	}
-	if f.Likelihood.Emulator == "" { // An emulator is quick, whatever its likelihood cost.
+	if f.Likelihood.Emulator == "" { // An emulator is quick, and beside a likelihood it leaves nothing to learn.
 		config.Cost = time.Duration(f.Likelihood.Cost)
 	}
 	if f.Seed != nil {
 		config.Seed = *f.Seed
 	}
 	return config
+}
+
+// OnEmulator reports whether a saved emulator is the only source.
+func (l *Likelihood) OnEmulator() bool {
+	return l.Emulator != "" && len(l.Command) == 0 && l.Program == nil && len(l.Address) == 0 && l.Pool == ""
 }
 
 // Path resolves a path that the file gives. The empty path stays empty.

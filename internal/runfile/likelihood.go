@@ -54,8 +54,9 @@ func (r *reader) likelihood(block entry) Likelihood {
 		l.Address = r.addresses(source)
 	case "pool":
 		l.Pool = r.pool(source)
-	case "emulator":
-		l.Emulator = r.path(source)
+	}
+	if e := fields["emulator"]; e.given() {
+		l.Emulator = r.path(e)
 	}
 	for _, name := range []string{"plaintext", "ca_file"} {
 		if e := fields[name]; e.given() && source.name != "address" {
@@ -73,8 +74,7 @@ func (r *reader) source(block entry, fields map[string]entry) entry {
 			continue
 		}
 		if source.given() && name == "emulator" {
-			r.fail(e.key, "an emulator beside %s is not in this version of nestling; keep one of them, "+
-				"or start a gp run from the earlier calls with gp: {reuse: FOLDER}", source.name)
+			continue // It stands in for the other source where it is sure.
 		}
 		if source.given() {
 			r.failAt(max(e.key.Line, source.key.Line), "likelihood has both %s and %s; keep one", source.name, name)

@@ -21,7 +21,7 @@ import (
 const mostCalls = 1e15
 
 var (
-	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest", "gp"}
+	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest", "metropolis", "gp"}
 	targetKeys    = []string{"log_evidence_error", "ess"}
 	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
 
@@ -34,12 +34,13 @@ var (
 		{"indented under target", targetKeys},
 		{"indented under multinest", multiNestKeys},
 		{"indented under gp", gpKeys},
+		{"indented under metropolis", metropolisKeys},
 		{"indented under likelihood", likelihoodKeys},
 		{"indented under program", programKeys},
 		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
 	}
 
-	absentMethods = []string{"slice", "galilean", "bambi", "metropolis", "thermodynamic", "laplace"}
+	absentMethods = []string{"bambi"}
 )
 
 // Load reads and checks the run file at path. Its errors are of type *Error.
@@ -158,6 +159,7 @@ func (r *reader) file(root *yaml.Node) *File {
 		r.checkDerived(fields["likelihood"], file.Likelihood.Program, file.Params)
 	}
 	if r.err == nil {
+		file.Metropolis = r.metropolis(fields["metropolis"], file)
 		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())
 	}
 	return file

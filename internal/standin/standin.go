@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -38,7 +39,7 @@ func Open(path string) (*Emulator, error) {
 	}
 	e, err := open(path)
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = fmt.Errorf("%w; give the emulator.nestling in the output folder of a gp run", pathError.Err)
+		err = fmt.Errorf("%w; give the emulator.nestling in the output folder of a gp or bambi run", pathError.Err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the emulator %s: %w", path, err)
@@ -52,7 +53,11 @@ func open(path string) (*Emulator, error) {
 		return nil, err
 	}
 	defer source.Close()
-	e := &Emulator{Space: &prior.Space{}}
+	return read(source)
+}
+
+func read(source io.Reader) (e *Emulator, err error) {
+	e = &Emulator{Space: &prior.Space{}}
 	if e.File, err = emulator.Read(source); err != nil {
 		return nil, err
 	}

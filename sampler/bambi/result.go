@@ -7,6 +7,7 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/emulator/svm"
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -49,7 +50,8 @@ func (s *Screen) Result() *sampler.Result {
 			s.final = s.finish(modes)
 		}
 		if len(s.final.Ranges) > 0 {
-			result.Emulator, result.EmulatorChecked = s.final.Networks, s.final.checked && result.Converged
+			result.Emulator = s.final.Networks
+			result.EmulatorChecked = s.final.checked && result.Converged && s.keepsEvidence(result.Samples)
 		}
 	}
 	if result.Verification == nil {
@@ -65,6 +67,20 @@ func (s *Screen) Result() *sampler.Result {
 		result.Modes[m].Best = s.best(result.Modes[m].Best, modes[m])
 	}
 	return result
+}
+
+// keepsEvidence reports whether the saved networks, all together, would give
+// verified samples their total weight. A false peak in the tails would not.
+func (s *Screen) keepsEvidence(samples []sampler.Sample) bool {
+	numbers := make([]int, len(samples))
+	for i, sample := range samples {
+		numbers[i] = sample.Number
+	}
+	logWeights := s.final.LogLikes(s.Mixed.Gather(numbers))
+	for i, sample := range samples {
+		logWeights[i] += sample.LogWeight - s.Mixed.LogLikes[sample.Number]
+	}
+	return math.Abs(logspace.Sum(logWeights)) < maxFinalError/3
 }
 
 // best is the true call at a point of Mixed, or else the highest of some others.
@@ -90,12 +106,6 @@ func (s *Screen) withDerived() *sampler.History {
 // posterior as no range of the descent does.
 func (s *Screen) finish(modes [][]int) *finalNetworks {
 	d := len(s.Axes)
-	var excluded []int
-	for number := max(s.history.Told()-2*maxFinalLesson, 0); number < s.history.Told(); number++ {
-		if !s.history.Allowed(number) {
-			excluded = append(excluded, number)
-		}
-	}
 	results := make([]trained, len(modes))
 	linalg.Each(len(modes), func(m int) {
 		if len(modes[m]) == 0 {
@@ -104,13 +114,30 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 		peak, depth := s.history.LogLikes[slices.MaxFunc(modes[m], s.history.Compare)], svm.Depth(d, 4)
 		numbers := slices.DeleteFunc(slices.Clone(modes[m]), func(number int) bool { return s.history.LogLikes[number] < peak-4*depth })
 		numbers = numbers[max(len(numbers)-maxFinalLesson, 0):]
+		// Low points from all around keep the network from rising again outside.
+		low := slices.DeleteFunc(s.amid(numbers), func(number int) bool { return s.history.LogLikes[number] >= peak-depth })
+		low = slices.DeleteFunc(low, func(number int) bool { return slices.Contains(numbers, number) })
 		lesson := Lesson{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
-		results[m] = learn(s.Axes, lesson, s.extract(append(numbers, s.amid(excluded, numbers)...), true))
+		results[m] = learn(s.Axes, lesson, s.extract(append(numbers, evenly(low, maxFinalLesson/2)...), true))
 	})
 
-	final := &finalNetworks{Networks: &emulator.Networks{
-		Warp: sampler.Warp(s.Axes), Ranges: slices.Clone(s.Archive), DerivedCount: s.history.DerivedCount,
-	}}
+	// The ranges of the descent are too coarse to be believed above the last networks' floors.
+	final := &finalNetworks{Networks: &emulator.Networks{Warp: sampler.Warp(s.Axes), DerivedCount: s.history.DerivedCount}}
+	ceiling := math.Inf(1)
+	for m, t := range results {
+		if t.Range != nil {
+			ceiling = min(ceiling, t.Floor)
+		} else if 100*len(modes[m]) > len(modes[0]) {
+			ceiling = math.Inf(1)
+			break
+		}
+	}
+	for _, r := range s.Archive {
+		if lowered := *r; r.Floor < ceiling {
+			lowered.Ceiling = min(r.Ceiling, ceiling)
+			final.Ranges = append(final.Ranges, &lowered)
+		}
+	}
 	var squares, count float64
 	for m, t := range slices.Backward(results) {
 		// A mode with no network of its own counts as wholly wrong.
@@ -129,9 +156,12 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 	return final
 }
 
-// amid returns those of some points that lie within the box around others.
-func (s *Screen) amid(numbers, others []int) []int {
-	box, kept := s.history.Gather(others), slices.Clone(numbers)
+// amid returns the true calls in and around the box of some of them.
+func (s *Screen) amid(others []int) []int {
+	box, kept := s.history.Gather(others), make([]int, s.history.Told())
+	for number := range kept {
+		kept[number] = number
+	}
 	for j := range box.Dimensions {
 		low, high := slices.Min(box.Axis(j)), slices.Max(box.Axis(j))
 		kept = slices.DeleteFunc(kept, func(number int) bool {

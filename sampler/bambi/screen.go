@@ -23,12 +23,12 @@ import (
 const (
 	// trueShare of the live points' range, at its top, is never emulated. Those
 	// points outlive the range, and the precision, of the network at hand.
-	trueShare = 0.08
+	trueShare = 0.05
 	// A network's error must be under this part of the range below that.
-	relativeTolerance = 0.1
+	relativeTolerance = 0.2
 	// One emulated point in auditEvery is called all the same. A network is
 	// withdrawn once maxStrikes of them have been far off.
-	auditEvery = 80
+	auditEvery = 100
 	maxStrikes = 3
 	// maxLead limits the emulated points that wait behind a true call.
 	maxLead = 20_000
@@ -69,8 +69,12 @@ type Screen struct {
 	Archive       []*emulator.Range
 	Job           *Job
 	Trainings     uint64
-	TrainedAt     float64 // The log-volume at the last training.
-	Predictions   []sampler.Prediction
+	Futile        int // Trainings since one passed.
+	// The log-volume and the true calls at the last training, and the log-volume
+	// at the last that was archived.
+	TrainedAt, ArchivedAt float64
+	CallsAtTraining       int
+	Predictions           []sampler.Prediction
 
 	inner   Inner
 	history *sampler.History
@@ -97,7 +101,7 @@ func (s *Screen) Ask() bool {
 		return false
 	}
 	number, slot := s.Mixed.Asked()-1, s.Waiting[len(s.Waiting)-1]
-	if slot.SD > 0 && slot.SD < math.MaxFloat32 {
+	if slot.SD > 0 && slot.SD < emulator.UnknownSD {
 		s.Predictions = append(s.Predictions, sampler.Prediction{Number: len(s.Origins), LogLike: slot.LogLike, SD: slot.SD, Check: slot.Audit})
 	}
 	s.Origins, s.Queued = append(s.Origins, number), false
@@ -109,7 +113,9 @@ func (s *Screen) Ask() bool {
 // Tell takes note of a true call whose value has just entered the history.
 func (s *Screen) Tell(number int) {
 	slot, logLike := s.Waiting[0], s.history.LogLikes[number]
-	if slot.Audit && max(logLike, slot.LogLike) > s.Level && !(math.Abs(logLike-slot.LogLike) < 4*s.tolerance()) {
+	// A saved emulator is never retrained, so its other confident predictions are held against it too.
+	audit := slot.Audit || s.Guide != nil && slot.SD > 0 && slot.SD < s.tolerance()/2
+	if audit && max(logLike, slot.LogLike) > s.Level && !(math.Abs(logLike-slot.LogLike) < 4*s.tolerance()) {
 		s.Strikes++
 	}
 	s.pass(logLike)
@@ -175,9 +181,8 @@ func (s *Screen) screen(point []float64) Slot {
 	}
 	p := guide.Predict(linalg.PointsOf(point, len(point)))[0]
 	slot := Slot{LogLike: p.LogLike, SD: p.SD}
-	below := p.LogLike+3*p.SD < s.Level && p.SD < math.MaxFloat32
-	// A saved emulator was learned on the whole posterior, so it may answer at the top too.
-	within := p.SD < s.tolerance() && p.LogLike > logspace.Zero && (p.LogLike < s.Top || s.Guide != nil)
+	below := p.LogLike+2*p.SD < s.Level && p.SD < emulator.UnknownSD
+	within := p.SD < 2*s.tolerance() && p.LogLike > logspace.Zero && p.LogLike < s.Top
 	if below || within {
 		s.Sure++
 		slot.Audit = s.Sure%auditEvery == 0

@@ -25,9 +25,13 @@ const (
 	maxLesson   = 800
 	recentCalls = 6000
 	reach       = 1.7
-	holdout     = 0.15
-	// One training in archiveEvery is kept for later runs. The ranges overlap.
-	archiveEvery = 2
+	// Values are compressed only this many ranges down. A ridge is smoother raw.
+	linearSpan = 15
+	holdout    = 0.15
+	// After maxFutile trainings in a row that passed no network, there are no extra ones.
+	maxFutile = 6
+	// Networks are kept for later runs each time the log-volume falls by this much.
+	archiveShrinkage = 1.3
 )
 
 // Job is a training under way. It takes effect at a fixed point of the run,
@@ -60,12 +64,15 @@ func (s *Screen) train(explorer *nested.Explorer) {
 	if job := s.Job; job != nil && s.Mixed.Told() >= job.Due {
 		s.adopt(job)
 	}
-	if s.Job != nil || !(s.Top > s.Level) || math.Abs(explorer.LogVolume-s.TrainedAt) < retrainShrinkage {
+	// Networks that leave many calls to the likelihood get a few more tries.
+	shrinkage := math.Abs(explorer.LogVolume - s.TrainedAt)
+	lacking := s.history.Told()-s.CallsAtTraining > explorer.LivePoints/5 && shrinkage > retrainShrinkage/5 && s.Futile < maxFutile
+	if s.Job != nil || !(s.Top > s.Level) || shrinkage < retrainShrinkage && !lacking {
 		return
 	}
 	s.Trainings++
-	s.Job = &Job{Lessons: s.lessons(explorer), Due: s.Mixed.Told() + explorer.LivePoints/8, Level: s.Level, Tolerance: s.tolerance()}
-	s.TrainedAt = explorer.LogVolume
+	s.Job = &Job{Lessons: s.lessons(explorer), Due: s.Mixed.Told() + explorer.LivePoints/16, Level: s.Level, Tolerance: s.tolerance()}
+	s.TrainedAt, s.CallsAtTraining = explorer.LogVolume, s.history.Told()
 	s.launch(s.Job)
 }
 
@@ -105,6 +112,10 @@ func (s *Screen) adopt(job *Job) {
 		s.launch(job)
 	}
 	active := &emulator.Networks{Warp: sampler.Warp(s.Axes)}
+	archiving := len(s.Archive) == 0 || math.Abs(s.TrainedAt-s.ArchivedAt) > archiveShrinkage
+	if archiving {
+		s.ArchivedAt = s.TrainedAt
+	}
 	for _, t := range job.wait() {
 		if t.Range == nil {
 			continue
@@ -118,12 +129,16 @@ func (s *Screen) adopt(job *Job) {
 		if count >= 8 && squares < count*job.Tolerance*job.Tolerance {
 			active.Ranges = append(active.Ranges, t.Range)
 		}
-		if s.Trainings%archiveEvery == 1 {
-			s.Archive = append(s.Archive, t.Range)
+		if archiving {
+			archived := *t.Range
+			archived.Ceiling = archived.Offset
+			s.Archive = append(s.Archive, &archived)
 		}
 	}
-	if s.Active, s.Job, s.Strikes = active, nil, 0; active.Ranges == nil {
-		s.Active = nil
+	s.Job = nil
+	// Networks that fail leave the earlier ones in use, under their audit.
+	if s.Futile++; active.Ranges != nil {
+		s.Active, s.Strikes, s.Futile = active, 0, 0
 	}
 }
 
@@ -147,16 +162,21 @@ func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
 	}
 	var lessons []Lesson
 	for id, all := range members {
-		kept := make([]int, min(len(all), maxLesson))
-		for i := range kept {
-			kept[i] = all[i*len(all)/len(kept)]
-		}
-		if len(kept) >= fewestPoints(len(s.Axes)) {
+		if kept := evenly(all, maxLesson); len(kept) >= fewestPoints(len(s.Axes)) {
 			seed := s.Seed + s.Trainings<<32 + uint64(id)
-			lessons = append(lessons, Lesson{Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 40})
+			lessons = append(lessons, Lesson{Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
 		}
 	}
 	return lessons
+}
+
+// evenly picks at most so many numbers, evenly spaced.
+func evenly(numbers []int, most int) []int {
+	kept := make([]int, min(len(numbers), most))
+	for i := range kept {
+		kept[i] = numbers[i*len(numbers)/len(kept)]
+	}
+	return kept
 }
 
 func fewestPoints(d int) int { return 40 + 15*d }
@@ -176,20 +196,21 @@ func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
 	warped, _ := sampler.Warp(axes).Forward(linalg.PointsOf(data.Points, d))
 	r := &emulator.Range{
 		Frame:  gp.NewFrame(warped.Select(good), slices.Repeat([]float64{1}, len(good)), sampler.PeriodicAxes(axes)),
-		Offset: lesson.Floor + lesson.Scale, Scale: lesson.Scale, Floor: lesson.Floor,
+		Offset: lesson.Floor + lesson.Scale, Scale: linearSpan * lesson.Scale, Floor: lesson.Floor, Ceiling: math.Inf(1),
 	}
 	whitened := r.Frame.Whitened(warped)
 	distances := whitened.Vector(nil)
 	whitened.SquaredDistances(distances, make([]float64, d))
 	if r.Radius = 1.2 * math.Sqrt(floats.Max(distances)); len(good) < len(allowed) {
-		r.Fence = svm.Train(whitened, allowed, svm.Settings{C: 1e3, Gamma: 0.5 / float64(d)})
+		r.Fence = svm.Train(whitened, allowed, svm.Settings{C: 1e5, Gamma: 0.5 / float64(d)})
 	}
 
 	set := nn.Data{Inputs: emulator.Rows(whitened.Select(good)), Targets: linalg.NewMatrix(len(good), 1)}
 	for k, i := range good {
-		target := math.Asinh((data.LogLikes[i] - r.Offset) / r.Scale)
 		// Points well below the range need only be known to be so.
-		set.Targets.Row(k)[0], set.Weights = max(target, -6), append(set.Weights, math.Exp(2*min(max(target, -4)+1, 0)))
+		depth := min(max(r.Offset-data.LogLikes[i], 0)/lesson.Scale, 1000)
+		set.Targets.Row(k)[0] = math.Asinh(max(data.LogLikes[i]-r.Offset, -1000*lesson.Scale) / r.Scale)
+		set.Weights = append(set.Weights, (1+depth*depth/(linearSpan*linearSpan))/(1+depth*depth))
 	}
 	config := nn.Config{
 		Hidden: []int{min(12+4*d, 48)}, Scaling: nn.ScaleCommon, Holdout: holdout, Starts: 1,

@@ -6,6 +6,8 @@ print(result.log_evidence, result.log_evidence_error)
 
 from typing import TYPE_CHECKING, Any
 
+from . import net
+from ._compare import Model, compare
 from ._emulator import Emulator, Prediction
 from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
 from ._result import Mode, Plot, Result, load
@@ -21,6 +23,7 @@ __all__ = [
     "InputError",
     "LikelihoodError",
     "Mode",
+    "Model",
     "NestlingError",
     "Plot",
     "Prediction",
@@ -28,7 +31,9 @@ __all__ = [
     "ResultWarning",
     "RunState",
     "Stopped",
+    "compare",
     "load",
+    "net",
     "run",
     "serve",
 ]

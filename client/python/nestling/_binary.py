@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,15 +21,16 @@ def path() -> str:
     return os.fspath(found)
 
 
-def call(*arguments: str) -> None:
+def call(*arguments: str) -> str:
     done = subprocess.run([path(), *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
     if done.returncode != 0:
         raise (InputError if done.returncode == BAD_INPUT else NestlingError)(done.stderr.strip().removeprefix("nestling: "))
+    return done.stdout
 
 
-def params_flags(names: list[str]) -> list[str]:
-    """The binary reads this flag as CSV, and a name may hold a comma."""
-    return ['--params="' + name.replace('"', '""') + '"' for name in names]
+def list_flags(flag: str, names: Iterable[str]) -> list[str]:
+    """The binary reads such a flag as CSV, and a name may hold a comma."""
+    return [f'--{flag}="' + name.replace('"', '""') + '"' for name in names]
 
 
 def become(arguments: list[str]) -> NoReturn:

@@ -73,7 +73,7 @@ class Emulator:
 
     def _ask(self, point: list[float]) -> Any:
         if self._pid != os.getpid():  # One process serves all calls, since an optimizer makes many.
-            command = [_binary.path(), "predict", str(self.path), "--json", *_binary.params_flags(self.names)]
+            command = [_binary.path(), "predict", str(self.path), "--json", *_binary.list_flags("params", self.names)]
             pipe = subprocess.PIPE
             self._process = subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, bufsize=1, encoding="utf-8", start_new_session=True

@@ -208,7 +208,7 @@ class Plot:
         elif not (folder / "run.db").exists():
             raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
         else:
-            _binary.call("plot", str(folder), f"--out={os.fspath(path)}", *_binary.params_flags(self._names))
+            _binary.call("plot", str(folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
 
     def _repr_png_(self) -> bytes:
         with tempfile.TemporaryDirectory() as scratch:

@@ -89,3 +89,20 @@ def test_bilby_constraints_boundaries_and_workers():
     assert (result.posterior["x"] > result.posterior["y"]).all()
     own = nestling.load("outdir/nestling_label")
     assert len(own.modes) == 1 and own.summary["nested_sampling"]["live_points"] == 300
+
+
+def test_bilby_joint_and_conditional_priors():
+    class Likelihood(bilby.Likelihood):
+        def log_likelihood(self, parameters):
+            return -parameters["d"]
+
+    def above(reference_params, c):
+        return {"minimum": c, "maximum": c + 1}
+
+    joint = bilby.prior.MultivariateGaussianDist(["a", "b"], mus=[[1, 2]], covs=[[[1, 0.5], [0.5, 1]]])
+    priors = {name: bilby.prior.MultivariateGaussian(joint, name) for name in "ab"}
+    priors.update(c=bilby.prior.Uniform(0, 1), d=bilby.prior.ConditionalUniform(above, minimum=0, maximum=1))
+    result = bilby.run_sampler(Likelihood(), bilby.prior.ConditionalPriorDict(priors), sampler="nestling", nlive=100, seed=1)
+    check_evidence(result.log_evidence, result.log_evidence_err, 2 * math.log(1 - math.exp(-1)))
+    samples = result.nested_samples
+    check_moments(samples["b"] - samples["a"], samples["weights"], 1, 1)

@@ -37,7 +37,7 @@ func crowd(ctx context.Context, dir string) error {
 	var calls uint64
 	began, worked, cpu := time.Now(), busy.read(), s.cpuTime()
 	run, err := s.Watch(ctx, id, func(run *nestling.Run) {
-		if run.Progress.Stage == stage {
+		if run.Progress.Stage == stage && (*interval == 0 || time.Since(began) < *interval) {
 			return
 		}
 		if took := time.Since(began).Seconds(); stage != "" {

@@ -13,6 +13,7 @@ import (
 	mathrand "math/rand/v2"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	nestling "github.com/nestling/nestling/client/go"
@@ -26,6 +27,7 @@ var (
 	livePoints = flag.Int("live-points", 10, "the live points for each worker of a run")
 	runs       = flag.Int("runs", 20, "the runs at once, for fairness")
 	span       = flag.Duration("time", 30*time.Second, "how long to measure fairness")
+	interval   = flag.Duration("interval", 0, "for crowd, also print a line this often within a stage")
 	shortRuns  = flag.Int("short-runs", 200, "the runs, for leaks")
 )
 
@@ -39,7 +41,7 @@ func main() {
 }
 
 func measure(names []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if len(names) == 0 {
 		names = []string{"leaks", "fairness", "crowd"}

@@ -66,6 +66,8 @@ func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.C
 		grpc.WithTransportCredentials(transport),
 		grpc.WithPerRPCCredentials(secret),
 		grpc.WithIdleTimeout(0),
+		grpc.WithStaticStreamWindowSize(windowBytes),
+		grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: pingTimeout}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),

@@ -26,6 +26,9 @@ const (
 	// bufferBytes is an eighth of gRPC's default, which would be most of what an
 	// idle worker costs a service.
 	bufferBytes = 4 << 10
+	// windowBytes is fixed, since gRPC sizes a window by sending a ping with each
+	// message, which doubles the packets of a call.
+	windowBytes = 4 << 20
 )
 
 // A peer that is silent for the sum of these is taken for dead.
@@ -126,6 +129,8 @@ func (o Options) listen(address string, options []grpc.ServerOption) (*Server, e
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(pingTimeout),
 		grpc.ReadBufferSize(bufferBytes),
+		grpc.StaticStreamWindowSize(windowBytes),
+		grpc.StaticConnWindowSize(windowBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 3, PermitWithoutStream: true}),
 	)

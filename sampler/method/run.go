@@ -130,8 +130,9 @@ func (r *run) Depth(slots int) int {
 	case slots <= 1:
 		return max(r.Explorer.Depth(), 2)
 	}
-	// Four for each slot ride out calls that take several times the median.
-	return max(r.Explorer.Depth(), 4*slots)
+	// Four for each slot ride out calls that take several times the median. A crowd
+	// needs more, which pays only as far as the live points keep up.
+	return max(r.Explorer.Depth(), 4*slots, min(sampler.Window(slots), r.Explorer.LivePoints))
 }
 
 func (r *run) Progress() sampler.Progress {

@@ -10,8 +10,6 @@ const (
 	largestBatch     = 512
 	// mostBatchValues keeps a message within gRPC's usual limit of 4 MiB.
 	mostBatchValues = 1 << 18
-	// windowPerSlot batches a slot keep workers busy though call times scatter.
-	windowPerSlot = 4
 	// A call that takes stallFactor times the usual has stalled.
 	stallFactor = 4
 )

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 // ErrMismatch is wrapped by the error of a session whose workers were all turned
@@ -84,6 +86,7 @@ type Session struct {
 	trust   trust
 	meter   meter
 	seats   map[*lane]*seat
+	census  census
 	used    time.Duration // Its slot time, by the pool's clock.
 
 	draining bool
@@ -186,7 +189,7 @@ func (s *Session) Err() error {
 func (s *Session) Depth() int {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	return max(1, windowPerSlot*s.portion()*s.batchSize(s.meter.speed))
+	return max(1, sampler.Window(s.portion())*s.batchSize(s.meter.speed))
 }
 
 // Relax ends Run.Dear, for a run that has come to need many calls.

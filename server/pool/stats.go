@@ -32,7 +32,21 @@ type Stats struct {
 	Waiting string
 }
 
-// Stats visits every worker, so it is for some calls a second, not for each batch.
+// A visit to every worker is good for censusAge for each slot beyond smallPool, so
+// the visits cost about the same whatever the size of the pool.
+const (
+	censusAge = 500 * time.Microsecond
+	smallPool = 32
+)
+
+// census is the part of Stats that takes such a visit.
+type census struct {
+	at             time.Time
+	slots, workers int
+	waiting        string
+}
+
+// Stats is for some calls a second, not for each batch.
 func (s *Session) Stats() Stats {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
@@ -42,23 +56,31 @@ func (s *Session) Stats() Stats {
 		Slots: m.slots, Portion: s.portion(), BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
 		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated,
 		Queued: s.queue.waiting, InFlight: s.queue.flying,
-		TurnedAway: slices.Clone(s.trust.turnedAway), Waiting: s.waiting(time.Now()),
+		TurnedAway: slices.Clone(s.trust.turnedAway),
 	}
+	if now := time.Now(); s.err != nil || s.census.slots != m.slots || now.Sub(s.census.at) >= time.Duration(s.pool.lanes-smallPool)*censusAge {
+		s.census = census{now, m.slots, s.countWorkers(), s.waiting(now)}
+	}
+	stats.Workers, stats.Waiting = s.census.workers, s.census.waiting
+	if s.trust.probe != nil {
+		stats.Probe = s.trust.probe.clone()
+		stats.Probe.CallTime = m.callTime
+	}
+	return stats
+}
+
+func (s *Session) countWorkers() (workers int) {
 	for _, member := range s.pool.members {
 		for _, l := range member.lanes {
 			if !s.refuses(l) {
-				stats.Workers++
+				workers++
 				if !member.local {
 					break
 				}
 			}
 		}
 	}
-	if s.trust.probe != nil {
-		stats.Probe = s.trust.probe.clone()
-		stats.Probe.CallTime = m.callTime
-	}
-	return stats
+	return workers
 }
 
 const flushHint = "it may be starting or slow, but check that it ends each answer with a newline and flushes its output"

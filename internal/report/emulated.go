@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -13,54 +12,7 @@ import (
 	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/report/corner"
 	"github.com/nestling/nestling/internal/report/posterior"
-	"github.com/nestling/nestling/sampler"
 )
-
-// A thinned sample has about fewestRows, or more for a high target. Each mode
-// keeps about modeRows, however faint it is.
-const (
-	fewestRows = 20_000
-	modeRows   = 1000
-)
-
-// Thin cuts down an emulated sample, which may run to millions for the sake of the
-// evidence. The result states the effective size of what is left, so the files and
-// the figures agree. That size stays above the target, or the sample stays whole.
-func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
-	rows := max(fewestRows, 4*targetESS)
-	if result == nil || result.Emulated == nil || float64(len(result.Samples)) <= 1.5*rows {
-		return result
-	}
-	thinned := *result
-	thinned.Samples, thinned.Modes = nil, slices.Clone(result.Modes)
-	for m, members := range (&posterior.Source{Result: result}).ByMode() {
-		samples := posterior.Pick(result.Samples, members)
-		if len(samples) == 0 {
-			continue
-		}
-		weights := posterior.Weights(samples)
-		heaviest := slices.Index(weights, slices.Max(weights))
-		logShare := samples[heaviest].LogWeight - math.Log(weights[heaviest])
-		kept, weights := posterior.Thin(weights, max(rows*math.Exp(logShare), modeRows))
-		for k, sample := range posterior.Pick(samples, kept) {
-			sample.LogWeight = logShare + math.Log(weights[k])
-			thinned.Samples = append(thinned.Samples, sample)
-		}
-		thinned.Modes[m].ESS = min(effectiveSize(weights), result.Modes[m].ESS)
-	}
-	if thinned.ESS = effectiveSize(posterior.Weights(thinned.Samples)); thinned.ESS < targetESS {
-		return result
-	}
-	return &thinned
-}
-
-func effectiveSize(weights []float64) float64 {
-	sum := 0.0
-	for _, weight := range weights {
-		sum += weight * weight
-	}
-	return 1 / sum
-}
 
 // writeEmulator saves and plots the emulator that a run has trained, or removes
 // those of an earlier result.

@@ -35,7 +35,7 @@ var badFiles = []badFile{
 	{minimal + "gp: {reuse: ''}", 5, "must be a path"},
 	{minimal + "reuse: old.out", 5, "indented under gp"},
 	{withParameter("y: {prior: [0, 1], ref: [1, 2, 3]}"), 3, "ref must be"},
-	{minimal + "slice: {}", 5, "not in this version"},
+	{minimal + "slice: {}", 5, "go under multinest"},
 	{minimal + "sampler: {mcmc: }", 5, "Cobaya"},
 	{minimal + "seed: -1", 5, "whole number"},
 	{minimal + "max_calls: 5,000", 5, "whole number"},

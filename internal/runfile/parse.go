@@ -111,6 +111,9 @@ func refusedFileKeys() map[string]string {
 		"workers":  "is not a key of the run file; use --workers on the command line",
 		"parallel": "is not a key of the run file; use --parallel on the command line",
 	}
+	for _, name := range []string{"slice", "galilean"} {
+		refused[name] = "has no block of its own; its live_points, tolerance and mode_floor go under multinest"
+	}
 	for _, name := range absentMethods {
 		refused[name] = "holds the settings of a method that is not in this version of nestling; remove it"
 	}

@@ -51,6 +51,8 @@ type Chains struct {
 	Cost      float64 // The recent calls for each chain.
 	Stuck     int
 	Legs      []Leg
+	// Outgrowing is set once the run looks sure to reach MaxCoordinates.
+	Outgrowing bool
 }
 
 // Chain is a walk under way.
@@ -167,6 +169,8 @@ func (e *Explorer) replan() {
 	}
 	c.Plans, c.Retired = c.Plans[oldest-c.Retired:], oldest
 	c.Legs = append(c.Legs, Leg{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
+	// Early projections can be several times too high.
+	c.Outgrowing = c.Outgrowing || e.inProcess == nil && e.Progress().CallsLeft > 8*MaxCoordinates/d
 }
 
 func (e *Explorer) stretch() int { return max(e.Stretch, 1) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func (s site) checkout(path string) string {
@@ -31,7 +32,12 @@ func (s site) julia(args ...string) *process {
 
 func TestJuliaPackage(t *testing.T) {
 	s := newSite(t)
-	s.julia("--threads=2", s.checkout("client/julia/test/runtests.jl")).exits(0)
+	p := s.julia("--threads=2", s.checkout("client/julia/test/runtests.jl"))
+	select { // A whole suite needs more than one step's patience.
+	case <-p.ended:
+	case <-time.After(3 * patience):
+	}
+	p.exits(0)
 }
 
 func TestJuliaInstallsWithNoRegistryAndFitsDESI(t *testing.T) {

@@ -1,0 +1,7 @@
+global: {scrape_interval: 15s, evaluation_interval: 15s}
+rule_files: [alerts.yml]
+scrape_configs:
+  - job_name: nestling
+    authorization: {credentials_file: /secrets/prometheus/token}
+    static_configs:
+      - targets: ["server:7434"]

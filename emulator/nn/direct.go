@@ -56,7 +56,7 @@ func (d *direct) determined() float64 {
 	return max(0, float64(d.factor.Rows)-d.ridge*trace(d.factor))
 }
 
-func (d *direct) step(f *fit, c *curvature) (moved bool) {
+func (d *direct) step(f *fit, c *curvature) {
 	c.matrix(d.matrix)
 	if f.damping == 0 {
 		f.damping = firstDamping * trace(d.matrix) / float64(d.matrix.Rows)
@@ -86,8 +86,7 @@ func (d *direct) step(f *fit, c *curvature) (moved bool) {
 			if f.iteration%2 == 0 {
 				f.determined = d.determined()
 			}
-			return true
+			return
 		}
 	}
-	return false
 }

@@ -69,6 +69,29 @@ func (t *trainer) principalAxes(count int) (values []float64, axes linalg.Matrix
 	return values[:count], product(rotation.Slice(0, count, 0, size), basis, false), total
 }
 
+// carriedSpread keeps a tanh unit nearly linear.
+const carriedSpread = 0.3
+
+// carryPrincipalComponents makes the first units of each layer pass them on, and the outputs heed no others.
+func (t *trainer) carryPrincipalComponents() {
+	n := t.net
+	variances, axes, _ := t.principalAxes(n.FeatureCount())
+	first, last := n.layer(n.Weights, 1), n.layer(n.Weights, n.top())
+	clear(last.Data)
+	for i, variance := range variances {
+		for l := 1; l < n.top(); l++ {
+			row := n.layer(n.Weights, l).Row(i)
+			if clear(row); l > 1 {
+				row[i] = 1
+			}
+		}
+		gain := carriedSpread / math.Sqrt(max(variance, 0.01))
+		for j, x := range axes.Row(i) {
+			first.Row(i)[j], last.Row(j)[i] = gain*x, x/gain
+		}
+	}
+}
+
 func product(a, b linalg.Matrix, transposeB bool) linalg.Matrix {
 	cols := b.Cols
 	if transposeB {

@@ -18,13 +18,13 @@ const (
 	// leastGain is the fall in a Measure's loss that renews the patience.
 	leastGain  = 0.003
 	maxRetries = 8
-	// maxStalls is how many iterations in a row may fail to move.
-	maxStalls = 3
+	// A fit has converged when so many iterations in a row lower the objective by less than this share.
+	maxStalls, leastFall = 4, 1e-6
 )
 
-// A solver takes one step of a fit, and reports whether it found a better point.
+// A solver takes one step of a fit, if it can find a better point.
 type solver interface {
-	step(f *fit, c *curvature) (moved bool)
+	step(f *fit, c *curvature)
 }
 
 // A fit is the descent from one set of starting weights.
@@ -85,10 +85,12 @@ func (t *trainer) descend(start int, weights []float64, rng *rand.Rand) checkpoi
 		if f.iteration > 0 {
 			f.gradient(f.slope, f.weights, f.batch)
 			c := f.curvatureAt(f.weights, f.batch.window(t.curvaturePoints, f.iteration))
-			if stalls++; t.solver.step(f, c) {
+			before := f.value(f.now, f.weights)
+			t.solver.step(f, c)
+			c.release()
+			if stalls++; f.value(f.now, f.weights) < (1-leastFall)*before {
 				stalls = 0
 			}
-			c.release()
 		}
 		f.setNoise(f.now, f.determined)
 		switch {

@@ -77,7 +77,7 @@ func (h *hessianFree) determined(f *fit, c *curvature, ridge float64) float64 {
 	return min(-2*h.minimize(c, ridge, f.trial, f.slope), float64(len(f.weights)))
 }
 
-func (h *hessianFree) step(f *fit, c *curvature) (moved bool) {
+func (h *hessianFree) step(f *fit, c *curvature) {
 	c.diagonal(h.preconditioner, f.rng.Uint64())
 	if f.damping == 0 {
 		f.damping = firstDamping * floats.Sum(h.preconditioner) / float64(len(f.weights))
@@ -102,9 +102,8 @@ func (h *hessianFree) step(f *fit, c *curvature) (moved bool) {
 	}
 	if !(gain > 0) {
 		clear(f.step)
-		return false
+		return
 	}
 	floats.Scale(length, f.step)
 	f.accept()
-	return true
 }

@@ -188,7 +188,7 @@ func (t *trainer) train() (*Network, *Report, error) {
 		case t.Pretrain > 0:
 			t.pretrain(start, rng)
 		default:
-			t.net.randomize(rng)
+			t.randomize(start, rng)
 		}
 		if found := t.descend(start, t.net.Weights, rng); start == 0 {
 			best = found
@@ -210,9 +210,14 @@ func (t *trainer) train() (*Network, *Report, error) {
 const firstBiasSpread, lastLayerShrink = 0.5, 0.3
 
 // randomize draws weights that keep each layer's sums near unit variance.
-func (n *Network) randomize(rng *rand.Rand) {
+// An autoencoder's first start is PCA, which it then has only to bend.
+func (t *trainer) randomize(start int, rng *rand.Rand) {
+	n := t.net
 	for l := 1; l <= n.top(); l++ {
 		n.randomizeLayer(l, rng)
+	}
+	if n.Task == Autoencoder && start == 0 && slices.Min(n.Sizes) == n.FeatureCount() && t.Activation != ReLU {
+		t.carryPrincipalComponents()
 	}
 	if slices.Contains(n.Activations, Sigmoid) {
 		n.restate()

@@ -166,7 +166,7 @@ func parseNumPy(data []byte) (*Table, error) {
 			return nil, err
 		}
 		e.offset = cells.stride
-		t.Names, cells.elements, cells.stride = append(t.Names, strings.TrimSpace(name)), append(cells.elements, e), cells.stride+e.size
+		t.Names, cells.elements, cells.stride = append(t.Names, name), append(cells.elements, e), cells.stride+e.size
 	}
 	if size := count * float64(cells.stride); size != float64(len(data)) {
 		return nil, fmt.Errorf("it has %d bytes of data, and its header promises %.0f; copy it again, or save one array in it", len(data), size)

@@ -116,11 +116,12 @@ func filled(fields []string) int {
 	return count
 }
 
-// findSeparator takes, of those that split most lines, the one that leaves the largest share of numbers.
+// findSeparator takes, of those that split most lines, the one that leaves the most numbers.
+// Commas lose a tie, since they may be decimal marks.
 func findSeparator(sample []string) rune {
-	best, bestShare := blanks, -1.0
+	best, most := blanks, -1
 	for _, separator := range "\t;|," {
-		var parted, runOn, numbers, present int
+		var parted, runOn, numbers int
 		for _, line := range sample {
 			records, _ := split(line, separator)
 			if len(records) == 0 || len(records[0].fields) < 2 {
@@ -128,9 +129,6 @@ func findSeparator(sample []string) rune {
 			}
 			parted++
 			for _, field := range records[0].fields {
-				if field != "" {
-					present++
-				}
 				if isNumber(field) {
 					numbers++
 				}
@@ -139,8 +137,8 @@ func findSeparator(sample []string) rune {
 				runOn++
 			}
 		}
-		if share := float64(numbers) / float64(present); 3*parted > len(sample) && 2*runOn < parted && share > bestShare {
-			best, bestShare = separator, share
+		if 3*parted > len(sample) && 2*runOn < parted && numbers > most {
+			best, most = separator, numbers
 		}
 	}
 	return best

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -91,17 +93,20 @@ func Parse(source string, data []byte, header Header) (t *Table, err error) {
 	}
 	t.Source = source
 	for j, name := range t.Names {
-		if name == "" {
+		if t.Names[j] = tidy(name); t.Names[j] == "" {
 			t.Names[j] = strconv.Itoa(j + 1)
 		}
 	}
 	return t, nil
 }
 
+// tidy gives one spelling to texts that look the same.
+func tidy(text string) string { return norm.NFC.String(strings.Join(strings.Fields(text), " ")) }
+
 // Find returns the column of a name, in any letter case unless that makes it
 // ambiguous. It is -1 if there is none.
 func (t *Table) Find(name string) (int, error) {
-	name = strings.TrimSpace(name)
+	name = tidy(name)
 	for _, same := range []func(string) bool{
 		func(s string) bool { return s == name },
 		func(s string) bool { return strings.EqualFold(s, name) },
@@ -193,7 +198,7 @@ func (t *Table) Numbers(columns []int) (linalg.Matrix, error) {
 func (t *Table) Labels(column int) ([]string, error) {
 	labels := make([]string, t.Rows)
 	for i := range labels {
-		if labels[i] = t.label(i, column); isMissing(labels[i]) {
+		if labels[i] = tidy(t.label(i, column)); isMissing(labels[i]) {
 			return nil, t.missing(i, column)
 		}
 	}

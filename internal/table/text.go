@@ -96,9 +96,7 @@ func parseText(data []byte, header Header) (*Table, error) {
 		}
 	}
 	t := &Table{Rows: len(records), Names: make([]string, used), Named: names != nil, cells: cells}
-	for j := 0; j < used && t.Named; j++ {
-		t.Names[j] = strings.Join(strings.Fields(names[j]), " ")
-	}
+	copy(t.Names, names)
 	t.Indexed = t.Named && used > 1 && (names[0] == "" || names[0] == "Unnamed: 0") && names[1] != ""
 	t.dropEmptyColumns(records)
 	return t, nil

@@ -108,9 +108,14 @@ func (n panel) plot(steps []nn.Step, best nn.Step, legend bool) (*plot.Plot, err
 	}
 	p.X.Tick.Marker = plot.TickerFunc(wholeTicks)
 	if n.log && p.Y.Max > 20*p.Y.Min {
-		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 	}
 	return p, nil
+}
+
+// logTicks leaves out those beyond the axis, for which the plot would make room.
+func logTicks(low, high float64) []plot.Tick {
+	return slices.DeleteFunc(plot.LogTicks{Prec: -1}.Ticks(low, high), func(t plot.Tick) bool { return t.Value < low || t.Value > high })
 }
 
 func wholeTicks(low, high float64) (ticks []plot.Tick) {

@@ -62,7 +62,7 @@ func measure(problem problems.Problem, chosen string, seeds uint64) error {
 		if result.Converged {
 			converged++
 		}
-		if s.Progress().Notice != "" {
+		if nests := slices.Contains([]string{"auto", "multinest", "slice", "galilean", "bambi"}, chosen); !nests && result.Nested != nil {
 			handedOver++
 		} else if len(result.Estimates) > 0 {
 			i := max(slices.IndexFunc(result.Estimates, func(e sampler.MethodEstimate) bool { return e.Name == chosen }), 0)

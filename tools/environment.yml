@@ -7,6 +7,8 @@ dependencies:
   - scipy
   - matplotlib-base
   - golangci-lint
+  - docker-compose
+  - kustomize
   - gcc
   - gxx
   - gfortran

@@ -114,11 +114,12 @@ func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
 			continue
 		}
 		worth[k] = math.Pow(kind.Squares/(kind.Calls+1), 6)
-		if p.Galilean {
+		switch {
+		case p.Galilean:
 			p.Scales[k] = galileanSpeed(p.Scales[k], k, kind)
-		} else if k == orbit {
+		case k == orbit:
 			p.Scales[k] = min(max(bracketWidths*math.Sqrt(kind.Angles/kind.Moves), p.Scales[k]/4, 1e-6), 2*math.Pi)
-		} else if k != leap {
+		case k != leap:
 			p.Scales[k] = max(bracketWidths*math.Sqrt(kind.Squares/kind.Moves), p.Scales[k]/4, 1e-6)
 		}
 	}

@@ -67,6 +67,7 @@ func (r *run) judgeBySecondRun(result *sampler.Result) {
 		faults = append(faults, hidden)
 	}
 	result.Converged = faults == nil
-	result.Warnings = append(faults, "no proposal fits this posterior, so ln Z is the nested estimate, checked only by the "+
+	result.Warnings = faults
+	result.Warnings = append(result.Warnings, "no proposal fits this posterior, so ln Z is the nested estimate, checked only by the "+
 		"rank test and by a second run with chains twice as long")
 }

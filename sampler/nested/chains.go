@@ -25,7 +25,7 @@ const (
 const (
 	// walked is the source of a point that a chain asked for.
 	walked = foreign + 1
-	// MaxCoordinates, 4 GiB of them, is the size of history at which chains stop.
+	// MaxCoordinates is the size of history, 4 GiB, at which chains stop.
 	MaxCoordinates = 1 << 29
 	// maxStuck is how many chains in a row may end where they began.
 	maxStuck = 1000

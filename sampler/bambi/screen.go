@@ -17,6 +17,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/nested"
 )
 
@@ -61,11 +62,12 @@ type Screen struct {
 	Queued  bool   // The last of them is a true call that is yet to be asked.
 
 	// The live points' range, as of the last Dead deaths.
-	Level, Top float64
-	Dead       int
+	Level, Median, Top float64
+	Dead               int
 
-	Active        *emulator.Networks // Nil while every call is true.
-	Sure, Strikes int                // Of the active networks.
+	// Active holds the network in use for each of the explorer's groups, if any.
+	Active        map[int]*Deputy
+	Sure, Strikes int // Of the active networks.
 	Archive       []*emulator.Range
 	Job           *Job
 	Trainings     uint64
@@ -79,6 +81,12 @@ type Screen struct {
 	inner   Inner
 	history *sampler.History
 	final   *finalNetworks
+}
+
+// Deputy is a network that answers for one group, until the log-volume is Expiry.
+type Deputy struct {
+	Networks emulator.Networks
+	Expiry   float64
 }
 
 // Slot is a pending point.
@@ -142,13 +150,13 @@ func (s *Screen) Pump() {
 		case s.Queued || len(s.Waiting) >= maxLead:
 			return
 		default:
-			exploring := s.inner.Exploring() != nil
+			explorer := s.inner.Exploring()
 			if !s.inner.Ask() {
 				return
 			}
 			var slot Slot
-			if exploring {
-				slot = s.screen(s.Mixed.Point(s.Mixed.Asked() - 1))
+			if explorer != nil {
+				slot = s.screen(explorer, s.Mixed.Gather([]int{s.Mixed.Asked() - 1}))
 			}
 			s.Waiting, s.Queued = append(s.Waiting, slot), !slot.Emulated
 		}
@@ -165,21 +173,31 @@ func (s *Screen) follow(explorer *nested.Explorer) {
 		logLikes[i] = point.LogLike
 	}
 	slices.Sort(logLikes)
+	s.Median = logLikes[len(logLikes)/2]
 	s.Level, s.Top, s.Dead = logLikes[0], logLikes[int(float64(len(logLikes))*(1-trueShare))], len(explorer.Dead)
 }
 
-func (s *Screen) tolerance() float64 { return relativeTolerance * (s.Top - s.Level) }
+// tolerance heeds both halves of the range, since the live points may crowd into
+// either, and an error must be small beside the gaps between them.
+func (s *Screen) tolerance() float64 {
+	return relativeTolerance * 2 * min(s.Median-s.Level, s.Top-s.Median)
+}
 
 // screen decides whether a draw needs a true call.
-func (s *Screen) screen(point []float64) Slot {
+func (s *Screen) screen(explorer *nested.Explorer, point *linalg.Points) Slot {
 	guide := s.Guide
 	if guide == nil && s.Active != nil {
-		guide = s.Active
+		// A neighbor's network would take a mode that it has not seen for a valley.
+		ellipsoids, owners := outline(explorer)
+		owner := owners[bound.Nearest(ellipsoids, new(linalg.Points).CopyFrom(point))[0]]
+		if deputy := s.Active[owner]; deputy != nil && explorer.LogVolume > deputy.Expiry {
+			guide = &deputy.Networks
+		}
 	}
 	if guide == nil || s.Strikes >= maxStrikes || !(s.Top > s.Level) {
 		return Slot{}
 	}
-	p := guide.Predict(linalg.PointsOf(point, len(point)))[0]
+	p := guide.Predict(point)[0]
 	slot := Slot{LogLike: p.LogLike, SD: p.SD}
 	below := p.LogLike+2*p.SD < s.Level && p.SD < emulator.UnknownSD
 	within := p.SD < 2*s.tolerance() && p.LogLike > logspace.Zero && p.LogLike < s.Top

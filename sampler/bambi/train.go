@@ -20,6 +20,10 @@ import (
 const (
 	// Networks are trained each time the log-volume falls by this much.
 	retrainShrinkage = 0.7
+	// A network stays in use for this much, if none better comes.
+	tenure = 1.2
+	// It must not dismiss more of its own points than this. They may be a small mode.
+	maxDismissed = 0.005
 	// They learn from at most maxLesson of the last recentCalls true calls that
 	// lie within reach of their mode's ellipsoids, in squared radii.
 	maxLesson   = 800
@@ -46,6 +50,7 @@ type Job struct {
 
 // Lesson is what one network is to learn.
 type Lesson struct {
+	Group   int
 	Numbers []int // Of true calls.
 	// The range runs from Floor up to about Scale above it.
 	Floor, Scale float64
@@ -57,6 +62,8 @@ type Lesson struct {
 type trained struct {
 	*emulator.Range
 	logLikes, errors []float64
+	// dismissed is the share of all its points within the range that it puts far below.
+	dismissed float64
 }
 
 // train starts and collects the trainings.
@@ -111,12 +118,12 @@ func (s *Screen) adopt(job *Job) {
 	if job.wait == nil { // It was under way when the run was saved.
 		s.launch(job)
 	}
-	active := &emulator.Networks{Warp: sampler.Warp(s.Axes)}
+	s.Futile++
 	archiving := len(s.Archive) == 0 || math.Abs(s.TrainedAt-s.ArchivedAt) > archiveShrinkage
 	if archiving {
 		s.ArchivedAt = s.TrainedAt
 	}
-	for _, t := range job.wait() {
+	for k, t := range job.wait() {
 		if t.Range == nil {
 			continue
 		}
@@ -126,8 +133,13 @@ func (s *Screen) adopt(job *Job) {
 				squares, count = squares+t.errors[i]*t.errors[i], count+1
 			}
 		}
-		if count >= 8 && squares < count*job.Tolerance*job.Tolerance {
-			active.Ranges = append(active.Ranges, t.Range)
+		if count >= 8 && squares < count*job.Tolerance*job.Tolerance && t.dismissed < maxDismissed {
+			if s.Active == nil {
+				s.Active = map[int]*Deputy{}
+			}
+			networks := emulator.Networks{Warp: sampler.Warp(s.Axes), Ranges: []*emulator.Range{t.Range}}
+			s.Active[job.Lessons[k].Group] = &Deputy{networks, s.TrainedAt - tenure}
+			s.Strikes, s.Futile = 0, 0
 		}
 		if archiving {
 			archived := *t.Range
@@ -136,19 +148,19 @@ func (s *Screen) adopt(job *Job) {
 		}
 	}
 	s.Job = nil
-	// Networks that fail leave the earlier ones in use, under their audit.
-	if s.Futile++; active.Ranges != nil {
-		s.Active, s.Strikes, s.Futile = active, 0, 0
+}
+
+// outline lists the explorer's ellipsoids, and the group of each.
+func outline(explorer *nested.Explorer) (ellipsoids []bound.Ellipsoid, owners []int) {
+	for id, group := range explorer.Groups {
+		ellipsoids, owners = append(ellipsoids, group.Ellipsoids...), append(owners, slices.Repeat([]int{id}, len(group.Ellipsoids))...)
 	}
+	return ellipsoids, owners
 }
 
 // lessons shares the recent true calls among the modes.
 func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
-	var ellipsoids []bound.Ellipsoid
-	var owners []int
-	for id, group := range explorer.Groups {
-		ellipsoids, owners = append(ellipsoids, group.Ellipsoids...), append(owners, slices.Repeat([]int{id}, len(group.Ellipsoids))...)
-	}
+	ellipsoids, owners := outline(explorer)
 	var numbers []int
 	for number := s.history.Told() - 1; number >= max(s.history.Told()-recentCalls, 0); number-- {
 		numbers = append(numbers, number)
@@ -164,7 +176,7 @@ func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
 	for id, all := range members {
 		if kept := evenly(all, maxLesson); len(kept) >= fewestPoints(len(s.Axes)) {
 			seed := s.Seed + s.Trainings<<32 + uint64(id)
-			lessons = append(lessons, Lesson{Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
+			lessons = append(lessons, Lesson{Group: id, Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
 		}
 	}
 	return lessons
@@ -229,14 +241,21 @@ func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
 		r.Derived, _, _ = nn.Train(set, config) // Nil if a value is not finite.
 	}
 
-	t, heldOut := trained{Range: r}, make([]int, len(report.HeldOut))
-	for k, row := range report.HeldOut {
-		heldOut[k] = good[row]
-	}
+	t := trained{Range: r}
 	alone := emulator.Networks{Warp: sampler.Warp(axes), Ranges: []*emulator.Range{r}}
-	for k, logLike := range alone.LogLikes(data.Gather(heldOut)) {
-		truth := data.LogLikes[heldOut[k]]
-		t.logLikes, t.errors = append(t.logLikes, truth), append(t.errors, min(math.Abs(logLike-truth), lesson.Scale))
+	predicted := alone.LogLikes(data.Gather(good))
+	for _, k := range report.HeldOut {
+		truth := data.LogLikes[good[k]]
+		t.logLikes, t.errors = append(t.logLikes, truth), append(t.errors, min(math.Abs(predicted[k]-truth), lesson.Scale))
 	}
+	within := 1.0
+	for k, i := range good {
+		if data.LogLikes[i] > lesson.Floor+lesson.Scale/4 {
+			if within++; predicted[k] < lesson.Floor-lesson.Scale/4 {
+				t.dismissed++
+			}
+		}
+	}
+	t.dismissed /= within
 	return t
 }

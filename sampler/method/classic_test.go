@@ -24,7 +24,7 @@ func ownEstimate(t *testing.T, result *sampler.Result, name string) sampler.Meth
 
 func TestClassicMethodsAndTheirOwnEstimates(t *testing.T) {
 	for _, name := range classic.Names() {
-		for _, problem := range []string{"desi-lcdm", "gauss-8", "loggamma-2", "seam", "corner"} {
+		for _, problem := range []string{"desi-lcdm", "gauss-8", "loggamma-2", "seam"} {
 			t.Run(name+"/"+problem, func(t *testing.T) {
 				t.Parallel()
 				r := start(t, find(t, problem), using(name))

@@ -57,12 +57,13 @@ func drawn(t *testing.T, parameters []prior.Parameter, count int, draw func() ([
 	return run
 }
 
-func flat(name string, low, high float64) prior.Parameter {
-	return prior.Parameter{Name: name, Prior: prior.Uniform(low, high)}
+// flat is uniform up to 10.
+func flat(name string, low float64) prior.Parameter {
+	return prior.Parameter{Name: name, Prior: prior.Uniform(low, 10)}
 }
 
 func TestSavageDickeyErrorsMatchTheScatter(t *testing.T) {
-	n, x, xy := problems.LogNormal, []prior.Parameter{flat("x", -10, 10)}, []prior.Parameter{flat("x", -10, 10), flat("y", -10, 10)}
+	n, x, xy := problems.LogNormal, []prior.Parameter{flat("x", -10)}, []prior.Parameter{flat("x", -10), flat("y", -10)}
 	type draw = func(*rand.Rand) ([]float64, float64)
 	normal := func(r *rand.Rand) ([]float64, float64) { return []float64{r.NormFloat64()}, 0 }
 	for _, test := range []struct {
@@ -76,7 +77,7 @@ func TestSavageDickeyErrorsMatchTheScatter(t *testing.T) {
 			v := 1.5 * r.NormFloat64()
 			return []float64{v}, n(v, 0, 1) - n(v, 0, 1.5)
 		}},
-		{"edge", []prior.Parameter{flat("x", 0, 10)}, []Fixed{{"x", 0}}, n(0, 0, 1) + math.Log(20), normal},
+		{"edge", []prior.Parameter{flat("x", 0)}, []Fixed{{"x", 0}}, n(0, 0, 1) + math.Log(20), normal},
 		{"normal prior", []prior.Parameter{{Name: "x", Prior: prior.Normal(1, 2)}}, []Fixed{{"x", -1}}, n(-1, 0, 1) - n(-1, 1, 2), normal},
 		{"seam", []prior.Parameter{{Name: "x", Prior: prior.Uniform(0, 12), Periodic: true}}, []Fixed{{"x", 0}}, n(0, 0, 1) + math.Log(12), normal},
 		{"two modes", x, []Fixed{{"x", 3}}, n(0, 0, 0.2) + math.Log(10), func(r *rand.Rand) ([]float64, float64) {
@@ -86,7 +87,7 @@ func TestSavageDickeyErrorsMatchTheScatter(t *testing.T) {
 			v := r.NormFloat64()
 			return []float64{v, v*v/2 + 0.5*r.NormFloat64()}, 0
 		}},
-		{"corner", []prior.Parameter{flat("x", 0, 10), flat("y", 0, 10)}, []Fixed{{"x", 0}, {"y", 0}}, math.Log(100), func(r *rand.Rand) ([]float64, float64) {
+		{"corner", []prior.Parameter{flat("x", 0), flat("y", 0)}, []Fixed{{"x", 0}, {"y", 0}}, math.Log(100), func(r *rand.Rand) ([]float64, float64) {
 			return []float64{r.ExpFloat64(), r.ExpFloat64()}, 0
 		}},
 		{"integer", []prior.Parameter{{Name: "k", Prior: &prior.Distribution{Name: "randint", Arguments: map[string]float64{"low": 0, "high": 10}}}},
@@ -103,7 +104,8 @@ func TestSavageDickeyErrorsMatchTheScatter(t *testing.T) {
 				if err != nil || !ok {
 					t.Fatalf("refused: %v", err)
 				}
-				squares[i] = math.Pow((got-logSteps-test.want)/sd, 2)
+				pull := (got - logSteps - test.want) / sd
+				squares[i] = pull * pull
 			}
 			// The root mean square of so many pulls has a scatter of 1/sqrt(2 repeats).
 			pull := math.Sqrt(stat.Mean(squares, nil))
@@ -116,7 +118,7 @@ func TestSavageDickeyErrorsMatchTheScatter(t *testing.T) {
 
 func TestSavageDickeyRefuses(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	run := drawn(t, []prior.Parameter{flat("x", -10, 10), flat("y", -10, 10)}, 2500, func() ([]float64, float64) {
+	run := drawn(t, []prior.Parameter{flat("x", -10), flat("y", -10)}, 2500, func() ([]float64, float64) {
 		return []float64{random.NormFloat64(), 0.1*random.NormFloat64() + float64(6*random.IntN(2)-3)}, 0
 	})
 	run.Result.Modes = []sampler.Mode{{}}

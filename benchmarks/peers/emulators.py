@@ -2,7 +2,7 @@
 
     python benchmarks/peers/emulators.py [--seeds N] [PROBLEM...]
 
-It needs Go, and gpry and h5py from PyPI with numpy older than 2.3. KL is the divergence between the Gaussians
+It needs Go, and gpry from PyPI with numpy older than 2.3. KL is the divergence between the Gaussians
 that have the moments of the true and of the emulated posterior. CPU time leaves out the likelihood,
 and for GPry alone the final sampling of the emulator.
 """
@@ -15,6 +15,8 @@ import warnings
 
 import numpy as np
 import problems
+from scipy.special import softmax
+from scipy.stats import multivariate_t
 from single import Single
 
 # Each prior reaches this many sd from the mean.
@@ -41,19 +43,21 @@ def run_gpry(name: str, truth: dict[str, list[float]], seed: int) -> str:
         calls, in_likelihood = calls + 1, in_likelihood + time.perf_counter() - start
         return value
 
-    def mark(_: object) -> None:
-        nonlocal cpu_seconds
-        cpu_seconds = time.process_time() - start - in_likelihood
-
-    start, cpu_seconds = time.process_time(), 0.0
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+    start = time.process_time()
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         names = [f"x{j}" for j in range(len(truth["min"]))]
-        runner = gpry.Runner(
-            counted, list(zip(truth["min"], truth["max"], strict=True)), params=names, seed=seed, verbose=0, callback=mark
-        )
+        runner = gpry.Runner(counted, list(zip(truth["min"], truth["max"], strict=True)), params=names, seed=seed, verbose=0)
+        # Its own last step, nested sampling of the emulator, takes minutes without PolyChord.
+        runner.generate_mc_sample, runner.diagnose_last_mc_sample = lambda **_: None, lambda: True
         runner.run()
-    samples = runner.last_mc_samples()
-    mean, covariance = np.average(samples["X"], axis=0, weights=samples["w"]), np.cov(samples["X"].T, aweights=samples["w"])
+    cpu_seconds = time.process_time() - start - in_likelihood
+
+    proposal = multivariate_t(truth["mean"], 1.3 * np.reshape(truth["covariance"], (len(names), -1)), df=5, seed=seed)
+    draws = proposal.rvs(50_000)
+    draws = draws[np.all((draws > truth["min"]) & (draws < truth["max"]), axis=1)]
+    weights = softmax(runner.logp(draws) - proposal.logpdf(draws))
+    mean, covariance = np.average(draws, axis=0, weights=weights), np.cov(draws.T, aweights=weights)
     return f"{calls} | {cpu_seconds:.1f} | {divergence(truth, mean, covariance):.3f}"
 
 

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +24,10 @@ import (
 )
 
 const defaultAddress = "127.0.0.1:7433"
+
+// gcPercent is below Go's default, which would let garbage grow as large as all the
+// runs and the stacks of all the workers' goroutines.
+const gcPercent = 30
 
 type serveFlags struct {
 	config        service.Config
@@ -115,6 +120,9 @@ func parsePools(values []string) (map[string][]string, error) {
 
 func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (err error) {
 	log := f.config.Log
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if f.config.Keys, err = f.security.OpenKeyring(auth.Ledger(f.config.Data), log); err != nil {
 		return err
 	}

@@ -16,16 +16,20 @@ _OPTIONS = [
     ("grpc.enable_http_proxy", 0),  # A proxy would see a token that is sent in the clear.
 ]
 
+File = str | os.PathLike[str] | None
 
-def connect(address: str, plaintext: bool, tls_ca: str | os.PathLike[str] | None) -> grpc.Channel:
+
+def connect(address: str, plaintext: bool, tls_ca: File, tls_cert: File, tls_key: File) -> grpc.Channel:
     host, _, port = address.rpartition(":")
     if not port.isdigit() or "/" in host:
         raise InputError(f"{address!r} is not an address; give HOST:PORT, such as 127.0.0.1:7433")
+    if (tls_cert is None) != (tls_key is None):
+        raise InputError("mutual TLS needs both tls_cert and tls_key")
     target = f"dns:///{host or '127.0.0.1'}:{port}"
     if tls_ca is None and (plaintext or _on_this_machine(host)):
         return grpc.insecure_channel(target, _OPTIONS)
-    trusted = None if tls_ca is None else Path(tls_ca).read_bytes()
-    return grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), _OPTIONS)
+    trusted, key, certificate = (None if path is None else Path(path).read_bytes() for path in (tls_ca, tls_key, tls_cert))
+    return grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted, key, certificate), _OPTIONS)
 
 
 def _on_this_machine(host: str) -> bool:

@@ -36,7 +36,7 @@ class RunState:
 
     id: str
     pool: str
-    state: str  # running, finished, cancelled, failed or refused.
+    state: str  # running, finished, cancelled, held, failed or refused.
     stage: str
     log_evidence: float
     log_evidence_error: float
@@ -65,7 +65,7 @@ class Client:
 
     The token comes from ``token``, else ``NESTLING_TOKEN``, else the file that a service of the
     same user made. Beyond loopback it uses TLS, trusting ``tls_ca`` if that is given, unless
-    ``plaintext`` says that the network is trusted.
+    ``plaintext`` says that the network is trusted. ``tls_cert`` and ``tls_key`` are for mutual TLS.
     """
 
     def __init__(
@@ -75,9 +75,11 @@ class Client:
         token: str | None = None,
         plaintext: bool = False,
         tls_ca: str | os.PathLike[str] | None = None,
+        tls_cert: str | os.PathLike[str] | None = None,
+        tls_key: str | os.PathLike[str] | None = None,
     ) -> None:
         self.address, self._token = address, token
-        self._channel = _channel.connect(address, plaintext, tls_ca)
+        self._channel = _channel.connect(address, plaintext, tls_ca, tls_cert, tls_key)
         self._stub = InferenceStub(self._channel)
 
     def close(self) -> None:
@@ -167,6 +169,8 @@ class Client:
                 display.update(str(state).splitlines())
         if state.state == "cancelled":
             raise Stopped(f"the run {id} was cancelled; resume({id!r}) goes on with it")
+        if state.state == "held":
+            raise Stopped(state.error)
         if state.state != "finished":
             raise (InputError if state.state == "refused" else NestlingError)(state.error)
         with tempfile.TemporaryDirectory(prefix="nestling-") as staging:

@@ -46,6 +46,8 @@ def run(
     mpi: bool = False,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    server: str | None = None,
+    token: str | None = None,
     **settings: Any,
 ) -> Result:
     """Computes the evidence and the posterior.
@@ -69,9 +71,12 @@ def run(
         out: The output folder. The same call with the same folder resumes the run.
             By default it is temporary, and lasts as long as the result.
         progress: Whether to show progress and messages.
+        server: The address of a service to hold the run. The calls are still made here, in a private pool.
+        token: The service's token, if it is neither ``NESTLING_TOKEN`` nor in the default file.
         **settings: A run file's ``method``, ``seed``, ``target``, ``max_calls``, ``verify``
             and method blocks; its likelihood's ``timeout``, ``startup_timeout``, ``cost``
-            and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``.
+            and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``,
+            and for a server ``tls_ca``, ``tls_cert``, ``tls_key`` and ``plaintext``.
 
     Raises:
         Exception: The likelihood's own, if all the first calls raise it, or if any does and
@@ -82,7 +87,8 @@ def run(
     """
     space = make_space(params, prior_transform, derived, periodic, labels, vectorized)
     likelihood = Likelihood(loglike, space, vectorized, gradient)
-    job = Job(space, likelihood, settings, None if out is None else Path(out), progress, workers, threads_per_worker)
+    folder = None if out is None else Path(out)
+    job = Job(space, likelihood, settings, folder, progress, workers, threads_per_worker, server, token)
     if executor is not None and (mpi or workers == 0):
         raise InputError("executor goes with neither mpi=True nor workers=0; choose one way to make the calls")
     if executor is not None:
@@ -109,7 +115,7 @@ def warn_about(result: Result) -> None:
 
 @dataclass
 class Job:
-    """One run on a private server."""
+    """One run on a private server, or on a service with workers of its own."""
 
     space: Space
     likelihood: Likelihood
@@ -118,6 +124,8 @@ class Job:
     progress: bool = True
     workers: int | None = None
     threads_per_worker: int | None = None
+    service: str | None = None
+    token: str | None = None
 
     def run(self, dispatcher: Dispatcher | None = None) -> Result:
         """Without a dispatcher, the calls are made by the job's own workers."""
@@ -144,6 +152,9 @@ class Job:
     def _drive(self, dispatcher: Dispatcher | None, folder: Path, scratch: Path) -> Any:
         settings = dict(self.settings)
         flags = {name: settings.pop(name, None) for name in ("parallel", "max_time", "retry_failed")}
+        if self.service is not None:
+            flags |= {name: settings.pop(name, None) for name in ("tls_ca", "tls_cert", "tls_key", "plaintext")}
+            flags["server"] = self.service
         arguments = ["run", str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
         near, far = socket.socketpair()
@@ -161,6 +172,8 @@ class Job:
                 source = {"pool": "python"}
                 arguments += [f"--workers={dispatcher.slots}", f"--parent-calls={far.fileno()}"]
             (scratch / "run.json").write_text(run_file(self.space, source, settings), encoding="utf-8")
+            if self.token is not None:  # Other users can read a command line.
+                environment = {**(environment or os.environ), "NESTLING_TOKEN": self.token}
             inherited = [] if dispatcher is None else [far.fileno()]
             with _server.started(arguments, Display(self.progress), output, environment, inherited) as server:
                 far.close()

@@ -43,6 +43,16 @@ def test_a_client_with_a_worker_that_dials_in(service):
         stranger.runs()
 
 
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_run_on_a_service_brings_its_own_workers(service, workers):
+    result = nestling.run(lambda x, y: -(x * x + y * y) / 2, BOX, server=service, workers=workers, seed=1, parallel=64)
+    check(result, BOX_EVIDENCE)
+    with nestling.Client(service) as client:
+        assert client.runs()[-1].pool.startswith("private/")
+    with pytest.raises(nestling.NestlingError, match="token"):
+        nestling.run(lambda x, y: 0.0, BOX, server=service, token="wrong", workers=workers)
+
+
 def test_serve_listens_and_applies_a_transform(binary):
     script = "import nestling; nestling.serve(lambda v: -v @ v / 2, ['x'], "
     script += "prior_transform=lambda u: 20 * u - 10, listen='127.0.0.1:0')"

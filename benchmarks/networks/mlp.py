@@ -10,11 +10,11 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor  # type: ignore[import-untyped]
-from sklearn.decomposition import PCA  # type: ignore[import-untyped]
-from sklearn.neural_network import MLPRegressor  # type: ignore[import-untyped]
-from sklearn.pipeline import make_pipeline  # type: ignore[import-untyped]
-from sklearn.preprocessing import StandardScaler  # type: ignore[import-untyped]
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.decomposition import PCA
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 SETTINGS: dict[str, dict[str, Any]] = {"default": {}, "patient": {"max_iter": 2000, "tol": 1e-8, "n_iter_no_change": 100}}
 

@@ -32,7 +32,7 @@ func friedman(count int, rng *rand.Rand) nn.Data {
 		for j := range x {
 			x[j] = rng.Float64()
 		}
-		d.Targets.Data[i] = 10*math.Sin(math.Pi*x[0]*x[1]) + 20*math.Pow(x[2]-0.5, 2) + 10*x[3] + 5*x[4] + 0.1*rng.NormFloat64()
+		d.Targets.Data[i] = 10*math.Sin(math.Pi*x[0]*x[1]) + 20*(x[2]-0.5)*(x[2]-0.5) + 10*x[3] + 5*x[4] + 0.1*rng.NormFloat64()
 	}
 	return d
 }
@@ -44,7 +44,7 @@ func nearPeak(p problems.Problem) func(int, *rand.Rand) nn.Data {
 		d := nn.Data{Inputs: linalg.NewMatrix(count, len(p.Mean)), Targets: linalg.NewMatrix(count, 1)}
 		x, trial := slices.Clone(p.Mean), make([]float64, len(p.Mean))
 		floor := p.LogLike(x) - 20
-		for i := range count {
+		for _, i := range rng.Perm(count) { // So that any part of the rows covers the whole walk.
 			for moves := 0; moves < 20; {
 				inside := true
 				for j := range x {
@@ -60,6 +60,10 @@ func nearPeak(p problems.Problem) func(int, *rand.Rand) nn.Data {
 		}
 		return d
 	}
+}
+
+func rows(d nn.Data, from, to int) nn.Data {
+	return nn.Data{Inputs: d.Inputs.Slice(from, to, 0, d.Inputs.Cols), Targets: d.Targets.Slice(from, to, 0, 1)}
 }
 
 type peerFit struct {
@@ -91,7 +95,7 @@ func runPeer(training, validation nn.Data, hidden []int) (fits []peerFit) {
 }
 
 func sklearn() {
-	const dataSets = 3
+	const dataSets, validationPoints = 3, 1000
 	type contest struct {
 		name   string
 		points int
@@ -108,7 +112,8 @@ func sklearn() {
 	fmt.Printf("%-17s %-16s %9s %8s | %10s %6s | %9s %8s\n", "problem", "scikit-learn", "RMS", "seconds", "to reach", "ratio", "final RMS", "seconds")
 	for i := range dataSets * len(contests) {
 		c, rng := contests[i/dataSets], rand.New(rand.NewPCG(uint64(1+i%dataSets), 0))
-		training, validation := c.draw(c.points, rng), c.draw(1000, rng)
+		all := c.draw(c.points+validationPoints, rng)
+		training, validation := rows(all, 0, c.points), rows(all, c.points, all.Inputs.Rows)
 		var times []float64
 		start := cpuSeconds()
 		_, report := train(training, nn.Config{Hidden: c.hidden, Validation: &validation, Progress: func(nn.Step) bool {

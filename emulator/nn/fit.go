@@ -53,7 +53,8 @@ func (f *fit) accept() { f.weights, f.trial, f.now = f.trial, f.weights, f.tried
 // adaptDamping takes the ratio of a step's gain to the expected one (Nielsen 1999, IMM-REP-1999-05).
 func (f *fit) adaptDamping(ratio float64) {
 	if ratio > 0 {
-		f.damping *= max(1.0/3, 1-math.Pow(2*ratio-1, 3))
+		excess := 2*ratio - 1
+		f.damping *= max(1.0/3, 1-excess*excess*excess)
 		f.damping = max(f.damping, 1e-3*f.decay())
 	} else {
 		f.damping = max(4*f.damping, f.decay())

@@ -84,7 +84,7 @@ def train(
     with tempfile.TemporaryDirectory() as scratch:
         table, folder = Path(scratch, "table.npy"), Path(scratch, "out") if out is None else Path(out).expanduser()
         _save(table, x + y + w)
-        flags |= {"out": str(folder), "from": start and str(start._write(scratch))}
+        flags |= {"out": str(folder), "from": str(start._write(scratch)) if start else None}
         arguments = ["net", "train", str(table), *(f"--{name}={value}" for name, value in flags.items() if value is not None)]
         with open(os.devnull, "wb") as output, _server.started(arguments, Display(progress), output, None) as server:
             pass
@@ -220,15 +220,15 @@ def _columns(data: Any) -> _Columns:
 def _plain(values: Any) -> NDArray[Any]:
     """Turns objects into text, and what is masked or None into what nestling calls missing."""
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
-    array = np.asarray(values)
+        values = np.where(values.mask, np.array(None), values.data.astype(object))
+    array: NDArray[Any] = np.asarray(values)
     if array.dtype != object:
         return array
     array = np.vectorize(lambda item: np.nan if item is None else item, otypes=[object])(array)
     if not any(isinstance(item, str) for item in array.flat):
         with contextlib.suppress(TypeError, ValueError):
-            return array.astype(float)
-    return array.astype(str)
+            return np.array(array, float)
+    return np.array(array, str)
 
 
 def _named(columns: _Columns, letter: str) -> _Columns:
@@ -243,4 +243,4 @@ def _save(path: Path, columns: _Columns) -> None:
         raise InputError(f"two columns are named {next(name for name in names if names.count(name) > 1)!r}; rename one")
     records = np.rec.fromarrays([column for _, column in columns], dtype=[(name, column.dtype) for name, column in columns])
     with path.open("wb") as file:
-        np.lib.format.write_array(file, records, version=(3, 0), allow_pickle=False)
+        np.lib.format.write_array(file, records, version=(3, 0), allow_pickle=False)  # type: ignore[no-untyped-call, unused-ignore]

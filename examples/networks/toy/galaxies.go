@@ -10,7 +10,10 @@ import (
 )
 
 // A row of Galaxies is a square image of a galaxy and then one of a star, with these sides.
-const GalaxySide, StarSide = 48, 24
+const (
+	GalaxySide = 48
+	StarSide   = 24
+)
 
 // sky is the background, in photons a pixel.
 const sky = 100

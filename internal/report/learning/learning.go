@@ -108,14 +108,9 @@ func (n panel) plot(steps []nn.Step, best nn.Step, legend bool) (*plot.Plot, err
 	}
 	p.X.Tick.Marker = plot.TickerFunc(wholeTicks)
 	if n.log && p.Y.Max > 20*p.Y.Min {
-		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
 	}
 	return p, nil
-}
-
-// logTicks leaves out those beyond the axis, for which the plot would make room.
-func logTicks(low, high float64) []plot.Tick {
-	return slices.DeleteFunc(plot.LogTicks{Prec: -1}.Ticks(low, high), func(t plot.Tick) bool { return t.Value < low || t.Value > high })
 }
 
 func wholeTicks(low, high float64) (ticks []plot.Tick) {
@@ -137,10 +132,11 @@ func Table(report *nn.Report) table.Output {
 	}
 	values := linalg.NewMatrix(len(report.Steps), len(names))
 	for i, step := range report.Steps {
-		row := append(values.Row(i)[:0], float64(step.Start), float64(step.Iteration), step.Alpha, step.Determined)
+		row := []float64{float64(step.Start), float64(step.Iteration), step.Alpha, step.Determined}
 		for _, m := range []nn.Measures{step.Training, step.Validation} {
 			row = append(row, m.SquaredError, m.RMS, m.Correlation, m.LogLike, m.LogPosterior)
 		}
+		copy(values.Row(i), row)
 	}
 	return table.Output{Names: names, Values: values}
 }

@@ -86,8 +86,9 @@ func TestRunIsHeldAfterThreeCrashesWithNoProgress(t *testing.T) {
 
 func TestRunThatMakesProgressOutlivesAnyNumberOfCrashes(t *testing.T) {
 	s := newSite(t)
-	address := s.start("worker", "--listen", anyPort, "--", "likelihood", "-sleep", "5ms", "gauss").address()
-	flags := []string{"--pool", "group=" + address}
+	s.write("pool.token", "the token of the workers alone")
+	address := s.start("worker", "--listen", anyPort, "--token-file", "pool.token", "--", "likelihood", "-sleep", "5ms", "gauss").address()
+	flags := []string{"--pool", "group=" + address, "--pool-token-file", "pool.token"}
 	service := s.serve(anyPort, flags...)
 	s.write("run.yaml", pooled)
 	id := s.run("--server", service.address(), "--out", "local").awaits(`watching run (\S+)`)

@@ -47,7 +47,8 @@ func (s *Service) restart(r *run) error {
 	next := r.record
 	driver, err := s.prepare(r, &next)
 	if err != nil {
-		return err
+		next.Active = false // The next start tries again, and this was no crash.
+		return cmp.Or(r.write(next), err)
 	}
 	if next.Active && driver.StoredAnswers() > next.Answers {
 		next.Crashes = 1

@@ -13,7 +13,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -42,7 +41,6 @@ type Membership struct {
 func Join(ctx context.Context, membership Membership, evaluator Evaluator) error {
 	ctx, stop := context.WithCancel(ctx)
 	m := &member{Membership: membership, work: newRecent(ctx, evaluator)}
-	m.held = make([][2]*pb.EvaluateRequest, len(m.work.slots))
 	defer m.work.wait()
 	defer stop()
 	if m.Wait == 0 {
@@ -83,9 +81,6 @@ type member struct {
 	Membership
 	work   *recent
 	giveUp time.Time // Zero once the worker has joined.
-	// held has the last two tasks of each slot, acknowledged or not, since a
-	// service that is killed loses the answers of its last moments.
-	held [][2]*pb.EvaluateRequest
 }
 
 // attend works on one stream until it breaks.
@@ -119,13 +114,7 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 		if request == nil {
 			continue
 		}
-		if !request.Probe && int(request.Slot) < len(m.held) {
-			// A held task that is asked for again must not push out its neighbour.
-			held := &m.held[request.Slot]
-			if !sameWork(held[0], request) && !sameWork(held[1], request) {
-				held[0], held[1] = held[1], request
-			}
-		}
+		m.work.hold(request)
 		answering.Go(func() {
 			answer := &pb.WorkerAnswer{TaskId: message.TaskId, Response: m.work.evaluate(ctx, request)}
 			sending.Lock()
@@ -152,14 +141,7 @@ func (m *member) greet(ctx context.Context, hangUp func(), client pb.WorkersClie
 
 	host, _ := os.Hostname() // The name is optional.
 	hello := &pb.WorkerHello{Pool: m.Pool, Description: m.work.evaluator.Describe(), Name: Printable(host)}
-	room := auth.MaxMessageBytes / 2
-	for _, held := range m.held {
-		for _, request := range held {
-			if room -= proto.Size(request); request != nil && room > 0 {
-				hello.Held = append(hello.Held, request)
-			}
-		}
-	}
+	hello.Held = m.work.holding()
 	stream, err := client.Join(ctx)
 	if err == nil {
 		// If the service has refused the stream, Send gives EOF and Recv the reason.

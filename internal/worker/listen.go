@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
@@ -23,9 +25,12 @@ type likelihoodServer struct {
 }
 
 func (s *likelihoodServer) Describe(context.Context, *pb.DescribeRequest) (*pb.DescribeResponse, error) {
-	return s.work.evaluator.Describe(), nil
+	description := proto.CloneOf(s.work.evaluator.Describe())
+	description.Held = s.work.holding()
+	return description, nil
 }
 
 func (s *likelihoodServer) Evaluate(ctx context.Context, request *pb.EvaluateRequest) (*pb.EvaluateResponse, error) {
+	s.work.hold(request)
 	return s.work.evaluate(ctx, request), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -29,6 +30,9 @@ type recent struct {
 	finished []*call // Oldest first.
 	values   int
 	closed   bool
+	// held has the last two requests of each slot, answered or not, since a
+	// service that is killed loses the answers of its last moments.
+	held [][2]*pb.EvaluateRequest
 }
 
 type digest [sha256.Size]byte
@@ -44,7 +48,36 @@ func newRecent(ctx context.Context, evaluator Evaluator) *recent {
 	for range max(1, evaluator.Describe().Slots) {
 		r.slots = append(r.slots, make(chan struct{}, 1))
 	}
+	r.held = make([][2]*pb.EvaluateRequest, len(r.slots))
 	return r
+}
+
+// hold notes a request as it arrives.
+func (r *recent) hold(request *pb.EvaluateRequest) {
+	if request.Probe || int(request.Slot) >= len(r.slots) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A held request that comes again must not push out its neighbour.
+	if held := &r.held[request.Slot]; !sameWork(held[0], request) && !sameWork(held[1], request) {
+		held[0], held[1] = held[1], request
+	}
+}
+
+// holding gives as many of the held requests as fit in a message.
+func (r *recent) holding() (requests []*pb.EvaluateRequest) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	room := auth.MaxMessageBytes / 2
+	for _, held := range r.held {
+		for _, request := range held {
+			if room -= proto.Size(request); request != nil && room > 0 {
+				requests = append(requests, request)
+			}
+		}
+	}
+	return requests
 }
 
 // keyOf covers the values, since a resumed run may give a number to another point.

@@ -196,7 +196,7 @@ func (t *target) connect(ctx context.Context, address string) (stay func(), err 
 	p := t.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.join(m, nil); err != nil {
+	if err := p.join(m, description.Held); err != nil {
 		return nil, err
 	}
 	return func() {

@@ -8,7 +8,7 @@ import (
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
-// A worker that dials in again says which points it still holds. They are
+// A worker that connects again says which points it still holds. They are
 // reserved for its lanes, whether they have been submitted already or, after a
 // restart of the service, are yet to be.
 
@@ -54,7 +54,7 @@ func (s *Session) regrouping(now time.Time) bool {
 func (p *Pool) hold(m *member, requests []*pb.EvaluateRequest) {
 	// After an outage that cut off several workers, the rest are close behind the
 	// first. The limit keeps a link that often drops from stopping all work.
-	if len(p.members) == 1 && len(requests) > 0 && p.lost != 1 && time.Since(p.regrouped) > 2*longestRegroup {
+	if len(p.members) == 1 && p.returns(m, requests) && p.lost != 1 && time.Since(p.regrouped) > 2*longestRegroup {
 		p.regrouped = time.Now()
 	}
 	p.lost = 0
@@ -76,6 +76,14 @@ func (p *Pool) hold(m *member, requests []*pb.EvaluateRequest) {
 			p.reserveHeld(s, s.queue.oldest)
 		}
 	}
+}
+
+// returns reports whether a worker is back from an outage. One that listens
+// outlives its callers, so what it holds may be of a run that is long over.
+func (p *Pool) returns(m *member, requests []*pb.EvaluateRequest) bool {
+	return slices.ContainsFunc(requests, func(request *pb.EvaluateRequest) bool {
+		return len(m.description.Held) == 0 || slices.ContainsFunc(p.sessions, func(s *Session) bool { return s.run.ID == request.RunId })
+	})
 }
 
 func (p *Pool) forgetHeld(m *member) {

@@ -272,6 +272,30 @@ func TestFirstWorkerBackLeavesTheOthersTheirPoints(t *testing.T) {
 	}
 }
 
+func TestListeningWorkerIsAskedForThePointsThatItHolds(t *testing.T) {
+	p, points := testPool(t, calm), new(atomic.Int64)
+	address, _ := listen(t, anyPort, counted{group(t, 1, ""), points})
+	must(t, p.Dial(t.Context(), []string{address}, auth.Options{}))
+	d := open(t, p, Run{})
+	d.compute(1)
+	d.compute(1)
+	probe := d.Stats().Probe
+	p.Close()
+
+	patient := calm
+	patient.regroup = time.Hour // So only points that are held go out.
+	p = testPool(t, patient)
+	p.ExpectReturns()
+	must(t, p.Attach(counted{group(t, 1, ""), points}))
+	d = open(t, p, Run{Probe: probe})
+	d.submit(2)
+	must(t, p.Dial(t.Context(), []string{address}, auth.Options{}))
+	d.compute(0)
+	if got := points.Load(); got != 2 {
+		t.Errorf("2 points took %d calls", got)
+	}
+}
+
 // flakyLink relays connections to address, and cuts them all on demand.
 func flakyLink(t *testing.T, address string) (relay string, cut func()) {
 	listener, err := net.Listen("tcp", anyPort)

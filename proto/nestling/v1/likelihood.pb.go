@@ -136,8 +136,12 @@ type DescribeResponse struct {
 	// Whether the worker ends a call itself at timeout_seconds. If it does not,
 	// the caller sets a deadline, which runs from when it sends the request.
 	EnforcesTimeout bool `protobuf:"varint,6,opt,name=enforces_timeout,json=enforcesTimeout,proto3" json:"enforces_timeout,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The last two requests of each slot, if the worker would answer them again from
+	// its recent work. A caller that has restarted then asks this worker for those
+	// points, and no other. Optional; a worker that dials in has WorkerHello.held.
+	Held          []*EvaluateRequest `protobuf:"bytes,7,rep,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
@@ -210,6 +214,13 @@ func (x *DescribeResponse) GetEnforcesTimeout() bool {
 		return x.EnforcesTimeout
 	}
 	return false
+}
+
+func (x *DescribeResponse) GetHeld() []*EvaluateRequest {
+	if x != nil {
+		return x.Held
+	}
+	return nil
 }
 
 // EvaluateRequest is a batch of points from one run.
@@ -551,7 +562,7 @@ var File_nestling_v1_likelihood_proto protoreflect.FileDescriptor
 const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\n" +
 	"\x1cnestling/v1/likelihood.proto\x12\vnestling.v1\"\x11\n" +
-	"\x0fDescribeRequest\"\xd0\x01\n" +
+	"\x0fDescribeRequest\"\x82\x02\n" +
 	"\x10DescribeResponse\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x1e\n" +
 	"\n" +
@@ -560,7 +571,8 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12#\n" +
 	"\rhas_gradients\x18\x04 \x01(\bR\fhasGradients\x12\x1a\n" +
 	"\binstance\x18\x05 \x01(\tR\binstance\x12)\n" +
-	"\x10enforces_timeout\x18\x06 \x01(\bR\x0fenforcesTimeout\"\x88\x02\n" +
+	"\x10enforces_timeout\x18\x06 \x01(\bR\x0fenforcesTimeout\x120\n" +
+	"\x04held\x18\a \x03(\v2\x1c.nestling.v1.EvaluateRequestR\x04held\"\x88\x02\n" +
 	"\x0fEvaluateRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x04R\anumbers\x12\x1e\n" +
@@ -622,18 +634,19 @@ var file_nestling_v1_likelihood_proto_goTypes = []any{
 	(*Fault)(nil),            // 6: nestling.v1.Fault
 }
 var file_nestling_v1_likelihood_proto_depIdxs = []int32{
-	5, // 0: nestling.v1.EvaluateResponse.errors:type_name -> nestling.v1.PointError
-	6, // 1: nestling.v1.EvaluateResponse.fault:type_name -> nestling.v1.Fault
-	0, // 2: nestling.v1.Fault.kind:type_name -> nestling.v1.Fault.Kind
-	1, // 3: nestling.v1.Likelihood.Describe:input_type -> nestling.v1.DescribeRequest
-	3, // 4: nestling.v1.Likelihood.Evaluate:input_type -> nestling.v1.EvaluateRequest
-	2, // 5: nestling.v1.Likelihood.Describe:output_type -> nestling.v1.DescribeResponse
-	4, // 6: nestling.v1.Likelihood.Evaluate:output_type -> nestling.v1.EvaluateResponse
-	5, // [5:7] is the sub-list for method output_type
-	3, // [3:5] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 0: nestling.v1.DescribeResponse.held:type_name -> nestling.v1.EvaluateRequest
+	5, // 1: nestling.v1.EvaluateResponse.errors:type_name -> nestling.v1.PointError
+	6, // 2: nestling.v1.EvaluateResponse.fault:type_name -> nestling.v1.Fault
+	0, // 3: nestling.v1.Fault.kind:type_name -> nestling.v1.Fault.Kind
+	1, // 4: nestling.v1.Likelihood.Describe:input_type -> nestling.v1.DescribeRequest
+	3, // 5: nestling.v1.Likelihood.Evaluate:input_type -> nestling.v1.EvaluateRequest
+	2, // 6: nestling.v1.Likelihood.Describe:output_type -> nestling.v1.DescribeResponse
+	4, // 7: nestling.v1.Likelihood.Evaluate:output_type -> nestling.v1.EvaluateResponse
+	6, // [6:8] is the sub-list for method output_type
+	4, // [4:6] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_nestling_v1_likelihood_proto_init() }

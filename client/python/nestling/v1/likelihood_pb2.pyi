@@ -11,20 +11,22 @@ class DescribeRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("identity", "parameters", "slots", "has_gradients", "instance", "enforces_timeout")
+    __slots__ = ("identity", "parameters", "slots", "has_gradients", "instance", "enforces_timeout", "held")
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     SLOTS_FIELD_NUMBER: _ClassVar[int]
     HAS_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     ENFORCES_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
     identity: str
     parameters: _containers.RepeatedScalarFieldContainer[str]
     slots: int
     has_gradients: bool
     instance: str
     enforces_timeout: bool
-    def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ...) -> None: ...
+    held: _containers.RepeatedCompositeFieldContainer[EvaluateRequest]
+    def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ..., held: _Optional[_Iterable[_Union[EvaluateRequest, _Mapping]]] = ...) -> None: ...
 
 class EvaluateRequest(_message.Message):
     __slots__ = ("run_id", "numbers", "parameters", "points", "derived_count", "timeout_seconds", "slot", "fresh", "probe")

@@ -36,7 +36,7 @@ function rounded(x, error) {
   if (x == null) return absent;
   if (!(error > 0) || x === 0) return String(Number(x.toPrecision(6)));
   const place = Math.floor(Math.log10(error)) - 1;
-  if (Math.abs(x) < 1e9 && place > -8) return x.toFixed(Math.max(0, -place));
+  if (Math.abs(x) < 1e9 && place > -8) return x.toFixed(Math.max(0, -place)).replace(/^-([0.]+)$/, "$1");
   return x.toExponential(Math.min(16, Math.max(0, Math.floor(Math.log10(Math.abs(x))) - place)));
 }
 const estimate = (x, error) => rounded(x, error) + (x != null && error > 0 ? ` ± ${rounded(error, error)}` : "");

@@ -70,7 +70,15 @@ const modesCard = (summary, note) =>
 function failuresCard(run, { failures, parameters }) {
   const point = (call) => call.point.map((value, i) => (parameters?.[i] ? `${parameters[i].name} = ${value}` : value)).join(", ");
   return card("Failed calls", `the first ${count(failures.length)} of ${count(Math.max(run.failed_calls, failures.length))}`,
-    el("div", { class: "list scroll" }, failures.map((call) => el("div", {}, muted(`Call ${count(call.number)}, at ${point(call)}`), el("pre", {}, call.message)))));
+    el("div", { class: "list scroll" }, [...Map.groupBy(failures, (call) => call.message)].map(([message, calls]) =>
+      el("div", {}, el("pre", {}, message), el("small", {}, calls.map((call) => muted(`call ${count(call.number)}, at ${point(call)}`)))))));
+}
+
+function downloadsCard(files) {
+  const folders = [...Map.groupBy(files, (file) => file.path.replace(/[^/]*$/, ""))].sort(([a], [b]) => a.localeCompare(b));
+  return card("Downloads", "", el("div", { class: "list" }, folders.map(([folder, members]) =>
+    el("div", {}, folder && muted(folder), el("div", { class: "row" }, members.map((file) =>
+      el("button", { type: "button", "data-file": file.path }, file.path.slice(folder.length), " ", el("small", { class: "muted" }, bytes(file.size)))))))));
 }
 
 function runView({ run, trace, notices, summary, provisional, problem, files }, cornerURL) {
@@ -97,8 +105,7 @@ function runView({ run, trace, notices, summary, provisional, problem, files }, 
         trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace)),
         summary?.parameters?.length > 0 && parametersCard(summary, note),
         summary?.modes?.length > 0 && modesCard(summary, note))),
-    files.length > 0 && card("Downloads", "", el("div", { class: "row" }, files.map((file) =>
-      el("button", { type: "button", "data-file": file.path }, file.path, " ", el("small", { class: "muted" }, bytes(file.size)))))),
+    files.length > 0 && downloadsCard(files),
     summary?.failures?.length > 0 && failuresCard(run, summary),
     notices.length > 0 && card("Messages", "", el("div", { class: "list scroll" }, notices.map((notice) => el("pre", {}, notice)))),
   ];

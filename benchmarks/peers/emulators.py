@@ -46,14 +46,13 @@ def run_gpry(name: str, truth: dict[str, list[float]], seed: int) -> str:
     start = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        names = [f"x{j}" for j in range(len(truth["min"]))]
-        runner = gpry.Runner(counted, list(zip(truth["min"], truth["max"], strict=True)), params=names, seed=seed, verbose=0)
+        runner = gpry.Runner(counted, list(zip(truth["min"], truth["max"], strict=True)), seed=seed, verbose=0)
         # Its own last step, nested sampling of the emulator, takes minutes without PolyChord.
         runner.generate_mc_sample, runner.diagnose_last_mc_sample = lambda **_: None, lambda: True
         runner.run()
     cpu_seconds = time.process_time() - start - in_likelihood
 
-    proposal = multivariate_t(truth["mean"], 1.3 * np.reshape(truth["covariance"], (len(names), -1)), df=5, seed=seed)
+    proposal = multivariate_t(truth["mean"], 1.3 * np.reshape(truth["covariance"], (len(truth["mean"]), -1)), df=5, seed=seed)
     draws = proposal.rvs(50_000)
     draws = draws[np.all((draws > truth["min"]) & (draws < truth["max"]), axis=1)]
     weights = softmax(runner.logp(draws) - proposal.logpdf(draws))

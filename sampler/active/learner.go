@@ -53,12 +53,13 @@ const (
 
 // Observation is a call of the true likelihood.
 type Observation struct {
-	Number  int // In the history, or -1 if it came from elsewhere.
-	Point   []float64
-	Value   float64 // -Inf if the point is excluded or the call failed.
-	Derived []float64
-	Failed  bool
-	Scouted bool // It has been tested for lying in a basin of its own.
+	Number   int // In the history, or -1 if it came from elsewhere.
+	Point    []float64
+	Value    float64 // -Inf if the point is excluded or the call failed.
+	Derived  []float64
+	Failed   bool
+	Followed bool // A basin has been started from it as a misfit.
+	Scouted  bool // It has been tested for lying in a basin of its own.
 }
 
 // Request is a point that is out with the workers.
@@ -87,6 +88,7 @@ type Learner struct {
 	Basins       []*Basin
 	DesignEnd    int // The count of observations at which the first design is done.
 	Designs      int // How often the prior has been filled.
+	Followed     int // How often misfits have been followed.
 	ScoutCalls   int
 	Checks       int // How many have begun.
 	Check        *Check

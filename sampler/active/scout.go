@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/nestling/nestling/internal/logspace"
 )
@@ -16,6 +17,8 @@ const (
 	maxModes     = 10
 	maxBasins    = 24
 	tooManyModes = "it has too many modes for so few calls to be sure of them all"
+	// maxFollowed is how often misfits may be followed.
+	maxFollowed = 6
 	// scoutBatch is how many observations are tested at once.
 	scoutBatch = 6
 )
@@ -62,6 +65,9 @@ func (l *Learner) scout() bool {
 		l.Designs++
 		return true
 	}
+	if l.followMisfits() {
+		return true
+	}
 	allowance := (10+2*l.dimensions())*live - l.ScoutCalls
 	if allowance <= 0 {
 		return false
@@ -97,14 +103,92 @@ func (l *Learner) topOfBasin(index int) bool {
 // way from it to higher ground.
 func (l *Learner) scouted(tested, halfway int) {
 	l.assign(halfway)
-	height := l.Observations[tested].Value
-	if value := l.Observations[halfway].Value; value >= height || l.Observations[halfway].Failed {
-		return
+	if between := &l.Observations[halfway]; between.Value < l.Observations[tested].Value && !between.Failed {
+		l.startBasinAt(tested, nil)
 	}
-	members := slices.DeleteFunc(l.byDistance(tested), func(i int) bool {
-		return l.Observations[i].Value > height || l.Observations[i].Value == logspace.Zero
-	})
-	if members = members[:min(len(members), l.enough())]; len(l.ranked(members)) == l.enough() {
-		l.newBasin(members)
+}
+
+// startBasinAt starts a basin from an observation, some companions, and as many
+// of its lower neighbors as a model needs. It reports whether there were enough.
+func (l *Learner) startBasinAt(top int, companions []int) bool {
+	members := slices.Clone(companions)
+	for _, i := range l.byDistance(top) {
+		value := l.Observations[i].Value
+		if len(members) < l.enough() && value <= l.Observations[top].Value && value > logspace.Zero && !slices.Contains(members, i) {
+			members = append(members, i)
+		}
 	}
+	if len(l.ranked(members)) < l.enough() {
+		return false
+	}
+	l.newBasin(members)
+	return true
+}
+
+// followMisfits starts a basin among low observations that lie well above the
+// Gaussians of all known peaks, if the others lie on them. The slope of another
+// mode shows in that way long before any point stands above its neighbors.
+func (l *Learner) followMisfits() bool {
+	const slack = 0.15
+	all, best := l.everything(), logspace.Zero
+	points, expected := l.gather(all), slices.Repeat([]float64{logspace.Zero}, len(all))
+	for _, b := range l.Basins {
+		if b.Dropped {
+			continue
+		}
+		best = max(best, b.Best)
+		peak, shape := l.summit(b)
+		var inverse mat.Dense
+		if inverse.Inverse(shape) != nil {
+			return false
+		}
+		var scaled mat.VecDense
+		for i := range all {
+			scaled.MulVec(&inverse, mat.NewVecDense(len(peak), l.offset(peak, points.Point(make([]float64, len(peak)), i))))
+			expected[i] = max(expected[i], b.Best-mat.Dot(&scaled, &scaled)/2)
+		}
+	}
+	var misfits []int
+	fits, under := 0, 0
+	for i, o := range l.Observations {
+		switch depth := best - expected[i]; {
+		case o.Value == logspace.Zero || depth < l.depth(3):
+		case math.Abs(o.Value-expected[i]) < slack*depth:
+			fits++
+		case o.Value < expected[i]:
+			under++
+		case !o.Followed:
+			misfits = append(misfits, i)
+		}
+	}
+	// A peak that is merely skewed has misfits on both sides. Another mode only adds.
+	if misfits = l.ranked(misfits); len(misfits) == 0 || 10*under > fits || 3*under > len(misfits) || l.Followed >= maxFollowed {
+		return false
+	}
+	l.Followed++
+	if len(misfits) >= l.enough() {
+		for _, i := range misfits {
+			l.Observations[i].Followed = true
+		}
+		return l.startBasinAt(misfits[0], misfits)
+	}
+
+	// A model of points from both slopes would lead back to the known peak, so
+	// more misfits are sought first.
+	hint, random := l.Observations[misfits[0]].Point, l.random(l.newStream())
+	reach := math.Inf(1)
+	for _, b := range l.Basins {
+		if !b.Dropped {
+			reach = min(reach, floats.Norm(l.offset(hint, l.Observations[b.Top].Point), 2))
+		}
+	}
+	for range l.enough() - len(misfits) + 2 {
+		point := slices.Clone(hint)
+		for j := range point {
+			point[j] += reach / 5 / math.Sqrt(float64(len(point))) * random.NormFloat64()
+		}
+		l.Queue = append(l.Queue, Request{Phase: Designing, Point: l.fold(point)})
+	}
+	l.Phase = Scouting
+	return true
 }

@@ -59,6 +59,7 @@ type Screen struct {
 	Mixed   *sampler.History
 	Origins []int
 	Waiting []Slot // The pending points of Mixed, oldest first.
+	Failed  bool   // Some true call has failed.
 	Queued  bool   // The last of them is a true call that is yet to be asked.
 
 	// The live points' range, as of the last Dead deaths.
@@ -126,6 +127,7 @@ func (s *Screen) Tell(number int) {
 	if audit && max(logLike, slot.LogLike) > s.Level && !(math.Abs(logLike-slot.LogLike) < 4*s.tolerance()) {
 		s.Strikes++
 	}
+	s.Failed = s.Failed || math.IsNaN(logLike)
 	s.pass(logLike)
 	s.Pump()
 }
@@ -201,7 +203,9 @@ func (s *Screen) screen(explorer *nested.Explorer, point *linalg.Points) Slot {
 	slot := Slot{LogLike: p.LogLike, SD: p.SD}
 	below := p.LogLike+2*p.SD < s.Level && p.SD < emulator.UnknownSD
 	within := p.SD < 2*s.tolerance() && p.LogLike > logspace.Zero && p.LogLike < s.Top
-	if below || within {
+	// A failed call is learned as excluded. Answering so would hide that it may
+	// not be, from the test of whether failures matter.
+	if (below || within) && !(s.Failed && p.LogLike == logspace.Zero) {
 		s.Sure++
 		slot.Audit = s.Sure%auditEvery == 0
 		slot.Emulated = !slot.Audit

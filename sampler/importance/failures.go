@@ -35,8 +35,8 @@ func (v *Verifier) FailuresMatter(evidence sampler.Estimate) string {
 	if failures == 0 || shift <= evidence.Error/2 {
 		return ""
 	}
-	return fmt.Sprintf("the %d failed calls may hide posterior mass: judged by their good neighbors, they would raise ln Z "+
-		"by %.2g; %s", failures, shift, sampler.FailureRemedy)
+	return fmt.Sprintf("the %d failed calls may hide posterior mass: judged by their good neighbors, they could raise ln Z "+
+		"by as much as %.2g; %s", failures, shift, sampler.FailureRemedy)
 }
 
 // located is a point with the density of draws around it.

@@ -84,3 +84,11 @@ func TestAGuideSavesCallsAndAWrongOneIsSetAside(t *testing.T) {
 	wrong := start(t, problem, func(c *method.Config) { c.Guide = confident{shifted} })
 	wrong.checkConverged(t, wrong.finish(t))
 }
+
+func TestBambiDoesNotPassFailuresOffAsExclusion(t *testing.T) {
+	t.Parallel()
+	r := start(t, twins(t, "gauss-2", func(v []float64, _ float64) bool { return v[1] > 0.5 }), withBambi)
+	if result := r.finish(t); result.Converged {
+		t.Errorf("converged on %v, with a sixth of the mass lost", result.Evidence)
+	}
+}

@@ -3,9 +3,11 @@ package method_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
@@ -18,7 +20,7 @@ func TestGPConvergesInFewCalls(t *testing.T) {
 		name         string
 		calls, modes int
 	}{
-		{"desi-lcdm", 200, 1}, {"desi-union3-w0wa", 600, 1}, {"gauss-8", 300, 1}, {"bent-8", 1000, 1},
+		{"desi-lcdm", 200, 1}, {"gauss-8", 300, 1}, {"bent-8", 1000, 1},
 		{"rosenbrock-2", 1500, 1}, {"shells-2", 1500, 2}, {"loggamma-2", 1500, 4}, {"distant-twins", 1500, 2},
 		{"huge-offset", 300, 1}, {"very-narrow", 300, 1}, {"corner", 300, 1}, {"seam", 300, 1}, {"one-parameter", 300, 1},
 		{"prior-tail", 300, 1}, {"thin-degeneracy", 300, 1}, {"constant", 300, 1},
@@ -34,6 +36,36 @@ func TestGPConvergesInFewCalls(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The calls scatter by a fifth between seeds here, with the false basins that
+// its curved valley throws up.
+func TestGPOnACurvedRidge(t *testing.T) {
+	t.Parallel()
+	var calls []int
+	for seed := range uint64(3) {
+		r := start(t, find(t, "desi-union3-w0wa"), withGP, func(c *method.Config) { c.Seed = 1 + seed })
+		r.checkConverged(t, r.finish(t))
+		calls = append(calls, r.history.Told())
+	}
+	if slices.Sort(calls); calls[1] > 600 {
+		t.Errorf("calls = %v, want a median of at most 600", calls)
+	}
+}
+
+func TestGPFindsAModeOnTheSlopeOfAnother(t *testing.T) {
+	t.Parallel()
+	problem := find(t, "distant-twins")
+	problem.Modes = []problems.Mode{{Center: []float64{-2}, Share: 0.7}, {Center: []float64{3}, Share: 0.3}}
+	problem.LogLike = func(v []float64) float64 {
+		broad, narrow := math.Log(0.7), math.Log(0.3)
+		for _, x := range v {
+			broad, narrow = broad+problems.LogNormal(x, -2, 1), narrow+problems.LogNormal(x, 3, 0.6)
+		}
+		return logspace.Add(broad, narrow)
+	}
+	r := start(t, problem, withGP)
+	r.checkConverged(t, r.finish(t))
 }
 
 func TestGPFallsBackAndStaysRight(t *testing.T) {

@@ -29,11 +29,12 @@ type team struct {
 	own  *scratch
 	room []float64
 
-	task  func(t *team, s *scratch, index int)
-	tasks int
-	next  atomic.Int64
-	help  func()
-	group sync.WaitGroup
+	task    func(t *team, s *scratch, index int)
+	tasks   int
+	next    atomic.Int64
+	help    func()
+	group   sync.WaitGroup
+	failure atomic.Pointer[any]
 }
 
 type arguments struct {
@@ -49,10 +50,16 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 var teams = sync.Pool{New: func() any {
 	t := &team{own: new(scratch)}
 	t.help = func() {
+		defer func() {
+			// Raised again in the caller, a panic fails one run and not the process.
+			if reason := recover(); reason != nil {
+				t.failure.Store(new(reason))
+			}
+			t.group.Done()
+		}()
 		s := scratches.Get().(*scratch)
 		t.work(s)
 		scratches.Put(s)
-		t.group.Done()
 	}
 	return t
 }}
@@ -81,6 +88,9 @@ func (t *team) run(threads, tasks int, task func(t *team, s *scratch, index int)
 	}
 	t.work(t.own)
 	t.group.Wait()
+	if reason := t.failure.Swap(nil); reason != nil {
+		panic(*reason)
+	}
 }
 
 func (t *team) work(s *scratch) {

@@ -39,8 +39,6 @@ var (
 		{"indented under program", programKeys},
 		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
 	}
-
-	absentMethods = []string{"bambi"}
 )
 
 // Load reads and checks the run file at path. Its errors are of type *Error.
@@ -93,11 +91,8 @@ func (r *reader) parse(text []byte) (*File, error) {
 // ParseMethod returns the method that text names, in any letter case.
 func ParseMethod(text string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(text))
-	switch {
-	case slices.Contains(method.Names(), name):
+	if slices.Contains(method.Names(), name) {
 		return name, nil
-	case slices.Contains(absentMethods, name):
-		return "", fmt.Errorf("method %q is not in this version of nestling; use %s", name, "one of "+strings.Join(method.Names(), ", "))
 	}
 	return "", fmt.Errorf("unknown method %s; %s", quote(text), suggest(name, method.Names()))
 }
@@ -111,11 +106,8 @@ func refusedFileKeys() map[string]string {
 		"workers":  "is not a key of the run file; use --workers on the command line",
 		"parallel": "is not a key of the run file; use --parallel on the command line",
 	}
-	for _, name := range []string{"slice", "galilean"} {
+	for _, name := range []string{"auto", "bambi", "slice", "galilean"} {
 		refused[name] = "has no block of its own; its live_points, tolerance and mode_floor go under multinest"
-	}
-	for _, name := range absentMethods {
-		refused[name] = "holds the settings of a method that is not in this version of nestling; remove it"
 	}
 	return refused
 }

@@ -83,7 +83,7 @@ func (s *Session) countWorkers() (workers int) {
 	return workers
 }
 
-const flushHint = "it may be starting or slow, but check that it ends each answer with a newline and flushes its output"
+const flushHint = "it may be starting or slow, but check that it starts each answer with @lnL, ends it with a newline and flushes its output"
 
 func (s *Session) waiting(now time.Time) string {
 	switch {

@@ -184,7 +184,7 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 		if d.legacy != nil {
 			return report.Run{}, d.legacy.refuse(err)
 		}
-		if d.manifest.Probe == nil {
+		if d.stored == nil || d.manifest.Probe == nil {
 			return report.Run{}, refusal{err}
 		}
 		return report.Run{}, d.refuse(err)

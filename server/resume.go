@@ -29,11 +29,10 @@ func (l *loop) create(known *sampler.History) (err error) {
 }
 
 // resume brings the sampler to where the stored run had got, and gives it any
-// new goal. It writes nothing until a worker has reproduced the probe.
+// new goal. It writes nothing until the likelihood has proved to be the same.
 func (l *loop) resume(ctx context.Context) error {
 	run := l.stored
-	l.gauge.setStage(stageChecking)
-	if err := l.session.Verify(ctx); err != nil {
+	if err := l.recheck(ctx, answersOf(run)); err != nil {
 		return err
 	}
 	l.gauge.setStage(stageResuming)

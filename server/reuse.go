@@ -144,7 +144,8 @@ func matchParameters(space, earlier *prior.Space) (inputs, derived []int, err er
 // answersOf gives a stored run's calls in order, less those that failed.
 func answersOf(run *store.Run) iter.Seq[store.Evaluation] {
 	return func(yield func(store.Evaluation) bool) {
-		later := maps.Clone(run.Ahead)
+		later := map[int]store.Evaluation{}
+		maps.Copy(later, run.Ahead)
 		for _, e := range run.Retried {
 			later[e.Number] = e
 		}
@@ -186,8 +187,8 @@ func evenChoice(all *sampler.History, most int) *sampler.History {
 // inherit begins a run from an earlier one's calls, once a worker has shown that
 // the likelihood is still that run's.
 func (l *loop) inherit(ctx context.Context) error {
-	l.gauge.setStage(stageChecking)
-	if err := l.session.Verify(ctx); err != nil {
+	calls := l.legacy.calls
+	if err := l.recheck(ctx, answersOf(&store.Run{History: calls, Derived: calls.Derived, Shape: l.inbox.shape})); err != nil {
 		return err
 	}
 	l.notice(l.legacy.String())

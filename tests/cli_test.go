@@ -121,7 +121,7 @@ func TestStoredRunOfFormat1(t *testing.T) {
 	s.describe(params, "-record calls derived", settings)
 	got := s.run("--parallel", "8", "--workers", "1").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
-	if made := len(s.lines("calls")); made != got.Calls-calls+1 {
-		t.Errorf("%d calls were made, want the %d that were missing and a probe", made, got.Calls-calls)
+	if made := len(s.lines("calls")); made <= got.Calls-calls || made > got.Calls-calls+probes {
+		t.Errorf("%d calls were made, want the %d that were missing and the probes", made, got.Calls-calls)
 	}
 }

@@ -28,6 +28,9 @@ import (
 // patience bounds every wait. It is far beyond what any step needs.
 const patience = 2 * time.Minute
 
+// probes is the most calls that a resume with one worker spends on checking the likelihood.
+const probes = 301
+
 var binaries string
 
 func TestMain(m *testing.M) {

@@ -93,7 +93,7 @@ func TestJuliaStopsAtCtrlCAndResumes(t *testing.T) {
 
 	s.julia("fit.jl").exits(0).says("resuming")
 	hasEvidence(t, s.start("show", "run.out", "--json").exits(0).result(), boxEvidence)
-	if repeats := s.repeats(); repeats > 20 {
+	if repeats := s.repeats(); repeats > 20+probes {
 		t.Errorf("%d calls were made again", repeats)
 	}
 }

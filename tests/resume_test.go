@@ -35,7 +35,7 @@ func TestKilledRunEndsWithTheSameBits(t *testing.T) {
 	s.describe(box, "-record calls gauss")
 	sameFigures(t, s.run(args...).exits(0).result(), want)
 	// Beyond the missing points, a worker may be probed, and a straggler copied.
-	if again := len(s.lines("calls")) - made - (want.Calls - stored); again > want.Calls/100 {
+	if again := len(s.lines("calls")) - made - (want.Calls - stored); again > want.Calls/100+probes {
 		t.Errorf("%d calls were made beyond the %d that were missing", again, want.Calls-stored)
 	}
 	t.Logf("%d of %d calls were stored after %d kills; %d were repeated", stored, want.Calls, kills, s.repeats())
@@ -137,8 +137,8 @@ func TestResumingWithOtherWindowsRepeatsNoStoredCall(t *testing.T) {
 	s.describe(box, "-record last gauss")
 	got := s.run("--workers", "1", "--parallel", "40").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
-	if made := len(s.lines("last")); made != got.Calls-stored+1 {
-		t.Errorf("%d calls were made, want the %d that were missing and a probe", made, got.Calls-stored)
+	if made := len(s.lines("last")); made <= got.Calls-stored || made > got.Calls-stored+probes {
+		t.Errorf("%d calls were made, want the %d that were missing and the probes", made, got.Calls-stored)
 	}
 }
 
@@ -163,15 +163,17 @@ func TestFinishedRunIsPrintedAgainOrExtended(t *testing.T) {
 	s.describe(box, "gauss")
 	first := s.start("run", "run.yaml", "--json").exits(0).result() // It picks a seed, and keeps it.
 	s.describe(box, "-record calls gauss")
-	sameFigures(t, s.start("run", "run.yaml", "--json", "--workers", "1").exits(0).result(), first)
-	if made := len(s.lines("calls")); made != 1 {
-		t.Errorf("%d calls were made, want one probe", made)
+	again := s.start("run", "run.yaml", "--json", "--workers", "1").exits(0).result()
+	sameFigures(t, again, first)
+	checked := len(s.lines("calls"))
+	if checked < 2 || checked > probes || again.RepeatedCalls != first.RepeatedCalls+checked {
+		t.Errorf("%d calls were made, want only probes, counted as repeated", checked)
 	}
 
 	ess := 3 * float64(first.ESS)
 	s.describe(box, "-record calls gauss", "target: {ess: "+strconv.Itoa(int(ess))+"}")
 	second := s.start("run", "run.yaml", "--json", "--workers", "1").exits(0).result()
-	if made := len(s.lines("calls")) - s.repeats() - 1; float64(second.ESS) < ess-1 || made != second.Calls-first.Calls {
+	if made := len(s.lines("calls")) - checked - (second.RepeatedCalls - again.RepeatedCalls); float64(second.ESS) < ess-1 || made != second.Calls-first.Calls {
 		t.Errorf("ESS = %v for a target of %v, with %d new calls and %d reported", second.ESS, ess, made, second.Calls-first.Calls)
 	}
 }

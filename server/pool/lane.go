@@ -160,7 +160,7 @@ func (l *lane) serve(s *Session) bool {
 	default:
 		return false
 	}
-	l.holding = false
+	l.holding = l.holding && s.aside
 	l.compute(s, places, repeats, now)
 	return true
 }
@@ -206,7 +206,7 @@ func (s *Session) afterRelease() {
 func (l *lane) request(s *Session, points int) *pb.EvaluateRequest {
 	request := &pb.EvaluateRequest{
 		RunId: s.run.ID, Parameters: s.run.Inputs, DerivedCount: uint32(s.run.Derived),
-		TimeoutSeconds: s.run.Timeout.Seconds(), Slot: l.process.slot,
+		TimeoutSeconds: s.run.Timeout.Seconds(), Slot: l.process.slot, Probe: s.aside, Fresh: s.aside,
 		Numbers: make([]uint64, 0, points), Points: make([]float64, 0, points*len(s.run.Inputs)),
 	}
 	if names := l.member.description.Parameters; len(names) > 0 {
@@ -252,7 +252,7 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	switch {
 	case response.Fault == nil:
 		l.process, l.heard, l.wedged, s.answered = who, true, false, true
-		if !request.Probe {
+		if len(f.places) > 0 {
 			l.trouble, l.pause = "", 0
 		}
 	case response.Fault.Kind == pb.Fault_KIND_CRASHED:

@@ -89,6 +89,7 @@ type Session struct {
 	census  census
 	used    time.Duration // Its slot time, by the pool's clock.
 
+	aside    bool // Its calls are probes.
 	draining bool
 	deadline time.Time
 
@@ -100,7 +101,10 @@ type Session struct {
 
 // Open starts a session. Workers need not have joined yet. Sessions that are
 // open at once get equal shares of the slots' time.
-func (p *Pool) Open(run Run) (*Session, error) {
+func (p *Pool) Open(run Run) (*Session, error) { return p.open(run, func(*Session) {}) }
+
+// open calls prepare with the mutex held, before any lane sees the session.
+func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 	switch {
 	case len(run.Inputs) == 0 || run.Derived < 0:
 		return nil, errors.New("pool: a run needs at least one input, and no negative number of derived values")
@@ -124,6 +128,7 @@ func (p *Pool) Open(run Run) (*Session, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	prepare(s)
 	p.sessions = append(p.sessions, s)
 	s.meter.advance(p.lanes)
 	for _, problem := range p.unreachable {

@@ -20,6 +20,9 @@ const (
 	stageRetrying sampler.Stage = "retrying failed points"
 )
 
+// longestForecast is in calls. A projection beyond it only means that the sampler cannot tell yet.
+const longestForecast = 1_000_000_000
+
 // Progress is how a run stands, for display only.
 type Progress struct {
 	sampler.Progress
@@ -51,7 +54,7 @@ func (d *Driver) Progress() Progress {
 type gauge struct {
 	// The loop reads these often.
 	slots, depth, callTime, repeated atomic.Int64
-	// retry is the session that is calling failed points again, if there is one.
+	// retry is the session that is calling stored points again, if there is one.
 	retry atomic.Pointer[pool.Session]
 
 	mu       sync.Mutex
@@ -112,6 +115,9 @@ func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 	g.progress.ExcludedCalls, g.progress.Counted = c.excluded, true
 	if !estimate {
 		return
+	}
+	if progress.CallsLeft > longestForecast {
+		progress.CallsLeft = 0
 	}
 	if maxCalls > 0 {
 		progress.CallsLeft = min(progress.CallsLeft, max(0, maxCalls-g.progress.Calls))

@@ -21,6 +21,21 @@ LogLike = Callable[..., Any]
 EXCLUDED = -1e30  # A value this low needs no derived ones.
 
 
+# Of a vectorized function, a batch is checked whenever it is this many times larger than any checked before.
+_GROWTH = 4
+_ROWS_CHECKED, _REPEATS, _NOISE_MARGIN = 3, 8, 6
+
+ROW_ADVICE = "With vectorized=True each row is a point: write p[:, 0] for a parameter, and give sums and means axis=1"
+
+
+class _NotVectorized(Exception):
+    """The function's answer for a batch is not that of its rows."""
+
+
+class _WrongLength(TypeError):
+    """The function did not give one ln L for each point."""
+
+
 @dataclass
 class _Batch:
     names: list[str]
@@ -46,6 +61,7 @@ class Likelihood:
         self.mapped = space.mapped if space and space.mapping else []
         self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
         self._conventions: dict[tuple[str, ...], str] = {}
+        self._checked_rows = 0
         if self.inputs is not None:
             self._caller(self.inputs)
 
@@ -64,10 +80,16 @@ class Likelihood:
             return Answer({"slot": request.slot, "refused": str(error)})
         values = np.full(count * (1 + request.derived), np.nan)
         batch = _Batch(names, call, values[:count], values[count:].reshape(count, request.derived))
-        self._compute(batch, points, 0)
+        try:
+            self._compute(batch, points, 0)
+            seconds = time.perf_counter() - started
+            if self.vectorized:
+                self._check_rows(batch, points)
+        except _NotVectorized as error:
+            return Answer({"slot": request.slot, "refused": str(error)})
         header = {
             "slot": request.slot,
-            "seconds": time.perf_counter() - started,
+            "seconds": seconds,
             "identity": self.identity,
             "errors": batch.errors,
         }
@@ -99,6 +121,8 @@ class Likelihood:
             if len(inputs) == 1:
                 self._fail(batch, first, error)
                 return
+            if isinstance(error, _WrongLength):
+                raise _NotVectorized(f"given {len(inputs)} rows, {error}. {ROW_ADVICE}") from None
             half = len(inputs) // 2
             self._compute(batch, inputs[:half], first)
             self._compute(batch, inputs[half:], first + half)
@@ -112,6 +136,46 @@ class Likelihood:
             except (Exception, SystemExit) as error:
                 self._fail(batch, i, error)
 
+    def _check_rows(self, batch: _Batch, inputs: Array) -> None:
+        """Calls a few rows alone too. Mixing can be slight in a small batch, so much larger ones are checked again."""
+        good = np.flatnonzero(batch.log_likes > EXCLUDED)
+        if len(inputs) < max(2, _GROWTH * self._checked_rows) or len(good) == 0:
+            return
+
+        def table(of: _Batch) -> Array:
+            return np.column_stack([of.log_likes, of.returned])
+
+        def again(points: Array) -> Array:
+            count = len(points)
+            other = _Batch(batch.names, batch.call, np.full(count, np.nan), np.full((count, batch.returned.shape[1]), np.nan))
+            self._compute(other, points, 0)
+            return table(other)
+
+        together = table(batch)
+        rows = good[np.argsort(-batch.log_likes[good])]
+        for row in rows[np.linspace(0, len(rows) - 1, min(_ROWS_CHECKED, 1 + len(rows) // 4)).astype(int)]:
+            # The tolerance allows for single precision, and for a grid or a step size that the rows share.
+            tolerance = 1e-3 * np.abs(together[row]) + np.where(np.arange(together.shape[1]) == 0, 1e-2, _spread(together[good]))
+            alone, among = [], [together[row]]
+            for repeat in range(_REPEATS):
+                alone.append(again(inputs[row : row + 1])[0])
+                if repeat >= _REPEATS - 2:  # The noise may be one draw for the whole batch, or grow with it.
+                    among.append(again(inputs)[row])
+                with np.errstate(invalid="ignore"):
+                    noise = np.maximum(np.ptp(alone, axis=0), np.ptp(among, axis=0))
+                    differs = np.abs(alone[0] - among[0]) > tolerance + _NOISE_MARGIN * noise
+                differs[0] |= all(x[0] > EXCLUDED for x in among) and not any(x[0] > EXCLUDED for x in alone)
+                if not differs.any():
+                    break
+            else:
+                column = int(differs.argmax())
+                where = ", ".join(f"{name} = {x!r}" for name, x in zip(batch.names, inputs[row].tolist(), strict=True))
+                raise _NotVectorized(
+                    f"the likelihood mixes the rows of a batch: at {where}, {'a derived value' if column else 'ln L'} is "
+                    f"{alone[0][column]:.8g} alone, but {among[0][column]:.8g} among {len(inputs)} rows. {ROW_ADVICE}"
+                )
+        self._checked_rows = len(inputs)
+
     def _unpack(self, value: Any, derived: Array, inputs: int) -> Array:
         """Returns ln L and fills derived, for one point or for a batch."""
         shape, count = derived.shape[:-1], derived.shape[-1]
@@ -119,9 +183,11 @@ class Likelihood:
             raise TypeError("the likelihood returned None; it has to return ln L")
         head, *rest = value if isinstance(value, tuple) else (value,)
         log_like = np.asarray(head).astype(float, casting="same_kind")
+        if log_like.size == 1 and math.prod(shape) > 1 and not log_like.item() > EXCLUDED:
+            raise ValueError("one row may have excluded the whole batch")
         if log_like.size != math.prod(shape):
             remedy = "one value for each row" if shape else "one number, or a tuple that begins with it"
-            raise TypeError(f"the likelihood returned ln L of the shape {log_like.shape}; it has to return {remedy}")
+            raise _WrongLength(f"the likelihood returned ln L of the shape {log_like.shape}; it has to return {remedy}")
         log_like = log_like.reshape(shape)
         if (rest or count or self.gradient) and (log_like > EXCLUDED).any():
             # No method uses the gradient, and an answer has no place for it.
@@ -156,11 +222,18 @@ class Likelihood:
         if self.mapped and not np.isnan(physical).all():
             where = ", ".join(f"{batch.names[i]} = {x!r}" for i, x in zip(self.mapped, physical.tolist(), strict=True))
             message = f"that is, at {where}\n{message}"
+        if self.vectorized and isinstance(error, IndexError):
+            message = f"{ROW_ADVICE}\n{message}"
         batch.log_likes[index] = np.nan
         batch.errors.append(
             {"index": index, "message": message if len(message) < 8000 else f"{message[:4000]}\n{message[-4000:]}"}
         )
         batch.exception = batch.exception or pack_exception(error)
+
+
+def _spread(values: Array) -> Array:
+    """A difference in each column that is too small to matter."""
+    return np.asarray(1e-3 * np.ptp(np.where(np.isfinite(values), values, 0), axis=0))
 
 
 def _convention(function: LogLike, names: list[str]) -> str:

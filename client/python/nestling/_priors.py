@@ -3,6 +3,7 @@
 import hashlib
 import numbers
 import random
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -117,14 +118,24 @@ def _prior(name: str, given: Any) -> tuple[dict[str, Any], Transform | None]:
         if not np.isfinite(np.array(given, float)).all():
             raise InputError(f"the range of {name!r} is {given}, but a flat prior needs two finite ends to have an evidence")
         return {"min": float(given[0]), "max": float(given[1])}, None
+    if _is_family(given):
+        raise InputError(f"the prior of {name!r} lacks its arguments; give them, as in stats.norm(0, 1)")
     if native := _native(given):
         return native, None
     quantile = getattr(given, "ppf", None) or getattr(given, "icdf", None)
+    if quantile is None and hasattr(given, "rvs"):
+        raise InputError(f"the prior of {name!r} is not a distribution of one variable; for a joint prior, use prior_transform")
     if quantile is None:
         raise InputError(f"the prior of {name!r} is {given!r}; give a range (min, max), a scipy distribution, or a fixed number")
     if np.shape(median := quantile(0.5)) != () or not np.isfinite(median):
         raise InputError(f"the prior of {name!r} has the median {median}; check its arguments, and give each parameter its own")
     return _by_worker(*(given.support() if hasattr(given, "support") else (np.nan, np.nan))), quantile
+
+
+def _is_family(given: Any) -> bool:
+    """True of stats.norm itself, but not of a histogram or a user's own distribution, which need no arguments."""
+    stats = sys.modules.get("scipy.stats")
+    return hasattr(given, "ppf") and getattr(stats, str(getattr(given, "name", "")), None) is given
 
 
 def _native(frozen: Any) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """nestling.run, and the steps that the drop-ins share with it."""
 
+import inspect
 import json
 import os
 import re
@@ -19,11 +20,11 @@ from . import _binary, _mpi, _pipe, _server
 from ._calls import Calls, Dispatcher, InProcess
 from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
 from ._executor import OnExecutor
-from ._likelihood import Likelihood, LogLike
+from ._likelihood import ROW_ADVICE, Likelihood, LogLike
 from ._priors import Params, Space, Transform, make_space
 from ._progress import Display
 from ._result import Result
-from ._runfile import run_file
+from ._runfile import check_keywords, run_file
 from ._shipping import find_exception
 
 # A temporary run that fails after this long is kept, for its calls.
@@ -45,6 +46,7 @@ def run(
     executor: Executor | None = None,
     mpi: bool = False,
     out: str | os.PathLike[str] | None = None,
+    id: str | None = None,
     progress: bool = True,
     server: str | None = None,
     token: str | None = None,
@@ -70,6 +72,7 @@ def run(
         mpi: Every rank makes this call. Rank 0 drives, and the others are its workers.
         out: The output folder. The same call with the same folder resumes the run.
             By default it is temporary, and lasts as long as the result.
+        id: The version of the code and data. A run is not resumed under another.
         progress: Whether to show progress and messages.
         server: The address of a service to hold the run. The calls are still made here, in a private pool.
         token: The service's token, if it is neither ``NESTLING_TOKEN`` nor in the default file.
@@ -85,8 +88,9 @@ def run(
         InputError: The arguments are wrong, or differ from those of the run in ``out``.
         Stopped: ``max_time`` has passed, or the server was told to stop.
     """
+    check_keywords(settings, [name for name in inspect.signature(run).parameters if name != "settings"])
     space = make_space(params, prior_transform, derived, periodic, labels, vectorized)
-    likelihood = Likelihood(loglike, space, vectorized, gradient)
+    likelihood = Likelihood(loglike, space, vectorized, gradient, "" if id is None else str(id))
     folder = None if out is None else Path(out)
     job = Job(space, likelihood, settings, folder, progress, workers, threads_per_worker, server, token)
     if executor is not None and (mpi or workers == 0):
@@ -110,7 +114,13 @@ def warn_about(result: Result) -> None:
             f"to raise the error, or 'exclude' if this is meant. The first:\n{result.failures[0]['message']}"
         )
     if doubts:
-        warnings.warn("\n".join(doubts), ResultWarning, stacklevel=3)
+        warnings.warn(_in_python("\n".join(doubts)), ResultWarning, stacklevel=3)
+
+
+def _in_python(message: str) -> str:
+    """Respells the binary's advice."""
+    message = message.replace("use --retry-failed", "pass retry_failed=True")
+    return message.replace("set likelihood.on_failure to exclude", "pass on_failure='exclude'")
 
 
 @dataclass
@@ -182,15 +192,19 @@ class Job:
             if server.process.returncode in (0, _binary.MISSED):
                 output.seek(0)
                 return json.load(output)
-        raise _error(server, calls.exceptions + _pipe.exceptions(scratch))
+        raise _error(server, calls.exceptions + _pipe.exceptions(scratch), flags["max_time"])
 
 
-def _error(server: _server.Server, exceptions: list[bytes]) -> Exception:
+def _error(server: _server.Server, exceptions: list[bytes], max_time: Any) -> Exception:
     message = re.sub(r"^.*run\.json: (line \d+: )?|\nSee 'nestling run --help'\.$", "", server.message)
     if server.process.returncode == _binary.STOPPED:
+        if max_time is not None:
+            message = message.replace("stopped;", f"stopped, with max_time={max_time!r};", 1)
         return Stopped(message.replace("the same command", "the same call with that folder as out"))
     if server.process.returncode == _binary.BAD_INPUT:
-        return InputError(message)
+        # Every worker has the same function, so which of them found its fault is of no interest.
+        of_the_rows = re.search(f"turned away: (.*{re.escape(ROW_ADVICE)})", message)
+        return InputError(of_the_rows[1] if of_the_rows else message)
     if original := find_exception(exceptions, message):
         original.__cause__ = LikelihoodError(message)
         return original

@@ -1,6 +1,7 @@
 """Writes run files."""
 
 import datetime
+import difflib
 import json
 import os
 from collections.abc import Mapping
@@ -12,6 +13,16 @@ from ._errors import InputError
 from ._priors import Space
 
 _OF_THE_LIKELIHOOD = ("timeout", "startup_timeout", "cost", "on_failure")
+_OF_THE_FILE = ("method", "seed", "target", "max_calls", "verify", "multinest", "metropolis", "gp")
+_FLAGS = ("parallel", "max_time", "retry_failed", "tls_ca", "tls_cert", "tls_key", "plaintext")
+
+
+def check_keywords(settings: Mapping[str, Any], own: list[str]) -> None:
+    known = [*own, *_OF_THE_FILE, *_OF_THE_LIKELIHOOD, *_FLAGS]
+    for name in settings:
+        if name not in known:
+            guess = "".join(f'; did you mean "{match}"?' for match in difflib.get_close_matches(name, known, 1))
+            raise InputError(f"nestling.run has no keyword {name!r}{guess or '.'} The keywords are {', '.join(known)}")
 
 
 def run_file(space: Space, source: Mapping[str, Any], settings: Mapping[str, Any]) -> str:

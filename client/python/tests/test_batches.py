@@ -43,7 +43,6 @@ def test_conventions(function, vectorized):
         (lambda x: 0.0, {"derived": ["a"]}, "derived="),
         (lambda x: (0, {"b": 1}), {"derived": ["a"]}, "'a'"),
         (lambda x: (0, [1]), {"gradient": True}, "2 derivatives"),
-        (lambda x: x, {"vectorized": True}, "each row"),
         (lambda x: exit(3), {}, "SystemExit"),
     ],
 )
@@ -54,8 +53,35 @@ def test_a_wrong_answer_is_a_failed_call(function, options, words):
 
 
 def test_a_function_for_one_point_is_not_taken_for_a_vectorized_one():
-    got = answer(lambda x: -np.sum(x**2), vectorized=True)
-    assert got.values.tolist() == [-5, -25]
+    assert "given 2 rows" in answer(lambda x: -np.sum(x**2), vectorized=True).header["refused"]
+
+
+@pytest.mark.parametrize(
+    ("function", "derived"),
+    [(lambda p: p[:, 0] - np.mean(p[:, 1:]), []), (lambda p: (p[:, 0], p[:, 1] / p.sum()), ["a"]), (lambda p: p[0] + p[1], [])],
+)
+def test_mixed_rows_are_refused(function, derived):
+    assert "axis=1" in answer(function, derived, vectorized=True).header["refused"]
+
+
+def test_noise_is_not_taken_for_mixed_rows():
+    random = np.random.default_rng(1)
+    for _ in range(300):
+        assert "refused" not in answer(lambda p: p[:, 0] + random.normal(size=len(p)), vectorized=True).header
+
+
+def test_the_rows_are_checked_once():
+    sizes = []
+    likelihood = Likelihood(lambda p: sizes.append(len(p)) or p[:, 0], None, vectorized=True)
+    for _ in range(3):
+        likelihood.answer(Request(0, ["x", "y"], 0, POINTS))
+    assert sizes == [2, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("given", "words"), [(stats.norm, "arguments"), (stats.multivariate_normal([0, 0]), "prior_transform")])
+def test_unusable_distributions(given, words):
+    with pytest.raises(ValueError, match=words):
+        make_space({"x": given})
 
 
 def test_names_are_matched():

@@ -209,3 +209,30 @@ def test_bad_input_is_named(arguments, words, folder):
     with pytest.raises(nestling.InputError, match=words):
         nestling.run(**{"loglike": gaussian, "params": BOX, **arguments})
     assert not list((folder / "tmp").iterdir())
+
+
+def test_another_id_is_refused(tmp_path):
+    options = {"workers": 0, "out": tmp_path, "progress": False}
+    nestling.run(gaussian, BOX, id="v1", **options)
+    with pytest.raises(nestling.InputError, match="v2"):
+        nestling.run(gaussian, BOX, id="v2", **options)
+
+
+def test_an_unknown_keyword_is_matched_with_those_of_python():
+    with pytest.raises(nestling.InputError, match='did you mean "vectorized"'):
+        nestling.run(gaussian, BOX, vectorised=True)
+
+
+def test_a_missing_axis_stops_the_run():
+    with pytest.raises(nestling.InputError, match=r"^the likelihood mixes the rows.*axis=1$"):
+        nestling.run(lambda p: -(p[:, 0] ** 2) - np.mean(p[:, 1:] ** 2), BOX, vectorized=True, workers=0, **SAME)
+
+
+def test_failed_calls_get_advice_in_python():
+    with pytest.warns(nestling.ResultWarning, match="retry_failed=True"):
+        nestling.run(lambda p: gaussian(p) if p[0] < 0.5 else math.nan, BOX, workers=0, **SAME)
+
+
+def test_a_stop_names_max_time(tmp_path):
+    with pytest.raises(nestling.Stopped, match="max_time=1"):
+        nestling.run(gaussian, BOX, workers=0, max_time=1, target={"ess": 1e7}, out=tmp_path, **SAME)

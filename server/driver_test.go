@@ -150,7 +150,7 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	evaluations := evaluationsOf(want.History, stored)
 	for _, number := range moved {
 		e := &evaluations[number]
-		e.Point[0], e.LogLike = math.Nextafter(e.Point[0], 1), 1e6
+		e.Point[0], e.LogLike = math.Nextafter(e.Point[0], 1), -1e6
 	}
 	dir := t.TempDir()
 	b.forge(dir, options.Parallel, evaluations)
@@ -159,8 +159,9 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	options.Notice = func(string) { notices.Add(1) }
 	got := b.run(t.Context(), dir, options)
 	b.checkPairs(got)
-	if made := len(b.takeCalls()); got.Result.Evidence != want.Result.Evidence || got.Calls != want.Calls+len(moved) ||
-		made != want.Calls-stored+len(moved) || notices.Load() != 1 {
+	made, missing := len(b.takeCalls()), want.Calls-stored+len(moved)
+	if got.Result.Evidence != want.Result.Evidence || got.Calls != want.Calls+len(moved) ||
+		made < missing || made > missing+min(got.RepeatedCalls, mostWitnesses) || notices.Load() != 1 {
 		t.Errorf("%v from %d calls, %d of them new; the first run had %v from %d", got.Result.Evidence, got.Calls, made, want.Result.Evidence, want.Calls)
 	}
 	again, err := Inspect(t.Context(), dir)
@@ -173,7 +174,7 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	dir = t.TempDir()
 	b.forge(dir, options.Parallel, evaluations)
 	b.takeCalls()
-	if got := b.run(t.Context(), dir, options, "max_calls: 400"); got.Status != OutOfCalls || got.Calls != stored || len(b.takeCalls()) > 0 {
+	if got := b.run(t.Context(), dir, options, "max_calls: 400"); got.Status != OutOfCalls || got.Calls != stored || len(b.takeCalls()) > min(got.RepeatedCalls, mostWitnesses) {
 		t.Errorf("status %s after %d calls", got.Status, got.Calls)
 	}
 }

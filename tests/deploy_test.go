@@ -173,11 +173,11 @@ func TestKubernetesManifestsAsProcesses(t *testing.T) {
 				}
 			}
 		}
-		if err := manifests.Decode(&object); errors.Is(err, io.EOF) {
+		err := manifests.Decode(&object)
+		if errors.Is(err, io.EOF) {
 			break
-		} else {
-			k.must(err)
 		}
+		k.must(err)
 		pods[object.Kind] = struct{ init, main containers }{object.Spec.Template.Spec.Init, object.Spec.Template.Spec.Containers}
 	}
 	k.certify()

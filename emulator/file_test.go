@@ -119,13 +119,13 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 		return string(container.Seal([]byte(strings.Replace(bodyOf(good), from, to, 1))))
 	}
 	for text, want := range map[string]string{
-		"SQLite format 3\x00":                                      "not a nestling emulator",
-		"nestling-emulator 2 anything":                             "later nestling",
-		"nestling-emulator 1 x y\n":                                "first line",
-		"nestling-emulator 1 99999999999 y\n":                      "limit",
-		string(good) + "\n":                                        "checksum",
-		strings.ReplaceAll(string(good), "\n", "\r\n"):             "checksum",
-		strings.Replace(string(good), "true", "null", 1):           "checksum",
+		"SQLite format 3\x00":                              "not a nestling emulator",
+		"nestling-emulator 2 anything":                     "later nestling",
+		"nestling-emulator 1 x y\n":                        "first line",
+		"nestling-emulator 1 99999999999 y\n":              "limit",
+		string(good) + "\n":                                "checksum",
+		strings.ReplaceAll(string(good), "\n", "\r\n"):     "checksum",
+		strings.Replace(string(good), "true", "null", 1):   "checksum",
 		resealed(`"kind":"gp"`, `"kind":"network"`):        `kind "network"`,
 		resealed(`"sampled":["x","y"]`, `"sampled":["x"]`): "not valid",
 		resealed(`"Radius"`, `"Reach"`):                    "not valid",

@@ -42,7 +42,8 @@ func answers(t *testing.T, example, data string, requests ...string) (values [][
 	return values
 }
 
-func near(t *testing.T, what string, got, want, tolerance float64) {
+func near(t *testing.T, what string, got, want float64) {
+	const tolerance = 1e-3
 	t.Helper()
 	if !(math.Abs(got-want) <= tolerance) {
 		t.Errorf("%s = %.6f, want %v", what, got, want)
@@ -51,14 +52,14 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 func TestPlanckBestFit(t *testing.T) {
 	got := answers(t, "planck-lite", "plik-lite", "0.022383 0.12011 67.32 0.0543 3.0448 0.96605")[0]
-	near(t, "ln L", got[0], -292.517868, 1e-3)
-	near(t, "sigma8", got[1], 0.8120, 1e-3) // Table 1 of arXiv:1807.06209, from an older CAMB.
+	near(t, "ln L", got[0], -292.517868)
+	near(t, "sigma8", got[1], 0.8120) // Table 1 of arXiv:1807.06209, from an older CAMB.
 }
 
 func TestBBNSpotValues(t *testing.T) {
 	got := answers(t, "bbn-bao-neff", "desi-dr2", "0.0222 0.298 68.5 3.044", "0.0220 0.30 67.5 2.9")
-	near(t, "ln L", got[0][0], -5.631003, 1e-3) // Rounding inside CAMB moves these by about 1e-4.
-	near(t, "ln L", got[1][0], -5.934954, 1e-3)
+	near(t, "ln L", got[0][0], -5.631003) // Rounding inside CAMB moves these by about 1e-4.
+	near(t, "ln L", got[1][0], -5.934954)
 }
 
 func TestWhatIsMissingIsNamed(t *testing.T) {

@@ -156,7 +156,7 @@ func TestChooseTermsFindsSparseStructureAndNoOther(t *testing.T) {
 	const d, n = 6, 90
 	random := rand.New(rand.NewPCG(1, 1))
 	rows, weights := randomRows(random, n, d), slices.Repeat([]float64{1}, n)
-	m := modelOf(RBF, rows, d, func(x []float64) float64 { return math.Pow(x[1]-x[0]*x[0], 2) + x[2]*x[3]*x[5] })
+	m := modelOf(RBF, rows, d, func(x []float64) float64 { return (x[1]-x[0]*x[0])*(x[1]-x[0]*x[0]) + x[2]*x[3]*x[5] })
 	m.Terms = ChooseTerms(&m.Frame, linalg.PointsOf(rows, d), m.Outputs[0], weights, nil)
 	m.Prepare()
 	agree(t, "a far extrapolation", m.Means(linalg.PointsOf([]float64{5, -5, 10, 10, 0, -10}, d), 1)[0], []float64{900 - 1000}, 1e-6)

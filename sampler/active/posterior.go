@@ -70,7 +70,7 @@ func (l *Learner) sample() *posterior {
 		p.proposal = importance.FitWeighted(p.draws, numbers, logWeights, &modes, ladder, settings, ess)
 	}
 	for p.draws.Told()*d < maxCheapValues {
-		shortfall := max(ess/p.ess, math.Pow(p.evidence.Error/logError, 2))
+		shortfall := max(ess/p.ess, p.evidence.Error*p.evidence.Error/(logError*logError))
 		if shortfall <= 1 {
 			break
 		}

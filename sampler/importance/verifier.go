@@ -85,6 +85,9 @@ type Verifier struct {
 	exploration Exploration
 	// logProposals caches the last round's density at its points.
 	logProposals []float64
+	// shown caches the estimate for display, from shownAt draws.
+	shown   sampler.Progress
+	shownAt int
 }
 
 // Round is a run of draws from one proposal. Only the last round counts: the
@@ -148,10 +151,20 @@ func (v *Verifier) Reconsider(goal sampler.Goal) {
 	}
 }
 
-// Progress is as of the last whole block.
+// Progress is brought up to date each time the round has grown by a tenth.
 func (v *Verifier) Progress() sampler.Progress {
 	round, progress := v.round(), v.Latest
 	told := v.history.Told() - round.First
+	if told >= minESS && !v.Finished {
+		if 10*told > 11*v.shownAt || told < v.shownAt {
+			w, draws := v.weights()
+			v.shown.Evidence, v.shown.ESS = Estimate(w.logWeights, draws)
+			v.shownAt = told
+		}
+		if v.shown.ESS > progress.ESS {
+			progress.Evidence, progress.ESS = v.shown.Evidence, v.shown.ESS
+		}
+	}
 	progress.Stage = sampler.Verifying
 	progress.CallsLeft = max(progress.CallsLeft, round.Planned) - told
 	return progress

@@ -97,7 +97,7 @@ func TestModeFloorVerifiesAFaintMode(t *testing.T) {
 	problem := find(t, "unequal-modes")
 	problem.LogLike = func(v []float64) float64 {
 		bump := func(x, y float64) float64 {
-			return math.Exp(-(math.Pow(v[0]-x, 2) + math.Pow(v[1]-y, 2)) / (2 * 0.05 * 0.05))
+			return math.Exp(-((v[0]-x)*(v[0]-x) + (v[1]-y)*(v[1]-y)) / (2 * 0.05 * 0.05))
 		}
 		return 200*bump(0.3, 0.3) + 25*bump(0.7, 0.8)
 	}

@@ -21,9 +21,9 @@ func TestSpotValues(t *testing.T) {
 		t.Fatal(err)
 	}
 	for m, want := range map[model]float64{
-		{0.33, 97.4, -0.7, -1, -0.05}:  -14.427944,
-		{0.3, 101, -1, 0, -0.08}:       -20.247732,
-		{0.33, 97.4, -0.7, 0.7, -0.05}: math.Inf(-1),
+		{0.33, 97.4, -0.7, -1, -0.05, 0}:  -14.427944,
+		{0.3, 101, -1, 0, -0.08, 0}:       -20.247732,
+		{0.33, 97.4, -0.7, 0.7, -0.05, 0}: math.Inf(-1),
 	} {
 		if got := logLike(surveys, m); got != want && !(math.Abs(got-want) <= 1e-6) {
 			t.Errorf("ln L at %v = %.7f, want %v", m, got, want)

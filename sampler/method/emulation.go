@@ -128,12 +128,12 @@ func (e *emulation) Depth(slots int) int {
 }
 
 // recentError judges the emulator by what it predicted before it was told.
-func (e *emulation) recentError() float64 {
+func recentError(predictions []sampler.Prediction, history *sampler.History) float64 {
 	const recent = 10
 	var sum, count float64
-	for i := len(e.Learner.Predictions) - 1; i >= 0 && count < recent; i-- {
-		if p := e.Learner.Predictions[i]; p.Number < e.history.Told() {
-			if miss := e.history.LogLikes[p.Number] - p.LogLike; !math.IsNaN(miss) && !math.IsInf(miss, 0) {
+	for i := len(predictions) - 1; i >= 0 && count < recent; i-- {
+		if p := predictions[i]; p.Number < history.Told() {
+			if miss := history.LogLikes[p.Number] - p.LogLike; !math.IsNaN(miss) && !math.IsInf(miss, 0) {
 				sum, count = sum+miss*miss, count+1
 			}
 		}
@@ -151,7 +151,7 @@ func (e *emulation) Progress() sampler.Progress {
 	default:
 		progress = e.Learner.Progress()
 	}
-	progress.EmulatorError = e.recentError()
+	progress.EmulatorError = recentError(e.Learner.Predictions, e.history)
 	if progress.Notice = e.Notice; e.Done() {
 		progress.Stage, progress.CallsLeft = sampler.Finished, 0
 	}

@@ -42,7 +42,6 @@ func (s *screened) Ask() bool                    { return s.Screen.Ask() }
 func (s *screened) Tell(logLike float64)         { s.Screen.Tell(record(s.history, logLike)) }
 func (s *screened) Done() bool                   { return s.Inner.Done() }
 func (s *screened) Err() error                   { return s.Inner.Err() }
-func (s *screened) Progress() sampler.Progress   { return s.Screen.Progress() }
 func (s *screened) Result() *sampler.Result      { return s.Screen.Result() }
 func (s *screened) Reconsider(goal sampler.Goal) { s.Screen.Reconsider(goal) }
 func (s *screened) Snapshot() ([]byte, error)    { return snapshot{Screened: s}.encode() }
@@ -53,4 +52,10 @@ func (s *screened) Depth(slots int) int {
 		return 2 * slots
 	}
 	return s.Inner.Depth(slots)
+}
+
+func (s *screened) Progress() sampler.Progress {
+	progress := s.Screen.Progress()
+	progress.EmulatorError = recentError(s.Screen.Predictions, s.history)
+	return progress
 }

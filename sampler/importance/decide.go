@@ -1,0 +1,92 @@
+package importance
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+// decide ends a block: it adds another, starts a new round, or finishes.
+func (v *Verifier) decide() {
+	round := v.round()
+	w, draws := v.weights()
+	evidence, ess := Estimate(w.logWeights, draws)
+	calls := float64(round.Calls)
+	needed := max(v.callsNeeded(calls/max(ess, 1), calls/draws), round.Demanded)
+	needed = max(needed, min(calls*v.floorDeficit(w), 4*needed))
+	limit := max(maxCalls, maxCallsPerESS*v.callsNeeded(2, 1))
+	if ess > 0 {
+		v.Latest = sampler.Progress{Evidence: evidence, ESS: ess, Efficiency: ess / calls, CallsLeft: int(min(needed*margin, limit))}
+	}
+
+	v.Finished, v.Doubt, v.Shortfall = false, "", ""
+	// A pilot is too small to judge: any one of its draws weighs a lot.
+	if calls >= min(needed, v.callsNeeded(round.Expected, 1), 100_000) {
+		v.Doubt = v.doubt(w, evidence)
+	}
+	hopeless := needed > limit && calls >= 20_000
+	switch {
+	case (v.Doubt != "" || hopeless) && len(v.Rounds) < maxRounds:
+		v.Doubt, v.Drawing = "", false
+		if ess > 0 && slices.Max(w.logWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
+			round.Heaviest = w.numbers[floats.MaxIdx(w.logWeights)]
+		}
+	case hopeless:
+		v.Finished = true
+		v.Shortfall = fmt.Sprintf("the target was not met: verification reached an error of %.2g and an ESS of %.0f, "+
+			"and would need about %.2g calls; loosen the target, or reparameterize the model", evidence.Error, ess, needed)
+	case calls < needed && (v.Doubt == "" || calls < 10*v.callsNeeded(round.Expected, 1)):
+		// One large weight inflates the need far beyond what dilutes it.
+		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsNeeded(round.Expected, 1)))))
+	default:
+		v.Finished = true
+		v.Shortfall = v.FailuresMatter(evidence)
+	}
+}
+
+// floorDeficit is the factor by which the draws fall short for the worst of the
+// modes above the floor.
+func (v *Verifier) floorDeficit(w weighted) float64 {
+	deficit := 0.0
+	if !math.IsInf(v.ModeFloor, 1) {
+		for _, mode := range w.byMode(v.history, &v.Partition) {
+			if logMass, ess := logspace.SumAndESS(mode.logWeights); logMass > v.ModeFloor {
+				deficit = max(deficit, floorModeDraws/2.5/ess)
+			}
+		}
+	}
+	return deficit
+}
+
+// doubt says why a round's estimate is not to be trusted, or is empty.
+func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
+	if len(w.numbers) == 0 {
+		return "verification failed: none of its draws was allowed"
+	}
+	share := math.Exp(slices.Max(w.logWeights) - evidence.LogEvidence)
+	if share > maxShare {
+		if k := paretoK(w.logWeights); k > maxParetoK {
+			return fmt.Sprintf("verification failed: a few draws dominate its weights (Pareto k = %.2f), so the posterior "+
+				"has tails or modes that exploration did not learn; raise multinest.live_points", k)
+		}
+	}
+	// Rounds are given up when they meet large weights, so the one that is kept
+	// may simply not have met them.
+	for _, earlier := range v.Rounds[:len(v.Rounds)-1] {
+		if earlier.Heaviest >= 0 && v.logRatios([]int{earlier.Heaviest})[0]-evidence.LogEvidence > math.Log(float64(v.round().Calls)) {
+			return "verification failed: an earlier round found posterior mass that the last one does not reach; " +
+				"raise multinest.live_points"
+		}
+	}
+	gap := v.Reference.LogEvidence - evidence.LogEvidence
+	if gap > 4*math.Hypot(v.Reference.Error, evidence.Error) {
+		return fmt.Sprintf("verification failed: its ln Z is %.2g below the nested estimate, so its draws may miss "+
+			"part of the posterior; raise multinest.live_points", gap)
+	}
+	return ""
+}

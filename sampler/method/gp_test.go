@@ -109,7 +109,8 @@ func TestGPEmulatesDerivedValues(t *testing.T) {
 	squares := 0.0
 	for _, sample := range result.Samples {
 		got := result.Emulated.DerivedAt(sample.Number)
-		squares += math.Exp(sample.LogWeight) * (math.Pow(got[0]/derive(result.Emulated.Point(sample.Number))-1, 2) + math.Pow(got[1]/7-1, 2))
+		miss := math.Hypot(got[0]/derive(result.Emulated.Point(sample.Number))-1, got[1]/7-1)
+		squares += math.Exp(sample.LogWeight) * miss * miss
 	}
 	if !(math.Sqrt(squares) < 1e-3) { // The first has an sd of 0.8%.
 		t.Errorf("the derived values are off by %.2g", math.Sqrt(squares))

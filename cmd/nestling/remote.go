@@ -224,7 +224,8 @@ func newCancelCommand() *cobra.Command {
 		Example: "  nestling cancel k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument("the id that nestling runs shows"),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: args[0]})
+		id, _ := remoteRun(args[0])
+		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: id})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
 		}
@@ -239,7 +240,8 @@ func newResumeCommand() *cobra.Command {
 		Example: "  nestling resume k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument("the id that nestling runs shows"),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: args[0]})
+		id, _ := remoteRun(args[0])
+		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
 		}
@@ -254,7 +256,8 @@ func newDeleteCommand() *cobra.Command {
 		Example: "  nestling delete k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument("the id that nestling runs shows"),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		_, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: args[0]})
+		id, _ := remoteRun(args[0])
+		_, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id})
 		return err
 	})
 }

@@ -68,6 +68,9 @@ func newTokenCreateCommand(data *string) *cobra.Command {
 		Args: oneArgument("the token's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			grant, err := auth.Grant{Name: strings.ToLower(args[0]), Role: auth.Role(strings.ToLower(role)), Owner: strings.ToLower(owner)}.Checked()
+			if checkDataFolder(*data) != nil {
+				fmt.Fprintln(os.Stderr, printable("nestling: starting a new data folder, "+*data+"; if the service has one already, name it with --data"))
+			}
 			secret := rand.Text()
 			if err == nil && file != "" {
 				secret, err = auth.EnsureTokenFile(file)

@@ -10,7 +10,7 @@ import (
 )
 
 // ErrToken says no more than this, whatever was wrong with a token.
-var ErrToken = errors.New("the token is missing or wrong; set " + TokenVariable + " or --token-file to a token of the server")
+var ErrToken = errors.New("the token is missing or wrong, or has been revoked; set " + TokenVariable + " or --token-file to a token of the server")
 
 // revocationDelay is the longest that a stream outlives its token.
 const revocationDelay = 500 * time.Millisecond

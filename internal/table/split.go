@@ -32,20 +32,21 @@ func isComment(text string) bool {
 	return strings.HasPrefix(text, "#") && !spreadsheetError.MatchString(text)
 }
 
-// splitText returns the records, and the comments above the first, split in the same way.
+// splitText returns the records, and the comments, without their mark, split in the same way.
 func splitText(text string) (records, comments []record, separator rune, err error) {
 	var kept strings.Builder
-	var sample, above []string
+	var sample []string
+	var remarks []record
 	kept.Grow(len(text) + 1)
+	number := 0
 	for line := range strings.Lines(text) {
+		number++
 		line = strings.TrimSuffix(line, "\n")
 		switch trimmed := strings.TrimSpace(line); {
 		case len(sample) == 0 && separatorLine.MatchString(line):
 			separator, line = rune(separatorLine.FindStringSubmatch(line)[1][0]), ""
 		case isComment(trimmed):
-			if line = ""; len(sample) == 0 {
-				above = append(above, strings.TrimLeft(trimmed, "# "))
-			}
+			line, remarks = "", append(remarks, record{number, []string{strings.TrimLeft(trimmed, "# ")}})
 		case trimmed != "" && len(sample) < sampleRows:
 			sample = append(sample, line)
 		}
@@ -55,9 +56,10 @@ func splitText(text string) (records, comments []record, separator rune, err err
 	if separator == 0 {
 		separator = findSeparator(sample)
 	}
-	for _, comment := range above {
-		found, _ := split(comment, separator) // A comment may hold any quotes.
-		comments = append(comments, found...)
+	for _, remark := range remarks {
+		if found, _ := split(remark.fields[0], separator); len(found) > 0 { // A comment may hold any quotes.
+			comments = append(comments, record{remark.line, found[0].fields})
+		}
 	}
 	records, err = split(kept.String(), separator)
 	return records, comments, separator, err
@@ -87,8 +89,8 @@ func split(text string, separator rune) ([]record, error) {
 			fields[j] = strings.TrimSpace(fields[j])
 		}
 		if separator == blanks {
-			if end := slices.IndexFunc(fields, isComment); end >= 0 {
-				fields = fields[:end]
+			if end := slices.IndexFunc(fields[1:], isComment); end >= 0 { // A first cell with # was in quotes.
+				fields = fields[:end+1]
 			}
 			fields = fields[:filled(fields)]
 		}

@@ -52,7 +52,7 @@ type cells interface {
 	place(row int) string
 }
 
-var errNotNumber = errors.New("is not a number; correct it, or leave its column out")
+var errNotNumber = errors.New("is not a number; write it with no unit or symbol, or leave its column out with --ignore")
 
 // Read reads a file, or for "-" standard input.
 func Read(path string, header Header) (*Table, error) {

@@ -66,6 +66,7 @@ func TestHeaders(t *testing.T) {
 	}{
 		{"1,a\n2,b\n", HeaderAuto, "1[1 2] 2[a b]"},
 		{"1,5;e\u0301;a\u00a0 b\n", HeaderAuto, "1[1.5] 2[é] 3[a b]"},
+		{"k x\n\"#a\" 1\nb 2\n", HeaderAuto, "k[#a b] x[1 2]"},
 		{"x\n1\n2\n", HeaderAuto, "x[1 2]"},
 		{"x,y\n1,2\n", HeaderAuto, "x[1] y[2]"},
 		{"0,1\n0.5,2\n", HeaderYes, "0[0.5] 1[2]"},
@@ -101,6 +102,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"x;y\n1.250;0,5\n0.5;4\n":       "thousands separator",
 		"0,1,label\n0.5,2,a\n0.1,3,b\n": "--header yes or --header no",
 		"x,k\n1,caf\xe9\n":              "UTF-8",
+		"k,x\na,1\n#b,2\nc,3\n":         "row 3 starts with # but may be data",
 		"x,y\n":                         "no rows",
 		"\n# nothing\n":                 "no rows",
 	} {

@@ -63,12 +63,16 @@ func parseText(data []byte, header Header) (*Table, error) {
 		return nil, errors.New("it has no rows")
 	}
 	shape := newShape(records)
-	names, records, err := shape.cutHeader(records, comments, header)
+	above := slices.DeleteFunc(slices.Clone(comments), func(r record) bool { return r.line > records[0].line })
+	names, records, err := shape.cutHeader(records, above, header)
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(comments, shape.mayBeLabeled); i >= 0 {
+		return nil, fmt.Errorf("row %d starts with # but may be data; put quotes round its first cell, or remove the row", comments[i].line)
+	}
 	if len(records) == 0 {
-		return nil, errors.New("it has names but no rows of data")
+		return nil, errors.New("it has names but no rows of data; a row that starts with # is a comment, unless that cell is in quotes")
 	}
 	width, wanted := shape.width, "most have"
 	if names != nil {
@@ -159,6 +163,12 @@ func (s shape) count(r record) (numbers, words, columns int) {
 		}
 	}
 	return numbers, words, columns
+}
+
+// mayBeLabeled reports whether a comment would pass for a row whose first cell is text, such as #ff0000.
+func (s shape) mayBeLabeled(r record) bool {
+	numbers, _, columns := s.count(r)
+	return !s.numeric[0] && len(r.fields) == s.width && numbers == columns && columns > 0
 }
 
 // namesColumns reports whether a record has words, and only words, over the numbers.

@@ -265,6 +265,9 @@ func (e *Explorer) Progress() sampler.Progress {
 		depth := (e.BestLogLike - e.level()) / (1 - math.Pow(n, -2/d))
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
 		progress.CallsLeft = int(min(shrinkage*n/e.efficiency(), 1e12))
+		// While the best point holds most of the evidence, the peak above it is unknown.
+		share := math.Exp(e.BestLogLike+e.LogVolume-progress.Evidence.LogEvidence) / float64(e.live())
+		progress.Evidence.Error += share * (e.level() + depth - e.BestLogLike)
 	}
 	if e.Walked() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
 		progress.Notice = fmt.Sprintf("the run will probably need more than the %d calls that it can hold in memory, and be cut "+

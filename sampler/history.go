@@ -20,6 +20,8 @@ type History struct {
 	// appends a point's row before it tells the sampler.
 	Derived      []float64
 	DerivedCount int
+	// Gradient is that of ln L at the point being told, if the owner knows it.
+	Gradient []float64
 }
 
 // Asked is the number of points asked for.

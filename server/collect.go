@@ -148,6 +148,11 @@ func (c *collector) take() error {
 	}
 	c.evaluations = toEvaluations(c.evaluations[:0], &c.batch, c.inbox.shape.Derived)
 	c.inbox.locate(c.evaluations)
+	for i, gradient := range c.batch.Gradients {
+		if e := &c.evaluations[i]; gradient != nil {
+			e.Gradient = c.file.Params.CubeGradient(e.Point, gradient)
+		}
+	}
 	if len(c.batch.Failures) > 0 {
 		if stop := c.handleFailures(); stop != nil {
 			err = stop

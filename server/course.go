@@ -41,14 +41,14 @@ func restore(run *store.Run) (*course, error) {
 // steps counts the asks and tells so far, and so names a moment in any run.
 func (c *course) steps() int { return c.history.Asked() + c.history.Told() }
 
-func (c *course) tell(logLike float64, derived []float64, message string) {
+func (c *course) tell(logLike float64, derived []float64, x extra) {
 	if math.IsNaN(logLike) {
 		c.failed++
-		c.messages[c.history.Told()] = message
+		c.messages[c.history.Told()] = x.message
 	} else if math.IsInf(logLike, -1) {
 		c.excluded++
 	}
-	c.history.Derived = append(c.history.Derived, derived...)
+	c.history.Derived, c.history.Gradient = append(c.history.Derived, derived...), x.gradient
 	c.sampler.Tell(logLike)
 }
 
@@ -60,7 +60,7 @@ func (c *course) tellStored(ahead map[int]store.Evaluation) bool {
 		return false
 	}
 	delete(ahead, number)
-	c.tell(e.LogLike, e.Derived, e.Message)
+	c.tell(e.LogLike, e.Derived, extra{e.Message, e.Gradient})
 	return true
 }
 

@@ -198,7 +198,7 @@ func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Ti
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
 		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe,
-		Dear: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
+		Gradients: d.file.MethodConfig().UsesGradients(), Dear: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {
 		session.Drain(deadline)

@@ -17,7 +17,13 @@ type inbox struct {
 	first, next int       // The ring holds the numbers from first up to next.
 	rows        []float64 // Point, logLike, derived values.
 	arrived     []bool    // Its length is a power of two.
-	messages    []string
+	extras      []extra
+}
+
+// extra is what few answers have.
+type extra struct {
+	message  string
+	gradient []float64
 }
 
 func newInbox(shape store.Shape) *inbox {
@@ -49,14 +55,14 @@ func (b *inbox) expect(first int, points []float64) {
 }
 
 func (b *inbox) grow() {
-	old := inbox{shape: b.shape, rows: b.rows, arrived: b.arrived, messages: b.messages}
+	old := inbox{shape: b.shape, rows: b.rows, arrived: b.arrived, extras: b.extras}
 	size := max(16, 2*len(b.arrived))
-	b.rows, b.arrived, b.messages = make([]float64, size*b.width()), make([]bool, size), make([]string, size)
+	b.rows, b.arrived, b.extras = make([]float64, size*b.width()), make([]bool, size), make([]extra, size)
 	for number := b.first; number < b.next; number++ {
 		from, source := old.slot(number)
 		to, row := b.slot(number)
 		copy(row, source)
-		b.arrived[to], b.messages[to] = old.arrived[from], old.messages[from]
+		b.arrived[to], b.extras[to] = old.arrived[from], old.extras[from]
 	}
 }
 
@@ -80,7 +86,7 @@ func (b *inbox) deliver(evaluations ...store.Evaluation) {
 		index, row := b.slot(e.Number)
 		row[b.shape.Dimensions] = e.LogLike
 		copy(row[b.shape.Dimensions+1:], e.Derived)
-		b.arrived[index], b.messages[index] = true, e.Message
+		b.arrived[index], b.extras[index] = true, extra{e.Message, e.Gradient}
 		if e.Number == b.first {
 			b.wake()
 		}
@@ -96,16 +102,16 @@ func (b *inbox) wake() {
 
 // answers are consecutive, from the oldest pending point on.
 type answers struct {
-	values   []float64 // For each, logLike and the derived values.
-	messages []string
-	used     int
+	values []float64 // For each, logLike and the derived values.
+	extras []extra
+	used   int
 }
 
 // take replaces dst with the answers that have no unanswered point before them.
 func (b *inbox) take(dst *answers) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	*dst = answers{values: dst.values[:0], messages: dst.messages[:0]}
+	*dst = answers{values: dst.values[:0], extras: dst.extras[:0]}
 	for ; b.first < b.next; b.first++ {
 		index, row := b.slot(b.first)
 		if !b.arrived[index] {
@@ -113,6 +119,6 @@ func (b *inbox) take(dst *answers) {
 		}
 		b.arrived[index] = false
 		dst.values = append(dst.values, row[b.shape.Dimensions:]...)
-		dst.messages = append(dst.messages, b.messages[index])
+		dst.extras = append(dst.extras, b.extras[index])
 	}
 }

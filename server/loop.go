@@ -155,13 +155,13 @@ func (l *loop) sample(ctx context.Context) error {
 
 func (l *loop) tellNext() bool {
 	a := &l.answers
-	if a.used == len(a.messages) {
-		if l.inbox.take(a); len(a.messages) == 0 {
+	if a.used == len(a.extras) {
+		if l.inbox.take(a); len(a.extras) == 0 {
 			return false
 		}
 	}
 	row := a.values[a.used*(1+l.history.DerivedCount):][:1+l.history.DerivedCount]
-	l.tell(row[0], row[1:], a.messages[a.used])
+	l.tell(row[0], row[1:], a.extras[a.used])
 	a.used++
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -90,7 +91,10 @@ func (x *exchange) run() (*pb.EvaluateResponse, error) {
 	guess := x.group.params
 	x.group.mu.Unlock()
 	x.mu.Lock()
-	x.batch, x.derived, x.first = response, derived, x.answers == 0
+	x.batch, x.derived, x.slopes, x.first = response, derived, 0, x.answers == 0
+	if x.request.WantsGradients {
+		x.slopes, response.Gradients = len(x.request.Parameters), slices.Repeat([]float64{math.NaN()}, len(x.request.Points))
+	}
 	if !x.first {
 		x.begun, x.progress, x.tail = x.asked, x.asked, x.tail[:0]
 	}
@@ -326,6 +330,9 @@ func (x *exchange) conclude(response *pb.EvaluateResponse) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	response.Seconds = took.Seconds()
+	for gradient := range slices.Chunk(response.Gradients, len(x.request.Parameters)) {
+		worker.RestoreOrder(gradient, x.order)
+	}
 	// In a larger batch, nobody knows which point the output is about.
 	if len(x.request.Numbers) == 1 && len(response.Errors) == 1 {
 		response.Errors[0].Message = worker.Printable(response.Errors[0].Message + x.tail.quote())

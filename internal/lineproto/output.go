@@ -2,6 +2,7 @@ package lineproto
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,8 @@ type output struct {
 
 	batch    *pb.EvaluateResponse
 	derived  int
+	slopes   int       // The length of a gradient, or 0 if none is wanted.
+	badSlope error     // Of the answer that comes next.
 	expected int       // Answers that the requests written so far call for.
 	answers  int       // Over the life of the process.
 	progress time.Time // When the call under way began.
@@ -135,6 +138,10 @@ func (o *output) line(line []byte) {
 	}
 	switch mark {
 	case chatter:
+	case markGradient:
+		if o.slopes > 0 && o.answers < o.expected {
+			o.badSlope = parseGradient(after, o.batch.Gradients[len(o.batch.LogLikes)*o.slopes:][:o.slopes])
+		}
 	case markParams:
 		o.params = strings.Fields(strings.ToValidUTF8(string(after), "?"))
 	case markID:
@@ -159,12 +166,12 @@ func (o *output) answer(mark marker, text []byte) {
 		if message = worker.Printable(strings.TrimPrefix(string(text), ":")); message == "" {
 			message = "the program answered @error"
 		}
-	} else if value, err := parseAnswer(text, o.batch.Derived[index*o.derived:][:o.derived]); err != nil {
-		message = err.Error()
+	} else if value, err := parseAnswer(text, o.batch.Derived[index*o.derived:][:o.derived]); err != nil || o.badSlope != nil {
+		message = cmp.Or(err, o.badSlope).Error()
 	} else if logLike = value; math.IsNaN(value) || math.IsInf(value, 1) {
 		message = fmt.Sprintf("the likelihood returned %v", value)
 	}
-	o.batch.LogLikes = append(o.batch.LogLikes, logLike)
+	o.batch.LogLikes, o.badSlope = append(o.batch.LogLikes, logLike), nil
 	if message != "" {
 		o.batch.Errors = append(o.batch.Errors, &pb.PointError{Index: uint32(index), Message: message})
 	}

@@ -18,6 +18,7 @@ type marker int
 const (
 	chatter marker = iota
 	markLogLike
+	markGradient
 	markError
 	markParams
 	markID
@@ -26,10 +27,10 @@ const (
 )
 
 var markerWords = [...]string{
-	markLogLike: "lnL", markError: "error", markParams: "params", markID: "id", markPacked: "packed", markReady: "ready",
+	markLogLike: "lnL", markGradient: "grad", markError: "error", markParams: "params", markID: "id", markPacked: "packed", markReady: "ready",
 }
 
-// findMarker splits a line at its first marker. Only answers are markers once the
+// findMarker splits a line at its first marker. Only answers and gradients are markers once the
 // program has given one.
 func findMarker(line []byte, answered bool) (before []byte, mark marker, after []byte) {
 	last := markReady
@@ -58,7 +59,7 @@ func endsMarker(mark marker, rest []byte) bool {
 	}
 	c := rest[0]
 	switch mark {
-	case markLogLike: // A Fortran field may leave no room for a blank.
+	case markLogLike, markGradient: // A Fortran field may leave no room for a blank.
 		return c != '_' && (c|0x20 < 'a' || c|0x20 > 'z')
 	case markError:
 		return c == ':'
@@ -104,6 +105,21 @@ func parseAnswer(text []byte, derived []float64) (float64, error) {
 			"@lnL"+string(text), count-1, len(derived))
 	}
 	return logLike, nil
+}
+
+// parseGradient reads what follows "@grad".
+func parseGradient(text []byte, gradient []float64) error {
+	fields := bytes.Fields(text)
+	if len(fields) != len(gradient) {
+		return fmt.Errorf("@grad has %d values, but a point has %d; give one for each, fixed parameters too", len(fields), len(gradient))
+	}
+	for i, field := range fields {
+		var ok bool
+		if gradient[i], ok = parseNumber(field); !ok {
+			return fmt.Errorf("%.40q is not a number, after @grad", field)
+		}
+	}
+	return nil
 }
 
 // parseNumber reads what C, Python, Julia and Fortran print. A value too large

@@ -3,8 +3,8 @@
 //
 // A frame is two little-endian uint32, the length of a JSON header and a count of
 // values, followed by the header and by the values as little-endian float64. A
-// request's values are its points. An answer's are ln L of each point, and then
-// the derived values of each.
+// request's values are its points. An answer's are ln L of each point, then the
+// derived values of each, and then any gradients.
 package packed
 
 import (
@@ -27,6 +27,7 @@ type requestHeader struct {
 	Slot       uint32   `json:"slot"`
 	Parameters []string `json:"parameters"`
 	Derived    uint32   `json:"derived"`
+	Gradients  bool     `json:"gradients,omitempty"`
 }
 
 type answerHeader struct {
@@ -44,7 +45,7 @@ type answerHeader struct {
 
 // AppendRequest appends the frame of a request.
 func AppendRequest(dst []byte, request *pb.EvaluateRequest) []byte {
-	header, _ := json.Marshal(requestHeader{request.Slot, request.Parameters, request.DerivedCount}) // It holds nothing that can fail.
+	header, _ := json.Marshal(requestHeader{request.Slot, request.Parameters, request.DerivedCount, request.WantsGradients}) // It cannot fail.
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(header)))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(request.Points)))
 	dst = append(dst, header...)
@@ -92,16 +93,17 @@ func ParseAnswer(frame []byte) (*Answer, error) {
 // Response pairs the answer with its request.
 func (a *Answer) Response(request *pb.EvaluateRequest) *pb.EvaluateResponse {
 	count := len(request.Numbers)
-	switch want := count * (1 + int(request.DerivedCount)); {
+	want := count * (1 + int(request.DerivedCount))
+	switch sloped := request.WantsGradients && len(a.values) == want+len(request.Points); {
 	case a.header.Refused != "":
 		return worker.Fault(pb.Fault_KIND_REFUSED, "%s", a.header.Refused)
 	case a.header.Crashed != "":
 		return worker.Fault(pb.Fault_KIND_CRASHED, "%s", a.header.Crashed)
-	case len(a.values) != want:
+	case len(a.values) != want && !sloped:
 		return worker.Fault(pb.Fault_KIND_CRASHED, "the answer to %d points has %d values, not %d", count, len(a.values), want)
 	}
 	response := &pb.EvaluateResponse{
-		LogLikes: a.values[:count:count], Derived: a.values[count:],
+		LogLikes: a.values[:count:count], Derived: a.values[count:want], Gradients: a.values[want:],
 		Seconds: a.header.Seconds, Identity: worker.Printable(a.header.Identity),
 	}
 	for _, failure := range a.header.Errors {

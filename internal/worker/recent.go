@@ -171,7 +171,9 @@ func (r *recent) forget(c *call) {
 	}
 }
 
-func (c *call) size() int { return len(c.response.LogLikes) + len(c.response.Derived) }
+func (c *call) size() int {
+	return len(c.response.LogLikes) + len(c.response.Derived) + len(c.response.Gradients)
+}
 
 // wait returns when every call has ended. The worker's context has to end first.
 func (r *recent) wait() {

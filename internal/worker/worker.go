@@ -107,6 +107,13 @@ func AppendInOrder(dst, point []float64, order []int) []float64 {
 	return dst
 }
 
+// RestoreOrder undoes AppendInOrder, in place, for the values of one point.
+func RestoreOrder(values []float64, order []int) {
+	for i, value := range slices.Clone(values[:len(order)]) {
+		values[order[i]] = value
+	}
+}
+
 // Printable makes a likelihood's words safe for a terminal and a protobuf string.
 // Of a long text it keeps both ends, since a traceback may have its cause at either.
 func Printable(text string) string {

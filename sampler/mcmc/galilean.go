@@ -9,7 +9,8 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
-// The kinds of Galilean flight.
+// The kinds of Galilean flight. Each takes the normal from the likelihood's own
+// gradient where there is one.
 const (
 	// glide is slow enough to go straight half the time. Reflections alone keep a
 	// point at nearly the same likelihood.
@@ -50,7 +51,7 @@ type Flight struct {
 	Velocity []float64
 	Corner   []float64 // Where it is reflected.
 	LogLike  float64   // The value there.
-	Slopes   []float64 // The finite differences there, so far.
+	Slopes   []float64 // The gradient there, or the finite differences so far.
 	Squared  float64   // The velocity's whitened length, squared.
 }
 
@@ -98,7 +99,7 @@ func (w *Walker) nextInFlight(plan *WalkPlan) bool {
 		case w.cell(plan, w.Trial) == w.Frame:
 			return true
 		default:
-			w.tellFlight(plan, math.Inf(-1))
+			w.tellFlight(plan, math.Inf(-1), nil)
 		}
 	}
 	return false
@@ -147,7 +148,7 @@ func (w *Walker) turnBack() {
 }
 
 // tellFlight reports whether the walker moves to Trial.
-func (w *Walker) tellFlight(plan *WalkPlan, logLike float64) bool {
+func (w *Walker) tellFlight(plan *WalkPlan, logLike float64, gradient []float64) bool {
 	f, tally := &w.Flight, &w.Kinds[w.Kind]
 	switch {
 	case f.Waiting == probing:
@@ -166,15 +167,15 @@ func (w *Walker) tellFlight(plan *WalkPlan, logLike float64) bool {
 	case f.Waiting == reflected:
 		w.turnBack()
 	default:
-		f.Corner, f.LogLike, f.Slopes, f.Waiting = append(f.Corner[:0], w.Trial...), logLike, f.Slopes[:0], probing
-		if w.Kind != probedBounce || !(logLike > math.Inf(-1)) {
+		f.Corner, f.LogLike, f.Slopes, f.Waiting = append(f.Corner[:0], w.Trial...), logLike, append(f.Slopes[:0], gradient...), probing
+		if w.Kind != probedBounce || gradient != nil || !(logLike > math.Inf(-1)) {
 			w.reflect(plan)
 		}
 	}
 	return false
 }
 
-// reflect turns the velocity at the corner: by the finite differences if they
+// reflect turns the velocity at the corner: by the slopes if they
 // give a direction, and otherwise by the frame's ellipsoid.
 func (w *Walker) reflect(plan *WalkPlan) {
 	f, frame := &w.Flight, &plan.Frames[w.Frame]

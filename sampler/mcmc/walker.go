@@ -98,8 +98,9 @@ func (w *Walker) Next(plan *WalkPlan, history *sampler.History) bool {
 	}
 }
 
-// Tell takes the value at Trial. A failed call, NaN, counts as outside.
-func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64) {
+// Tell takes the value at Trial, and the gradient there or nil. A failed call,
+// NaN, counts as outside.
+func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []float64) {
 	inside := logLike > w.Level
 	switch {
 	case w.Replaying:
@@ -108,7 +109,7 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64) {
 		}
 	case w.Jumping:
 	case plan.Galilean:
-		inside = w.tellFlight(plan, logLike)
+		inside = w.tellFlight(plan, logLike, gradient)
 	default:
 		w.tellSlice(inside)
 	}

@@ -53,7 +53,7 @@ func startAt(plan *WalkPlan, history *sampler.History, u []float64, moves int, s
 
 func finish(plan *WalkPlan, history *sampler.History, w *Walker) {
 	for w.Next(plan, history) {
-		w.Tell(plan, -1, crescents(w.Trial))
+		w.Tell(plan, -1, crescents(w.Trial), nil)
 	}
 }
 
@@ -69,7 +69,13 @@ func TestGalileanMoveIsReversible(t *testing.T) {
 		copy(w.Direction, velocity)
 		move := func() {
 			w.Left = 1
-			finish(&plan, history, w)
+			for w.Next(&plan, history) {
+				var gradient []float64
+				if i%3 == 0 { // Any function of the place will do.
+					gradient = []float64{math.Sin(2 * math.Pi * w.Trial[0]), math.Cos(2 * math.Pi * w.Trial[1]), 1}
+				}
+				w.Tell(&plan, -1, crescents(w.Trial), gradient)
+			}
 		}
 		move()
 		switch {

@@ -68,6 +68,9 @@ func (c Config) Emulates() bool {
 	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && suited
 }
 
+// UsesGradients reports whether the likelihood's own gradients would save calls.
+func (c Config) UsesGradients() bool { return c.draws() == nested.Galilean }
+
 // MultiNest holds the settings of ellipsoidal nested sampling. Zero values are
 // chosen from the dimension and the goal.
 type MultiNest struct {

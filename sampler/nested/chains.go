@@ -200,7 +200,7 @@ func (e *Explorer) startChain() {
 	ready := w.Next(plan, e.history)
 	if ready && e.inProcess != nil {
 		for ; ready; ready = w.Next(plan, e.history) {
-			w.Tell(plan, -1, e.inProcess(w.Trial))
+			w.Tell(plan, -1, e.inProcess(w.Trial), nil)
 			chain.Calls++
 		}
 		c.InProcess += chain.Calls
@@ -222,7 +222,7 @@ func (e *Explorer) tellChain(number int, logLike float64) {
 	}
 	chain := &c.Under[serial-c.Merged]
 	chain.Calls++
-	chain.Walker.Tell(c.plan(chain), number, logLike)
+	chain.Walker.Tell(c.plan(chain), number, logLike, e.history.Gradient)
 	if chain.Finished = !chain.Walker.Next(c.plan(chain), e.history); !chain.Finished {
 		c.Ready = append(c.Ready, serial)
 	}

@@ -125,6 +125,15 @@ func (s *Space) Inputs(dst, unitCube []float64) []float64 {
 	return dst
 }
 
+// CubeGradient turns a gradient by the inputs into one by the unit cube.
+func (s *Space) CubeGradient(unitCube, byInputs []float64) []float64 {
+	gradient := make([]float64, len(s.laws))
+	for i, position := range s.positions {
+		gradient[i] = byInputs[position] / s.Density(i, s.laws[i].quantile(unitCube[i]))
+	}
+	return gradient
+}
+
 // LogDensity is the log of the normalised prior at the sampled values, or -Inf
 // outside it. An integer parameter contributes its probability, and a mapped one,
 // whose density is unknown, nothing.

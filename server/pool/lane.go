@@ -206,7 +206,7 @@ func (s *Session) afterRelease() {
 func (l *lane) request(s *Session, points int) *pb.EvaluateRequest {
 	request := &pb.EvaluateRequest{
 		RunId: s.run.ID, Parameters: s.run.Inputs, DerivedCount: uint32(s.run.Derived),
-		TimeoutSeconds: s.run.Timeout.Seconds(), Slot: l.process.slot, Probe: s.aside, Fresh: s.aside,
+		TimeoutSeconds: s.run.Timeout.Seconds(), Slot: l.process.slot, Probe: s.aside, Fresh: s.aside, WantsGradients: s.run.Gradients,
 		Numbers: make([]uint64, 0, points), Points: make([]float64, 0, points*len(s.run.Inputs)),
 	}
 	if names := l.member.description.Parameters; len(names) > 0 {

@@ -3,6 +3,7 @@ package pool
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,6 +51,12 @@ func checked(request *pb.EvaluateRequest, response *pb.EvaluateResponse) *pb.Eva
 	}
 	if len(clean.Derived) != count*derived && (len(clean.Derived) > 0 || best(clean.LogLikes) >= 0) {
 		return crash("the worker gave %d derived values for %d points, but the run has %d derived parameters", len(clean.Derived), count, derived)
+	}
+	if request.WantsGradients {
+		clean.Gradients = response.Gradients
+	}
+	if len(clean.Gradients) > 0 && len(clean.Gradients) != len(request.Points) {
+		return crash("the worker gave %d derivatives for %d points of %d parameters", len(clean.Gradients), count, len(request.Parameters))
 	}
 	return clean
 }
@@ -99,6 +106,11 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 		case e == nil: // Another copy was first.
 		case allowed(logLike):
 			s.answer(e, logLike, response.Derived[i*s.run.Derived:][:s.run.Derived])
+			if width := len(s.run.Inputs); len(response.Gradients) > 0 && !math.IsNaN(response.Gradients[i*width]) {
+				gradient := slices.Clone(response.Gradients[i*width:][:width])
+				worker.RestoreOrder(gradient, s.seat(l).order)
+				s.answers.Gradients[len(s.answers.Gradients)-1] = gradient
+			}
 		case logLike <= excludedBelow:
 			s.answer(e, math.Inf(-1), nil)
 		case messages[i] != "":
@@ -116,6 +128,9 @@ func (s *Session) answer(e *entry, logLike float64, derived []float64) {
 	s.answers.Derived = append(s.answers.Derived, derived...)
 	for range s.run.Derived - len(derived) {
 		s.answers.Derived = append(s.answers.Derived, math.NaN())
+	}
+	if s.run.Gradients {
+		s.answers.Gradients = append(s.answers.Gradients, nil)
 	}
 	s.queue.finish(e)
 }

@@ -26,6 +26,8 @@ type Run struct {
 	Inputs []string
 	// Derived is how many derived values come with each answer.
 	Derived int
+	// Gradients asks the workers for theirs.
+	Gradients bool
 	// Timeout limits one call, from when a worker begins it. Zero is no limit.
 	Timeout time.Duration
 	// Probe is the last Stats.Probe of a run that is resumed, and otherwise nil.
@@ -57,6 +59,8 @@ type Answers struct {
 	LogLikes []float64
 	// Derived holds Run.Derived values for each answer; NaN where there are none.
 	Derived []float64
+	// Gradients, if the run asked, has one by Run.Inputs, or nil, for each answer.
+	Gradients [][]float64
 	// Failures has an entry for each NaN in LogLikes, in the same order.
 	Failures []Failure
 	// Notices are for the user to see now: a worker that crashed, was lost or

@@ -191,10 +191,10 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 	point, values := row[:r.Shape.Dimensions], row[r.Shape.Dimensions:]
 	for len(in.rest) > 0 {
 		switch kind := in.bytes(1)[0]; kind {
-		case kindAnswer, kindFailure:
+		case kindAnswer, kindSloped, kindFailure:
 			e := Evaluation{Number: in.integer(), Point: point, Derived: values[1:]}
 			in.floats(point)
-			if kind == kindAnswer {
+			if kind != kindFailure {
 				in.floats(values)
 			} else {
 				e.Message = string(in.bytes(in.integer()))
@@ -202,7 +202,10 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 					values[i] = math.NaN()
 				}
 			}
-			e.LogLike = values[0]
+			if e.LogLike = values[0]; kind == kindSloped {
+				e.Gradient = make([]float64, len(point))
+				in.floats(e.Gradient)
+			}
 			r.place(e, afterSnapshot, found)
 		case kindWindow:
 			if change := (WindowChange{Step: in.integer(), Size: in.integer()}); afterSnapshot {

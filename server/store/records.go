@@ -11,6 +11,7 @@ import (
 const (
 	kindAnswer  = 'A' // number, point, logLike, derived values
 	kindFailure = 'F' // number, point, length of the message, message
+	kindSloped  = 'G' // as an answer, then the gradient
 	kindWindow  = 'W' // step, size
 	kindAbandon = 'X' // first number abandoned
 	kindTally   = 'T' // sent, abandoned, repeated
@@ -36,6 +37,8 @@ type Evaluation struct {
 	LogLike float64   // NaN if the call failed.
 	Derived []float64 // Not stored for a failed call.
 	Message string    // Why the call failed.
+	// Gradient is that of ln L in the unit cube, or nil.
+	Gradient []float64
 }
 
 // Failed reports whether the call failed.
@@ -82,8 +85,13 @@ func (b *buffer) evaluation(e *Evaluation) {
 		b.current = append(binary.AppendUvarint(b.current, uint64(len(e.Message))), e.Message...)
 		return
 	}
-	b.begin(kindAnswer, e.Number)
+	if e.Gradient == nil {
+		b.begin(kindAnswer, e.Number)
+	} else {
+		b.begin(kindSloped, e.Number)
+	}
 	b.current = appendFloats(appendFloats(appendFloats(b.current, e.Point...), e.LogLike), e.Derived...)
+	b.current = appendFloats(b.current, e.Gradient...)
 }
 
 // take empties the buffer, and returns its batches.

@@ -22,6 +22,7 @@ var (
 	crash  = flag.Float64("crash", 0, "the chance that a call exits")
 	hang   = flag.Float64("hang", 0, "the chance that a call never returns")
 	cured  = flag.Bool("cured", false, "calls that would fail succeed")
+	sloped = flag.Bool("gradient", false, "print the gradient of bowl")
 	record = flag.String("record", "", "a file to append each call's time and point to")
 	pids   = flag.String("pids", "", "a file to append the process id to")
 )
@@ -115,7 +116,9 @@ func main() {
 			fmt.Println("@error", err)
 			continue
 		}
-		values[0] += *offset
+		if values[0] += *offset; *sloped {
+			fmt.Println("@grad", -point[0], -point[1])
+		}
 		fmt.Println("@lnL", strings.Trim(fmt.Sprint(values), "[]"))
 	}
 }

@@ -20,6 +20,7 @@ class Request:
     parameters: list[str]
     derived: int  # How many values each point returns after ln L.
     points: Array
+    gradients: bool = False  # The run can use them.
 
 
 @dataclass
@@ -43,6 +44,6 @@ def read_requests(stream: IO[bytes]) -> Iterator[Request]:
                 return
             header = json.loads(body[:length])
             points = np.frombuffer(body, "<f8", offset=length).reshape(-1, len(header["parameters"]))
-            yield Request(header["slot"], header["parameters"], header["derived"], points)
+            yield Request(header["slot"], header["parameters"], header["derived"], points, header.get("gradients", False))
     except ConnectionError:
         return  # The server ended with an answer unread.

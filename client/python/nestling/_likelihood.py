@@ -42,6 +42,7 @@ class _Batch:
     call: Callable[[Array], Any]
     log_likes: Array
     returned: Array  # For each point, the mapped values and then the derived ones.
+    gradients: Array | None = None
     errors: list[dict[str, Any]] = field(default_factory=list)
     exception: bytes | None = None
 
@@ -80,6 +81,8 @@ class Likelihood:
             return Answer({"slot": request.slot, "refused": str(error)})
         values = np.full(count * (1 + request.derived), np.nan)
         batch = _Batch(names, call, values[:count], values[count:].reshape(count, request.derived))
+        if self.gradient and request.gradients and self.mapping is None:  # A mapping's own slope is unknown.
+            batch.gradients = np.full(points.shape, np.nan)
         try:
             self._compute(batch, points, 0)
             seconds = time.perf_counter() - started
@@ -93,6 +96,8 @@ class Likelihood:
             "identity": self.identity,
             "errors": batch.errors,
         }
+        if batch.gradients is not None:
+            values = np.append(values, batch.gradients[:, [names.index(name) for name in request.parameters]])
         return Answer(header, values, batch.exception)
 
     def _caller(self, names: list[str]) -> Callable[[Array], Any]:
@@ -115,7 +120,7 @@ class Likelihood:
                 points = self.mapping(points)
                 batch.returned[rows, :mapped] = points[:, self.mapped]
             if self.vectorized:
-                batch.log_likes[rows] = self._unpack(batch.call(points), batch.returned[rows, mapped:], len(batch.names))
+                batch.log_likes[rows] = self._unpack(batch.call(points), batch, rows)
                 return
         except (Exception, SystemExit) as error:
             if len(inputs) == 1:
@@ -127,12 +132,12 @@ class Likelihood:
             self._compute(batch, inputs[:half], first)
             self._compute(batch, inputs[half:], first + half)
             return
-        call, log_likes, derived = batch.call, batch.log_likes, batch.returned[:, mapped:]
-        bare = derived.size == 0 and not self.gradient
+        call, log_likes = batch.call, batch.log_likes
+        bare = batch.returned.shape[1] == mapped and not self.gradient
         for i, point in enumerate(points, first):
             try:
                 value = call(point)
-                log_likes[i] = value if bare and isinstance(value, float) else self._unpack(value, derived[i], len(point))
+                log_likes[i] = value if bare and isinstance(value, float) else self._unpack(value, batch, i)
             except (Exception, SystemExit) as error:
                 self._fail(batch, i, error)
 
@@ -176,8 +181,9 @@ class Likelihood:
                 )
         self._checked_rows = len(inputs)
 
-    def _unpack(self, value: Any, derived: Array, inputs: int) -> Array:
-        """Returns ln L and fills derived, for one point or for a batch."""
+    def _unpack(self, value: Any, batch: _Batch, rows: int | slice) -> Array:
+        """Returns ln L and fills in the rest, for one point or for several."""
+        derived, inputs = batch.returned[rows, len(self.mapped) :], len(batch.names)
         shape, count = derived.shape[:-1], derived.shape[-1]
         if value is None:
             raise TypeError("the likelihood returned None; it has to return ln L")
@@ -190,9 +196,11 @@ class Likelihood:
             raise _WrongLength(f"the likelihood returned ln L of the shape {log_like.shape}; it has to return {remedy}")
         log_like = log_like.reshape(shape)
         if (rest or count or self.gradient) and (log_like > EXCLUDED).any():
-            # No method uses the gradient, and an answer has no place for it.
-            if self.gradient and (not rest or np.size(rest.pop()) != log_like.size * inputs):
-                raise TypeError(f"with gradient=True, the likelihood has to return {inputs} derivatives last, after ln L")
+            if self.gradient:
+                if not rest or np.size(given := rest.pop()) != log_like.size * inputs:
+                    raise TypeError(f"with gradient=True, the likelihood has to return {inputs} derivatives last, after ln L")
+                if batch.gradients is not None:
+                    batch.gradients[rows] = _by_point(given, shape, inputs).reshape(*shape, inputs)
             if rest or count:
                 derived[...] = self._derived(rest, shape, count)
         return log_like
@@ -203,9 +211,7 @@ class Likelihood:
             if missing := [name for name in self.derived if name not in given]:
                 raise TypeError(f"the likelihood returned no value for the derived parameter {missing[0]!r}")
             given = [given[name] for name in self.derived or given]
-        values = np.asarray(given, float)
-        if shape and isinstance(given, list | tuple) and values.shape == (count, *shape):
-            values = values.T  # One array for each parameter.
+        values = _by_point(given, shape, count)
         if values.size != math.prod(shape) * count or values.ndim == 2 and shape and values.shape != (*shape, count):
             raise TypeError(
                 f"the likelihood returned derived values of the shape {values.shape}, where the run expects {(*shape, count)}; "
@@ -229,6 +235,12 @@ class Likelihood:
             {"index": index, "message": message if len(message) < 8000 else f"{message[:4000]}\n{message[-4000:]}"}
         )
         batch.exception = batch.exception or pack_exception(error)
+
+
+def _by_point(given: Any, shape: tuple[int, ...], count: int) -> Array:
+    """Turns a list with one array for each parameter into rows."""
+    values = np.asarray(given, float)
+    return values.T if shape and isinstance(given, list | tuple) and values.shape == (count, *shape) else values
 
 
 def _spread(values: Array) -> Array:

@@ -116,3 +116,11 @@ def test_a_transform_for_one_point_is_not_given_a_batch():
 def test_a_narrow_prior_far_from_zero_has_its_own_identity():
     identities = {make_space(1, lambda u, width=width: 1126259462.4 + width * u).identity for width in (0.1, 0.2)}
     assert len(identities) == 2
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_gradients_follow_the_order_of_the_request(vectorized):
+    space = make_space({"x": (0, 9), "y": (0, 9)})
+    likelihood = Likelihood(lambda x, y: (x * x + 5 * y, [2 * x, 5 + 0 * y]), space, vectorized, gradient=True)
+    values = likelihood.answer(Request(0, ["y", "x"], 0, POINTS, gradients=True)).values
+    assert values.tolist() == [9, 31, 5, 4, 5, 8]

@@ -128,7 +128,7 @@ type DescribeResponse struct {
 	Parameters []string `protobuf:"bytes,2,rep,name=parameters,proto3" json:"parameters,omitempty"`
 	// How many batches the worker computes at once. Zero means one.
 	Slots uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
-	// Whether the likelihood has gradients. No method asks for them.
+	// Whether the likelihood has gradients. A run that wants them asks either way.
 	HasGradients bool `protobuf:"varint,4,opt,name=has_gradients,json=hasGradients,proto3" json:"has_gradients,omitempty"`
 	// A random name that the worker picks when it starts, by which it is known
 	// again on another connection. Optional.
@@ -246,9 +246,11 @@ type EvaluateRequest struct {
 	Fresh bool `protobuf:"varint,8,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	// Whether this call only checks that the likelihood is the run's. A probe is
 	// always fresh, and its number means nothing.
-	Probe         bool `protobuf:"varint,9,opt,name=probe,proto3" json:"probe,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Probe bool `protobuf:"varint,9,opt,name=probe,proto3" json:"probe,omitempty"`
+	// Whether the run can use gradients. A worker that has none ignores this.
+	WantsGradients bool `protobuf:"varint,10,opt,name=wants_gradients,json=wantsGradients,proto3" json:"wants_gradients,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *EvaluateRequest) Reset() {
@@ -344,6 +346,13 @@ func (x *EvaluateRequest) GetProbe() bool {
 	return false
 }
 
+func (x *EvaluateRequest) GetWantsGradients() bool {
+	if x != nil {
+		return x.WantsGradients
+	}
+	return false
+}
+
 // EvaluateResponse answers a whole batch, or says why it could not.
 type EvaluateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -363,7 +372,10 @@ type EvaluateResponse struct {
 	Identity string `protobuf:"bytes,6,opt,name=identity,proto3" json:"identity,omitempty"`
 	// Set to a new name each time the process behind the slot is replaced, so that
 	// the new one is probed.
-	Instance      string `protobuf:"bytes,7,opt,name=instance,proto3" json:"instance,omitempty"`
+	Instance string `protobuf:"bytes,7,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The derivatives of ln L, laid out as the request's points are, or nothing.
+	// NaN stands for a gradient that is not known.
+	Gradients     []float64 `protobuf:"fixed64,8,rep,packed,name=gradients,proto3" json:"gradients,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +457,13 @@ func (x *EvaluateResponse) GetInstance() string {
 		return x.Instance
 	}
 	return ""
+}
+
+func (x *EvaluateResponse) GetGradients() []float64 {
+	if x != nil {
+		return x.Gradients
+	}
+	return nil
 }
 
 // PointError is the failure of the likelihood at one point.
@@ -572,7 +591,7 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\rhas_gradients\x18\x04 \x01(\bR\fhasGradients\x12\x1a\n" +
 	"\binstance\x18\x05 \x01(\tR\binstance\x12)\n" +
 	"\x10enforces_timeout\x18\x06 \x01(\bR\x0fenforcesTimeout\x120\n" +
-	"\x04held\x18\a \x03(\v2\x1c.nestling.v1.EvaluateRequestR\x04held\"\x88\x02\n" +
+	"\x04held\x18\a \x03(\v2\x1c.nestling.v1.EvaluateRequestR\x04held\"\xb1\x02\n" +
 	"\x0fEvaluateRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x04R\anumbers\x12\x1e\n" +
@@ -584,7 +603,9 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\x0ftimeout_seconds\x18\x06 \x01(\x01R\x0etimeoutSeconds\x12\x12\n" +
 	"\x04slot\x18\a \x01(\rR\x04slot\x12\x14\n" +
 	"\x05fresh\x18\b \x01(\bR\x05fresh\x12\x14\n" +
-	"\x05probe\x18\t \x01(\bR\x05probe\"\xf6\x01\n" +
+	"\x05probe\x18\t \x01(\bR\x05probe\x12'\n" +
+	"\x0fwants_gradients\x18\n" +
+	" \x01(\bR\x0ewantsGradients\"\x94\x02\n" +
 	"\x10EvaluateResponse\x12\x1b\n" +
 	"\tlog_likes\x18\x01 \x03(\x01R\blogLikes\x12\x18\n" +
 	"\aderived\x18\x02 \x03(\x01R\aderived\x12/\n" +
@@ -592,7 +613,8 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\x05fault\x18\x04 \x01(\v2\x12.nestling.v1.FaultR\x05fault\x12\x18\n" +
 	"\aseconds\x18\x05 \x01(\x01R\aseconds\x12\x1a\n" +
 	"\bidentity\x18\x06 \x01(\tR\bidentity\x12\x1a\n" +
-	"\binstance\x18\a \x01(\tR\binstance\"<\n" +
+	"\binstance\x18\a \x01(\tR\binstance\x12\x1c\n" +
+	"\tgradients\x18\b \x03(\x01R\tgradients\"<\n" +
 	"\n" +
 	"PointError\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x18\n" +

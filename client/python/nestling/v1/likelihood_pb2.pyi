@@ -29,7 +29,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ..., held: _Optional[_Iterable[_Union[EvaluateRequest, _Mapping]]] = ...) -> None: ...
 
 class EvaluateRequest(_message.Message):
-    __slots__ = ("run_id", "numbers", "parameters", "points", "derived_count", "timeout_seconds", "slot", "fresh", "probe")
+    __slots__ = ("run_id", "numbers", "parameters", "points", "derived_count", "timeout_seconds", "slot", "fresh", "probe", "wants_gradients")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class EvaluateRequest(_message.Message):
     SLOT_FIELD_NUMBER: _ClassVar[int]
     FRESH_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
+    WANTS_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
     run_id: str
     numbers: _containers.RepeatedScalarFieldContainer[int]
     parameters: _containers.RepeatedScalarFieldContainer[str]
@@ -48,10 +49,11 @@ class EvaluateRequest(_message.Message):
     slot: int
     fresh: bool
     probe: bool
-    def __init__(self, run_id: _Optional[str] = ..., numbers: _Optional[_Iterable[int]] = ..., parameters: _Optional[_Iterable[str]] = ..., points: _Optional[_Iterable[float]] = ..., derived_count: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., slot: _Optional[int] = ..., fresh: bool = ..., probe: bool = ...) -> None: ...
+    wants_gradients: bool
+    def __init__(self, run_id: _Optional[str] = ..., numbers: _Optional[_Iterable[int]] = ..., parameters: _Optional[_Iterable[str]] = ..., points: _Optional[_Iterable[float]] = ..., derived_count: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., slot: _Optional[int] = ..., fresh: bool = ..., probe: bool = ..., wants_gradients: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ("log_likes", "derived", "errors", "fault", "seconds", "identity", "instance")
+    __slots__ = ("log_likes", "derived", "errors", "fault", "seconds", "identity", "instance", "gradients")
     LOG_LIKES_FIELD_NUMBER: _ClassVar[int]
     DERIVED_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +61,7 @@ class EvaluateResponse(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
+    GRADIENTS_FIELD_NUMBER: _ClassVar[int]
     log_likes: _containers.RepeatedScalarFieldContainer[float]
     derived: _containers.RepeatedScalarFieldContainer[float]
     errors: _containers.RepeatedCompositeFieldContainer[PointError]
@@ -66,7 +69,8 @@ class EvaluateResponse(_message.Message):
     seconds: float
     identity: str
     instance: str
-    def __init__(self, log_likes: _Optional[_Iterable[float]] = ..., derived: _Optional[_Iterable[float]] = ..., errors: _Optional[_Iterable[_Union[PointError, _Mapping]]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., seconds: _Optional[float] = ..., identity: _Optional[str] = ..., instance: _Optional[str] = ...) -> None: ...
+    gradients: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, log_likes: _Optional[_Iterable[float]] = ..., derived: _Optional[_Iterable[float]] = ..., errors: _Optional[_Iterable[_Union[PointError, _Mapping]]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., seconds: _Optional[float] = ..., identity: _Optional[str] = ..., instance: _Optional[str] = ..., gradients: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class PointError(_message.Message):
     __slots__ = ("index", "message")

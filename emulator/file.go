@@ -62,7 +62,8 @@ type Description struct {
 	Kind    string `json:"kind"`    // Write sets it.
 	Version string `json:"version"` // Of the nestling that trained it.
 	// Parameters is the run's list of parameters, with their priors.
-	Parameters json.RawMessage `json:"parameters"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Constraints []string        `json:"constraints,omitempty"` // On those priors.
 	// Sampled names the model's axes, and Derived its further outputs.
 	Sampled []string `json:"sampled"`
 	Derived []string `json:"derived"`

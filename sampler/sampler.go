@@ -44,6 +44,9 @@ type Axis struct {
 	// The prior has no lower or no upper bound, so the cube's face stands for
 	// an endless tail that float64 resolves only so far.
 	OpenBelow, OpenAbove bool
+	// Oversample, above 1, marks a parameter that is quick to change. It is how many
+	// values the quick ones get for each value of the others.
+	Oversample int
 }
 
 // Goal says when a run has its answer. It may change between resumes.
@@ -103,6 +106,17 @@ func PeriodicAxes(axes []Axis) []int {
 		}
 	}
 	return periodic
+}
+
+// QuickAxes returns the indices of the quick axes, and their oversampling, or 1.
+func QuickAxes(axes []Axis) (quick []int, oversample int) {
+	oversample = 1
+	for j, axis := range axes {
+		if axis.Oversample > 1 {
+			quick, oversample = append(quick, j), axis.Oversample
+		}
+	}
+	return quick, oversample
 }
 
 // Warp lists the axes that an emulator stretches: those of unbounded priors.

@@ -19,7 +19,7 @@ const worthEmulating = 100 * time.Millisecond
 // Forecast says roughly what a run of slow calls will take, and what gp would
 // take instead. It is empty if calls are quick.
 func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
-	if callTime < worthEmulating {
+	if callTime < worthEmulating || file.StartFrom != "" {
 		return ""
 	}
 	config, d := file.MethodConfig(), file.Params.Dimensions()

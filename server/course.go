@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/server/store"
@@ -19,15 +20,17 @@ type course struct {
 	messages map[int]string
 	failed   int
 	excluded int
+	cuts     cuts
 }
 
-func restore(run *store.Run) (*course, error) {
+func restore(run *store.Run, file *runfile.File) (*course, error) {
 	run.History.Derived, run.History.DerivedCount = run.Derived, run.Shape.Derived
 	s, err := method.Restore(run.Snapshot.State, run.History)
 	if err != nil {
 		return nil, fmt.Errorf("the stored sampler cannot be restored: %w", err)
 	}
 	c := &course{sampler: s, history: run.History, window: run.Snapshot.Window, messages: run.Messages}
+	c.cuts = cuts{allows: file.Allows(), history: c.history}
 	for _, logLike := range c.history.LogLikes {
 		if math.IsNaN(logLike) {
 			c.failed++
@@ -50,6 +53,11 @@ func (c *course) tell(logLike float64, derived []float64, x extra) {
 	}
 	c.history.Derived, c.history.Gradient = append(c.history.Derived, derived...), x.gradient
 	c.sampler.Tell(logLike)
+}
+
+// onlyFailures reports whether every call that has been told has failed.
+func (c *course) onlyFailures() bool {
+	return c.failed > 0 && c.failed+c.cuts.before(c.history.Told()) == c.history.Told()
 }
 
 // tellStored tells the oldest pending point, if ahead has its answer.

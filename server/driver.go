@@ -56,6 +56,7 @@ type Driver struct {
 	store  *store.Store
 	stored *store.Run // Nil for a new run.
 	legacy *Legacy    // Set for a new run that reuses an earlier one.
+	origin *Origin    // Set for a new run that starts from an earlier posterior.
 	inbox  *inbox
 	notice func(string)
 	gauge  gauge
@@ -69,6 +70,11 @@ type Driver struct {
 // Open prepares the run that file describes: the one stored in dir, or a new
 // one. It changes nothing that is stored.
 func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) {
+	return OpenFrom(ctx, dir, file, nil)
+}
+
+// OpenFrom is Open with what start_from names already read, unless origin is nil.
+func OpenFrom(ctx context.Context, dir string, file *runfile.File, origin *Origin) (*Driver, error) {
 	writer, err := store.Open(dir)
 	if err != nil {
 		return nil, err
@@ -85,13 +91,27 @@ func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) 
 	if config.Seed == nil {
 		config.Seed = new(uint64(mathrand.Uint32())) // Short enough to type, and exact in any JSON reader.
 	}
-	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config, Emulator: file.Path(file.Likelihood.Emulator)}
-	if d.legacy, err = ReadLegacy(ctx, file); err != nil {
+	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config, Folder: file.Folder}
+	if err := d.prepare(ctx, origin); err != nil {
 		return nil, errors.Join(err, writer.Close())
+	}
+	return d, nil
+}
+
+// prepare reads and computes what a new run needs only once.
+func (d *Driver) prepare(ctx context.Context, origin *Origin) (err error) {
+	if d.origin = origin; origin != nil {
+		d.manifest.Inherited = origin.Inherited
+	} else if d.origin, err = ReadOrigin(ctx, d.file); err != nil {
+		return err
+	}
+	if d.legacy, err = ReadLegacy(ctx, d.file); err != nil {
+		return err
 	} else if d.legacy != nil {
 		d.manifest.Probe = d.legacy.probe
 	}
-	return d, nil
+	d.manifest.Allowed, err = AllowedFraction(ctx, d.file)
+	return err
 }
 
 func shapeOf(file *runfile.File) store.Shape {
@@ -134,7 +154,7 @@ func (d *Driver) StoredCalls() int {
 	if d.stored == nil {
 		return 0
 	}
-	return d.stored.Tally.Sent + d.stored.Tally.Abandoned
+	return d.stored.Tally.Calls()
 }
 
 // StoredAnswers is how many of those calls have an answer. Call it before Run.
@@ -164,6 +184,9 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	if d.file.GP.Reuse != "" && !l.emulating {
 		d.notice("gp.reuse is ignored, since this run does not use gp")
 	}
+	if d.origin != nil {
+		d.notice(d.origin.String())
+	}
 	if d.stored != nil {
 		l.tally = d.stored.Tally
 	} else if d.legacy == nil {
@@ -171,7 +194,7 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 			return report.Run{}, err
 		}
 	}
-	d.gauge.start(l.tally)
+	d.gauge.start(l.tally, d.manifest.Allowed)
 	var err error
 	if l.session, err = d.openSession(workers, "", options.Deadline, options.Observer); err == nil {
 		defer l.session.Close()
@@ -197,7 +220,7 @@ func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Ti
 	defer d.mu.Unlock()
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
-		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe,
+		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe, Slow: d.file.Params.SlowInputs(),
 		Gradients: d.file.MethodConfig().UsesGradients(), Dear: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {
@@ -216,15 +239,17 @@ func (d *Driver) amend(change func(*manifest)) ([]byte, error) {
 
 // CheckSettings reports whether a sampler can be made from the file's settings.
 func CheckSettings(file *runfile.File) error {
-	_, err := newCourse(file, nil)
+	_, err := newCourse(file, nil, nil)
 	return err
 }
 
-func newCourse(file *runfile.File, known *sampler.History) (*course, error) {
+func newCourse(file *runfile.File, known *sampler.History, origin *Origin) (*course, error) {
 	shape := shapeOf(file)
 	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
 	config := file.MethodConfig()
-	config.GP.Known = known
+	if config.GP.Known = known; origin != nil {
+		config.Start = &origin.Start
+	}
 	if err := addGuide(&config, file); err != nil {
 		return nil, refusal{err}
 	}
@@ -232,5 +257,5 @@ func newCourse(file *runfile.File, known *sampler.History) (*course, error) {
 	if err != nil {
 		return nil, refusal{err}
 	}
-	return &course{sampler: s, history: history, messages: map[int]string{}}, nil
+	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: file.Allows(), history: history}}, nil
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/posterior"
@@ -14,6 +16,8 @@ import (
 // judgedSamples is how many samples an emulator's support is measured at.
 const judgedSamples = 1000
 
+const unchecked = "Whether this posterior lies where the emulator can be trusted was not checked: %v."
+
 // addGuide lets an emulator that stands beside a true likelihood answer for it.
 func addGuide(config *method.Config, file *runfile.File) error {
 	if file.Likelihood.Emulator == "" || file.Likelihood.OnEmulator() {
@@ -24,7 +28,10 @@ func addGuide(config *method.Config, file *runfile.File) error {
 	if err != nil {
 		return err
 	}
-	if config.Guide, err = standin.NewGuide(e, file.Params); err != nil {
+	if err = e.CheckConstraints(file.Constraints); err == nil {
+		config.Guide, err = standin.NewGuide(e, file.Params)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot use the emulator %s: %w", path, err)
 	}
 	return nil
@@ -33,7 +40,7 @@ func addGuide(config *method.Config, file *runfile.File) error {
 // qualify adds to an outcome what is known of the likelihood. With no true
 // likelihood behind it, a result is never converged.
 func (m *manifest) qualify(run report.Run) (report.Run, error) {
-	if m.Probe != nil {
+	if run = m.renormalize(run); m.Probe != nil {
 		run.Identity = m.Probe.Identity
 	}
 	if run.OnEmulator = run.OnEmulator || standin.IsEmulator(run.Identity); !run.OnEmulator || run.Result == nil {
@@ -42,47 +49,56 @@ func (m *manifest) qualify(run report.Run) (report.Run, error) {
 	if run.Status == Converged {
 		run.Status = Unverified
 	}
-	run.Warnings = append(run.Warnings, "The likelihood was a saved emulator. No true call backs this result, "+
+	run.Warnings = append(run.Warnings, "The likelihood, or a term of it, was a saved emulator. No true call backs this result, "+
 		"and the stated errors leave out the emulator's own.")
 	if len(run.Result.Samples) == 0 {
 		return run, nil
 	}
-	b, err := m.binding()
-	if err != nil {
-		run.Warnings = append(run.Warnings, fmt.Sprintf("Whether this posterior lies where the emulator can be trusted was not checked: %v.", err))
-		return run, nil
+	parts := emulatedParts(m.Config)
+	if len(parts) == 0 {
+		run.Warnings = append(run.Warnings, fmt.Sprintf(unchecked, "that takes its file as likelihood.emulator"))
 	}
-	support := b.Support(equallyWeighted(run))
-	if support.Unlearned > 0.5 && run.Status == Unverified {
-		return run, errors.New("the emulator has learned nothing within these priors, which leave out the posterior " +
-			"that it was trained on; run the true likelihood under them")
+	for _, part := range parts {
+		b, err := m.binding(part)
+		if err != nil {
+			run.Warnings = append(run.Warnings, fmt.Sprintf(unchecked, err))
+			continue
+		}
+		support := b.Support(equallyWeighted(run, part.Params.InputNames()))
+		if support.Unlearned > 0.5 && run.Status == Unverified {
+			return run, errors.New("the emulator has learned nothing within these priors, which leave out the posterior " +
+				"that it was trained on; run the true likelihood under them")
+		}
+		run.Warnings = append(run.Warnings, b.Doubts(support)...)
 	}
-	run.Warnings = append(run.Warnings, b.Doubts(support)...)
 	return run, nil
 }
 
-// binding reads the emulator that the run used.
-func (m *manifest) binding() (*standin.Binding, error) {
-	if m.Emulator == "" {
-		return nil, errors.New("that takes its file as likelihood.emulator")
-	}
-	e, err := standin.Open(m.Emulator)
+// emulatedParts are the parts of a likelihood whose only source is a saved emulator.
+func emulatedParts(file *runfile.File) []*runfile.File {
+	return slices.DeleteFunc(file.Parts(), func(part *runfile.File) bool { return !part.Likelihood.OnEmulator() })
+}
+
+// binding reads an emulator that the run used.
+func (m *manifest) binding(part *runfile.File) (*standin.Binding, error) {
+	path := part.Path(part.Likelihood.Emulator)
+	e, err := standin.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if m.Probe != nil && e.WorkerIdentity() != m.Probe.Identity {
-		return nil, fmt.Errorf("%s has changed since the run", m.Emulator)
+	if m.Probe != nil && m.Probe.Identity != "" && !strings.Contains(m.Probe.Identity, e.WorkerIdentity()) {
+		return nil, fmt.Errorf("%s has changed since the run", path)
 	}
-	return e.Under(m.Config.Params)
+	return e.Under(part.Params)
 }
 
-// equallyWeighted resamples a posterior systematically, as rows of inputs.
-func equallyWeighted(run report.Run) (rows []float64) {
+// equallyWeighted resamples a posterior systematically, as rows of the named inputs.
+func equallyWeighted(run report.Run, names []string) (rows []float64) {
 	history, _ := run.Sampled()
-	owed := 0.5
+	places, owed := placesOf(names, run.Space.InputNames()), 0.5
 	for i, weight := range posterior.Weights(run.Result.Samples) {
 		for owed += weight * judgedSamples; owed >= 1; owed-- {
-			rows = append(rows, run.Space.Inputs(nil, history.Point(run.Result.Samples[i].Number))...)
+			rows = pick(rows, run.Space.Inputs(nil, history.Point(run.Result.Samples[i].Number)), places)
 		}
 	}
 	return rows

@@ -29,7 +29,7 @@ type loop struct {
 	options Options
 
 	stopping atomic.Bool // Spares the loop a look at its context for each point.
-	tally    store.Tally // Repeated leaves out the session's own count.
+	tally    store.Tally // Repeated and Slow leave out the session's own counts.
 	answers  answers
 	offered  int // The points before this one have been given to the inbox.
 
@@ -104,35 +104,31 @@ func (l *loop) conclude() (report.Run, error) {
 // The sequence of asks and tells thus depends on the window alone, and not on how
 // answers are timed or batched.
 func (l *loop) sample(ctx context.Context) error {
-	limit := math.MaxInt
-	if l.file.MaxCalls > 0 {
-		limit = l.file.MaxCalls
-	}
 	l.adjustWindow()
 	for !l.stopping.Load() {
 		var err error
 		asked := l.history.Asked()
 		room := asked-l.history.Told() < l.window
-		allowed := asked+l.tally.Abandoned < limit
+		allowed := l.file.MaxCalls == 0 || l.callsBefore(asked) < l.file.MaxCalls
 		switch {
 		case room && allowed && l.sampler.Ask():
 			if l.overdue() {
-				err = l.send(limit)
+				err = l.send()
 			}
 		case l.sampler.Done():
 			return nil
 		case room && !allowed && !l.capped:
 			l.capped = true
 			if err = l.save(store.Checkpoint{}); err == nil {
-				err = l.send(limit)
+				err = l.send()
 			}
 		case l.tellNext():
-			if l.failed == l.history.Told() {
+			if l.onlyFailures() {
 				err = l.checkFirstCalls()
 			}
-		case l.offered < l.sendable(limit):
+		case l.offered < l.sendable():
 			if !l.holdBack(ctx) {
-				err = l.send(limit)
+				err = l.send()
 			}
 		case l.offered > l.history.Told():
 			select {
@@ -210,12 +206,21 @@ func (l *loop) holdBack(ctx context.Context) bool {
 }
 
 // sendable is the number of the first point that cannot be sent yet.
-func (l *loop) sendable(limit int) int {
-	return min(l.history.Asked(), max(l.tally.Sent, limit-l.tally.Abandoned))
+func (l *loop) sendable() int {
+	end := l.history.Asked()
+	for l.file.MaxCalls > 0 && end > l.tally.Sent && l.callsBefore(end) > l.file.MaxCalls {
+		end--
+	}
+	return end
 }
 
+// callsBefore is what the run will have cost once the points before end are sent.
+func (l *loop) callsBefore(end int) int { return end + l.tally.Abandoned - l.freeBefore(end) }
+
+func (l *loop) freeBefore(end int) int { return l.cuts.before(end) + min(end, l.manifest.Inherited) }
+
 // send hands the new points to the pool, apart from those with a stored answer.
-func (l *loop) send(limit int) error {
+func (l *loop) send() error {
 	due := time.Since(l.savedAt) > max(snapshotInterval, snapshotSpacing*l.saveCost)
 	if (due || l.slow()) && !l.capped && l.steps() != l.savedStep {
 		if err := l.save(store.Checkpoint{}); err != nil {
@@ -225,12 +230,14 @@ func (l *loop) send(limit int) error {
 	if err := l.checkMemory(); err != nil {
 		return err
 	}
-	first, end := l.offered, max(l.offered, l.sendable(limit))
+	first, end := l.offered, max(l.offered, l.sendable())
 	l.inbox.expect(first, l.history.Points[first*l.history.Dimensions:end*l.history.Dimensions])
 	l.offered, l.tally.Sent = end, max(l.tally.Sent, end)
 	l.store.SetTally(l.counts()) // Before any of their answers can be stored.
 	for number := first; number < end; number++ {
-		if !l.answerFromStore(number) {
+		if l.cuts.forbids(number) {
+			l.answerByConstraints(number)
+		} else if !l.answerFromStore(number) {
 			l.enqueue(number)
 		}
 	}
@@ -286,6 +293,8 @@ func (l *loop) save(checkpoint store.Checkpoint) (err error) {
 func (l *loop) counts() store.Tally {
 	tally := l.tally
 	tally.Repeated += int(l.gauge.repeated.Load())
+	tally.Slow += int(l.gauge.slow.Load())
+	tally.Free = l.freeBefore(tally.Sent)
 	return tally
 }
 
@@ -301,7 +310,7 @@ func (l *loop) checkFirstCalls() error {
 	if l.firstTold.IsZero() {
 		l.firstTold = time.Now()
 	}
-	succeeded := func(x float64) bool { return !math.IsNaN(x) }
+	succeeded := func(x float64) bool { return finite(x) || math.IsInf(x, -1) && l.cuts.allows == nil }
 	if l.failed < fewest || l.failed < most && time.Since(l.firstTold) < patience || slices.ContainsFunc(l.answers.values, succeeded) {
 		return nil
 	}

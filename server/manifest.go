@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
 )
 
@@ -29,8 +31,12 @@ type manifest struct {
 	// Config always has a seed, and its goal is the last snapshot's.
 	Config *runfile.File `json:"config"`
 	Probe  *pool.Probe   `json:"probe,omitempty"`
-	// Emulator is the full path of the likelihood, if that is a saved emulator.
-	Emulator string `json:"emulator,omitempty"`
+	// Folder holds the run file, and is where the paths of saved emulators start.
+	Folder string `json:"folder,omitempty"`
+	// Allowed is the share of the priors that the constraints leave, if there are any.
+	Allowed *prior.Fraction `json:"allowed,omitempty"`
+	// Inherited is how many of the first points an earlier run had every value of.
+	Inherited int `json:"inherited,omitempty"`
 }
 
 func decodeManifest(data []byte) (manifest, error) {
@@ -41,6 +47,7 @@ func decodeManifest(data []byte) (manifest, error) {
 	if m.Config == nil || m.Config.Params == nil || m.Config.Seed == nil {
 		return m, errors.New("the stored configuration is incomplete")
 	}
+	m.Config.Folder = m.Folder
 	return m, nil
 }
 
@@ -49,6 +56,12 @@ func decodeManifest(data []byte) (manifest, error) {
 func (m *manifest) conflicts(file *runfile.File) []string {
 	stored := m.Config
 	changes := file.Params.ChangesFrom(stored.Params)
+	if !slices.Equal(file.Constraints, stored.Constraints) {
+		changes = append(changes, fmt.Sprintf("the constraints were %q and are now %q", stored.Constraints, file.Constraints))
+	}
+	if filepath.Clean(file.StartFrom) != filepath.Clean(stored.StartFrom) {
+		changes = append(changes, fmt.Sprintf("it started from %q, and would now start from %q", stored.StartFrom, file.StartFrom))
+	}
 	if file.Method != stored.Method {
 		changes = append(changes, fmt.Sprintf("the method was %s and is now %s", stored.Method, file.Method))
 	}
@@ -65,7 +78,7 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 	if was, is := stored.Metropolis, file.Metropolis; was.Chains != is.Chains || was.RMinusOne != is.RMinusOne {
 		changes = append(changes, "the metropolis block has other chains or another r_minus_1")
 	}
-	if was, is := stored.Likelihood, file.Likelihood; was.OnEmulator() != is.OnEmulator() || (was.Emulator == "") != (is.Emulator == "") {
+	if was, is := stored.Likelihood, file.Likelihood; len(emulatedParts(stored)) != len(emulatedParts(file)) || (was.Emulator == "") != (is.Emulator == "") {
 		changes = append(changes, "a saved emulator does not play the same part in the two")
 	}
 	switch was, is := stored.MethodConfig().Emulates(), file.MethodConfig().Emulates(); {

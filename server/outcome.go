@@ -28,9 +28,9 @@ const (
 func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 	return report.Run{
 		Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
-		Calls: tally.Sent + tally.Abandoned, RepeatedCalls: tally.Repeated,
+		Calls: tally.Calls(), RepeatedCalls: tally.Repeated, SlowCalls: tally.Slow,
 		History: &sampler.History{Dimensions: file.Params.Dimensions()},
-		Config:  file, Version: version.String(), OnEmulator: file.Likelihood.OnEmulator(), Guided: file.Likelihood.Emulator != "",
+		Config:  file, Version: version.String(), OnEmulator: len(emulatedParts(file)) > 0, Guided: file.Likelihood.Emulator != "",
 	}
 }
 
@@ -39,7 +39,7 @@ func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, err
 	run := identify(file, Cancelled, tally)
 	done := c.sampler.Done()
 	spent := file.MaxCalls > 0 && run.Calls >= file.MaxCalls && c.history.Told() >= tally.Sent
-	if (done || spent) && c.failed > 0 && c.failed == c.history.Told() {
+	if (done || spent) && c.onlyFailures() {
 		return report.Run{}, c.allFailed(file.Params)
 	}
 	if done && c.sampler.Err() != nil {
@@ -104,7 +104,7 @@ func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
 	}
-	c, err := restore(run)
+	c, err := restore(run, m.Config)
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -53,7 +54,7 @@ func (d *Driver) Progress() Progress {
 // gauge carries figures between the loop, the collector and the display.
 type gauge struct {
 	// The loop reads these often.
-	slots, depth, callTime, repeated atomic.Int64
+	slots, depth, callTime, repeated, slow atomic.Int64
 	// retry is the session that is calling stored points again, if there is one.
 	retry atomic.Pointer[pool.Session]
 
@@ -61,6 +62,7 @@ type gauge struct {
 	pool     pool.Stats
 	progress Progress
 	tally    store.Tally
+	allowed  *prior.Fraction
 
 	// The pace is measured from the first answer, which leaves out start-up.
 	firstAt   time.Time
@@ -68,11 +70,10 @@ type gauge struct {
 	askedAt   time.Time // When the sampler was last asked for its progress.
 }
 
-func (g *gauge) start(tally store.Tally) {
+func (g *gauge) start(tally store.Tally, allowed *prior.Fraction) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tally = tally
-	g.progress = Progress{Calls: tally.Sent + tally.Abandoned}
+	g.tally, g.allowed, g.progress = tally, allowed, Progress{Calls: tally.Calls()}
 }
 
 func (g *gauge) setStage(stage sampler.Stage) {
@@ -86,6 +87,7 @@ func (g *gauge) observe(session *pool.Session) bool {
 	stats, depth := session.Stats(), int64(session.Depth())
 	g.callTime.Store(int64(stats.CallTime))
 	g.repeated.Store(int64(stats.RepeatedCalls))
+	g.slow.Store(int64(stats.SlowCalls))
 	if retry := g.retry.Load(); retry != nil {
 		shown := retry.Stats()
 		stats.BusySlots, stats.Waiting = shown.BusySlots, shown.Waiting
@@ -105,14 +107,17 @@ func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 	var progress sampler.Progress
 	if estimate {
 		g.askedAt, progress = now, c.sampler.Progress()
+		progress.Evidence = renormalized(progress.Evidence, g.allowed)
 	}
+	forbidden := c.cuts.before(told)
+	inherited := min(told, tally.Free-c.cuts.before(tally.Sent))
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.firstAt.IsZero() && g.pool.CallTime > 0 {
 		g.firstAt, g.firstTold = now, told
 	}
-	g.tally, g.progress.Calls, g.progress.FailedCalls = tally, told+tally.Abandoned, c.failed
-	g.progress.ExcludedCalls, g.progress.Counted = c.excluded, true
+	g.tally, g.progress.Calls, g.progress.FailedCalls = tally, told+tally.Abandoned-forbidden-inherited, c.failed
+	g.progress.ExcludedCalls, g.progress.Counted = c.excluded-forbidden, true
 	if !estimate {
 		return
 	}

@@ -14,7 +14,7 @@ import (
 
 // create begins a new run in the store. Known are earlier calls, and may be nil.
 func (l *loop) create(known *sampler.History) (err error) {
-	if l.course, err = newCourse(l.file, known); err != nil {
+	if l.course, err = newCourse(l.file, known, l.origin); err != nil {
 		return err
 	}
 	first, err := l.snapshot()
@@ -32,11 +32,11 @@ func (l *loop) create(known *sampler.History) (err error) {
 // new goal. It writes nothing until the likelihood has proved to be the same.
 func (l *loop) resume(ctx context.Context) error {
 	run := l.stored
-	if err := l.recheck(ctx, answersOf(run)); err != nil {
+	if err := l.recheck(ctx, callsOf(run, l.file)); err != nil {
 		return err
 	}
 	l.gauge.setStage(stageResuming)
-	c, err := restore(run)
+	c, err := restore(run, l.file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.dir, err)
 	}
@@ -67,7 +67,13 @@ func (l *loop) resume(ctx context.Context) error {
 	if newGoal || len(run.Retried) > 0 {
 		c.sampler.Reconsider(l.file.Goal())
 	}
-	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config, m.Emulator = l.file, l.file.Path(l.file.Likelihood.Emulator) }); err != nil {
+	allowed := l.manifest.Allowed
+	if newGoal { // It sets how well the fraction is measured.
+		if allowed, err = AllowedFraction(ctx, l.file); err != nil {
+			return err
+		}
+	}
+	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config, m.Folder, m.Allowed = l.file, l.file.Folder, allowed }); err != nil {
 		return err
 	}
 	// A snapshot here keeps any later replay from crossing what has just changed.

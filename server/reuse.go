@@ -40,7 +40,7 @@ func ReadLegacy(ctx context.Context, file *runfile.File) (*Legacy, error) {
 		return nil, nil
 	}
 	l := &Legacy{dir: file.Path(file.GP.Reuse)}
-	switch err := l.read(ctx, file.Params); {
+	switch err := l.read(ctx, file); {
 	case err == nil:
 		return l, nil
 	case ctx.Err() != nil:
@@ -55,7 +55,8 @@ func (l *Legacy) refuse(cause error) error {
 		"or remove gp.reuse", l.dir, cause)}
 }
 
-func (l *Legacy) read(ctx context.Context, space *prior.Space) error {
+func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
+	space, allows := file.Params, file.Allows()
 	run, err := store.Read(ctx, l.dir)
 	if err != nil {
 		return err
@@ -81,17 +82,14 @@ func (l *Legacy) read(ctx context.Context, space *prior.Space) error {
 	l.probe.Point = pick(nil, m.Probe.Point, inputs)
 
 	all := &sampler.History{Dimensions: space.Dimensions(), DerivedCount: len(derived)}
-	var places []int
-	for _, name := range space.SampledNames() {
-		places = append(places, slices.Index(earlier.SampledNames(), name))
-	}
+	places := placesOf(space.SampledNames(), earlier.SampledNames())
 	var values, sampled, unitCube []float64
-	for e := range answersOf(run) {
+	for e := range callsOf(run, m.Config) {
 		l.stored++
 		values = earlier.Sampled(values, e.Point)
 		sampled = pick(sampled[:0], values, places)
 		var inside bool
-		if unitCube, inside = space.UnitCube(unitCube, sampled); inside {
+		if unitCube, inside = space.UnitCube(unitCube, sampled); inside && (allows == nil || allows(unitCube)) {
 			all.Points, all.LogLikes = append(all.Points, unitCube...), append(all.LogLikes, e.LogLike)
 			all.Derived = pick(all.Derived, e.Derived, derived)
 		}

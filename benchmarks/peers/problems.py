@@ -46,6 +46,11 @@ def gauss(v: Sequence[float]) -> float:
     return total
 
 
+def bent(v: Sequence[float]) -> float:
+    scales = [10 ** (-i / (len(v) - 1)) for i in range(len(v))]
+    return gauss([x + 0.2 * scales[i] * ((v[i - 1] / scales[i - 1]) ** 2 - 1) if i % 2 else x for i, x in enumerate(v)])
+
+
 def rosenbrock(v: Sequence[float]) -> float:
     return -sum(100 * (y - x * x) ** 2 + (1 - x) ** 2 for x, y in zip(v, v[1:], strict=False))
 

@@ -29,6 +29,7 @@ func main() {
 	flag.Float64Var(&config.Goal.LogEvidenceError, "error", config.Goal.LogEvidenceError, "the target error of ln Z")
 	window := flag.Int("parallel", 1, "points pending at once")
 	box := flag.Float64("box", 0, "cut the prior to this many sd around the mean")
+	slowEvery := flag.Int("slow-every", 0, "make only every so many of the parameters slow, at a cost ratio of 100")
 	flag.Parse()
 	problem, err := problems.Find(flag.Arg(0))
 	if err != nil {
@@ -38,6 +39,11 @@ func main() {
 		problem = problem.Narrowed(*box)
 	}
 	config.Axes = problem.Axes()
+	for j := range config.Axes {
+		if *slowEvery > 0 && j%*slowEvery != 0 {
+			config.Axes[j].Oversample = 10
+		}
+	}
 
 	history := &sampler.History{Dimensions: len(config.Axes)}
 	before, _ := usage()
@@ -60,7 +66,8 @@ func main() {
 	mean, covariance := moments(problem, cmp.Or(result.Emulated, history), result.Samples)
 	err = json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"truth": problem.LogEvidence, "log_evidence": result.Evidence.LogEvidence, "error": result.Evidence.Error,
-		"converged": result.Converged, "calls": history.Told(), "ess": result.ESS, "modes": len(result.Modes),
+		"converged": result.Converged, "calls": history.Told(), "slow_calls": problems.SlowCalls(history, config.Axes),
+"ess": result.ESS, "modes": len(result.Modes),
 		"cpu_seconds": (after - before - (replayed - after)).Seconds(), "megabytes": megabytes,
 		"min": problem.Min, "max": problem.Max, "mean": mean, "covariance": covariance,
 	})

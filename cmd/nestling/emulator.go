@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -36,7 +37,7 @@ func startEmulator(workers *pool.Pool, file *runfile.File, slots int) error {
 		return err
 	}
 	binding, err := e.Under(file.Params)
-	if err != nil {
+	if err = cmp.Or(err, e.CheckConstraints(file.Constraints)); err != nil {
 		return badInput(fmt.Errorf("cannot use the emulator %s: %w", path, err))
 	}
 	return workers.Attach(binding.Evaluator(slots))

@@ -14,20 +14,29 @@ import (
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/service"
 )
 
 // lendsWorkers reports whether the likelihood runs here, though the run is a service's.
 func lendsWorkers(file *runfile.File) bool {
-	return parent.calls != 0 || len(file.Likelihood.Command) > 0 || file.Likelihood.Program != nil
+	return parent.calls != 0 || len(file.Likelihood.Command) > 0 || file.Likelihood.Program != nil || len(file.Likelihood.Terms) > 0
 }
 
 // startLent also gives the channel on which a command is found to be hopeless.
-func (f *runFlags) startLent(file *runfile.File) (evaluator worker.Evaluator, broken <-chan error, stop func(), err error) {
+func (f *runFlags) startLent(ctx context.Context, file *runfile.File) (evaluator worker.Evaluator, broken <-chan error, stop func(), err error) {
 	switch l := file.Likelihood; {
 	case parent.calls != 0:
 		link, err := linkToParent(f.workers)
 		return link, nil, func() {}, err
+	case len(l.Terms) > 0:
+		s := newSource()
+		sum, err := f.openSum(ctx, s, file, pool.Command{LogDir: filepath.Join(f.out, "logs")}, warn)
+		if err != nil {
+			s.close()
+			return nil, nil, nil, err
+		}
+		return sum.Evaluator(f.workers), sum.Broken(), s.close, nil
 	case l.Program != nil:
 		runner, err := program.New(file, f.workers, filepath.Join(f.out, "scratch"))
 		if err != nil {
@@ -49,7 +58,7 @@ func (f *runFlags) startLent(file *runfile.File) (evaluator worker.Evaluator, br
 // lend follows a run whose workers are this process's, in a pool of the run's own.
 // The service learns nothing of the likelihood but its values.
 func (f *runFlags) lend(ctx context.Context, client *nestling.Client, id string, file *runfile.File) (report.Summary, error) {
-	evaluator, broken, stop, err := f.startLent(file)
+	evaluator, broken, stop, err := f.startLent(ctx, file)
 	if err != nil {
 		return report.Summary{}, badInput(err)
 	}

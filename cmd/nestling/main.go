@@ -105,7 +105,7 @@ func newRootCommand() *cobra.Command {
 	addParentFlags(root)
 	addRelay(root)
 	root.AddCommand(
-		newRunCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newCompareCommand(), newPredictCommand(), newNetCommand(),
+		newRunCommand(), newReweightCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newCompareCommand(), newPredictCommand(), newNetCommand(),
 		newServeCommand(), newTokenCommand(), newHealthCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
 		newResumeCommand(), newDeleteCommand(),
 		&cobra.Command{

@@ -49,6 +49,8 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWor
 	switch lends := lendsWorkers(file); {
 	case file.Likelihood.Emulator != "" && !file.Likelihood.OnEmulator():
 		return badInput(errors.New("a service opens no file for a client; remove likelihood.emulator, or run without --server"))
+	case len(file.Likelihood.Terms) > 0 && poolsOf(file) != nil:
+		return badInput(errors.New("the terms of a sum are added up here, so none can be a pool of the service; run with --listen in place of --server"))
 	case !lends && file.Likelihood.Pool == "":
 		return badInput(errors.New("a service dials no address and opens no file for a client; " +
 			"give --pool NAME, or make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))

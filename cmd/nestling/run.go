@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/runfile"
@@ -60,22 +61,27 @@ target; 4 stopped, and can be resumed.`,
 		},
 	}
 	flags := command.Flags()
+	f.addLocal(flags)
+	flags.StringVar(&f.method, "method", "", "the `method`, in place of the run file's")
+	flags.StringVar(&f.server, "server", "", "submit the run to the nestling serve at this `address`")
+	flags.StringVar(&f.pool, "pool", "", "use the pool of this `name`, in place of the run file's source")
+	for _, local := range []string{"max-time", "listen", "metrics"} {
+		command.MarkFlagsMutuallyExclusive("server", local)
+	}
+	return command
+}
+
+// addLocal adds the flags of a run that is made here.
+func (f *runFlags) addLocal(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&f.out, "out", "", "the output `folder` (default: beside the run file, run.out for run.yaml)")
-	flags.StringVar(&f.method, "method", "", "the `method`, in place of the run file's")
 	flags.Uint64Var(&f.seed, "seed", 0, "the random `seed` (default: the run file's, else a random one)")
 	flags.IntVar(&f.parallel, "parallel", 0, "the most `points` asked for and not yet answered (default: follows the workers)")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON, in place of the summary")
 	flags.Var(&f.maxTime, "max-time", "stop within this `time`, such as 90 or 11h30m, with no call left unfinished")
 	flags.BoolVar(&f.retryFailed, "retry-failed", false, "call the points that failed again")
-	flags.StringVar(&f.server, "server", "", "submit the run to the nestling serve at this `address`")
-	flags.StringVar(&f.pool, "pool", "", "use the pool of this `name`, in place of the run file's source")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics for Prometheus at this `address`, to holders of the token")
 	f.add(flags)
-	for _, local := range []string{"max-time", "listen", "metrics"} {
-		command.MarkFlagsMutuallyExclusive("server", local)
-	}
-	return command
 }
 
 func defaultFolder(runFile string) string {
@@ -107,8 +113,8 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 	if command.Flags().Changed("seed") {
 		file.Seed = &f.seed
 	}
-	if l := file.Likelihood; f.pool != "" {
-		file.Likelihood = runfile.Likelihood{Pool: f.pool, Timeout: l.Timeout, Cost: l.Cost, OnFailure: l.OnFailure}
+	if f.pool != "" {
+		file.Likelihood = service.OnPool(file.Likelihood, f.pool)
 	}
 	if f.server == "" {
 		if err := f.check(file); err != nil {
@@ -123,7 +129,11 @@ func (f *runFlags) runLocally(ctx context.Context, file *runfile.File) error {
 	if f.maxTime > 0 {
 		options.Deadline = time.Now().Add(time.Duration(f.maxTime))
 	}
-	driver, err := server.Open(ctx, f.out, file)
+	var origin *server.Origin
+	if f.reweighting != nil {
+		origin = f.reweighting.Origin
+	}
+	driver, err := server.OpenFrom(ctx, f.out, file, origin)
 	if errors.Is(err, context.Canceled) {
 		return exitError{status: exitStopped}
 	} else if err != nil {

@@ -38,12 +38,17 @@ func outputFolder(path string) string {
 func inspect(ctx context.Context, dir string) (report.Run, error) {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // A reader has nothing to save.
 	outcome, err := server.Inspect(ctx, dir)
+	return outcome, explainMissing(dir, err)
+}
+
+// explainMissing adds the remedy to the error of a folder that holds no run.
+func explainMissing(dir string, err error) error {
 	if _, missing := os.Stat(filepath.Join(dir, remoteIDFile)); missing == nil && errors.Is(err, store.ErrNoRun) {
 		err = fmt.Errorf("%w; a service has this run's calls, so give its address with --server", err)
 	} else if errors.Is(err, store.ErrNoRun) {
 		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s", err, store.FileName)
 	}
-	return outcome, err
+	return err
 }
 
 func newShowCommand() *cobra.Command {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -15,14 +18,16 @@ import (
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/pool"
 )
 
 // sourceFlags say how to reach the likelihood that a run file names.
 type sourceFlags struct {
-	workers  int
-	listen   string
-	security auth.Options
+	workers     int
+	listen      string
+	security    auth.Options
+	reweighting *server.Reweighting // Nil but for nestling reweight.
 }
 
 func (f *sourceFlags) add(flags *pflag.FlagSet) {
@@ -35,15 +40,27 @@ func (f *sourceFlags) add(flags *pflag.FlagSet) {
 // cores heeds the CPU affinity and the container limit that a batch system sets.
 func cores() int { return runtime.GOMAXPROCS(0) }
 
+// poolsOf names the pools that a likelihood's workers have to dial in to.
+func poolsOf(file *runfile.File) (names []string) {
+	for _, part := range file.Parts() {
+		if part.Likelihood.Pool != "" {
+			names = append(names, part.Likelihood.Pool)
+		}
+	}
+	return names
+}
+
 func (f *sourceFlags) check(file *runfile.File) error {
-	switch pool := file.Likelihood.Pool; {
+	switch pools := poolsOf(file); {
 	case f.workers < 1 || f.workers > worker.MaxSlots:
 		return fmt.Errorf("--workers is %d; give a number from 1 to %d", f.workers, worker.MaxSlots)
-	case pool == "" && f.listen != "":
+	case pools == nil && f.listen != "":
 		return errors.New("--listen is for a run file whose likelihood is a pool")
-	case pool != "" && f.listen == "" && parent.calls == 0:
+	case len(slices.Compact(slices.Sorted(slices.Values(pools)))) < len(pools):
+		return errors.New("two terms name one pool, whose workers can have only one likelihood; give each its own")
+	case pools != nil && f.listen == "" && parent.calls == 0:
 		return fmt.Errorf("the likelihood is the pool %q; give --server ADDRESS to run it on a nestling serve, "+
-			"or --listen ADDRESS to have its workers dial in here", pool)
+			"or --listen ADDRESS to have its workers dial in here", pools[0])
 	}
 	return nil
 }
@@ -51,60 +68,52 @@ func (f *sourceFlags) check(file *runfile.File) error {
 // source is a pool with whatever feeds it workers.
 type source struct {
 	*pool.Pool
+	terms    []*pool.Pool
+	open     map[string]*pool.Pool // Those that workers may dial in to, by name.
 	listener *auth.Server
-	runner   *program.Runner
+	runners  []*program.Runner
 }
+
+func newSource() *source { return &source{Pool: pool.New(), open: map[string]*pool.Pool{}} }
 
 func (s *source) close() {
 	s.Close()
+	for _, term := range s.terms {
+		term.Close()
+	}
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	if s.runner != nil {
-		s.runner.Close()
+	for _, runner := range s.runners {
+		runner.Close()
 	}
 }
 
 // startProgram puts the scratch folders beside the logs, if there are any.
-func (s *source) startProgram(file *runfile.File, slots int, logDir string) (err error) {
+func (s *source) startProgram(workers *pool.Pool, file *runfile.File, slots int, logDir string) error {
 	var scratch string
 	if logDir != "" {
 		scratch = filepath.Join(filepath.Dir(logDir), "scratch")
 	}
-	if s.runner, err = program.New(file, slots, scratch); err != nil {
+	runner, err := program.New(file, slots, scratch)
+	if err != nil {
 		return badInput(err)
 	}
-	return s.Attach(s.runner)
+	s.runners = append(s.runners, runner)
+	return workers.Attach(runner)
 }
 
 // open starts, dials or awaits the workers. A command's own output goes to the
 // place that logs names.
-func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Command, say func(string)) (*source, error) {
-	s := &source{Pool: pool.New()}
-	var err error
-	switch likelihood := file.Likelihood; {
-	case parent.calls != 0:
-		err = attachParent(s.Pool, f.workers)
-	case len(likelihood.Command) > 0:
-		command := logs
-		command.Args, command.Dir, command.Copies = likelihood.Command, file.Folder, f.workers
-		command.StartupTimeout = time.Duration(likelihood.StartupTimeout)
-		if err = s.StartCommand(command); err != nil {
-			err = badInput(err)
+func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Command, say func(string)) (s *source, err error) {
+	s = newSource()
+	if len(file.Likelihood.Terms) > 0 || f.reweighting != nil && f.reweighting.Origin.Draws != nil {
+		var sum *pool.Sum
+		if sum, err = f.openSum(ctx, s, file, logs, say); err == nil {
+			s.AttachSum(sum)
 		}
-	case likelihood.Program != nil:
-		err = s.startProgram(file, f.workers, logs.LogDir)
-	case len(likelihood.Address) > 0:
-		security := f.security
-		security.Plaintext = security.Plaintext || likelihood.Plaintext
-		if security.CAFile == "" {
-			security.CAFile = file.Path(likelihood.CAFile)
-		}
-		err = s.Dial(ctx, likelihood.Address, security)
-	case likelihood.OnEmulator():
-		err = startEmulator(s.Pool, file, f.workers)
-	default:
-		err = f.admit(s, likelihood.Pool, say)
+	} else if err = f.feed(ctx, s, s.Pool, file, logs); err == nil {
+		err = f.admit(s, say)
 	}
 	if err != nil {
 		s.close()
@@ -116,21 +125,57 @@ func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Co
 	return s, nil
 }
 
-func (f *sourceFlags) admit(s *source, name string, say func(string)) (err error) {
+// feed gives a pool the workers of a likelihood that has one source.
+func (f *sourceFlags) feed(ctx context.Context, s *source, workers *pool.Pool, file *runfile.File, logs pool.Command) error {
+	switch likelihood := file.Likelihood; {
+	case parent.calls != 0:
+		return attachParent(workers, f.workers)
+	case len(likelihood.Command) > 0:
+		command := logs
+		command.Args, command.Dir, command.Copies = likelihood.Command, file.Folder, f.workers
+		command.StartupTimeout = time.Duration(likelihood.StartupTimeout)
+		if err := workers.StartCommand(command); err != nil {
+			return badInput(err)
+		}
+	case likelihood.Program != nil:
+		return s.startProgram(workers, file, f.workers, logs.LogDir)
+	case len(likelihood.Address) > 0:
+		security := f.security
+		security.Plaintext = security.Plaintext || likelihood.Plaintext
+		if security.CAFile == "" {
+			security.CAFile = file.Path(likelihood.CAFile)
+		}
+		return workers.Dial(ctx, likelihood.Address, security)
+	case likelihood.OnEmulator():
+		return startEmulator(workers, file, f.workers)
+	default:
+		s.open[likelihood.Pool] = workers
+	}
+	return nil
+}
+
+// admit listens for workers that dial in, if any are to.
+func (f *sourceFlags) admit(s *source, say func(string)) (err error) {
+	if len(s.open) == 0 {
+		return nil
+	}
 	if s.listener, err = f.security.ListenService(f.listen); err != nil {
 		return err
 	}
+	names := slices.Sorted(maps.Keys(s.open))
 	pb.RegisterWorkersServer(s.listener, pool.NewWorkersServer(func(asked string) (*pool.Pool, error) {
-		if asked != name {
-			return nil, fmt.Errorf("this run's pool is %q, not %q", name, asked)
+		if s.open[asked] == nil {
+			return nil, fmt.Errorf("this run's pool is %q, not %q", strings.Join(names, " or "), asked)
 		}
-		return s.Pool, nil
+		return s.open[asked], nil
 	}))
 	go func() {
 		if err := s.listener.Run(context.Background()); err != nil {
 			say(err.Error())
 		}
 	}()
-	say(fmt.Sprintf("workers can join with: nestling worker --server %s --pool %s -- COMMAND", s.listener.Addr(), name))
+	for _, name := range names {
+		say(fmt.Sprintf("workers can join with: nestling worker --server %s --pool %s -- COMMAND", s.listener.Addr(), name))
+	}
 	return nil
 }

@@ -69,7 +69,7 @@ func newTokenCreateCommand(data *string) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			grant, err := auth.Grant{Name: strings.ToLower(args[0]), Role: auth.Role(strings.ToLower(role)), Owner: strings.ToLower(owner)}.Checked()
 			if checkDataFolder(*data) != nil {
-				fmt.Fprintln(os.Stderr, printable("nestling: starting a new data folder, "+*data+"; if the service has one already, name it with --data"))
+				warn("starting a new data folder, " + *data + "; if the service has one already, name it with --data")
 			}
 			secret := rand.Text()
 			if err == nil && file != "" {

@@ -44,7 +44,17 @@ func newValidateCommand() *cobra.Command {
 			} else if legacy != nil {
 				fmt.Println(printable(legacy.String()) + ".")
 			}
-			if file.Likelihood.Pool != "" && f.listen == "" {
+			if origin, err := server.ReadOrigin(command.Context(), file); err != nil {
+				return err
+			} else if origin != nil {
+				fmt.Println(printable("It would be " + origin.String() + "."))
+			}
+			if allowed, err := server.AllowedFraction(command.Context(), file); err != nil {
+				return err
+			} else if allowed != nil {
+				fmt.Printf("The constraints allow %.4g%% of the priors.\n", 100*allowed.Value)
+			}
+			if poolsOf(file) != nil && f.listen == "" {
 				fmt.Println("The likelihood is a pool, and was not called. With --listen, a worker can dial in to be tried.")
 				return nil
 			}
@@ -75,10 +85,11 @@ func (t *trial) enough() bool {
 	return t.calls >= few && t.allowed() > 0 || t.calls >= many || t.calls >= 3 && time.Since(t.firstAnswer) > patience
 }
 
+func warn(message string) { fmt.Fprintln(os.Stderr, "nestling:", printable(message)) }
+
 func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
-	say := func(message string) { fmt.Fprintln(os.Stderr, "nestling:", printable(message)) }
 	started := time.Now()
-	workers, err := f.open(ctx, file, pool.Command{Log: os.Stderr}, say)
+	workers, err := f.open(ctx, file, pool.Command{Log: os.Stderr}, warn)
 	if err != nil {
 		return err
 	}
@@ -92,12 +103,15 @@ func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
 	}
 	t := trial{lowest: math.Inf(1), highest: math.Inf(-1)}
 	random, point := mathrand.New(mathrand.NewPCG(1, 1)), make([]float64, file.Params.Dimensions())
-	for !t.enough() {
+	for allows := file.Allows(); !t.enough(); {
 		for i := range point {
 			point[i] = random.Float64()
 		}
+		if allows != nil && !allows(point) {
+			continue
+		}
 		session.Submit([]uint64{uint64(t.calls)}, file.Params.Inputs(nil, point))
-		answers, err := awaitAnswer(ctx, session, say)
+		answers, err := awaitAnswer(ctx, session)
 		if err != nil {
 			return err
 		}
@@ -127,7 +141,7 @@ func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
 	return nil
 }
 
-func awaitAnswer(ctx context.Context, session *pool.Session, say func(string)) (*pool.Answers, error) {
+func awaitAnswer(ctx context.Context, session *pool.Session) (*pool.Answers, error) {
 	answers := &pool.Answers{}
 	for wait := 10 * time.Second; ; {
 		select {
@@ -135,13 +149,13 @@ func awaitAnswer(ctx context.Context, session *pool.Session, say func(string)) (
 			return nil, errors.New("stopped before the likelihood had been checked")
 		case <-time.After(wait):
 			if waiting := session.Stats().Waiting; waiting != "" {
-				say(waiting)
+				warn(waiting)
 			}
 			wait *= 2
 		case <-session.Ready():
 			err := session.Take(answers)
 			for _, message := range answers.Notices {
-				say(message)
+				warn(message)
 			}
 			if errors.Is(err, pool.ErrMismatch) {
 				err = badInput(err)

@@ -2,7 +2,7 @@
 // DESI DR2 baryon acoustic oscillations (arXiv:2503.14738) and the Union3
 // supernovae (arXiv:2311.12098). Its argument is the data folder. It reads
 // "Om hrd w0 wa M" from each line and answers with "@lnL VALUE". With
-// -curved, the curvature Ok follows.
+// -curved, the curvature Ok follows. With -only, it is one survey's term alone.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"slices"
 )
 
 const (
@@ -80,6 +81,7 @@ func logLike(surveys []survey, m model) float64 {
 func main() {
 	log.SetFlags(0)
 	curved := flag.Bool("curved", false, "take the curvature Ok as well")
+	only := flag.String("only", "", "bao, which needs no M, or sn, which needs no hrd")
 	flag.Parse()
 	surveys, err := readSurveys(cmp.Or(flag.Arg(0), os.Getenv("NESTLING_DATA"), "data"))
 	if err != nil {
@@ -87,6 +89,15 @@ func main() {
 	}
 	var m model
 	names, values := "Om hrd w0 wa M", []any{&m.omegaM, &m.hrd, &m.w0, &m.wa, &m.offset}
+	switch *only {
+	case "bao":
+		surveys, names, values = surveys[:1], "Om hrd w0 wa", values[:4]
+	case "sn":
+		surveys, names, values = surveys[1:], "Om w0 wa M", slices.Delete(values, 1, 2)
+	case "":
+	default:
+		log.Fatalf("-only is %q; give bao or sn", *only)
+	}
 	if *curved {
 		names, values = names+" Ok", append(values, &m.omegaK)
 	}

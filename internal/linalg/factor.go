@@ -106,3 +106,25 @@ func MulTransposed(matrix, x []float64) []float64 {
 	}
 	return product
 }
+
+// ConditionalAxes spans the moves of a Gaussian that change only some coordinates.
+// Each axis is one sd long, and they are at right angles once whitened.
+func ConditionalAxes(whiten []float64, d int, free []int) (axes [][]float64) {
+	var images [][]float64
+	for _, j := range free {
+		axis, image := make([]float64, d), make([]float64, d)
+		axis[j], image[j] = 1, 1
+		MulLower(whiten, image)
+		for k, other := range images {
+			overlap := Dot(other, image)
+			AddScaled(image, -overlap, other)
+			AddScaled(axis, -overlap, axes[k])
+		}
+		length := math.Sqrt(Dot(image, image))
+		for i := range d {
+			axis[i], image[i] = axis[i]/length, image[i]/length
+		}
+		axes, images = append(axes, axis), append(images, image)
+	}
+	return axes
+}

@@ -119,3 +119,17 @@ func integrate(low, high float64, f func(float64) float64) float64 {
 	}
 	return sum * step
 }
+
+// SlowCalls counts the points whose slow coordinates differ from those of the point
+// before, as one worker that caches its last slow work would.
+func SlowCalls(history *sampler.History, axes []sampler.Axis) (calls int) {
+	for number := range history.Told() {
+		for j, axis := range axes {
+			if axis.Oversample <= 1 && (number == 0 || history.Point(number)[j] != history.Point(number - 1)[j]) {
+				calls++
+				break
+			}
+		}
+	}
+	return calls
+}

@@ -49,7 +49,7 @@ func saveEmulator(w *bufio.Writer, run Run, source *posterior.Source) error {
 	}
 	file := emulator.File{Model: model, Description: emulator.Description{
 		Version: run.Version, Parameters: parameters, Sampled: run.Space.SampledNames(), Derived: run.Space.DerivedNames(),
-		Identity: run.Identity, Calls: run.Calls, Checked: result.EmulatorChecked,
+		Constraints: run.Constraints, Identity: run.Identity, Calls: run.Calls, Checked: result.EmulatorChecked,
 		MaxLogLike: source.LogLikes[result.Best], TailLevel: tailLevel(source),
 	}}
 	return file.Write(w)

@@ -33,11 +33,16 @@ type Run struct {
 	Guided   bool
 	Identity string // What the likelihood calls itself, if anything.
 
+	// Allowed is the share of the priors that the Constraints leave, or nil.
+	Constraints []string
+	Allowed     *prior.Fraction
+
 	Status string
 	Method string
 	Seed   uint64
 
 	Calls, FailedCalls, RepeatedCalls int
+	SlowCalls                         int       // 0 unless some parameters are quick.
 	Failures                          []Failure // Some of the failed calls.
 	Warnings                          []string  // Beyond those of the Result.
 
@@ -60,7 +65,10 @@ func Summarize(run Run) Summary {
 	s := summary.New(run.source())
 	s.Status, s.Method, s.Seed, s.Version = run.Status, run.Method, run.Seed, run.Version
 	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
-	s.Warnings = append(s.Warnings, run.Warnings...)
+	s.SlowCalls, s.Warnings = run.SlowCalls, append(s.Warnings, run.Warnings...)
+	if run.Allowed != nil {
+		s.Prior = &summary.Prior{Constraints: run.Constraints, AllowedFraction: run.Allowed.Value, AllowedFractionError: run.Allowed.Error}
+	}
 	for _, failure := range run.Failures[:min(len(run.Failures), maxFailures)] {
 		call := summary.FailedCall{Number: failure.Number, Message: shorten(failure.Message), Point: []summary.Number{}}
 		if failure.Number < run.History.Asked() {
@@ -119,7 +127,7 @@ func (run Run) sourceOf(history *sampler.History, derived func(number int) []flo
 	}
 	sampled := run.Space.Dimensions()
 	return &posterior.Source{
-		Columns: columns, Result: run.Result, LogLikes: history.LogLikes,
+		Columns: columns, Result: run.Result, LogLikes: history.LogLikes, Shared: run.Space.SlowInputs() != nil,
 		Row: func(dst []float64, number int) {
 			var returned []float64
 			if derived != nil {

@@ -82,7 +82,7 @@ var badFiles = []badFile{
 	{withParameter(`y: {derived: "lambda x: 2*x"}`), 3, "derived is a Python function"},
 	{someLikelihood + "params:\n  - x: [0, 1]", 4, "no dash"},
 
-	{someParams + "likelihood: [{command: a}]", 3, "list of likelihood terms"},
+	{someParams + "likelihood: [{command: a}]", 3, "this term has no name"},
 	{withLikelihood("timeout: 1"), 3, "needs a source"},
 	{withLikelihood("program: {run: a}"), 4, "program needs match"},
 	{withLikelihood("pool: a\n  command: b"), 5, "both command and pool"},

@@ -3,6 +3,7 @@
 package runfile
 
 import (
+	"math"
 	"path/filepath"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/prior"
+	"github.com/nestling/nestling/sampler/warm"
 )
 
 // Limits on a run file. Past them it is refused.
@@ -24,12 +26,20 @@ const (
 	MaxLivePoints    = 1_000_000
 )
 
+const defaultCostRatio, mostOversample = 100, 32
+
 // File is a checked run file, with its defaults filled in. Its JSON form has
 // the run file's keys, and Parse reads that too.
 type File struct {
 	Params     *prior.Space `json:"params"`
 	Likelihood Likelihood   `json:"likelihood"`
-	Method     string       `json:"method"`
+	// Constraints are inequalities that cut the prior down.
+	Constraints []string `json:"constraints,omitempty"`
+	// CostRatio is the time of a slow call over that of a quick one, or 0 if no parameter is quick.
+	CostRatio float64 `json:"cost_ratio,omitempty"`
+	// StartFrom is the path of an earlier posterior, as it was written.
+	StartFrom string `json:"start_from,omitempty"`
+	Method    string `json:"method"`
 	// Seed is nil if the file leaves the choice to the program.
 	Seed   *uint64 `json:"seed,omitempty"`
 	Target Target  `json:"target"`
@@ -46,9 +56,16 @@ type File struct {
 	Ini *cosmomc.Ini `json:"-"`
 }
 
-// Likelihood says where values come from. Exactly one of Command, Program, Address,
-// Pool and Emulator is set, except that Emulator may stand beside another.
+// Likelihood is one source, or a sum of Terms. Of a sum's own Source, only Cost
+// and OnFailure may be set.
 type Likelihood struct {
+	Source
+	Terms []Term
+}
+
+// Source says where values come from. Exactly one of Command, Program, Address,
+// Pool and Emulator is set, except that Emulator may stand beside another.
+type Source struct {
 	// Command is a program and its arguments, to start with no shell.
 	Command []string `json:"command,omitempty"`
 	Program *Program `json:"program,omitempty"`
@@ -122,7 +139,7 @@ func (f *File) Goal() sampler.Goal {
 }
 
 // MethodConfig gives the sampler's settings. Its seed is 0 while f.Seed is nil,
-// and it lacks the calls that gp.reuse names.
+// and it lacks what gp.reuse and start_from name.
 func (f *File) MethodConfig() method.Config {
 	config := method.Config{
 		Method: f.Method,
@@ -141,6 +158,14 @@ func (f *File) MethodConfig() method.Config {
 	if f.Likelihood.Emulator == "" { // An emulator is quick, and beside a likelihood it leaves nothing to learn.
 		config.Cost = time.Duration(f.Likelihood.Cost)
 	}
+	for j, p := range f.Params.Parameters(prior.Sampled) {
+		if p.Quick { // The square root gives the least error for the time, if both blocks add alike to it.
+			config.Axes[j].Oversample = int(min(max(math.Round(math.Sqrt(f.CostRatio)), 2), mostOversample))
+		}
+	}
+	if f.StartFrom != "" {
+		config.Start = &warm.Start{}
+	}
 	if f.Seed != nil {
 		config.Seed = *f.Seed
 	}
@@ -148,8 +173,17 @@ func (f *File) MethodConfig() method.Config {
 }
 
 // OnEmulator reports whether a saved emulator is the only source.
-func (l *Likelihood) OnEmulator() bool {
+func (l *Source) OnEmulator() bool {
 	return l.Emulator != "" && len(l.Command) == 0 && l.Program == nil && len(l.Address) == 0 && l.Pool == ""
+}
+
+// Allows gives a test of the constraints, for one goroutine, or nil if there are none.
+func (f *File) Allows() func(unitCube []float64) bool {
+	if len(f.Constraints) == 0 {
+		return nil
+	}
+	constraints, _ := prior.NewConstraints(f.Params, f.Constraints) // The reader has checked them.
+	return constraints.Allow
 }
 
 // Path resolves a path that the file gives. The empty path stays empty.

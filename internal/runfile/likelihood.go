@@ -21,15 +21,19 @@ var (
 	hostName = regexp.MustCompile(`^[\w.:%-]{1,253}$`)
 )
 
+// likelihood reads a block that is not a list of terms.
 func (r *reader) likelihood(block entry) Likelihood {
 	switch block.value.Kind {
 	case yaml.SequenceNode:
-		r.fail(block.key, "a list of likelihood terms is not in this version of nestling; give one source that returns their sum")
+		return Likelihood{}
 	case yaml.ScalarNode:
 		r.fail(block.key, "likelihood must name its source, as in likelihood: {command: python3 likelihood.py}")
 	}
-	fields := r.fields(block, likelihoodKeys, nil)
-	l := Likelihood{
+	return Likelihood{Source: r.sourceOf(block, r.fields(block, likelihoodKeys, nil))}
+}
+
+func (r *reader) sourceOf(block entry, fields map[string]entry) Source {
+	l := Source{
 		Timeout:        r.duration(fields["timeout"]),
 		StartupTimeout: r.duration(fields["startup_timeout"]),
 		Cost:           r.duration(fields["cost"]),

@@ -12,7 +12,7 @@ import (
 )
 
 // Cobaya's renames are aliases for other codes, and are passed over.
-var parameterKeys = []string{"prior", "value", "derived", "latex", "periodic", "min", "max", "ref", "proposal", "renames", "drop"}
+var parameterKeys = []string{"prior", "value", "derived", "latex", "periodic", "quick", "min", "max", "ref", "proposal", "renames", "drop"}
 
 var refusedParameterKeys = map[string]string{
 	"dist":  "belongs inside prior, as in prior: {dist: norm, loc: 0, scale: 1}",
@@ -138,6 +138,9 @@ func (r *reader) describeParameter(p *prior.Parameter, fields map[string]entry) 
 	}
 	r.guess(p, fields["ref"], fields["proposal"])
 	p.Periodic = r.boolean(fields["periodic"], false)
+	if p.Quick = r.boolean(fields["quick"], false); p.Quick && p.Prior == nil {
+		r.fail(fields["quick"].key, "only a sampled parameter can be quick; remove it")
+	}
 	p.Min, p.Max = r.optionalBound(fields["min"], -1), r.optionalBound(fields["max"], 1)
 }
 

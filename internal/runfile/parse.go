@@ -21,7 +21,10 @@ import (
 const mostCalls = 1e15
 
 var (
-	fileKeys      = []string{"params", "likelihood", "method", "seed", "target", "max_calls", "verify", "multinest", "metropolis", "gp"}
+	fileKeys = []string{
+		"params", "likelihood", "constraints", "cost_ratio", "start_from", "method", "seed", "target", "max_calls", "verify",
+		"multinest", "metropolis", "gp",
+	}
 	targetKeys    = []string{"log_evidence_error", "ess"}
 	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
 
@@ -37,7 +40,7 @@ var (
 		{"indented under metropolis", metropolisKeys},
 		{"indented under likelihood", likelihoodKeys},
 		{"indented under program", programKeys},
-		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "ref", "proposal"}},
+		{"under a parameter's name, beside its prior", []string{"latex", "periodic", "quick", "ref", "proposal"}},
 	}
 )
 
@@ -99,7 +102,7 @@ func ParseMethod(text string) (string, error) {
 
 func refusedFileKeys() map[string]string {
 	refused := map[string]string{
-		"prior":    "at the top level is Cobaya's external prior, which is not supported; add its log density to the likelihood",
+		"prior":    "at the top level is Cobaya's external prior, which is not supported; write a cut under constraints, or add a log density to the likelihood",
 		"theory":   "is a Cobaya block that is not supported; call the theory code from the likelihood",
 		"sampler":  "is a Cobaya block that is not supported; remove it, or choose a method",
 		"output":   "is not a key of the run file; use --out on the command line",
@@ -150,14 +153,50 @@ func (r *reader) file(root *yaml.Node) *File {
 	if namesIni(fields["params"]) {
 		r.iniParams(fields["params"], file)
 	}
+	if fields["likelihood"].value.Kind == yaml.SequenceNode {
+		r.terms(fields["likelihood"], file)
+	}
+	if e := fields["start_from"]; e.given() {
+		file.StartFrom = r.path(e)
+	}
 	if r.err == nil && file.Likelihood.Program != nil {
 		r.checkDerived(fields["likelihood"], file.Likelihood.Program, file.Params)
 	}
 	if r.err == nil {
+		file.Constraints, file.CostRatio = r.constraints(fields["constraints"], file.Params), r.costRatio(fields, file.Params)
 		file.Metropolis = r.metropolis(fields["metropolis"], file)
 		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())
 	}
 	return file
+}
+
+func (r *reader) constraints(block entry, space *prior.Space) (texts []string) {
+	if !block.given() {
+		return nil
+	}
+	for _, item := range block.items() {
+		texts = append(texts, strings.TrimSpace(r.text(item)))
+		if _, err := prior.NewConstraints(space, texts); err != nil {
+			r.fail(item.value, "%v", err)
+			break
+		}
+	}
+	return texts
+}
+
+func (r *reader) costRatio(fields map[string]entry, space *prior.Space) float64 {
+	e, quick := fields["cost_ratio"], slices.ContainsFunc(space.Parameters(), func(p prior.Parameter) bool { return p.Quick })
+	switch ratio := r.positive(e, defaultCostRatio); {
+	case quick && space.SlowInputs() == nil:
+		r.fail(fields["params"].key, "every sampled parameter is quick; leave that off the ones that are dear to change")
+	case ratio < 2:
+		r.fail(e.value, "cost_ratio is the time of a slow call over that of a quick one, and must be at least 2")
+	case quick:
+		return ratio
+	case e.given():
+		r.fail(e.key, "cost_ratio needs quick parameters; give them quick: true")
+	}
+	return 0
 }
 
 func (r *reader) method(e entry) string {

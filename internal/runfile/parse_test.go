@@ -80,7 +80,7 @@ func TestEveryKey(t *testing.T) {
 		MultiNest: method.MultiNest{LivePoints: 500, Efficiency: 0.3, ConstantEfficiency: true, Tolerance: 0.5, ModeFloor: new(0.0)},
 		Cost:      20 * time.Millisecond,
 	})
-	wantEqual(t, file.Likelihood, Likelihood{
+	wantEqual(t, file.Likelihood.Source, Source{
 		Address: []string{"node1:7000", "[::1]:7001"}, CAFile: "my certs/ca.pem", OnFailure: ExcludeFailures,
 		Timeout: Duration(90 * time.Second), StartupTimeout: Duration(time.Hour), Cost: Duration(20 * time.Millisecond),
 	})

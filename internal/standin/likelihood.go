@@ -79,6 +79,16 @@ func (e *Emulator) Under(space *prior.Space) (*Binding, error) {
 	return b, nil
 }
 
+// CheckConstraints refuses a later run that allows what the emulator never saw.
+func (e *Emulator) CheckConstraints(constraints []string) error {
+	for _, trained := range e.Constraints {
+		if !slices.Contains(constraints, trained) {
+			return fmt.Errorf("it was trained under the constraint %q; keep that, or train a new emulator", trained)
+		}
+	}
+	return nil
+}
+
 // reach gives the range of each input.
 func reach(space *prior.Space) (lowest, highest []float64) {
 	lowest = space.Inputs(nil, slices.Repeat([]float64{endlessTail}, space.Dimensions()))

@@ -23,8 +23,8 @@ import (
 // identityPrefix starts the identity of every likelihood that is an emulator.
 const identityPrefix = "nestling-emulator-"
 
-// IsEmulator reports whether a worker's identity is that of a saved emulator.
-func IsEmulator(identity string) bool { return strings.HasPrefix(identity, identityPrefix) }
+// IsEmulator reports whether a worker's identity is that of a saved emulator, or of a sum with one.
+func IsEmulator(identity string) bool { return strings.Contains(identity, identityPrefix) }
 
 // Emulator is a saved emulator with its priors. It is safe for concurrent use.
 type Emulator struct {

@@ -151,7 +151,7 @@ func parseNumPy(data []byte) (*Table, error) {
 		return nil, errors.New("it has no rows")
 	}
 	cells := &arrayCells{data: data}
-	t := &Table{Rows: shape[0], Named: types[1] == "", cells: cells}
+	t := &Table{Rows: shape[0], Named: types[1] == "", Shape: shape, cells: cells}
 	for fields := types[2]; fields != "" || len(cells.elements) == 0; {
 		name, description := "", types[1]
 		if t.Named {

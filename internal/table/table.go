@@ -40,6 +40,7 @@ type Table struct {
 	Named bool
 	// Indexed means that the first column alone has no name, as pandas and R write the rows' labels.
 	Indexed bool
+	Shape   []int // Of a .npy array; nil for text.
 	cells
 }
 

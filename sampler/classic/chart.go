@@ -117,6 +117,35 @@ func (f frame) scaled(scale float64) frame {
 	return principal
 }
 
+// separate turns the frame within its Gaussian, until its last axes change only the
+// quick coordinates. Vectors that are given along the frame turn with it.
+func (f frame) separate(quick []int, along ...[]float64) {
+	pivot := 0
+	for j := range f {
+		if slices.Contains(quick, j) {
+			continue
+		}
+		for k := pivot + 1; k < len(f); k++ {
+			length := math.Hypot(f[pivot][j], f[k][j])
+			if length == 0 {
+				continue
+			}
+			cos, sin := f[pivot][j]/length, f[k][j]/length
+			turn := func(a, b *float64) { *a, *b = cos**a+sin**b, cos**b-sin**a }
+			for i := range f {
+				turn(&f[pivot][i], &f[k][i])
+			}
+			for _, vector := range along {
+				if vector != nil {
+					turn(&vector[pivot], &vector[k])
+				}
+			}
+			f[k][j] = 0
+		}
+		pivot++
+	}
+}
+
 // factor is the Cholesky factor of the covariance.
 func (f frame) factor() []float64 {
 	return linalg.PointsOf(slices.Concat(f...), len(f)).Orthonormalize(slices.Repeat([]float64{bound.MinWidth}, len(f)))

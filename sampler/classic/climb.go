@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 const (
@@ -45,6 +47,9 @@ func (r *Run) askStencil(id int) {
 	center := r.position(c.At)
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
+	if quick, _ := sampler.QuickAxes(r.Axes); quick != nil {
+		c.Frame.separate(quick, c.Slope, c.Step)
+	}
 	var stencil [][]float64
 	for _, axis := range c.Frame {
 		stencil = append(stencil, moved(center, c.Stride, axis), moved(center, -c.Stride, axis))

@@ -79,7 +79,7 @@ type Run struct {
 	Tempering      *ladder
 	Own            *sampler.MethodEstimate // Nil until the method has ended.
 
-	Blocks []block
+	Blocks importance.Survey
 	Tries  int // The proposals that the survey has tried.
 	// CallsPerESS and WorstRatio are the mean and the greatest weight that the
 	// survey expects of the latest proposal.

@@ -1,13 +1,11 @@
 package classic
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/importance"
@@ -19,16 +17,7 @@ const (
 	maxTries               = 7
 	// fitESS sets how much of a proposal the faint modes get.
 	fitESS = 2000
-	// sliver is the share of the posterior that a proposal need not reach.
-	sliver = 0.001
 )
-
-// block is a set of draws of known density. With the draws from the prior, the
-// blocks make a survey that can weigh what a method's own picture leaves out.
-type block struct {
-	Proposal            importance.Proposal
-	First, Calls, Tries int
-}
 
 // laplaceProposal has each peak's Gaussian.
 func (r *Run) laplaceProposal() (p importance.Proposal) {
@@ -75,50 +64,16 @@ func (r *Run) tryProposal(p importance.Proposal) {
 		p = r.laplaceProposal()
 	}
 	d := float64(len(r.Axes))
-	wide, calls := widened(p, 1+2/math.Sqrt(d)), int((600+100*d)*math.Pow(1.6, float64(r.Tries)))
+	wide, calls := p.Widened(len(r.Axes)), int((600+100*d)*math.Pow(1.6, float64(r.Tries)))
 	r.Tries++
 	r.askBlock(wide, calls)
-	r.askBlock(blend(blend(p, wide, wideShare), r.Blocks[0].Proposal, haloShare), calls)
-}
-
-// widened is a proposal's mixtures with every component stretched.
-func widened(p importance.Proposal, scale float64) importance.Proposal {
-	wide := importance.Proposal{Mixtures: slices.Clone(p.Mixtures), Shares: slices.Clone(p.Shares[:len(p.Mixtures)])}
-	floats.Scale(1/floats.Sum(wide.Shares), wide.Shares)
-	for m, mixture := range p.Mixtures {
-		wide.Mixtures[m].Components = nil
-		for _, c := range mixture.Components {
-			c.Factor, c.Whiten = times(scale, c.Factor), times(1/scale, c.Whiten)
-			wide.Mixtures[m].Components = append(wide.Mixtures[m].Components, c)
-		}
-	}
-	return wide
-}
-
-// blend gives a share of a proposal to another, which has only mixtures.
-func blend(p, other importance.Proposal, share float64) importance.Proposal {
-	return importance.Proposal{
-		Mixtures: slices.Concat(other.Mixtures, p.Mixtures), Ellipsoids: p.Ellipsoids,
-		Shares: slices.Concat(times(share, other.Shares), times(1-share, p.Shares)),
-	}
-}
-
-func times(scale float64, x []float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(x)), scale, x)
+	r.askBlock(p.Blend(wide, wideShare).Blend(r.Blocks[0].Proposal, haloShare), calls)
 }
 
 func (r *Run) askBlock(p importance.Proposal, calls int) {
-	b := block{First: r.history.Asked() + len(r.Queue)/len(r.Axes), Calls: calls}
-	points := make([][]float64, calls)
-	for i := range points {
-		points[i] = make([]float64, len(r.Axes))
-		for b.Tries++; !p.Draw(points[i], r.Random.Stream()); {
-			b.Tries++
-		}
-	}
-	b.Proposal = p
-	r.Blocks = append(r.Blocks, b)
-	r.submit(0, points...)
+	block, points := importance.NewBlock(p, r.history.Asked()+len(r.Queue)/len(r.Axes), calls, r.Axes, r.Random.Stream())
+	r.Blocks = append(r.Blocks, block)
+	r.submit(0, slices.Collect(slices.Chunk(points, len(r.Axes)))...)
 }
 
 // judgeSurvey keeps the latest proposal if it reaches all the mass that the
@@ -131,19 +86,7 @@ func (r *Run) judgeSurvey() {
 		gap := r.logLaplace() - evidence.LogEvidence
 		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: sampler.Estimate{LogEvidence: r.logLaplace(), Error: math.Hypot(gap, evidence.Error)}}
 	}
-	type draw struct{ weight, ratio float64 }
-	draws := make([]draw, len(numbers))
-	for i, logProposal := range r.Blocks[len(r.Blocks)-1].Proposal.LogDensity(r.history, numbers) {
-		draws[i] = draw{math.Exp(logWeights[i] - evidence.LogEvidence), math.Exp(r.logLike(numbers[i]) - evidence.LogEvidence - logProposal)}
-	}
-	slices.SortFunc(draws, func(a, b draw) int { return cmp.Compare(b.ratio, a.ratio) })
-	beyond := 0.0
-	r.CallsPerESS, r.WorstRatio = 0, 0
-	for _, d := range draws {
-		if beyond += d.weight; beyond > sliver {
-			r.CallsPerESS, r.WorstRatio = r.CallsPerESS+d.weight*d.ratio, max(r.WorstRatio, d.ratio)
-		}
-	}
+	r.CallsPerESS, r.WorstRatio = r.Blocks[len(r.Blocks)-1].Proposal.Reach(r.history, numbers, logWeights)
 	heaviest := math.Exp(slices.Max(logWeights) - evidence.LogEvidence)
 	switch {
 	case ess > 300 && heaviest < 0.01 && (r.CallsPerESS < 2 && r.WorstRatio < 20 || r.Tries >= 3 && heaviest < 0.003 && r.WorstRatio < 1000):
@@ -155,17 +98,9 @@ func (r *Run) judgeSurvey() {
 	}
 }
 
-// whole are the blocks that have been told to their ends.
-func (r *Run) whole() []block {
-	return slices.DeleteFunc(slices.Clone(r.Blocks), func(b block) bool { return b.First+b.Calls > r.history.Told() })
-}
-
 // Posterior weighs the survey's points, each by the density of all its draws.
 func (r *Run) Posterior() (numbers []int, logWeights []float64) {
-	numbers = r.scattered()
-	for _, b := range r.whole() {
-		numbers = append(numbers, r.allowed(b.First, b.Calls)...)
-	}
+	numbers = append(r.scattered(), r.Blocks.Allowed(r.history)...)
 	logWeights = r.LogDensity(numbers)
 	for i, number := range numbers {
 		logWeights[i] = r.logLike(number) - logWeights[i]
@@ -175,13 +110,7 @@ func (r *Run) Posterior() (numbers []int, logWeights []float64) {
 
 // LogDensity is the survey's draws per unit volume at some points.
 func (r *Run) LogDensity(numbers []int) []float64 {
-	sums := slices.Repeat([]float64{math.Log(float64(min(scatterDraws, r.history.Told()-r.First)))}, len(numbers))
-	for _, b := range r.whole() {
-		for i, logProposal := range b.Proposal.LogDensity(r.history, numbers) {
-			sums[i] = logspace.Add(sums[i], math.Log(float64(b.Tries))+logProposal)
-		}
-	}
-	return sums
+	return r.Blocks.LogDensity(r.history, numbers, min(scatterDraws, r.history.Told()-r.First))
 }
 
 // Ladder is empty: these methods make no nested regions.

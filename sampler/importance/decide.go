@@ -15,18 +15,18 @@ import (
 func (v *Verifier) decide() {
 	round := v.round()
 	w, draws := v.weights()
-	evidence, ess := Estimate(w.logWeights, draws)
+	evidence, ess := v.estimate(w, draws)
 	calls := float64(round.Calls)
-	needed := max(v.callsNeeded(calls/max(ess, 1), calls/draws), round.Demanded)
+	needed := max(v.callsNeeded(calls/max(ess, 1), calls/draws*v.familySize()), round.Demanded)
 	needed = max(needed, min(calls*v.floorDeficit(w), 4*needed))
-	limit := max(maxCalls, maxCallsPerESS*v.callsNeeded(2, 1))
+	limit := max(maxCalls, maxCallsPerESS*v.callsNeeded(2, 1)) * v.familySize()
 	if ess > 0 {
 		v.Latest = sampler.Progress{Evidence: evidence, ESS: ess, Efficiency: ess / calls, CallsLeft: int(min(needed*margin, limit))}
 	}
 
 	v.Finished, v.Doubt, v.Shortfall = false, "", ""
 	// A pilot is too small to judge: any one of its draws weighs a lot.
-	if calls >= min(needed, v.callsNeeded(round.Expected, 1), 100_000) {
+	if calls >= min(needed, v.callsExpected(), 100_000) {
 		v.Doubt = v.doubt(w, evidence)
 	}
 	hopeless := needed > limit && calls >= 20_000
@@ -40,9 +40,9 @@ func (v *Verifier) decide() {
 		v.Finished = true
 		v.Shortfall = fmt.Sprintf("the target was not met: verification reached an error of %.2g and an ESS of %.0f, "+
 			"and would need about %.2g calls; loosen the target, or reparameterize the model", evidence.Error, ess, needed)
-	case calls < needed && (v.Doubt == "" || calls < 10*v.callsNeeded(round.Expected, 1)):
+	case calls < needed && (v.Doubt == "" || calls < 10*v.callsExpected()):
 		// One large weight inflates the need far beyond what dilutes it.
-		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsNeeded(round.Expected, 1)))))
+		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsExpected()))))
 	default:
 		v.Finished = true
 		v.Shortfall = v.FailuresMatter(evidence)
@@ -63,17 +63,21 @@ func (v *Verifier) floorDeficit(w weighted) float64 {
 	return deficit
 }
 
+// Dominated reports whether a few draws decide an estimate, with the Pareto shape
+// of the weights' tail.
+func Dominated(logWeights []float64) (k float64, dominated bool) {
+	k = paretoK(logWeights)
+	return k, k > maxParetoK && slices.Max(logWeights)-logspace.Sum(logWeights) > math.Log(maxShare)
+}
+
 // doubt says why a round's estimate is not to be trusted, or is empty.
 func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
 	if len(w.numbers) == 0 {
 		return "verification failed: none of its draws was allowed"
 	}
-	share := math.Exp(slices.Max(w.logWeights) - evidence.LogEvidence)
-	if share > maxShare {
-		if k := paretoK(w.logWeights); k > maxParetoK {
-			return fmt.Sprintf("verification failed: a few draws dominate its weights (Pareto k = %.2f), so the posterior "+
-				"has tails or modes that exploration did not learn; raise multinest.live_points", k)
-		}
+	if k, dominated := Dominated(v.round().byFamily(w)); dominated {
+		return fmt.Sprintf("verification failed: a few draws dominate its weights (Pareto k = %.2f), so the posterior "+
+			"has tails or modes that exploration did not learn; raise multinest.live_points", k)
 	}
 	// Rounds are given up when they meet large weights, so the one that is kept
 	// may simply not have met them.

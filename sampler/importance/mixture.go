@@ -27,6 +27,8 @@ type Component struct {
 	Mean   []float64
 	Factor []float64 // The covariance's Cholesky factor.
 	Whiten []float64 // Its inverse.
+
+	quickAxes [][]float64
 }
 
 func newComponent(weight float64, mean, factor []float64) Component {
@@ -47,11 +49,17 @@ type Mixture struct {
 
 // draw writes a draw into dst, and reports whether it is in the cube.
 func (m *Mixture) draw(dst []float64, random *rand.Rand) bool {
+	m.drawCharted(dst, random)
+	return m.Chart.backward(dst)
+}
+
+// drawCharted returns the draw's component, and how far the tail stretched that.
+func (m *Mixture) drawCharted(dst []float64, random *rand.Rand) (c *Component, scale float64) {
 	k := 0
 	for pick := random.Float64(); k < len(m.Components)-1 && pick >= m.Components[k].Weight; k++ {
 		pick -= m.Components[k].Weight
 	}
-	scale := 1.0
+	scale = 1
 	if random.Float64() < tailShare {
 		chiSquared := 0.0
 		for range tailDegrees / 2 {
@@ -64,7 +72,7 @@ func (m *Mixture) draw(dst []float64, random *rand.Rand) bool {
 	}
 	linalg.MulLower(m.Components[k].Factor, dst)
 	floats.Add(dst, m.Components[k].Mean)
-	return m.Chart.backward(dst)
+	return &m.Components[k], scale
 }
 
 // logDensity returns the density on the cube. It overwrites the points.

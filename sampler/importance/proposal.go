@@ -42,7 +42,7 @@ func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, 
 	ladder [][]bound.Ellipsoid, settings Settings, ess float64,
 ) Proposal {
 	all := weighted{numbers, logWeights}
-	p := fitProposal(history, all.byMode(history, partition), true, ladder, settings, ess)
+	p := fitProposal(history, all.byMode(history, partition), scaledWeights, ladder, settings, ess)
 	if !settings.Walked || partition.Count == 1 {
 		return p
 	}
@@ -64,18 +64,36 @@ func FitChains(history *sampler.History, partition *bound.Partition, ladder [][]
 			all.numbers, all.logWeights = append(all.numbers, number), append(all.logWeights, 0)
 		}
 	}
-	return fitProposal(history, all.byMode(history, partition), false, ladder, settings, ess)
+	return fitProposal(history, all.byMode(history, partition), valuesAlone, ladder, settings, ess)
 }
 
-// fitProposal gives each mode a mixture. Unless the weights are scaled to sum to
-// the evidence, a mode's mass is judged from its mixture.
-func fitProposal(history *sampler.History, modes []weighted, scaled bool, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+// FitSamples is FitWeighted for a history of posterior samples whose values of
+// ln L are not known, and are given as zero.
+func FitSamples(history *sampler.History, logWeights []float64, partition *bound.Partition, settings Settings, ess float64) Proposal {
+	all := weighted{make([]int, len(logWeights)), logWeights}
+	for i := range all.numbers {
+		all.numbers[i] = i
+	}
+	return fitProposal(history, all.byMode(history, partition), weightsAlone, nil, settings, ess)
+}
+
+// knowledge is what a fit can go by.
+type knowledge int
+
+const (
+	scaledWeights knowledge = iota // They sum to the evidence.
+	valuesAlone                    // A mode's mass is then judged from its mixture.
+	weightsAlone
+)
+
+// fitProposal gives each mode a mixture.
+func fitProposal(history *sampler.History, modes []weighted, known knowledge, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
 	mixtures, fitted := make([]Mixture, len(modes)), make([]bool, len(modes))
 	logMasses := make([]float64, len(modes))
 	linalg.Each(len(modes), func(m int) {
-		mixtures[m], fitted[m] = fitMixture(history, modes[m], scaled, settings)
+		mixtures[m], fitted[m] = fitMixture(history, modes[m], known == scaledWeights, settings)
 		logMasses[m] = logspace.Sum(modes[m].logWeights)
-		if !scaled {
+		if known == valuesAlone {
 			logMasses[m] = logspace.Zero
 			if fitted[m] {
 				logMasses[m] = mixtures[m].logMeanRatio(history, modes[m].numbers)
@@ -113,14 +131,18 @@ func fitProposal(history *sampler.History, modes []weighted, scaled bool, ladder
 
 // Draw writes a draw into dst, and reports whether it is in the cube.
 func (p *Proposal) Draw(dst []float64, random *rand.Rand) bool {
-	if p.cumulative == nil {
-		p.cumulative = floats.CumSum(make([]float64, len(p.Shares)), p.Shares)[:len(p.Shares)-1]
-	}
-	k := sort.SearchFloat64s(p.cumulative, random.Float64())
+	k := p.pick(random)
 	if k < len(p.Mixtures) {
 		return p.Mixtures[k].draw(dst, random)
 	}
 	return p.Ellipsoids[k-len(p.Mixtures)].Draw(dst, random)
+}
+
+func (p *Proposal) pick(random *rand.Rand) int {
+	if p.cumulative == nil {
+		p.cumulative = floats.CumSum(make([]float64, len(p.Shares)), p.Shares)[:len(p.Shares)-1]
+	}
+	return sort.SearchFloat64s(p.cumulative, random.Float64())
 }
 
 // LogDensity returns the density at the numbered points.

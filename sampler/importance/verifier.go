@@ -102,6 +102,10 @@ type Round struct {
 	Demanded float64
 	// Heaviest is the draw that made the round fail by dominating it, or -1.
 	Heaviest int
+	// Families holds the first number of each, if some axes are quick, and Siblings
+	// the draws of the last that are yet to be asked.
+	Families []int
+	Siblings []float64
 }
 
 // New returns a verifier that waits for StartRound.
@@ -123,6 +127,11 @@ func (v *Verifier) Ask() bool {
 	round := v.round()
 	if round.Calls == round.Planned {
 		return false
+	}
+	if quick, size := sampler.QuickAxes(v.Axes); size > 1 {
+		v.askSibling(quick, size)
+		round.Calls++
+		return true
 	}
 	end := len(v.history.Points)
 	v.history.Points = append(v.history.Points, make([]float64, v.history.Dimensions)...)
@@ -155,7 +164,7 @@ func (v *Verifier) Progress() sampler.Progress {
 	if told >= minESS && !v.Finished {
 		if 10*told > 11*v.shownAt || told < v.shownAt {
 			w, draws := v.weights()
-			v.shown.Evidence, v.shown.ESS = Estimate(w.logWeights, draws)
+			v.shown.Evidence, v.shown.ESS = v.estimate(w, draws)
 			v.shownAt = told
 		}
 		if v.shown.ESS > progress.ESS {
@@ -172,6 +181,13 @@ func (v *Verifier) Progress() sampler.Progress {
 func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
 	forError := (callsPerESS - inCube) / (v.Goal.LogEvidenceError * v.Goal.LogEvidenceError)
 	return max(callsPerESS*max(v.Goal.ESS, minESS), forError)
+}
+
+// callsExpected is that size as it was foreseen. Siblings even out their weights
+// only in part, by about the square root of their number.
+func (v *Verifier) callsExpected() float64 {
+	size, expected := v.familySize(), v.round().Expected
+	return v.callsNeeded(size+(expected-1)*math.Sqrt(size), size)
 }
 
 // Suspects returns the points so far that hold a large part of the evidence
@@ -229,15 +245,15 @@ func (v *Verifier) StartFrom(proposal Proposal, partition bound.Partition, logEv
 
 func (v *Verifier) open(proposal Proposal, partition bound.Partition, reference sampler.Estimate) *Round {
 	v.Drawing, v.Partition, v.Reference = true, partition, reference
-	v.Rounds, v.logProposals = append(v.Rounds, Round{Proposal: proposal, First: v.history.Asked(), Heaviest: -1}), nil
+	v.Rounds, v.logProposals = append(v.Rounds, Round{Proposal: proposal.ForFamilies(int(v.familySize())), First: v.history.Asked(), Heaviest: -1}), nil
 	return v.round()
 }
 
 func (v *Verifier) planPilot(roughLogEvidence float64) {
 	round := v.round()
 	round.Expected = max(round.Expected, 1)
-	needed := v.callsNeeded(round.Expected, 1)
-	round.Planned = int(min(max(needed/2, minESS), 20_000))
+	needed := v.callsExpected()
+	round.Planned = int(min(max(needed/2, minESS), 20_000*v.familySize()))
 	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*margin, 1e12))}
 	if math.IsInf(v.Reference.Error, 1) {
 		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}
@@ -313,14 +329,17 @@ func (v *Verifier) weights() (w weighted, draws float64) {
 // to be trusted.
 func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
 	w, draws := v.weights()
-	evidence, ess := Estimate(w.logWeights, draws)
+	evidence, ess := v.estimate(w, draws)
 	if ess < minESS/2 || v.doubt(w, evidence) != "" {
 		return nil
 	}
 	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
+	if v.round().Families != nil {
+		v.widenErrors(result, draws)
+	}
 	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
 	result.Verification = &sampler.Verification{
-		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(w.logWeights),
+		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(v.round().byFamily(w)),
 	}
 	for _, round := range v.Rounds {
 		result.Verification.Calls += round.Calls

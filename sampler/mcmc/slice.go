@@ -18,6 +18,7 @@ const (
 	// orbit is a great circle around the frame's center, in whitened space. Where a
 	// line is soon out of a round contour, it changes every coordinate at once.
 	orbit
+	alongQuick // One of the frame's quick axes.
 )
 
 const (
@@ -47,11 +48,18 @@ type SliceMove struct {
 
 func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 	frame, d, random := &plan.Frames[w.Frame], len(w.Position), w.Random.Stream()
-	w.pickKind(plan)
+	if w.Kind = alongQuick; w.QuickLeft > 0 {
+		w.QuickLeft--
+	} else if w.pickKind(plan); plan.Quick != nil {
+		w.QuickLeft = plan.Oversample
+	}
 	if w.Kind == alongDifference && !w.takeDifference(plan, history) || w.Kind == orbit && !w.takeOrbit(plan) {
 		w.Kind = alongWhitened
 	}
 	j := (w.Slice.Turns[w.Kind] + 1) % d
+	if w.Kind == alongQuick {
+		j %= len(plan.Quick)
+	}
 	w.Slice.Turns[w.Kind] = j
 	width := plan.Scales[w.Kind]
 	switch w.Kind {
@@ -59,6 +67,8 @@ func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 		for i := range w.Direction {
 			w.Direction[i] = frame.Factor[i*d+j]
 		}
+	case alongQuick:
+		copy(w.Direction, frame.QuickAxes[j])
 	case alongAxis, leap:
 		clear(w.Direction)
 		w.Direction[j] = frame.Conditional[j]

@@ -30,10 +30,11 @@ type Walker struct {
 	LogLike  float64
 	Frame    int
 
-	Trial   []float64
-	Left    int  // Moves yet to begin.
-	Moving  bool // A move is under way.
-	Jumping bool // Trial is a jump, which comes before the move.
+	Trial     []float64
+	Left      int // Moves yet to begin, apart from the quick ones.
+	QuickLeft int
+	Moving    bool // A move is under way.
+	Jumping   bool // Trial is a jump, which comes before the move.
 	// Replaying means that the walk is over, and Trial is its end, asked for again.
 	Replaying bool
 	Kind      int
@@ -76,13 +77,15 @@ func (w *Walker) spare() []float64 {
 func (w *Walker) Next(plan *WalkPlan, history *sampler.History) bool {
 	for {
 		if !w.Moving {
-			if w.Left == 0 {
-				return false
+			if w.QuickLeft == 0 {
+				if w.Left == 0 {
+					return false
+				}
+				if w.Jumping = !w.Jumping && w.jump(plan); w.Jumping {
+					return true
+				}
+				w.Left--
 			}
-			if w.Jumping = !w.Jumping && w.jump(plan); w.Jumping {
-				return true
-			}
-			w.Left--
 			w.Moving = true
 			if plan.Galilean {
 				w.beginFlight(plan)

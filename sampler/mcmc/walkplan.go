@@ -11,7 +11,7 @@ import (
 )
 
 // moveKinds is the most kinds of move that a walk mixes.
-const moveKinds = 5
+const moveKinds = 6
 
 // Frame is the shape of one mode's live points, which walks take their
 // directions and lengths from.
@@ -23,6 +23,8 @@ type Frame struct {
 	Marginal, Conditional []float64
 	Flat                  []int // The axes that the points fill from wall to wall.
 	Members               []int // The live points' numbers.
+	// QuickAxes are whitened axes that change only the quick parameters.
+	QuickAxes [][]float64
 }
 
 // NewFrame takes its shape from an ellipsoid around the members, and its size
@@ -67,6 +69,9 @@ type WalkPlan struct {
 	Span []float64
 	// Steps is the number of moves in a walk.
 	Steps int
+	// Each slice that changes a slow parameter is followed by Oversample along Quick.
+	Quick      []int
+	Oversample int
 	// Shares and Scales say how often each kind of move is made, and how far.
 	Shares, Scales [moveKinds]float64
 }
@@ -79,7 +84,7 @@ func NewWalkPlan(galilean bool, d int, periodic []int) WalkPlan {
 		plan.Scales = [moveKinds]float64{glide: 0.5 / math.Sqrt(float64(d)), bounce: 0.2, probedBounce: 0.2}
 	} else {
 		plan.Shares = [moveKinds]float64{0.2, 0.2, 0.2, 0.2, 0.2}
-		plan.Scales = [moveKinds]float64{alongWhitened: 5, alongDifference: 5, alongAxis: 5, leap: leapWidth, orbit: 2 * math.Pi}
+		plan.Scales = [moveKinds]float64{alongWhitened: 5, alongDifference: 5, alongAxis: 5, leap: leapWidth, orbit: 2 * math.Pi, alongQuick: 5}
 	}
 	plan.Steps = 16 + d
 	return plan
@@ -100,6 +105,7 @@ func (p WalkPlan) WithFrames(frames []Frame) WalkPlan {
 	p.Frames, p.Span = frames, make([]float64, d)
 	offset := make([]float64, d)
 	for k := range frames {
+		frames[k].QuickAxes = linalg.ConditionalAxes(frames[k].Whiten, d, p.Quick)
 		for j, x := range p.offset(offset, frames[k].Center, frames[0].Center) {
 			p.Span[j] = max(p.Span[j], frames[k].Marginal[j], math.Abs(x)/2)
 		}

@@ -125,7 +125,7 @@ func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
 	}
 	shared, first, end := 1-glideShare, bounce, probedBounce+1
 	if !p.Galilean {
-		if total := floats.Sum(worth[:]); total > 0 {
+		if total := floats.Sum(worth[:alongQuick]); total > 0 {
 			p.Shares[orbit] = max(orbitShare*worth[orbit]/total, leastShare)
 		}
 		shared, first, end = 1-p.Shares[orbit], 0, orbit

@@ -18,6 +18,7 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/warm"
 )
 
 // Names lists the methods.
@@ -36,6 +37,8 @@ type Config struct {
 	Metropolis classic.Metropolis
 	// Guide is a saved emulator that answers where it is sure. It may be nil.
 	Guide bambi.Guide
+	// Start, if set, is an earlier posterior that takes the place of exploring.
+	Start *warm.Start
 	// Cost is the declared time of one call, or zero.
 	Cost time.Duration
 	// InProcess, if set, is the likelihood itself. Chains then call it for their
@@ -65,7 +68,15 @@ const (
 func (c Config) Emulates() bool {
 	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
-	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && suited
+	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
+}
+
+// climbs reports whether auto finds the modes by climbing. Every draw of nested
+// sampling is a slow call, however many of the parameters are quick.
+func (c Config) climbs() bool {
+	const fewest = 8
+	quick, _ := sampler.QuickAxes(c.Axes)
+	return c.Method == "auto" && len(quick) >= max(fewest, len(c.Axes)/2) && !c.Emulates() && c.Guide == nil && c.MultiNest == MultiNest{}
 }
 
 // UsesGradients reports whether the likelihood's own gradients would save calls.
@@ -94,6 +105,12 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	settings, err := config.settings()
 	if err != nil {
 		return nil, err
+	}
+	if config.Start != nil {
+		return newWarmed(config, settings, history), nil
+	}
+	if config.climbs() {
+		config.Method = classic.Laplace
 	}
 	if config.Method == "bambi" || config.Guide != nil {
 		return newScreened(config, settings, history), nil
@@ -142,6 +159,9 @@ func (c Config) settings() (nested.Settings, error) {
 	case c.Guide != nil && !slices.Contains([]string{"auto", "multinest", "bambi"}, c.Method):
 		return settings, fmt.Errorf("an emulator beside a true likelihood works with auto, multinest and bambi, not with %s; "+
 			"change the method, or keep one source", c.Method)
+	case c.Start != nil && (c.Method != "auto" || c.Guide != nil || !c.Goal.Verify):
+		return settings, errors.New("a run from an earlier posterior goes straight to verification; " +
+			"remove method, verify: false and any emulator that stands beside the likelihood")
 	case c.Metropolis.Chains != 0 && c.Metropolis.Chains < classic.MinChains:
 		return settings, fmt.Errorf("R-1 means little with %d chains; use at least %d", c.Metropolis.Chains, classic.MinChains)
 	case d == 0:

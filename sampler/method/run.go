@@ -124,9 +124,11 @@ func (r *run) Err() error {
 }
 
 func (r *run) Depth(slots int) int {
-	switch {
+	switch quick, _ := sampler.QuickAxes(r.Explorer.Axes); {
 	case r.verifying():
 		return importance.Depth
+	case quick != nil && r.Explorer.Walking && r.Explorer.Stage == sampler.Exploring:
+		return slots // Two chains on one worker would empty its cache for each other.
 	case slots <= 1:
 		return max(r.Explorer.Depth(), 2)
 	}

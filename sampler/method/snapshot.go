@@ -21,6 +21,7 @@ type snapshot struct {
 	Emulation *emulation
 	Classical *classical
 	Screened  *screened
+	Warmed    *warmed
 }
 
 func (s snapshot) encode() ([]byte, error) {
@@ -43,6 +44,9 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 	case s.Screened != nil:
 		s.Screened.attach(history)
 		return s.Screened, nil
+	case s.Warmed != nil:
+		s.Warmed.attach(history)
+		return s.Warmed, nil
 	case s.Classical != nil:
 		s.Classical.attach(history)
 		return s.Classical, nil

@@ -140,6 +140,7 @@ func (e *Explorer) replan() {
 	if e.Chains == nil {
 		e.LivePoints = e.chainLivePoints()
 		plan := mcmc.NewWalkPlan(e.Draws == Galilean, d, periodic)
+		plan.Quick, plan.Oversample = sampler.QuickAxes(e.Axes)
 		e.Chains = &Chains{Plans: []mcmc.WalkPlan{plan}, Cost: 2 * float64(plan.Steps)}
 	}
 	var frames []mcmc.Frame

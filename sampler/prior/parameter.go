@@ -39,6 +39,8 @@ type Parameter struct {
 	Derived bool          `json:"derived,omitempty"`
 	// Periodic makes the two ends of a bounded prior the same place.
 	Periodic bool `json:"periodic,omitempty"`
+	// Quick means that a call is cheap if only such parameters have changed.
+	Quick bool `json:"quick,omitempty"`
 	// Ref is a guess at the posterior's center, and Proposal at its width. They
 	// say where to look first, and do not bear on the result.
 	Ref      *float64 `json:"ref,omitempty"`

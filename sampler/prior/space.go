@@ -48,6 +48,34 @@ func NewSpace(parameters []Parameter) (*Space, error) {
 	return s, nil
 }
 
+// Subspace has the named parameters, in the order given.
+func (s *Space) Subspace(names []string) (*Space, error) {
+	var parameters []Parameter
+	known := s.byName()
+	for _, name := range names {
+		p, ok := known[name]
+		if !ok {
+			return nil, fmt.Errorf("no parameter is named %.80q; add it under params, or correct the name", name)
+		}
+		parameters = append(parameters, p)
+	}
+	return NewSpace(parameters)
+}
+
+// SlowInputs are the places, among the inputs, of the sampled parameters that are
+// not quick. It is nil unless some are quick.
+func (s *Space) SlowInputs() (places []int) {
+	for j, p := range s.Parameters(Sampled) {
+		if !p.Quick {
+			places = append(places, s.positions[j])
+		}
+	}
+	if len(places) == len(s.laws) {
+		return nil
+	}
+	return places
+}
+
 // Dimensions is the number of sampled parameters.
 func (s *Space) Dimensions() int { return len(s.laws) }
 

@@ -3,6 +3,7 @@ package pool
 import (
 	"container/list"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/nestling/nestling/internal/worker"
@@ -42,10 +43,11 @@ type seat struct {
 	speed
 	order    []int // Of the inputs, as the worker wants them.
 	misnamed error
-	largest  int  // The largest batch so far.
-	tried    bool // A call of it has ended.
-	accepted bool // It has been trusted at some time.
-	vouched  bool // Its answers were used before there was a probe.
+	family   uint64 // Of the last point that it was sent.
+	largest  int    // The largest batch so far.
+	tried    bool   // A call of it has ended.
+	accepted bool   // It has been trusted at some time.
+	vouched  bool   // Its answers were used before there was a probe.
 	refused  bool
 	failures int // Probes in a row that gave no finite value.
 }
@@ -88,6 +90,7 @@ func (l *lane) run() {
 		if !s.refuses(l) {
 			s.meter.advance(s.meter.slots - 1)
 		}
+		maps.DeleteFunc(s.hosts, func(_ uint64, host *lane) bool { return host == l })
 		delete(s.seats, l)
 		p.wakeFor(s) // This lane may have been woken for points that it now leaves.
 	}
@@ -151,6 +154,14 @@ func (l *lane) serve(s *Session) bool {
 		}
 	case limit == 0 || s.regrouping(now):
 		return false
+	case s.queue.waiting > 0 && s.run.Slow != nil && s.answered:
+		if places = s.takeByFamily(places, l, limit); len(places) > 0 {
+			break
+		}
+		if !s.stalled(now) {
+			return false
+		}
+		places = s.queue.takeCopies(places, limit, func(e *entry) bool { return s.overdue(e, now) })
 	case s.queue.waiting > 0:
 		// Until a call has returned, trying new points tells a likelihood that
 		// always crashes from one that crashes here and there.
@@ -184,6 +195,9 @@ func (l *lane) compute(s *Session, places []int, repeats bool, now time.Time) {
 		request.Fresh = request.Fresh || e.fresh && repeats
 		request.Numbers = append(request.Numbers, e.number)
 		request.Points = worker.AppendInOrder(request.Points, s.queue.point(place), order)
+	}
+	if s.run.Slow != nil {
+		s.countSlow(l, places)
 	}
 	response, who, took := l.call(flight{s, places}, request)
 	if s.err == nil {

@@ -42,6 +42,7 @@ type meter struct {
 	longest  time.Duration // The slowest of the recent calls.
 	slowest  time.Duration // Of all calls.
 	repeated int
+	slow     int
 
 	slots, busy        int
 	slotTime, busyTime time.Duration

@@ -11,6 +11,7 @@ const mostCopies = 3
 // entry is the state of one submitted point.
 type entry struct {
 	number  uint64
+	family  uint64        // 0 until it is needed.
 	sentAt  time.Duration // From origin, for its latest call.
 	batch   uint16        // The number of points in that call.
 	flying  uint16        // Calls that hold it now.

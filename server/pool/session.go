@@ -26,6 +26,9 @@ type Run struct {
 	Inputs []string
 	// Derived is how many derived values come with each answer.
 	Derived int
+	// Slow, if set, holds the places of the inputs that are dear to change. Points
+	// that share them go to one worker in a row.
+	Slow []int
 	// Gradients asks the workers for theirs.
 	Gradients bool
 	// Timeout limits one call, from when a worker begins it. Zero is no limit.
@@ -90,6 +93,7 @@ type Session struct {
 	trust   trust
 	meter   meter
 	seats   map[*lane]*seat
+	hosts   map[uint64]*lane // By family.
 	census  census
 	used    time.Duration // Its slot time, by the pool's clock.
 
@@ -122,7 +126,7 @@ func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 	s := &Session{
 		pool: p, run: run, ready: make(chan struct{}, 1), settled: make(chan struct{}),
 		queue: queue{width: len(run.Inputs)}, trust: newTrust(run.Probe), notices: map[string]int{},
-		seats: map[*lane]*seat{},
+		seats: map[*lane]*seat{}, hosts: map[uint64]*lane{},
 	}
 	if run.Probe != nil {
 		s.meter.callTime, s.meter.longest, s.meter.slowest = run.Probe.CallTime, run.Probe.CallTime, run.Probe.CallTime

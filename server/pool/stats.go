@@ -24,6 +24,9 @@ type Stats struct {
 	Queued, InFlight int
 	// RepeatedCalls counts this session's retries, copies and probes.
 	RepeatedCalls int
+	// SlowCalls counts the points whose slow values differed from those that the same
+	// worker had just before. It is 0 without Run.Slow.
+	SlowCalls int
 	// Probe is for the store. It is nil until some point has had a finite value.
 	Probe *Probe
 	// TurnedAway says which workers were turned away, and why.
@@ -54,7 +57,7 @@ func (s *Session) Stats() Stats {
 	m.advance(m.slots)
 	stats := Stats{
 		Slots: m.slots, Portion: s.portion(), BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
-		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated,
+		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated, SlowCalls: m.slow,
 		Queued: s.queue.waiting, InFlight: s.queue.flying,
 		TurnedAway: slices.Clone(s.trust.turnedAway),
 	}

@@ -80,9 +80,9 @@ func parse(text string, parallel int) (*runfile.File, error) {
 	case file.Likelihood.Pool == "" || !reflect.DeepEqual(file.Likelihood, OnPool(file.Likelihood, file.Likelihood.Pool)):
 		return nil, status.Error(codes.InvalidArgument, "the service runs no command, opens no path and dials no address for a client; "+
 			"name a pool as the likelihood, and join workers to it with nestling worker")
-	case file.GP.Reuse != "":
+	case file.GP.Reuse != "" || file.StartFrom != "":
 		return nil, status.Error(codes.InvalidArgument, "the service opens no path for a client; "+
-			"remove gp.reuse, or run with --listen in place of --server")
+			"remove gp.reuse and start_from, or run with --listen in place of --server")
 	case parallel > server.MaxParallel:
 		return nil, status.Errorf(codes.InvalidArgument, "parallel is %d, and can be at most %d", parallel, server.MaxParallel)
 	}
@@ -95,5 +95,7 @@ func parse(text string, parallel int) (*runfile.File, error) {
 // OnPool moves a likelihood to a pool, and keeps only the settings that a service
 // takes. So a key that run files gain later is refused until it is listed here.
 func OnPool(l runfile.Likelihood, name string) runfile.Likelihood {
-	return runfile.Likelihood{Pool: name, Timeout: l.Timeout, StartupTimeout: l.StartupTimeout, Cost: l.Cost, OnFailure: l.OnFailure}
+	return runfile.Likelihood{Source: runfile.Source{
+		Pool: name, Timeout: l.Timeout, StartupTimeout: l.StartupTimeout, Cost: l.Cost, OnFailure: l.OnFailure,
+	}}
 }

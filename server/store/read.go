@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/nestling/nestling/sampler"
@@ -100,12 +101,18 @@ func read(dir string, load func(*sql.DB) error) error {
 	switch code := sqliteCode(err); {
 	case err == nil:
 		return nil
-	case errors.Is(err, errDamaged) || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
+	case errors.Is(err, errDamaged) || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || isShortRead(err):
 		return fmt.Errorf("%s is damaged or cut short (%w), and has been left as it is; "+
 			"restore it from a whole copy, or start afresh in another folder", path, err)
 	default:
 		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
+}
+
+// isShortRead reports that the file ended within a page.
+func isShortRead(err error) bool {
+	fault, ok := errors.AsType[*sqlite.Error](err)
+	return ok && fault.Code() == sqlite3.SQLITE_IOERR_SHORT_READ
 }
 
 func readHeader(tx *sql.Tx) (shape Shape, manifest []byte, err error) {
@@ -215,7 +222,7 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 			from := in.integer()
 			maps.DeleteFunc(r.Ahead, func(number int, _ Evaluation) bool { return number >= from })
 		case kindTally:
-			r.Tally = Tally{Sent: in.integer(), Abandoned: in.integer(), Repeated: in.integer()}
+			r.Tally = Tally{Sent: in.integer(), Abandoned: in.integer(), Repeated: in.integer(), Free: in.integer(), Slow: in.integer()}
 		default:
 			return false
 		}

@@ -14,7 +14,7 @@ const (
 	kindSloped  = 'G' // as an answer, then the gradient
 	kindWindow  = 'W' // step, size
 	kindAbandon = 'X' // first number abandoned
-	kindTally   = 'T' // sent, abandoned, repeated
+	kindTally   = 'T' // sent, abandoned, repeated, free, slow
 )
 
 // batchBytes bounds a row of the log, and so the time a reader holds its lock.
@@ -59,7 +59,15 @@ type Tally struct {
 	Abandoned int
 	// Repeated counts retries, copies and probes.
 	Repeated int
+	// Free counts those of Sent that cost no call after all: the prior's constraints
+	// forbid them, or an earlier run had their values.
+	Free int
+	// Slow counts the calls that changed a slow parameter.
+	Slow int
 }
+
+// Calls is the number of distinct points that went to the likelihood.
+func (t Tally) Calls() int { return t.Sent + t.Abandoned - t.Free }
 
 // buffer holds the records that wait for the next commit.
 type buffer struct {

@@ -132,7 +132,7 @@ func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte)
 		}
 	}
 	if s.tally != s.committed {
-		s.buffer.begin(kindTally, s.tally.Sent, s.tally.Abandoned, s.tally.Repeated)
+		s.buffer.begin(kindTally, s.tally.Sent, s.tally.Abandoned, s.tally.Repeated, s.tally.Free, s.tally.Slow)
 		s.committed = s.tally
 	}
 	return s.buffer.take(), manifest

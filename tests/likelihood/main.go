@@ -23,6 +23,8 @@ var (
 	hang   = flag.Float64("hang", 0, "the chance that a call never returns")
 	cured  = flag.Bool("cured", false, "calls that would fail succeed")
 	sloped = flag.Bool("gradient", false, "print the gradient of bowl")
+	mean   = flag.Float64("mean", 0, "what pull measures")
+	sd     = flag.Float64("sd", 1, "its error")
 	record = flag.String("record", "", "a file to append each call's time and point to")
 	pids   = flag.String("pids", "", "a file to append the process id to")
 )
@@ -37,6 +39,8 @@ func evaluate(name string, x, y float64) ([]float64, error) {
 	switch name {
 	case "gauss":
 		return []float64{peak}, nil
+	case "pull":
+		return []float64{normal(x, *mean, *sd)}, nil
 	case "bowl":
 		return []float64{-(x*x + y*y) / 2}, nil
 	case "slow-half":

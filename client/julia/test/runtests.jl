@@ -86,7 +86,8 @@ end
         so_far = Nestling.load(out)
         @test so_far.status == "cancelled" && sum(so_far.weights) ≈ 1
         @test quietly(stopping; out, parallel = 16).log_evidence == whole.log_evidence
-        @test calls < whole.calls + 50
+        rechecks = 300  # The most calls that a resume spends on seeing that the likelihood is the same.
+        @test calls < whole.calls + rechecks + 50
     end
 
     @testset "processes, one of which dies" begin

@@ -13,6 +13,7 @@ from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, 
 from ._result import Mode, Plot, Result, load
 from ._run import run
 from ._serve import serve
+from ._terms import Term
 
 if TYPE_CHECKING:
     from ._client import Client, RunState
@@ -31,6 +32,7 @@ __all__ = [
     "ResultWarning",
     "RunState",
     "Stopped",
+    "Term",
     "compare",
     "load",
     "net",

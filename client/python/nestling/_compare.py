@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from . import _binary
 from ._errors import ResultWarning
@@ -24,6 +25,7 @@ class Model:
     probability: float
     probability_error: float
     jeffreys: str = ""
+    prior: dict[str, Any] | None = None  # The constraints and their allowed fraction, if there are any.
 
 
 def compare(

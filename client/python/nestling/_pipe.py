@@ -48,7 +48,7 @@ def prepare(likelihood: Likelihood, folder: Path) -> list[str]:
 
 def exceptions(folder: Path) -> list[bytes]:
     """Gives the first exception of each worker that has had one."""
-    return [path.read_bytes() for path in folder.glob("exception-*")]
+    return [path.read_bytes() for path in folder.rglob("exception-*")]
 
 
 def serve_folder(folder: str) -> None:

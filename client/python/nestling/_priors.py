@@ -55,12 +55,14 @@ def make_space(
     periodic: Iterable[str] = (),
     labels: Mapping[str, str] | None = None,
     vectorized: bool = False,
+    quick: Iterable[str] = (),
 ) -> Space:
     space = _from_priors(params) if prior_transform is None else _from_transform(params, prior_transform, vectorized)
     space.entries += [{"name": name, "derived": True} for name in _names(derived)]
     by_name = {entry["name"]: entry for entry in space.entries}
     for option, key, values in (
         ("periodic", "periodic", dict.fromkeys(_names(periodic), True)),
+        ("quick", "quick", dict.fromkeys(_names(quick), True)),
         ("labels", "latex", labels or {}),
     ):
         for name, value in values.items():

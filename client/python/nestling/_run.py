@@ -26,18 +26,22 @@ from ._progress import Display
 from ._result import Result
 from ._runfile import check_keywords, run_file
 from ._shipping import find_exception
+from ._terms import Sum, Terms
+
+Earlier = Result | str | os.PathLike[str]
 
 # A temporary run that fails after this long is kept, for its calls.
 _WORTH_KEEPING_SECONDS = 30
 
 
 def run(
-    loglike: LogLike,
+    loglike: LogLike | Terms,
     params: Params,
     *,
     prior_transform: Transform | None = None,
     derived: Iterable[str] = (),
     periodic: Iterable[str] = (),
+    quick: Iterable[str] = (),
     labels: Mapping[str, str] | None = None,
     vectorized: bool = False,
     gradient: bool = False,
@@ -46,6 +50,8 @@ def run(
     executor: Executor | None = None,
     mpi: bool = False,
     out: str | os.PathLike[str] | None = None,
+    start_from: Earlier | None = None,
+    reweight: Earlier | None = None,
     id: str | None = None,
     progress: bool = True,
     server: str | None = None,
@@ -56,12 +62,14 @@ def run(
 
     Args:
         loglike: Takes an array of the sampled and fixed values, or one argument for each.
-            Returns ln L, or a tuple of ln L and the derived values.
+            Returns ln L, or a tuple of ln L and the derived values. A dictionary of such
+            functions, or of ``Term``, is a sum of named terms.
         params: For each name a range ``(min, max)``, a scipy distribution, a fixed number,
             or a run file's entry. With a ``prior_transform``, only the names or their number.
         prior_transform: Maps a point of the unit cube to the parameters.
         derived: The names of the values that ``loglike`` returns after ln L.
         periodic: The parameters whose two ends are the same place.
+        quick: The parameters that are cheap to change, if ``loglike`` caches its work for the others.
         labels: LaTeX labels, by name.
         vectorized: ``loglike`` takes one row for each point, and returns an array.
         gradient: ``loglike`` returns its gradient too, as the last item of a tuple.
@@ -72,12 +80,15 @@ def run(
         mpi: Every rank makes this call. Rank 0 drives, and the others are its workers.
         out: The output folder. The same call with the same folder resumes the run.
             By default it is temporary, and lasts as long as the result.
+        start_from: A result, an output folder or a chain, whose posterior takes the place of exploring.
+        reweight: A finished run to apply these priors and terms to. Its own terms keep their
+            names, or come first if it had only one, and are called only if new samples are needed.
         id: The version of the code and data. A run is not resumed under another.
         progress: Whether to show progress and messages.
         server: The address of a service to hold the run. The calls are still made here, in a private pool.
         token: The service's token, if it is neither ``NESTLING_TOKEN`` nor in the default file.
-        **settings: A run file's ``method``, ``seed``, ``target``, ``max_calls``, ``verify``
-            and method blocks; its likelihood's ``timeout``, ``startup_timeout``, ``cost``
+        **settings: A run file's ``method``, ``seed``, ``target``, ``max_calls``, ``verify``,
+            ``constraints``, ``cost_ratio`` and method blocks; its likelihood's ``timeout``, ``startup_timeout``, ``cost``
             and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``,
             and for a server ``tls_ca``, ``tls_cert``, ``tls_key`` and ``plaintext``.
 
@@ -89,13 +100,24 @@ def run(
         Stopped: ``max_time`` has passed, or the server was told to stop.
     """
     check_keywords(settings, [name for name in inspect.signature(run).parameters if name != "settings"])
-    space = make_space(params, prior_transform, derived, periodic, labels, vectorized)
-    likelihood = Likelihood(loglike, space, vectorized, gradient, "" if id is None else str(id))
+    space = make_space(params, prior_transform, derived, periodic, labels, vectorized, quick)
+    identity = "" if id is None else str(id)
+    if isinstance(loglike, Mapping):
+        if executor is not None or mpi or workers == 0:
+            raise InputError("each term of a sum has processes of its own, so it goes with no executor, mpi=True or workers=0")
+        likelihood: Likelihood | Sum = Sum(loglike, space, vectorized, gradient, identity)
+    else:
+        likelihood = Likelihood(loglike, space, vectorized, gradient, identity)
+    if reweight is not None and (start_from is not None or server is not None):
+        raise InputError("reweight goes with neither start_from nor server")
+    settings["start_from"] = _path_of(start_from)
     folder = None if out is None else Path(out)
-    job = Job(space, likelihood, settings, folder, progress, workers, threads_per_worker, server, token)
+    job = Job(space, likelihood, settings, folder, progress, workers, threads_per_worker, server, token, _path_of(reweight))
     if executor is not None and (mpi or workers == 0):
         raise InputError("executor goes with neither mpi=True nor workers=0; choose one way to make the calls")
-    if executor is not None:
+    if isinstance(likelihood, Sum):
+        result = job.run()
+    elif executor is not None:
         result = job.run(OnExecutor(likelihood, executor, workers))
     else:
         result = _mpi.collectively(_mpi.world() if mpi else None, likelihood, job.run)
@@ -103,12 +125,19 @@ def run(
     return result
 
 
+def _path_of(earlier: Earlier | None) -> str | None:
+    if earlier is None:
+        return None
+    return os.path.expanduser(earlier.folder if isinstance(earlier, Result) else earlier)
+
+
 def warn_about(result: Result) -> None:
     """Warns the caller's caller, since a script may never look at the status."""
     doubts = []
     if result.status != "converged" and (result.status != "unverified" or result.summary["config"]["verify"]):
         doubts += [f"the run's status is {result.status}", *result.warnings]
-    if result.failures and result.summary["config"]["likelihood"].get("on_failure") != "exclude":
+    likelihood = result.summary["config"]["likelihood"]
+    if result.failures and (isinstance(likelihood, list) or likelihood.get("on_failure") != "exclude"):
         doubts.append(
             f"{result.failed_calls} of {result.calls} calls failed, and their points were excluded. Pass on_failure='stop' "
             f"to raise the error, or 'exclude' if this is meant. The first:\n{result.failures[0]['message']}"
@@ -128,7 +157,7 @@ class Job:
     """One run on a private server, or on a service with workers of its own."""
 
     space: Space
-    likelihood: Likelihood
+    likelihood: Likelihood | Sum
     settings: dict[str, Any] = field(default_factory=dict)
     out: Path | None = None
     progress: bool = True
@@ -136,10 +165,11 @@ class Job:
     threads_per_worker: int | None = None
     service: str | None = None
     token: str | None = None
+    reweighted: str | None = None
 
     def run(self, dispatcher: Dispatcher | None = None) -> Result:
         """Without a dispatcher, the calls are made by the job's own workers."""
-        if dispatcher is None and self.workers == 0:
+        if dispatcher is None and self.workers == 0 and isinstance(self.likelihood, Likelihood):
             dispatcher = InProcess(self.likelihood)
         limits = {"threads_per_worker": self.threads_per_worker, "timeout": self.settings.get("timeout")}
         for name, value in limits.items():
@@ -165,7 +195,8 @@ class Job:
         if self.service is not None:
             flags |= {name: settings.pop(name, None) for name in ("tls_ca", "tls_cert", "tls_key", "plaintext")}
             flags["server"] = self.service
-        arguments = ["run", str(scratch / "run.json"), "--json", f"--out={folder}"]
+        arguments = ["run"] if self.reweighted is None else ["reweight", os.path.abspath(self.reweighted)]
+        arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
         near, far = socket.socketpair()
         with near, far, open(scratch / "result.json", "w+b") as output:
@@ -175,7 +206,11 @@ class Job:
                 if not sys.executable:
                     raise InputError("this interpreter cannot start copies of itself; pass workers=0")
                 workers = _pipe.cores() if self.workers is None else self.workers
-                source: dict[str, Any] = {"command": _pipe.prepare(self.likelihood, scratch)}
+                source: dict[str, Any] | list[dict[str, Any]]
+                if isinstance(self.likelihood, Sum):
+                    source = self.likelihood.prepare(scratch)
+                else:
+                    source = {"command": _pipe.prepare(self.likelihood, scratch)}
                 environment = _pipe.environment(workers, self.threads_per_worker)
                 arguments.append(f"--workers={workers}")
             else:

@@ -13,7 +13,7 @@ from ._errors import InputError
 from ._priors import Space
 
 _OF_THE_LIKELIHOOD = ("timeout", "startup_timeout", "cost", "on_failure")
-_OF_THE_FILE = ("method", "seed", "target", "max_calls", "verify", "multinest", "metropolis", "gp")
+_OF_THE_FILE = ("method", "seed", "target", "max_calls", "verify", "constraints", "cost_ratio", "multinest", "metropolis", "gp")
 _FLAGS = ("parallel", "max_time", "retry_failed", "tls_ca", "tls_cert", "tls_key", "plaintext")
 
 
@@ -25,12 +25,13 @@ def check_keywords(settings: Mapping[str, Any], own: list[str]) -> None:
             raise InputError(f"nestling.run has no keyword {name!r}{guess or '.'} The keywords are {', '.join(known)}")
 
 
-def run_file(space: Space, source: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+def run_file(space: Space, source: Mapping[str, Any] | list[dict[str, Any]], settings: Mapping[str, Any]) -> str:
     """The binary checks the settings, and names any that it does not know."""
     given = {key: value for key, value in settings.items() if value is not None}
     if "likelihood" in given:
         raise InputError(f"there is no setting likelihood; give {', '.join(_OF_THE_LIKELIHOOD)} as arguments of their own")
-    likelihood = {**source, **{key: given.pop(key) for key in _OF_THE_LIKELIHOOD if key in given}}
+    shared = {key: given.pop(key) for key in _OF_THE_LIKELIHOOD if key in given}
+    likelihood = [{**term, **shared} for term in source] if isinstance(source, list) else {**source, **shared}
     return json.dumps({**given, "params": space.entries, "likelihood": likelihood}, ensure_ascii=False, default=_plain)
 
 

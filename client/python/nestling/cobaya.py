@@ -1,5 +1,6 @@
 """A Cobaya sampler: ``sampler: {nestling: }``."""
 
+import itertools
 import math
 import os
 import re
@@ -23,6 +24,8 @@ from ._result import Mode, Result
 from ._run import Job
 
 _SETTINGS = ("method", "seed", "target", "max_calls", "verify", "multinest", "gp", "cost", "timeout", "on_failure", "parallel")
+# A component that declares no speed is taken to be quick, in seconds. A smaller ratio than this does not repay blocks.
+_UNKNOWN_COST, _LEAST_RATIO = 1e-3, 4
 
 
 class Nestling(Sampler):  # type: ignore[misc]
@@ -57,8 +60,9 @@ class Nestling(Sampler):  # type: ignore[misc]
     def run(self) -> None:
         model, parameterization = self.model, self.model.parameterization
         labels, infos = parameterization.labels(), parameterization.sampled_params_info()
+        quick, cost_ratio = self._blocks()
         params = {
-            name: {"prior": prior, "periodic": bool(infos[name].get("periodic")), **self._guess(infos[name])}
+            name: {"prior": prior, "periodic": bool(infos[name].get("periodic")), "quick": name in quick, **self._guess(infos[name])}
             for name, prior in zip(model.prior.params, model.prior.pdf, strict=True)
         }
         # The terms travel as derived values, so that the chain can have Cobaya's columns.
@@ -68,7 +72,7 @@ class Nestling(Sampler):  # type: ignore[misc]
         own = {new: labels[old] for new, old in zip(names, [*params, *derived], strict=False) if labels.get(old)}
         space = make_space(dict(zip(names, params.values(), strict=False)), derived=names[len(params) :], labels=own)
         settings = {name: value for name in (*_SETTINGS, "max_time") if (value := getattr(self, name)) is not None}
-        settings.update(self.settings or {})
+        settings.update({"cost_ratio": cost_ratio} if quick else {}, **self.settings or {})
         likelihood = Likelihood(_Integrand(model, self.packages_path), space)
         job = Job(space, likelihood, settings, self._folder(self.output), self.progress, self.workers, self.threads_per_worker)
         world = mpi.get_mpi_comm() if mpi.more_than_one_process() else None
@@ -77,6 +81,20 @@ class Nestling(Sampler):  # type: ignore[misc]
         except InputError as error:
             raise LoggedError(self.log, "%s", error) from None
         self.logZ, self.logZstd = self.result.log_evidence, self.result.log_evidence_error
+
+    def _blocks(self) -> tuple[set[str], float]:
+        """Cuts the parameters in two where the cost of changing one jumps most.
+
+        The costs are the components' declared speeds, since timings would make a run depend on its machine.
+        """
+        costs = {
+            name: sum(1 / speed if (speed := part.get_speed()) > 0 else _UNKNOWN_COST for part in parts)
+            for name, parts in self.model.sampled_dependence.items()
+            if parts
+        }
+        levels = sorted(set(costs.values()))
+        ratio, cheap = max(((high / low, low) for low, high in itertools.pairwise(levels)), default=(1.0, 0.0))
+        return ({name for name, cost in costs.items() if cost <= cheap} if ratio >= _LEAST_RATIO else set()), ratio
 
     @staticmethod
     def _guess(info: dict[str, Any]) -> dict[str, float]:

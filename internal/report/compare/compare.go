@@ -5,6 +5,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -23,12 +24,13 @@ type Comparison struct {
 type Model struct {
 	Name string `json:"name"`
 	summary.Evidence
-	LogBayesFactor      float64 `json:"log_bayes_factor"`
-	LogBayesFactorError float64 `json:"log_bayes_factor_error"`
-	Jeffreys            string  `json:"jeffreys,omitempty"`
-	PriorProbability    float64 `json:"prior_probability"`
-	Probability         float64 `json:"probability"`
-	ProbabilityError    float64 `json:"probability_error"`
+	Prior               *summary.Prior `json:"prior,omitempty"`
+	LogBayesFactor      float64        `json:"log_bayes_factor"`
+	LogBayesFactorError float64        `json:"log_bayes_factor_error"`
+	Jeffreys            string         `json:"jeffreys,omitempty"`
+	PriorProbability    float64        `json:"prior_probability"`
+	Probability         float64        `json:"probability"`
+	ProbabilityError    float64        `json:"probability_error"`
 }
 
 // Runs compares independent runs. The prior odds are even if they are nil.
@@ -51,7 +53,7 @@ func (c *Comparison) add(name string, run summary.Summary) error {
 	if !posterior.Finite(float64(run.LogEvidence + run.LogEvidenceError)) {
 		return fmt.Errorf("%s has no evidence yet; let the run go on, and try again", name)
 	}
-	c.Models = append(c.Models, Model{Name: name, Evidence: run.Evidence})
+	c.Models = append(c.Models, Model{Name: name, Evidence: run.Evidence, Prior: run.Prior})
 	if run.Status != "converged" {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s is %s, so it may be further off than its error says; nestling show says why", name, run.Status))
 	}
@@ -133,6 +135,15 @@ func (c Comparison) Text() string {
 	}
 	_ = table.Flush() // A Builder cannot fail.
 	text.WriteString("\nB is a model's evidence over that of the first.\n")
+	if slices.ContainsFunc(c.Models, func(m Model) bool { return m.Prior != nil }) {
+		for _, m := range c.Models {
+			prior := "has no constraints; any -inf of its likelihood is not renormalized"
+			if m.Prior != nil {
+				prior = "is " + m.Prior.String()
+			}
+			fmt.Fprintf(&text, "The prior of %s %s.\n", m.Name, prior)
+		}
+	}
 	for _, warning := range c.Warnings {
 		text.WriteString("Warning: " + warning + ".\n")
 	}

@@ -30,6 +30,9 @@ func SavageDickey(name string, run report.Run, fixed []Fixed, priorOdds []float6
 	if err := c.add(name, report.Summarize(run)); err != nil {
 		return c, err
 	}
+	if run.Allowed != nil {
+		return c, fmt.Errorf("%s has constraints, so its prior is not separable; run the nested model and compare the evidences", name)
+	}
 	near, logSteps, err := neighborhoodOf(run, fixed)
 	if err != nil {
 		return c, err

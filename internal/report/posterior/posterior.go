@@ -29,6 +29,8 @@ type Column struct {
 
 // Source is a result with the means to look up the points that it refers to.
 type Source struct {
+	// Shared means that samples may share their slow values.
+	Shared  bool
 	Columns []Column // Sampled parameters first, then derived ones.
 	Result  *sampler.Result
 	// LogLikes has one value for each point: NaN where the call failed.

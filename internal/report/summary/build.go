@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/internal/report/posterior"
 	"github.com/nestling/nestling/sampler"
 )
@@ -54,12 +56,12 @@ func New(source *posterior.Source) Summary {
 func (s *Summary) addPosterior(source *posterior.Source) {
 	result := source.Result
 	s.MaxLogLike = Number(source.LogLikes[result.Best])
-	s.Parameters = describeAll(source, result.Samples, result.Best)
+	s.Parameters = describeAll(source, result.Samples, result.Best, result.ESS)
 	for i, members := range source.ByMode() {
 		mode := result.Modes[i]
 		parameters := s.Parameters
 		if len(members) < len(result.Samples) || mode.Best != result.Best {
-			parameters = describeAll(source, posterior.Pick(result.Samples, members), mode.Best)
+			parameters = describeAll(source, posterior.Pick(result.Samples, members), mode.Best, mode.ESS)
 		}
 		s.Modes = append(s.Modes, Mode{
 			Evidence:    newEvidence(mode.Evidence),
@@ -86,16 +88,23 @@ func newEvidence(e sampler.Estimate) Evidence {
 	return Evidence{Number(e.LogEvidence), Number(e.Error)}
 }
 
-func describeAll(source *posterior.Source, samples []sampler.Sample, best int) []Parameter {
+func describeAll(source *posterior.Source, samples []sampler.Sample, best int, ess float64) []Parameter {
 	columns := make([]int, len(source.Columns))
 	for j := range columns {
 		columns[j] = j
 	}
 	weights, bestFit := posterior.Weights(samples), source.Point(best)
+	// Samples that share their slow values are worth less than their weights say.
+	inflation := Number(1)
+	if apparent := 1 / floats.Dot(weights, weights); source.Shared && apparent > ess {
+		inflation = Number(math.Sqrt(apparent / ess))
+	}
 	parameters := make([]Parameter, len(columns))
 	for j, values := range source.Values(samples, columns) {
 		column := source.Columns[j]
 		parameters[j] = Describe(column, posterior.NewMarginal(column, values, weights), bestFit[j])
+		parameters[j].MeanError *= inflation
+		parameters[j].SDError *= inflation
 	}
 	return parameters
 }

@@ -4,8 +4,10 @@ package summary
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/nestling/nestling/internal/report/posterior"
 )
@@ -18,12 +20,14 @@ type Summary struct {
 	Calls         int    `json:"calls"`
 	FailedCalls   int    `json:"failed_calls"`
 	RepeatedCalls int    `json:"repeated_calls"`
+	SlowCalls     int    `json:"slow_calls,omitempty"`
 
 	Evidence
 	ESS             Number `json:"ess"`
 	Posterior       string `json:"posterior"`
 	InformationGain Number `json:"information_gain"`
 	MaxLogLike      Number `json:"max_log_likelihood"`
+	Prior           *Prior `json:"prior,omitempty"`
 
 	Parameters   []Parameter         `json:"parameters"`
 	Modes        []Mode              `json:"modes"`
@@ -45,6 +49,18 @@ const Emulated = "emulated"
 type Evidence struct {
 	LogEvidence      Number `json:"log_evidence"`
 	LogEvidenceError Number `json:"log_evidence_error"`
+}
+
+// Prior describes the constraints on a prior, which has been renormalized for them.
+type Prior struct {
+	Constraints          []string `json:"constraints"`
+	AllowedFraction      float64  `json:"allowed_fraction"`
+	AllowedFractionError float64  `json:"allowed_fraction_error"`
+}
+
+func (p *Prior) String() string {
+	return fmt.Sprintf("renormalized for %s (allowed fraction %s)",
+		strings.Join(p.Constraints, ", "), withError(Number(p.AllowedFraction), Number(p.AllowedFractionError)))
 }
 
 // Parameter is the marginal posterior of a sampled or derived parameter.

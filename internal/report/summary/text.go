@@ -27,6 +27,9 @@ func (s Summary) Text() string {
 
 func (s Summary) headline() string {
 	calls := strconv.Itoa(s.Calls)
+	if s.SlowCalls > 0 {
+		calls += fmt.Sprintf(", of which %d were slow", s.SlowCalls)
+	}
 	if s.FailedCalls > 0 {
 		calls += fmt.Sprintf(", of which %d failed", s.FailedCalls)
 	}
@@ -36,6 +39,9 @@ func (s Summary) headline() string {
 	rows := [][]string{{"Status", fmt.Sprintf("%s (method %s, seed %d)", s.Status, s.Method, s.Seed)}}
 	if !s.LogEvidence.finite() {
 		return table(append(rows, []string{"ln Z", "no estimate yet"}, []string{"Likelihood calls", calls}))
+	}
+	if s.Prior != nil {
+		rows = append(rows, []string{"Prior", s.Prior.String()})
 	}
 	if s.Posterior == Emulated {
 		rows = append(rows, []string{"Posterior", Emulated})
@@ -113,6 +119,8 @@ func (s Summary) checks() string {
 	case s.Posterior == Emulated && v.Divergence.finite():
 		rows = append(rows, []string{"Emulator check", fmt.Sprintf("%d fresh calls; divergence from the true posterior %.2g nats",
 			v.Calls, v.Divergence)})
+	case v.Rounds == 0:
+		rows = append(rows, []string{"Reweighted", fmt.Sprintf("%d draws of the earlier run; Pareto k = %s", v.Draws, rounding{place: -2}.value(v.ParetoK))})
 	default:
 		rows = append(rows, []string{"Verification", fmt.Sprintf("%d calls; %d fresh draws (any outside the prior cost no call); Pareto k = %s",
 			v.Calls, v.Draws, rounding{place: -2}.value(v.ParetoK))})

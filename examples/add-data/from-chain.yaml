@@ -1,0 +1,10 @@
+# Evolving dark energy, from the chain that chain.py makes with Cobaya.
+params:
+  Om: {prior: {min: 0.01, max: 0.99}, latex: '\Omega_\mathrm{m}'}
+  hrd: {prior: {min: 10, max: 1000}, latex: 'h r_\mathrm{d}'}
+  w0: {prior: {min: -3, max: 1}, latex: w_0}
+  wa: {prior: {min: -3, max: 2}, latex: w_a}
+  M: {prior: {min: -1, max: 1}}
+likelihood:
+  command: go run ../desi-w0wa
+start_from: chain.out/w0wa

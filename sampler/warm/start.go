@@ -1,0 +1,127 @@
+package warm
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
+)
+
+// Start is an earlier posterior, in this run's unit cube.
+type Start struct {
+	// Points has a row for each sample, in the order drawn. A NaN stands for a
+	// parameter that the earlier posterior did not have.
+	Points     []float64
+	LogWeights []float64
+	// Draws is set if the samples can be weighed anew, without drawing any more.
+	Draws *Draws
+}
+
+// Draws describes samples that were independent draws of a known density.
+type Draws struct {
+	LogDensities []float64 // Draws per unit volume, at each sample.
+	Count        float64   // Those with no weight included.
+	// LeastESS is what their new weights have to reach, beside the goal's error.
+	LeastESS float64
+}
+
+// samples thins the posterior to what a fit can use, and draws what it lacks from
+// the prior. The fit holds every fourth point out. Those are taken from the end, so
+// that they are not the neighbors in a Markov chain of the points that it learns from.
+func (s *Start) samples(d int, random *rand.Rand) (*sampler.History, []float64) {
+	count := float64(min(2500+25*d*d, 30_000))
+	logSum, owed := logspace.Sum(s.LogWeights), 0.5
+	var rows []int
+	var shares []float64
+	for i, logWeight := range s.LogWeights {
+		if owed += count * math.Exp(logWeight-logSum); owed >= 1 {
+			rows, shares = append(rows, i), append(shares, math.Log(math.Floor(owed)))
+			owed -= math.Floor(owed)
+		}
+	}
+	samples := &sampler.History{Dimensions: d, LogLikes: make([]float64, len(rows))}
+	var logWeights []float64
+	heldOut := (len(rows) + 3) / 4
+	for i := range rows {
+		k := i - i/4 - 1
+		if i%4 == 0 {
+			k = len(rows) - heldOut + i/4
+		}
+		for _, u := range s.Points[rows[k]*d:][:d] {
+			if math.IsNaN(u) {
+				u = max(random.Float64(), bound.MinWidth)
+			}
+			samples.Points = append(samples.Points, u)
+		}
+		logWeights = append(logWeights, shares[k])
+	}
+	return samples, logWeights
+}
+
+// crowded picks some samples, less those in the sparse tails that bridge modes.
+func crowded(samples *sampler.History) []int {
+	const most, neighbor, share = 2000, 5, 0.9
+	numbers := make([]int, min(samples.Told(), most))
+	for i := range numbers {
+		numbers[i] = i * samples.Told() / len(numbers)
+	}
+	points, room := samples.Gather(numbers), map[int]float64{}
+	points.WeightedShape(slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
+	point, distances := make([]float64, samples.Dimensions), points.Vector(nil)
+	for i, number := range numbers {
+		points.SquaredDistances(distances, points.Point(point, i))
+		for range neighbor {
+			distances[floats.MinIdx(distances)] = math.Inf(1)
+		}
+		room[number] = floats.Min(distances)
+	}
+	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(room[a], room[b]) })
+	return numbers[:int(share*float64(len(numbers)))]
+}
+
+// findModes parts the samples where their ellipsoids do not touch. A few stray
+// samples make no mode.
+func findModes(samples *sampler.History, axes []sampler.Axis) bound.Partition {
+	numbers := crowded(samples)
+	fitter, cube := bound.Fitter{Periodic: sampler.PeriodicAxes(axes), LogPointVolume: logspace.Zero}, bound.Cube(len(axes))
+	ellipsoids := fitter.Decompose(bound.Cloud{Points: samples.Gather(numbers), Core: len(numbers)}, &cube)
+	groups := bound.Connect(ellipsoids)
+	members := map[int]int{}
+	for _, nearest := range bound.Nearest(ellipsoids, samples.Gather(numbers)) {
+		members[groups[nearest]]++
+	}
+	var split bound.Split
+	var kept []int
+	for k, group := range groups {
+		if members[group] < bound.MinPoints(len(axes)) {
+			continue
+		}
+		if !slices.Contains(kept, group) {
+			kept = append(kept, group)
+		}
+		split.Ellipsoids, split.Owners = append(split.Ellipsoids, ellipsoids[k]), append(split.Owners, slices.Index(kept, group))
+	}
+	modes := bound.Partition{Splits: []bound.Split{split}, Count: max(len(kept), 1)}
+	for m := range modes.Count {
+		modes.Modes = append(modes.Modes, m)
+	}
+	return modes
+}
+
+// guess fits the first proposal, unless the samples are too few for one.
+func (r *Run) guess(start *Start) bool {
+	samples, logWeights := start.samples(len(r.Axes), r.Random.Stream())
+	if samples.Told() < 4*bound.MinPoints(len(r.Axes)) {
+		return false
+	}
+	r.Modes = findModes(samples, r.Axes)
+	r.Proposal = importance.FitSamples(samples, logWeights, &r.Modes, r.verification(), fitESS)
+	return len(r.Proposal.Mixtures) > 0
+}

@@ -1,0 +1,179 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/prior"
+	"github.com/nestling/nestling/sampler/warm"
+	"github.com/nestling/nestling/server/pool"
+)
+
+// leastReweighted is the share of the default ESS that new weights have to leave.
+// Any new information lowers the ESS, so the whole would always mean new samples.
+const leastReweighted = 0.25
+
+// Reweighting is what a finished run gives to one with a new prior or new terms.
+type Reweighting struct {
+	Origin *Origin
+	// Known has, for each part of the new likelihood, the earlier run's values, or nil.
+	Known []map[string]pool.Value
+	// trials are a few of the samples, as inputs of the new run, to test old terms at.
+	trials []float64
+	file   *runfile.File
+}
+
+// PlanReweighting reads the run that file.StartFrom names.
+func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, error) {
+	earlier, err := Inspect(ctx, file.Path(file.StartFrom))
+	if err != nil {
+		return nil, err
+	}
+	r := &Reweighting{Known: make([]map[string]pool.Value, len(file.Parts())), file: file}
+	if r.Origin, err = ReadOrigin(ctx, file); err != nil {
+		return nil, err
+	}
+	was := earlier.Config.(*runfile.File)
+	sources, obstacle := matchTerms(was, file)
+	if obstacle = cmp.Or(obstacle, compareRuns(earlier, was, file)); obstacle != nil {
+		r.Origin.account += ". Its samples cannot just be weighed anew, so new ones are drawn: " + obstacle.Error()
+		return r, nil
+	}
+	samples, _ := samplesOf(earlier, file.Params.SampledNames()) // ReadOrigin has done the same.
+	_, rows := place(samples, file)
+	r.inherit(earlier, samples.Values, rows, sources)
+	return r, nil
+}
+
+// matchTerms gives each of the new parts its term in the earlier run: nil if it is
+// new, and one with no name if it was the whole likelihood.
+func matchTerms(was, file *runfile.File) (sources []*runfile.Term, err error) {
+	sources = make([]*runfile.Term, len(file.Parts()))
+	if len(was.Likelihood.Terms) == 0 {
+		sources[0] = &runfile.Term{}
+		return sources, nil
+	}
+	for _, old := range was.Likelihood.Terms {
+		k := slices.IndexFunc(file.Likelihood.Terms, func(t runfile.Term) bool { return t.Name == old.Name })
+		if k < 0 {
+			return nil, fmt.Errorf("the term %s has been removed", old.Name)
+		}
+		sources[k] = &old
+	}
+	return sources, nil
+}
+
+// compareRuns says why the earlier draws would not cover the new posterior, if so.
+func compareRuns(earlier report.Run, was, file *runfile.File) error {
+	switch {
+	case earlier.Status != Converged || earlier.Result.Verification == nil:
+		return fmt.Errorf("it is %s", earlier.Status)
+	case earlier.Emulated():
+		return errors.New("an emulator weighted them")
+	case was.Params.SlowInputs() != nil:
+		return errors.New("they share their slow values")
+	}
+	for _, constraint := range was.Constraints {
+		if !slices.Contains(file.Constraints, constraint) {
+			return fmt.Errorf("the constraint %q has been removed", constraint)
+		}
+	}
+	before := was.Params.Parameters(prior.Sampled, prior.Fixed)
+	for _, p := range file.Params.Parameters(prior.Sampled, prior.Fixed) {
+		i := slices.IndexFunc(before, func(q prior.Parameter) bool { return q.Name == p.Name })
+		if i < 0 && p.Value != nil {
+			continue
+		}
+		if i < 0 || before[i].Kind() != p.Kind() || before[i].Mapped() || before[i].Integer() != p.Integer() || p.Value != nil && *p.Value != *before[i].Value {
+			return fmt.Errorf("%s is new, or is sampled or fixed in another way", p.Name)
+		}
+		lower, upper := p.Bounds()
+		if wasLower, wasUpper := before[i].Bounds(); lower < wasLower || upper > wasUpper {
+			return fmt.Errorf("the prior of %s is wider", p.Name)
+		}
+	}
+	if was.Params.Dimensions() != file.Params.Dimensions() {
+		return errors.New("a parameter has been removed")
+	}
+	return nil
+}
+
+// inherit gives the earlier samples their density in the new unit cube, and notes
+// each old term's value at them.
+func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, sources []*runfile.Term) {
+	file, result, d := r.file, earlier.Result, r.file.Params.Dimensions()
+	draws := &warm.Draws{Count: float64(result.Verification.Draws), LeastESS: file.Target.ESS}
+	if draws.LeastESS == sampler.DefaultGoal().ESS {
+		draws.LeastESS *= leastReweighted
+	}
+	logEvidence := result.Evidence.LogEvidence // Over the whole cube, as the weights are.
+	if earlier.Allowed != nil {
+		logEvidence += math.Log(earlier.Allowed.Value)
+	}
+	for _, row := range rows {
+		sample := result.Samples[row]
+		logPriorRatio := earlier.Space.LogDensity(earlier.Space.Sampled(nil, earlier.History.Point(sample.Number))) - file.Params.LogDensity(values[row*d:][:d])
+		draws.LogDensities = append(draws.LogDensities, earlier.History.LogLikes[sample.Number]-sample.LogWeight-logEvidence+logPriorRatio)
+	}
+	r.Origin.Draws, r.Origin.Inherited = draws, len(rows)
+
+	stored, inputNames := earlier.Space.DerivedNames(), file.Params.InputNames()
+	for k, part := range file.Parts() {
+		derived := placesOf(part.Params.DerivedNames(), stored)
+		if sources[k] == nil || slices.Contains(derived, -1) {
+			r.Origin.Inherited = 0
+			continue
+		}
+		inputs, chiSquared := placesOf(part.Params.InputNames(), inputNames), slices.Index(stored, sources[k].ChiSquared())
+		r.Known[k] = map[string]pool.Value{}
+		for i, row := range rows {
+			number, point := result.Samples[row].Number, file.Params.Inputs(nil, r.Origin.Points[i*d:][:d])
+			value := pool.Value{LogLike: earlier.History.LogLikes[number], Derived: pick(nil, earlier.Derived(number), derived)}
+			if sources[k].Name != "" {
+				value.LogLike = -earlier.Derived(number)[chiSquared] / 2
+			}
+			r.Known[k][pool.PointKey(pick(nil, point, inputs))] = value
+		}
+	}
+	for i := 0; i < len(rows); i += len(rows)/3 + 1 {
+		r.trials = append(r.trials, file.Params.Inputs(nil, r.Origin.Points[i*d:][:d])...)
+	}
+}
+
+func placesOf(names, among []string) (places []int) {
+	for _, name := range names {
+		places = append(places, slices.Index(among, name))
+	}
+	return places
+}
+
+// Check calls each old term at a few samples, to see that it is still the same.
+func (r *Reweighting) Check(ctx context.Context, sum *pool.Sum) error {
+	const tolerance = 1e-3
+	names := r.file.Params.InputNames()
+	for k, part := range r.file.Parts() {
+		if r.Known[k] == nil {
+			continue
+		}
+		values, err := sum.Call(ctx, k, names, r.trials)
+		if err != nil {
+			return err
+		}
+		for i, value := range values {
+			inputs := pick(nil, r.trials[i*len(names):], placesOf(part.Params.InputNames(), names))
+			if stored := r.Known[k][pool.PointKey(inputs)].LogLike; !(math.Abs(value.LogLike-stored) < tolerance) {
+				return refusal{fmt.Errorf("cannot reweight %s: term %d of the likelihood gives ln L = %.10g at %v, but the run has %.10g. %s\n"+
+					"The old terms must be there unchanged: under their old names, or first if the run had only one. "+
+					"For a changed or noisy likelihood, use nestling run with start_from", r.file.StartFrom, k+1, value.LogLike, inputs, stored, value.Failure)}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nestling/nestling/internal/chain"
+	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/sampler/prior"
+	"github.com/nestling/nestling/sampler/warm"
+	"github.com/nestling/nestling/server/store"
+)
+
+// Origin is the earlier posterior that a new run starts from.
+type Origin struct {
+	warm.Start
+	// Inherited is how many of the run's first points need no call at all.
+	Inherited int
+	account   string
+}
+
+func (o *Origin) String() string { return o.account }
+
+// ReadOrigin reads what start_from names, and is nil if the file names nothing.
+func ReadOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
+	if file.StartFrom == "" {
+		return nil, nil
+	}
+	origin, err := readOrigin(ctx, file)
+	if err != nil && ctx.Err() == nil {
+		err = refusal{fmt.Errorf("cannot start from %s: %w", file.StartFrom, err)}
+	}
+	return origin, err
+}
+
+func readOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
+	if slices.ContainsFunc(file.Params.Parameters(), prior.Parameter.Mapped) {
+		return nil, errors.New("the worker maps some priors, so nestling cannot place samples in them; give the priors in the run file")
+	}
+	path := strings.TrimSuffix(file.Path(file.StartFrom), string(filepath.Separator)+store.FileName)
+	if _, err := os.Stat(filepath.Join(path, store.FileName)); err == nil {
+		earlier, err := Inspect(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		samples, err := samplesOf(earlier, file.Params.SampledNames())
+		if err != nil {
+			return nil, err
+		}
+		origin, _ := place(samples, file)
+		return origin, nil
+	}
+	samples, err := chain.Read(path, file.Params.SampledNames())
+	if err != nil {
+		return nil, err
+	}
+	origin, _ := place(samples, file)
+	return origin, nil
+}
+
+// samplesOf gives a run's samples of the named parameters.
+func samplesOf(run report.Run, names []string) (*chain.Chain, error) {
+	if run.Result == nil || len(run.Result.Samples) == 0 {
+		return nil, report.ErrNoSamples
+	}
+	columns := run.Space.ColumnNames()
+	places := make([]int, len(names))
+	for j, name := range names {
+		places[j] = slices.Index(columns, name)
+	}
+	if slices.Max(places) < 0 {
+		return nil, fmt.Errorf("it has none of this run's parameters; its own are %.300s", strings.Join(columns, ", "))
+	}
+	history, derived := run.Sampled()
+	samples := &chain.Chain{}
+	var row []float64
+	for _, sample := range run.Result.Samples {
+		row = run.Space.Columns(row, history.Point(sample.Number), derived(sample.Number))
+		for _, place := range places {
+			if place < 0 {
+				samples.Values = append(samples.Values, math.NaN())
+			} else {
+				samples.Values = append(samples.Values, row[place])
+			}
+		}
+		samples.Weights = append(samples.Weights, math.Exp(sample.LogWeight))
+	}
+	return samples, nil
+}
+
+// place puts samples in a run's unit cube, and says which rows lie within its prior.
+func place(samples *chain.Chain, file *runfile.File) (origin *Origin, rows []int) {
+	origin = &Origin{}
+	space, allows := file.Params, file.Allows()
+	d := space.Dimensions()
+	medians, values := space.Sampled(nil, slices.Repeat([]float64{0.5}, d)), make([]float64, d)
+	absent := map[int]bool{}
+	var point []float64
+	for i, weight := range samples.Weights {
+		row := samples.Values[i*d:][:d]
+		for j, value := range row {
+			if values[j] = value; math.IsNaN(value) {
+				values[j], absent[j] = medians[j], true
+			}
+		}
+		var inside bool
+		if point, inside = space.UnitCube(point, values); !inside || weight == 0 || len(absent) == 0 && allows != nil && !allows(point) {
+			continue
+		}
+		for j, value := range row {
+			if math.IsNaN(value) {
+				point[j] = value
+			}
+		}
+		origin.Points, origin.LogWeights, rows = append(origin.Points, point...), append(origin.LogWeights, math.Log(weight)), append(rows, i)
+	}
+	origin.account = fmt.Sprintf("starting from %s, of whose %d samples %d lie within these priors", file.StartFrom, len(samples.Weights), len(rows))
+	if samples.Files > 1 {
+		origin.account += fmt.Sprintf("; they come from %d files", samples.Files)
+	}
+	if samples.ByOrder {
+		origin.account += "; it names no column, so they are taken in the run file's order"
+	}
+	for j, name := range space.SampledNames() {
+		if absent[j] {
+			origin.account += fmt.Sprintf("; it lacks %s, which starts from its prior", name)
+		}
+	}
+	return origin, rows
+}

@@ -2,7 +2,7 @@
 
     python benchmarks/peers/dragging.py [--seed N] [--steps N]
 
-The problem is bent-27, with every fifth parameter slow. It needs Go, and cobaya from PyPI. Cobaya starts
+The problem is bent-27, with the first six parameters slow. It needs Go, and cobaya from PyPI. Cobaya starts
 at the peak with the true covariance. Its ESS is that of its worst slow parameter, by GetDist.
 """
 
@@ -14,12 +14,12 @@ import numpy as np
 import problems
 from single import Single
 
-DIMENSIONS, SLOW_EVERY, COST_RATIO = 27, 5, 100
+DIMENSIONS, SLOW, COST_RATIO = 27, 6, 100
 
 
 def run_cobaya(covariance: np.ndarray, seed: int, steps: int) -> tuple[int, float]:
     names = [f"x{i}" for i in range(DIMENSIONS)]
-    slow, slow_calls = names[::SLOW_EVERY], 0
+    slow, slow_calls = names[:SLOW], 0
 
     def theory(**_: float) -> float:
         nonlocal slow_calls
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=10_000, help="Cobaya's accepted steps")
     options = parser.parse_args()
     with Single() as single:
-        ours = single.run(f"bent-{DIMENSIONS}", seed=options.seed, slow_every=SLOW_EVERY)
+        ours = single.run(f"bent-{DIMENSIONS}", seed=options.seed, slow=SLOW)
     print("| Sampler | ln Z − truth | Slow calls | ESS | Slow calls for that of nestling |\n|---|---|--:|--:|--:|")
     miss = f"{ours['log_evidence'] - ours['truth']:+.3f} ± {ours['error']:.3f}"
     print(f"| nestling | {miss} | {ours['slow_calls']:,} | {ours['ess']:,.0f} | {ours['slow_calls']:,} |", flush=True)

@@ -29,7 +29,7 @@ func main() {
 	flag.Float64Var(&config.Goal.LogEvidenceError, "error", config.Goal.LogEvidenceError, "the target error of ln Z")
 	window := flag.Int("parallel", 1, "points pending at once")
 	box := flag.Float64("box", 0, "cut the prior to this many sd around the mean")
-	slowEvery := flag.Int("slow-every", 0, "make only every so many of the parameters slow, at a cost ratio of 100")
+	slow := flag.Int("slow", 0, "make all but the first so many parameters quick, at a cost ratio of 100")
 	flag.Parse()
 	problem, err := problems.Find(flag.Arg(0))
 	if err != nil {
@@ -40,7 +40,7 @@ func main() {
 	}
 	config.Axes = problem.Axes()
 	for j := range config.Axes {
-		if *slowEvery > 0 && j%*slowEvery != 0 {
+		if *slow > 0 && j >= *slow {
 			config.Axes[j].Oversample = 10
 		}
 	}

@@ -18,7 +18,8 @@ type Chart struct {
 	// Probit marks axes that are stretched by the normal quantile function. That
 	// makes a Gaussian of a flat or one-sided posterior, but bends a straight one.
 	Probit []bool
-	// Warps, if there are any, come last.
+	// Bends and then Warps, if there are any, come last.
+	Bends []Bend
 	Warps []Warp
 }
 
@@ -37,6 +38,13 @@ func (c *Chart) forward(points *linalg.Points) []float64 {
 				axis[i] = mathext.NormalQuantile(min(u, 1-0x1p-53))
 				logJacobians[i] += (axis[i]*axis[i] + logTwoPi) / 2
 			}
+		}
+	}
+	// Each bend reads an axis as it was before its own.
+	for _, b := range slices.Backward(c.Bends) {
+		axis := points.Axis(b.Axis)
+		for i, by := range points.Axis(b.By) {
+			axis[i] -= b.shift(by)
 		}
 	}
 	for j, warp := range c.Warps {
@@ -58,6 +66,9 @@ func (c *Chart) backward(point []float64) bool {
 		if warp.From != nil {
 			point[j], _ = interpolate(warp.To, warp.From, point[j])
 		}
+	}
+	for _, b := range c.Bends {
+		point[b.Axis] += b.shift(point[b.By])
 	}
 	for j, cut := range c.Cuts {
 		if c.Probit[j] {

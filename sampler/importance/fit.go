@@ -32,10 +32,16 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, settings S
 	numbers, weights := mode.clipped(4 * (d + 2)).thinned(min(3000+30*d*d, 40_000))
 	points := history.Gather(numbers)
 	mixture := Mixture{Chart: chooseChart(points, weights, sampler.PeriodicAxes(settings.Axes))}
-	if settings.Walked {
-		charted := new(linalg.Points).CopyFrom(points)
-		mixture.Chart.forward(charted)
-		mixture.Chart.Warps = chooseWarps(charted, weights)
+	charted := func() *linalg.Points {
+		copied := new(linalg.Points).CopyFrom(points)
+		mixture.Chart.forward(copied)
+		return copied
+	}
+	if quick, _ := sampler.QuickAxes(settings.Axes); d > fewDimensions {
+		mixture.Chart.Bends = chooseBends(charted(), weights, quick)
+	}
+	if settings.Walked || d > 2*fewDimensions {
+		mixture.Chart.Warps = chooseWarps(charted(), weights)
 	}
 	logJacobians := mixture.Chart.forward(points)
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/internal/chain"
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/runfile"
@@ -121,7 +123,8 @@ func place(samples *chain.Chain, file *runfile.File) (origin *Origin, rows []int
 		}
 		origin.Points, origin.LogWeights, rows = append(origin.Points, point...), append(origin.LogWeights, math.Log(weight)), append(rows, i)
 	}
-	origin.account = fmt.Sprintf("starting from %s, of whose %d samples %d lie within these priors", file.StartFrom, len(samples.Weights), len(rows))
+	origin.account = fmt.Sprintf("starting from %s, of whose %d samples %d lie within these priors", file.StartFrom,
+		floats.Count(func(weight float64) bool { return weight > 0 }, samples.Weights), len(rows))
 	if samples.Files > 1 {
 		origin.account += fmt.Sprintf("; they come from %d files", samples.Files)
 	}

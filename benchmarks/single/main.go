@@ -67,7 +67,7 @@ func main() {
 	err = json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"truth": problem.LogEvidence, "log_evidence": result.Evidence.LogEvidence, "error": result.Evidence.Error,
 		"converged": result.Converged, "calls": history.Told(), "slow_calls": problems.SlowCalls(history, config.Axes),
-"ess": result.ESS, "modes": len(result.Modes),
+		"ess": result.ESS, "modes": len(result.Modes),
 		"cpu_seconds": (after - before - (replayed - after)).Seconds(), "megabytes": megabytes,
 		"min": problem.Min, "max": problem.Max, "mean": mean, "covariance": covariance,
 	})

@@ -22,4 +22,6 @@ with subprocess.Popen(["go", "run", "../desi-w0wa"], stdin=subprocess.PIPE, stdo
 
     params = {name: {"prior": [low, high], "ref": start, "proposal": step} for name, (low, high, start, step) in PARAMS.items()}
     likelihood = {"data": {"external": log_like, "input_params": list(PARAMS)}}
-    cobaya.run({"params": params, "likelihood": likelihood, "sampler": {"mcmc": {"seed": 1}}, "output": "chain.out/w0wa"}, force=True)
+    cobaya.run(
+        {"params": params, "likelihood": likelihood, "sampler": {"mcmc": {"seed": 1}}, "output": "chain.out/w0wa"}, force=True
+    )

@@ -149,6 +149,8 @@ func (r *run) Progress() sampler.Progress {
 	}
 	if r.Done() {
 		progress.Stage, progress.CallsLeft = sampler.Finished, 0
+	} else if progress.Stage == sampler.Finished { // The explorer's last points are still out.
+		progress.Stage = sampler.Climbing
 	}
 	return progress
 }

@@ -7,6 +7,7 @@ from typing import Any
 from . import _mpi
 from ._calls import Dispatcher
 from ._errors import InputError
+from ._likelihood import Likelihood
 from ._result import Result
 from ._run import Job
 
@@ -31,4 +32,5 @@ def run_job(job: Job, world: Any, resume: bool, remedy: str, finish: Callable[[R
         finish(result)
         return result
 
+    assert isinstance(job.likelihood, Likelihood)
     return _mpi.collectively(world, job.likelihood, drive)

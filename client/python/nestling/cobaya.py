@@ -62,7 +62,12 @@ class Nestling(Sampler):  # type: ignore[misc]
         labels, infos = parameterization.labels(), parameterization.sampled_params_info()
         quick, cost_ratio = self._blocks()
         params = {
-            name: {"prior": prior, "periodic": bool(infos[name].get("periodic")), "quick": name in quick, **self._guess(infos[name])}
+            name: {
+                "prior": prior,
+                "periodic": bool(infos[name].get("periodic")),
+                "quick": name in quick,
+                **self._guess(infos[name]),
+            }
             for name, prior in zip(model.prior.params, model.prior.pdf, strict=True)
         }
         # The terms travel as derived values, so that the chain can have Cobaya's columns.

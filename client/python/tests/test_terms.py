@@ -47,7 +47,9 @@ def test_an_emulator_is_a_term():
 def test_a_constraint_is_shown_by_compare():
     cut = nestling.run(first, BOX, constraints=["x > 0"], workers=0, **SAME)
     has_evidence(cut, -math.log(100))
-    assert nestling.compare(nestling.run(first, BOX, workers=0, **SAME), cut)[1].prior["allowed_fraction"] == pytest.approx(0.5, abs=0.004)
+    assert nestling.compare(nestling.run(first, BOX, workers=0, **SAME), cut)[1].prior["allowed_fraction"] == pytest.approx(
+        0.5, abs=0.004
+    )
 
 
 def test_the_cache_answers_quick_changes():

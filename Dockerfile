@@ -24,7 +24,7 @@ FROM alpine:3.22 AS server
 COPY --from=build /nestling /usr/local/bin/
 COPY deploy/compose/make-secrets /usr/local/bin/
 RUN install -d -o 65534 -g 65534 -m 700 /data /secrets/workers /secrets/prometheus /secrets/grafana && chmod 755 /secrets
-ENV NESTLING_DATA=/data XDG_CONFIG_HOME=/data/config
+ENV NESTLING_SERVICE_DATA=/data XDG_CONFIG_HOME=/data/config
 USER 65534:65534
 EXPOSE 7433 7434
 ENTRYPOINT ["nestling"]

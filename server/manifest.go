@@ -60,7 +60,7 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 		changes = append(changes, fmt.Sprintf("the constraints were %q and are now %q", stored.Constraints, file.Constraints))
 	}
 	if filepath.Clean(file.StartFrom) != filepath.Clean(stored.StartFrom) {
-		changes = append(changes, fmt.Sprintf("it started from %q, and would now start from %q", stored.StartFrom, file.StartFrom))
+		changes = append(changes, fmt.Sprintf("it started from %q, and would now start from %q; nestling reweight resumes a run that it made", stored.StartFrom, file.StartFrom))
 	}
 	if file.Method != stored.Method {
 		changes = append(changes, fmt.Sprintf("the method was %s and is now %s", stored.Method, file.Method))

@@ -26,8 +26,11 @@ type Reweighting struct {
 	// Known has, for each part of the new likelihood, the earlier run's values, or nil.
 	Known []map[string]pool.Value
 	// trials are a few of the samples, as inputs of the new run, to test old terms at.
-	trials []float64
-	file   *runfile.File
+	// excluded are a few points that the earlier likelihood ruled out. The samples
+	// cannot show that it still does.
+	trials, excluded []float64
+	old              []bool // For each part, whether the earlier run had it.
+	file             *runfile.File
 }
 
 // PlanReweighting reads the run that file.StartFrom names.
@@ -49,6 +52,7 @@ func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, err
 	samples, _ := samplesOf(earlier, file.Params.SampledNames()) // ReadOrigin has done the same.
 	_, rows := place(samples, file)
 	r.inherit(earlier, samples.Values, rows, sources)
+	r.noteExcluded(earlier, was.Allows())
 	return r, nil
 }
 
@@ -127,7 +131,7 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 	stored, inputNames := earlier.Space.DerivedNames(), file.Params.InputNames()
 	for k, part := range file.Parts() {
 		derived := placesOf(part.Params.DerivedNames(), stored)
-		if sources[k] == nil || slices.Contains(derived, -1) {
+		if r.old = append(r.old, sources[k] != nil); sources[k] == nil || slices.Contains(derived, -1) {
 			r.Origin.Inherited = 0
 			continue
 		}
@@ -147,6 +151,22 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 	}
 }
 
+// noteExcluded takes the latest such points, which are those nearest the posterior.
+func (r *Reweighting) noteExcluded(earlier report.Run, allowed func([]float64) bool) {
+	const most = 10
+	space, allows := r.file.Params, r.file.Allows()
+	places := placesOf(space.SampledNames(), earlier.Space.SampledNames())
+	for number := earlier.History.Told() - 1; number >= 0 && len(r.excluded) < most*space.InputCount(); number-- {
+		if earlier.History.Allowed(number) || allowed != nil && !allowed(earlier.History.Point(number)) {
+			continue
+		}
+		point, inside := space.UnitCube(nil, pick(nil, earlier.Space.Sampled(nil, earlier.History.Point(number)), places))
+		if inside && (allows == nil || allows(point)) {
+			r.excluded = append(r.excluded, space.Inputs(nil, point)...)
+		}
+	}
+}
+
 func placesOf(names, among []string) (places []int) {
 	for _, name := range names {
 		places = append(places, slices.Index(among, name))
@@ -154,26 +174,37 @@ func placesOf(names, among []string) (places []int) {
 	return places
 }
 
-// Check calls each old term at a few samples, to see that it is still the same.
+// Check calls the old terms at a few points, to see that they are still the same.
 func (r *Reweighting) Check(ctx context.Context, sum *pool.Sum) error {
 	const tolerance = 1e-3
 	names := r.file.Params.InputNames()
+	ruledOut := make([]bool, len(r.excluded)/len(names))
 	for k, part := range r.file.Parts() {
-		if r.Known[k] == nil {
+		if !r.old[k] {
 			continue
 		}
-		values, err := sum.Call(ctx, k, names, r.trials)
+		values, err := sum.Call(ctx, k, names, slices.Concat(r.excluded, r.trials))
 		if err != nil {
 			return err
 		}
-		for i, value := range values {
+		for i := range ruledOut {
+			ruledOut[i] = ruledOut[i] || !finite(values[i].LogLike)
+		}
+		for i, value := range values[len(ruledOut):] {
 			inputs := pick(nil, r.trials[i*len(names):], placesOf(part.Params.InputNames(), names))
-			if stored := r.Known[k][pool.PointKey(inputs)].LogLike; !(math.Abs(value.LogLike-stored) < tolerance) {
-				return refusal{fmt.Errorf("cannot reweight %s: term %d of the likelihood gives ln L = %.10g at %v, but the run has %.10g. %s\n"+
-					"The old terms must be there unchanged: under their old names, or first if the run had only one. "+
-					"For a changed or noisy likelihood, use nestling run with start_from", r.file.StartFrom, k+1, value.LogLike, inputs, stored, value.Failure)}
+			if stored, ok := r.Known[k][pool.PointKey(inputs)]; ok && !(math.Abs(value.LogLike-stored.LogLike) < tolerance) {
+				return r.changed(fmt.Sprintf("term %d of the likelihood gives ln L = %.10g at %v, but the run has %.10g. %s",
+					k+1, value.LogLike, inputs, stored.LogLike, value.Failure))
 			}
 		}
 	}
+	if i := slices.Index(ruledOut, false); i >= 0 {
+		return r.changed(fmt.Sprintf("its likelihood excluded %v or failed there, and now has a value.", r.excluded[i*len(names):][:len(names)]))
+	}
 	return nil
+}
+
+func (r *Reweighting) changed(difference string) error {
+	return refusal{fmt.Errorf("cannot reweight %s: %s\nThe old terms must be there unchanged: under their old names, or first if "+
+		"the run had only one. For a changed or noisy likelihood, use nestling run with start_from", r.file.StartFrom, difference)}
 }

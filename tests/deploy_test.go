@@ -51,7 +51,7 @@ func newStack(t *testing.T, tools ...string) *stack {
 
 func (k *stack) launch(program string, args []string, environment ...string) *process {
 	k.Helper()
-	words := slices.Concat([]string{"NESTLING_DATA=data"}, environment, []string{program})
+	words := slices.Concat([]string{"NESTLING_SERVICE_DATA=data"}, environment, []string{program})
 	for _, arg := range args {
 		words = append(words, k.local.Replace(arg))
 	}

@@ -121,6 +121,13 @@ func TestReweightToANewPriorTakesNoCall(t *testing.T) {
 	}
 }
 
+func TestReweightRefusesATermWhoseCutIsGone(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "failing-mode", "  on_failure: exclude")
+	s.run().exits(0)
+	s.reweight(box + "likelihood:\n  command: likelihood -cured failing-mode\n").exits(2).says("and now has a value")
+}
+
 func TestReweightNoticesATermThatMovesThePosterior(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", box+twoTerms)

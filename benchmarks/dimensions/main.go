@@ -24,6 +24,7 @@ import (
 var (
 	methods    = flag.String("methods", "auto", "the methods, separated by commas")
 	seeds      = flag.Uint64("seeds", 1, "how many seeds")
+	first      = flag.Uint64("first", 1, "the first seed")
 	target     = flag.Float64("error", sampler.DefaultGoal().LogEvidenceError, "the target error of ln Z")
 	livePoints = flag.Int("live-points", 0, "the live points, if not the default")
 	window     = flag.Int("parallel", 16, "the points in flight")
@@ -38,7 +39,7 @@ func main() {
 		names = []string{"shells-30", "shells-50", "gauss-32", "loggamma-30", "rosenbrock-10", "rastrigin-10"}
 	}
 	debug.SetGCPercent(30)
-	fmt.Println("| Problem | Method | Seed | ln Z - truth | Nested - truth | Rank test p | Modes | Calls | To verify | Converged | CPU s | Peak MB so far |")
+	fmt.Println("| Problem | Method | Seed | ln Z - truth | Own - truth | Rank test p | Modes | Calls | To verify | Converged | CPU s | Peak MB so far |")
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|---|")
 	for _, name := range names {
 		problem, err := problems.Find(name)
@@ -47,7 +48,7 @@ func main() {
 		}
 		for name := range strings.SplitSeq(*methods, ",") {
 			for seed := range *seeds {
-				if err := row(problem, name, seed+1); err != nil {
+				if err := row(problem, name, *first+seed); err != nil {
 					log.Fatal(err)
 				}
 			}
@@ -83,12 +84,15 @@ func row(problem problems.Problem, name string, seed uint64) error {
 	miss := func(e sampler.Estimate) string {
 		return fmt.Sprintf("%+.3f ± %.3f", e.LogEvidence-problem.LogEvidence, e.Error)
 	}
-	verifying := "failed"
+	verifying, rank := "failed", "no nested sampling"
+	if result.Nested != nil {
+		rank = fmt.Sprintf("%.2g", result.Nested.RankPValue)
+	}
 	if result.Verification != nil {
 		verifying = fmt.Sprint(result.Verification.Calls)
 	}
-	fmt.Printf("| %s | %s | %d | %s | %s | %.2g | %d | %d | %s | %v | %.0f | %d |\n", problem.Name, name, seed, miss(result.Evidence),
-		miss(result.Estimates[0].Estimate), result.Nested.RankPValue, len(result.Modes), calls, verifying, result.Converged,
+	fmt.Printf("| %s | %s | %d | %s | %s | %s | %d | %d | %s | %v | %.0f | %d |\n", problem.Name, name, seed, miss(result.Evidence),
+		miss(result.Estimates[0].Estimate), rank, len(result.Modes), calls, verifying, result.Converged,
 		(ended - began).Seconds(), peak>>20)
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)

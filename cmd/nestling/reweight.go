@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,9 @@ The result is a new run, and RUN is not changed. Exit statuses are those of run.
 			}
 			if err := server.CheckSettings(file); err != nil {
 				return err
+			}
+			if _, missing := os.Stat(filepath.Join(file.StartFrom, remoteIDFile)); missing == nil {
+				return badInput(errors.New("a service has that run's calls, so they cannot be reweighted here; use nestling run with start_from"))
 			}
 			if f.reweighting, err = server.PlanReweighting(command.Context(), file); err != nil {
 				return explainMissing(file.StartFrom, err)

@@ -15,7 +15,7 @@ import (
 	"github.com/nestling/nestling/internal/auth"
 )
 
-const dataVariable = "NESTLING_DATA"
+const dataVariable = "NESTLING_SERVICE_DATA"
 
 func addDataFlag(flags *pflag.FlagSet, data *string) {
 	flags.StringVar(data, "data", cmp.Or(os.Getenv(dataVariable), "nestling-data"), "the service's data `folder`; also $"+dataVariable)

@@ -73,6 +73,7 @@ func listedNames(root string) (names []string, err error) {
 	if !exists(root + ".paramnames") {
 		return nil, nil
 	}
+	names = []string{} // An empty list is not the same as none.
 	text, err := textfile.Read(root+".paramnames", 1<<20)
 	for line := range strings.Lines(text) {
 		if fields := strings.Fields(line); len(fields) > 0 && !strings.HasPrefix(fields[0], "#") {

@@ -133,3 +133,18 @@ func SlowCalls(history *sampler.History, axes []sampler.Axis) (calls int) {
 	}
 	return calls
 }
+
+// Padded adds parameters that are measured to a twentieth of their priors, which
+// leaves the evidence as it is.
+func (p Problem) Padded(extra int) Problem {
+	d, own := len(p.Min), p.LogLike
+	p.Min, p.Max = slices.Concat(p.Min, make([]float64, extra)), slices.Concat(p.Max, slices.Repeat([]float64{1}, extra))
+	p.LogLike = func(theta []float64) float64 {
+		sum := own(theta[:d])
+		for _, x := range theta[d:] {
+			sum += LogNormal(x, 0.5, 0.05)
+		}
+		return sum
+	}
+	return p
+}

@@ -104,6 +104,8 @@ func (r *reader) terms(block entry, file *File) {
 		switch {
 		case p.Mapped():
 			r.fail(block.key, "a worker maps %s, which the other terms would not know of; give it a prior in this file", quote(p.Name))
+		case p.Prior != nil && users[p.Name] == 0:
+			r.fail(block.key, "no term receives %s; list it in the params of one, or remove it", quote(p.Name))
 		case p.Derived && users[p.Name] != 1:
 			r.fail(block.key, "%d terms list the derived parameter %s; list it in the params of the one that returns it", users[p.Name], quote(p.Name))
 		}

@@ -46,7 +46,7 @@ func splitText(text string) (records, comments []record, separator rune, err err
 		case len(sample) == 0 && separatorLine.MatchString(line):
 			separator, line = rune(separatorLine.FindStringSubmatch(line)[1][0]), ""
 		case isComment(trimmed):
-			line, remarks = "", append(remarks, record{number, []string{strings.TrimLeft(trimmed, "# ")}})
+			line, remarks = "", append(remarks, record{number, []string{strings.TrimLeft(strings.ReplaceAll(trimmed, "\u00a0", " "), "# ")}})
 		case trimmed != "" && len(sample) < sampleRows:
 			sample = append(sample, line)
 		}

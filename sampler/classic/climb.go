@@ -18,6 +18,8 @@ const (
 	settled = 0.005
 	// maxLeap limits a step, in the prior's standard deviations.
 	maxLeap = 1
+	// collapse is the loss of log-volume, in one step, that shows a spike on a broader base.
+	collapse = 1.5
 	// maxNewtonSteps limits the dear steps that measure the whole Hessian.
 	maxNewtonSteps = 8
 )
@@ -40,6 +42,8 @@ type climb struct {
 	// Rescaled is set if the last stencil found the frame far from true.
 	Rescaled    bool
 	Steps, Idle int
+	// Base is the weightiest Gaussian that the climb left for a much narrower one.
+	Base *peak
 }
 
 func (r *Run) askStencil(id int) {
@@ -98,10 +102,19 @@ func (r *Run) tellClimb(id, first int) {
 			pair++
 		}
 	}
+	before := peak{At: c.At, Frame: make(frame, d)}
+	for i, axis := range c.Frame {
+		before.Frame[i] = slices.Clone(axis)
+	}
 	if c.Newton {
 		c.newton(slope, hessian)
 	} else {
 		c.quasiNewton(slope, hessian)
+	}
+	if c.Rescaled && before.Frame.logVolume()-c.Frame.logVolume() > collapse {
+		if before.LogMass = r.logMass(c.At, before.Frame); c.Base == nil || before.LogMass > c.Base.LogMass {
+			c.Base = &before
+		}
 	}
 
 	c.Stepping, c.Step = true, slices.Clone(c.Slope)
@@ -192,6 +205,9 @@ func (r *Run) takeStep(id, first int) {
 	}
 	if c.Newton && (c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled) ||
 		!c.Newton && (c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Frame)) {
+		if c.Base != nil {
+			r.Bases, c.Base = append(r.Bases, *c.Base), nil
+		}
 		return
 	}
 	r.askStencil(id)

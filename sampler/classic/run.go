@@ -70,7 +70,10 @@ type Run struct {
 
 	Climbs   []climb
 	Distinct int // How many of the climbs are known to be at different maxima.
+	Starts   []int
+	Found    int // The maxima that were known before the last wave of climbs.
 	Peaks    []peak
+	Bases    []peak // Those of the climbs that have ended.
 	Modes    bound.Partition
 
 	Walkers        []walker
@@ -109,7 +112,7 @@ func (r *Run) Attach(history *sampler.History) {
 
 func (r *Run) giveUp(reason string) {
 	r.Phase, r.Unsuited = unsuited, reason
-	r.Climbs, r.Walkers, r.Tempering, r.Blocks, r.Verifier = nil, nil, nil, nil, nil
+	r.Climbs, r.Bases, r.Walkers, r.Tempering, r.Blocks, r.Verifier = nil, nil, nil, nil, nil, nil
 }
 
 func (r *Run) submit(owner int, points ...[]float64) {
@@ -177,8 +180,9 @@ func (r *Run) advance() {
 			r.startClimbs()
 		case r.Phase <= merging && r.Distinct < len(r.Climbs):
 			r.testValleys()
-		case r.Phase == merging && !r.Climbs[0].Newton:
+		case r.Phase == merging && slices.ContainsFunc(r.Climbs, func(c climb) bool { return !c.Newton }):
 			r.polish()
+		case r.Phase == merging && r.climbAgain():
 		case r.Phase == merging:
 			if r.listPeaks(); r.Phase != unsuited {
 				r.startMethod()
@@ -247,9 +251,9 @@ func (r *Run) Reconsider(goal sampler.Goal) {
 	r.Goal = goal
 	revived := slices.DeleteFunc(slices.Clone(r.Failed), func(number int) bool { return !r.history.Allowed(number) })
 	r.Failed = slices.DeleteFunc(r.Failed, func(number int) bool { return !math.IsNaN(r.history.LogLikes[number]) })
-	scattered, _ := slices.BinarySearch(revived, r.First+scatterDraws)
+	scattered, _ := slices.BinarySearch(revived, r.First+r.priorDraws())
 	switch {
-	case len(revived) > 0 && (r.Phase != verifying || scattered > scatterDraws/50 || !r.Verifier.Covers(revived)):
+	case len(revived) > 0 && (r.Phase != verifying || scattered > r.priorDraws()/50 || !r.Verifier.Covers(revived)):
 		*r = *New(r.Settings, goal, r.Random, r.history)
 	case r.Phase == verifying:
 		r.Verifier.Reconsider(goal)

@@ -15,12 +15,16 @@ import (
 )
 
 const (
-	scatterDraws = 2000
+	// The first climbs start from among scatterDraws. In many dimensions a mode stands
+	// highest over very little of the prior, so later ones have drawsPerAxis to choose from.
+	scatterDraws, drawsPerAxis = 2000, 500
 	// With fewer informative draws than this, a whole island may have been missed.
 	minInformative = 100
 	// Climbs start from the draws that are farthest from any better one, and from
 	// others at random.
 	isolatedStarts, randomStarts = 16, 8
+	// Each later wave starts from the draws that the known maxima explain least.
+	unexplainedStarts = 6
 	// valley is the dip below the lower of two maxima that makes them distinct.
 	valley = 0.5
 	// With more modes than maxModes, there are probably others that no climb reached.
@@ -41,7 +45,7 @@ type peak struct {
 
 func (r *Run) scatter() {
 	r.Phase = scattering
-	cube, points := bound.Cube(len(r.Axes)), make([][]float64, scatterDraws)
+	cube, points := bound.Cube(len(r.Axes)), make([][]float64, r.priorDraws())
 	for i := range points {
 		for points[i] = make([]float64, len(r.Axes)); !cube.Draw(points[i], r.Random.Stream()); {
 			continue
@@ -50,8 +54,10 @@ func (r *Run) scatter() {
 	r.submit(0, points...)
 }
 
+func (r *Run) priorDraws() int { return max(scatterDraws, drawsPerAxis*len(r.Axes)) }
+
 // scattered returns the allowed draws from the prior that have been told.
-func (r *Run) scattered() []int { return r.allowed(r.First, scatterDraws) }
+func (r *Run) scattered() []int { return r.allowed(r.First, r.priorDraws()) }
 
 func (r *Run) allowed(first, count int) (numbers []int) {
 	for number := first; number < min(first+count, r.history.Told()); number++ {
@@ -63,7 +69,7 @@ func (r *Run) allowed(first, count int) (numbers []int) {
 }
 
 func (r *Run) startClimbs() {
-	numbers, lowest := r.scattered(), math.Inf(1)
+	numbers, lowest := r.allowed(r.First, scatterDraws), math.Inf(1)
 	for _, number := range numbers {
 		lowest = min(lowest, r.logLike(number))
 	}
@@ -87,16 +93,55 @@ func (r *Run) startClimbs() {
 		isolation[number] = nearest
 	}
 	slices.SortStableFunc(numbers[randomStarts:], func(a, b int) int { return cmp.Compare(isolation[b], isolation[a]) })
-	r.Phase = climbing
-	for id, number := range numbers[:randomStarts+isolatedStarts] {
+	r.climbFrom(numbers[:randomStarts+isolatedStarts])
+}
+
+func (r *Run) climbFrom(numbers []int) {
+	r.Phase, r.Distinct, r.Starts = climbing, 0, append(r.Starts, numbers...)
+	for _, number := range numbers {
 		axes := make(frame, len(r.Axes))
 		for j := range axes {
 			axes[j] = make([]float64, len(axes))
 			axes[j][j] = 0.01
 		}
 		r.Climbs = append(r.Climbs, climb{At: number, Frame: axes})
-		r.askStencil(id)
+		r.askStencil(len(r.Climbs) - 1)
 	}
+}
+
+// climbAgain starts another wave, unless the last one found no new maximum. A draw
+// that has fallen far less than each maximum's Gaussian would may lie on another's slope.
+func (r *Run) climbAgain() bool {
+	if len(r.Climbs) <= r.Found {
+		return false
+	}
+	r.Found = len(r.Climbs)
+	numbers := slices.DeleteFunc(r.scattered(), func(number int) bool { return slices.Contains(r.Starts, number) })
+	points, best := r.history.Gather(numbers), r.logLike(r.best())
+	distances, expected := points.Vector(nil), slices.Repeat([]float64{math.Inf(1)}, len(numbers))
+	for _, c := range r.Climbs {
+		ellipsoid := r.ellipsoid(c.At, c.Frame.scaled(1))
+		ellipsoid.Distances(distances, points)
+		for i, distance := range distances {
+			expected[i] = min(expected[i], best-r.logLike(c.At)+distance/2)
+		}
+	}
+	fallen := map[int]float64{}
+	for i, number := range numbers {
+		fallen[number] = (1 + best - r.logLike(number)) / (1 + expected[i])
+	}
+	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(fallen[a], fallen[b]) })
+	r.climbFrom(numbers[:unexplainedStarts])
+	return true
+}
+
+// ellipsoid is a Gaussian around a point, one sd wide, in the unit cube.
+func (r *Run) ellipsoid(center int, axes frame) bound.Ellipsoid {
+	d, factor := len(r.Axes), axes.factor()
+	for j, slope := range r.slopes(r.history.Point(center)) {
+		floats.Scale(slope, factor[j*d:(j+1)*d])
+	}
+	return bound.NewEllipsoid(slices.Clone(r.history.Point(center)), factor, sampler.PeriodicAxes(r.Axes))
 }
 
 // testValleys asks for the ways from the highest climb that is not yet known to
@@ -136,14 +181,16 @@ func (r *Run) merge(number int) {
 
 // polish measures the Hessian at each distinct maximum.
 func (r *Run) polish() {
-	if starts := isolatedStarts + randomStarts; 2*len(r.Climbs) > starts {
-		r.giveUp(fmt.Sprintf("%d climbs ended at %d different maxima, so there are many modes or a curved ridge", starts, len(r.Climbs)))
+	if 2*len(r.Climbs) > isolatedStarts+randomStarts {
+		r.giveUp(fmt.Sprintf("%d climbs ended at %d different maxima, so there are many modes or a curved ridge", len(r.Starts), len(r.Climbs)))
 		return
 	}
 	r.Phase, r.Distinct = climbing, 0
 	for id, c := range r.Climbs {
-		r.Climbs[id] = climb{At: c.At, Frame: c.Frame.scaled(1), Newton: true}
-		r.askStencil(id)
+		if !c.Newton {
+			r.Climbs[id] = climb{At: c.At, Frame: c.Frame.scaled(1), Newton: true}
+			r.askStencil(id)
+		}
 	}
 }
 
@@ -151,24 +198,25 @@ func (r *Run) polish() {
 func (r *Run) listPeaks() {
 	for _, c := range r.Climbs {
 		axes := c.Frame.scaled(1)
-		r.Peaks = append(r.Peaks, peak{c.At, axes, r.height(c.At) + axes.logVolume() + float64(len(axes))*logPeriod})
+		r.Peaks = append(r.Peaks, peak{c.At, axes, r.logMass(c.At, axes)})
 	}
 	logFloor := r.logLaplace() + logFaint
 	r.Climbs, r.Peaks = nil, slices.DeleteFunc(r.Peaks, func(p peak) bool { return p.LogMass < logFloor })
+	r.Bases = slices.DeleteFunc(r.Bases, func(p peak) bool { return p.LogMass < logFloor })
 	if len(r.Peaks) > maxModes {
 		r.giveUp(fmt.Sprintf("the search found %d modes, so there may be more", len(r.Peaks)))
 		return
 	}
 	var split bound.Split
 	for m, p := range r.Peaks {
-		d, factor := len(r.Axes), p.Frame.factor()
-		for j, slope := range r.slopes(r.history.Point(p.At)) {
-			floats.Scale(slope, factor[j*d:(j+1)*d])
-		}
-		split.Ellipsoids = append(split.Ellipsoids, bound.NewEllipsoid(slices.Clone(r.history.Point(p.At)), factor, sampler.PeriodicAxes(r.Axes)))
+		split.Ellipsoids = append(split.Ellipsoids, r.ellipsoid(p.At, p.Frame))
 		split.Owners = append(split.Owners, m)
 	}
 	r.Modes = bound.Partition{Splits: []bound.Split{split}, Modes: split.Owners, Count: len(r.Peaks)}
+}
+
+func (r *Run) logMass(top int, axes frame) float64 {
+	return r.height(top) + axes.logVolume() + float64(len(axes))*logPeriod
 }
 
 func (r *Run) logLaplace() float64 {

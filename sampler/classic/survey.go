@@ -46,6 +46,11 @@ func (r *Run) halos() (p importance.Proposal, count int) {
 		}
 		count += len(frames)
 	}
+	// A base may be wider than its spike along only some axes, which no such halo fits.
+	for _, base := range r.Bases {
+		frames := []frame{base.Frame.scaled(1), base.Frame.scaled(1 + 2/math.Sqrt(d))}
+		p.Mixtures, p.Shares, count = append(p.Mixtures, r.gaussians(base.At, frames)), append(p.Shares, 2), count+2
+	}
 	floats.Scale(1/float64(count), p.Shares)
 	return p, count
 }
@@ -91,6 +96,7 @@ func (r *Run) judgeSurvey() {
 	switch {
 	case ess > 300 && heaviest < 0.01 && (r.CallsPerESS < 2 && r.WorstRatio < 20 || r.Tries >= 3 && heaviest < 0.003 && r.WorstRatio < 1000):
 		r.Phase = explored
+		r.joinRidges(numbers, logWeights)
 	case r.Tries == maxTries:
 		r.giveUp("the posterior has tails, or a second phase, that its proposal does not reach")
 	default:
@@ -110,7 +116,7 @@ func (r *Run) Posterior() (numbers []int, logWeights []float64) {
 
 // LogDensity is the survey's draws per unit volume at some points.
 func (r *Run) LogDensity(numbers []int) []float64 {
-	return r.Blocks.LogDensity(r.history, numbers, min(scatterDraws, r.history.Told()-r.First))
+	return r.Blocks.LogDensity(r.history, numbers, min(r.priorDraws(), r.history.Told()-r.First))
 }
 
 // Ladder is empty: these methods make no nested regions.

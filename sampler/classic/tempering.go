@@ -99,11 +99,11 @@ func (r *Run) nextRung() {
 	switch {
 	case l.Power == 1:
 		// The walkers never enter the excluded part of the prior.
-		share := float64(len(r.scattered())) / scatterDraws
+		share := float64(len(r.scattered())) / float64(r.priorDraws())
 		mean, sd := stat.MeanStdDev(l.Integrals, nil)
 		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: sampler.Estimate{
 			LogEvidence: l.Base + mean + l.Correction + math.Log(share),
-			Error:       math.Sqrt(sd*sd/islands + l.Correction*l.Correction + (1-share)/(share*scatterDraws)),
+			Error:       math.Sqrt(sd*sd/islands + l.Correction*l.Correction + (1-share)/(share*float64(r.priorDraws()))),
 		}}
 		r.startSurvey(r.fitTrails(8 * len(r.Walkers)))
 		return

@@ -16,13 +16,19 @@ type classical struct {
 	Classic  *classic.Run
 	Nested   *run // Nil unless the method was given up.
 	Fallback nested.Settings
+	// Auto means that the user chose no method, so giving this one up needs no word.
+	Auto bool
 
-	history *sampler.History
+	history   *sampler.History
+	inProcess func(unitCube []float64) float64
 }
 
 func newClassical(config Config, fallback nested.Settings, history *sampler.History) *classical {
 	settings := classic.Settings{Method: config.Method, Axes: config.Axes, Metropolis: config.Metropolis}
-	c := &classical{Seed: config.Seed, Fallback: fallback, history: history}
+	c := &classical{Seed: config.Seed, Fallback: fallback, Auto: config.Method == "auto", history: history, inProcess: config.InProcess}
+	if c.Auto {
+		settings.Method = classic.Laplace
+	}
 	c.Classic = classic.New(settings, config.Goal, sampler.NewRandom(config.Seed, 0), history)
 	c.fallBack()
 	return c
@@ -39,7 +45,7 @@ func (c *classical) Snapshot() ([]byte, error) { return snapshot{Classical: c}.e
 
 func (c *classical) fallBack() {
 	if c.Classic.Unsuited != "" {
-		c.Nested = &run{Seed: c.Seed, Goal: c.Classic.Goal, history: c.history}
+		c.Nested = &run{Seed: c.Seed, Goal: c.Classic.Goal, history: c.history, inProcess: c.inProcess}
 		c.Nested.explore(c.Fallback)
 	}
 }
@@ -90,7 +96,9 @@ func (c *classical) Progress() sampler.Progress {
 		return c.Classic.Progress()
 	}
 	progress := c.Nested.Progress()
-	progress.Notice = c.notice()
+	if !c.Auto {
+		progress.Notice = c.notice()
+	}
 	return progress
 }
 
@@ -99,7 +107,9 @@ func (c *classical) Result() *sampler.Result {
 		return c.Classic.Result()
 	}
 	result := c.Nested.Result()
-	if result != nil {
+	if result != nil && c.Auto {
+		return result
+	} else if result != nil {
 		c.Classic.Describe(result)
 	} else if result = c.Classic.Result(); result == nil {
 		return nil

@@ -71,12 +71,11 @@ func (c Config) Emulates() bool {
 	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
 }
 
-// climbs reports whether auto finds the modes by climbing. Every draw of nested
-// sampling is a slow call, however many of the parameters are quick.
+// climbs reports whether auto first tries to find the modes by climbing. In many
+// dimensions that is far cheaper than nested sampling, and misses fewer of them.
 func (c Config) climbs() bool {
-	const fewest = 8
-	quick, _ := sampler.QuickAxes(c.Axes)
-	return c.Method == "auto" && len(quick) >= max(fewest, len(c.Axes)/2) && !c.Emulates() && c.Guide == nil && c.MultiNest == MultiNest{}
+	const mostNested = 10
+	return c.Method == "auto" && len(c.Axes) > mostNested && !c.Emulates() && c.Guide == nil && c.Goal.Verify && c.MultiNest == MultiNest{}
 }
 
 // UsesGradients reports whether the likelihood's own gradients would save calls.
@@ -109,13 +108,10 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	if config.Start != nil {
 		return newWarmed(config, settings, history), nil
 	}
-	if config.climbs() {
-		config.Method = classic.Laplace
-	}
 	if config.Method == "bambi" || config.Guide != nil {
 		return newScreened(config, settings, history), nil
 	}
-	if slices.Contains(classic.Names(), config.Method) {
+	if config.climbs() || slices.Contains(classic.Names(), config.Method) {
 		return newClassical(config, settings, history), nil
 	}
 	if config.Emulates() {

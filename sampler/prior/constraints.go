@@ -62,7 +62,7 @@ func NewConstraints(space *Space, texts []string) (*Constraints, error) {
 		}
 		if err := c.add(text); err != nil {
 			if located, ok := errors.AsType[*file.Error](err); ok {
-				err = fmt.Errorf("%s; write an inequality such as w0 + wa < 0", located.Message)
+				err = fmt.Errorf("%s; write an inequality such as w0 - wa <= 1e-3 or not (x < 1), in quotes if it has a comma", located.Message)
 			}
 			return nil, fmt.Errorf("the constraint %.80q: %w", text, err)
 		}

@@ -156,7 +156,7 @@ func (r *Run) judgeSurvey() {
 		if len(r.Blocks)-r.Fits < maxPilots {
 			r.askBlock()
 		} else {
-			r.giveUp(fmt.Sprintf("the posterior is not where its samples are: %d calls around them gave an ESS of %.0f",
+			r.giveUp(fmt.Sprintf("its samples do not match this posterior: %d calls around them gave an ESS of %.0f",
 				r.history.Told()-r.Blocks[0].First, max(ess, 0)))
 		}
 		return
@@ -194,12 +194,21 @@ func (r *Run) judgeVerification() {
 	switch v := r.Verifier; {
 	case !v.Drawing:
 		v.StartRound()
+	case !v.Finished && float64(v.Latest.CallsLeft) > r.mostCalls():
+		r.giveUp("verification found mass that its samples leave out")
 	case !v.Finished:
 	case v.Doubt != "" || v.Latest.ESS < r.Goal.ESS || v.Latest.Evidence.Error > r.Goal.LogEvidenceError:
 		r.giveUp("verification failed with the proposal that it gave")
 	case !v.Covers([]int{r.best()}):
 		r.giveUp("the likelihood has a peak that its samples do not reach")
 	}
+}
+
+// mostCalls is several times what exploring afresh would take.
+func (r *Run) mostCalls() float64 {
+	_, family := sampler.QuickAxes(r.Axes)
+	d, samples := float64(len(r.Axes)), max(r.Goal.ESS, 1/(r.Goal.LogEvidenceError*r.Goal.LogEvidenceError))
+	return float64(family) * (10*samples + 1000*d*d)
 }
 
 func (r *Run) best() int {

@@ -128,6 +128,8 @@ def run(
 def _path_of(earlier: Earlier | None) -> str | None:
     if earlier is None:
         return None
+    if not isinstance(earlier, Result | str | os.PathLike):
+        raise InputError("start_from and reweight take a result or a path; save an array of samples with numpy.save")
     return os.path.expanduser(earlier.folder if isinstance(earlier, Result) else earlier)
 
 

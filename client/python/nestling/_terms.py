@@ -41,7 +41,7 @@ class Sum:
             term = given if isinstance(given, Term) else Term(given)
             names = list(term.params or _arguments(term.source, space.inputs))
             if unknown := [parameter for parameter in names if parameter not in entries]:
-                raise InputError(f"the term {name!r} lists {unknown[0]!r}, but the parameters are {', '.join(entries)}")
+                raise InputError(f"the term {name!r} lists {unknown[0]!r}, but params and derived name only {', '.join(entries)}")
             source = term.source.path if isinstance(term.source, Emulator) else term.source
             if callable(source):
                 own = Space([entries[parameter] for parameter in names])

@@ -123,11 +123,8 @@ func (f *fitting) estimate(weights []float64, anchor Component) (Component, bool
 		mean[j] = linalg.Dot(weights, f.points.Axis(j)) / total
 		floats.AddConst(-mean[j], f.offsets.Axis(j))
 		floats.MulTo(f.weighted.Axis(j), f.offsets.Axis(j), weights)
-		for k := range j + 1 {
-			covariance[j*d+k] = linalg.Dot(f.weighted.Axis(j), f.offsets.Axis(k)) / total
-			covariance[k*d+j] = covariance[j*d+k]
-		}
 	}
+	linalg.Mul(linalg.Matrix{Rows: d, Cols: d, Stride: d, Data: covariance}, 1/total, f.weighted.Matrix(), false, f.offsets.Matrix(), true, 0)
 	// The anchor lends its shape, scaled to this cluster's size.
 	size := 0.0
 	for i := range d {

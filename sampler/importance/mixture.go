@@ -3,6 +3,7 @@ package importance
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -77,7 +78,12 @@ func (m *Mixture) drawCharted(dst []float64, random *rand.Rand) (c *Component, s
 
 // logDensity returns the density on the cube. It overwrites the points.
 func (m *Mixture) logDensity(points *linalg.Points) []float64 {
-	logDensities := m.Chart.forward(points)
+	return m.logChartedDensity(points, m.Chart.forward(points))
+}
+
+// logChartedDensity is the same for points that are on the chart, which it leaves as they are.
+func (m *Mixture) logChartedDensity(points *linalg.Points, logJacobians []float64) []float64 {
+	logDensities := slices.Clone(logJacobians)
 	d := float64(points.Dimensions)
 	power := (tailDegrees + d) / 2
 	logGammaPower, _ := math.Lgamma(power)

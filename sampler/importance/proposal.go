@@ -3,6 +3,7 @@ package importance
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sort"
 
@@ -148,15 +149,24 @@ func (p *Proposal) pick(random *rand.Rand) int {
 // LogDensity returns the density at the numbered points.
 func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64 {
 	result := make([]float64, len(numbers))
+	// Charting is most of the work, and neighbors in a blend often share their chart.
+	recharts := make([]bool, len(p.Mixtures))
+	for k := range recharts {
+		recharts[k] = k == 0 || !reflect.DeepEqual(p.Mixtures[k].Chart, p.Mixtures[k-1].Chart)
+	}
 	linalg.InBlocks(len(numbers), func(start, end int) {
 		points, sums := history.Gather(numbers[start:end]), result[start:end]
 		for i := range sums {
 			sums[i] = logspace.Zero
 		}
 		var work linalg.Points
+		var logJacobians []float64
 		for k := range p.Mixtures {
+			if recharts[k] {
+				logJacobians = p.Mixtures[k].Chart.forward(work.CopyFrom(points))
+			}
 			logShare := math.Log(p.Shares[k])
-			for i, logDensity := range p.Mixtures[k].logDensity(work.CopyFrom(points)) {
+			for i, logDensity := range p.Mixtures[k].logChartedDensity(&work, logJacobians) {
 				sums[i] = logspace.Add(sums[i], logShare+logDensity)
 			}
 		}

@@ -23,6 +23,8 @@ type Survey []Block
 type Block struct {
 	Proposal            Proposal
 	First, Calls, Tries int
+
+	logProposals map[int]float64 // By number, since a survey weighs its points again after each block.
 }
 
 // NewBlock draws at least so many points, which the caller must ask for from the
@@ -41,7 +43,23 @@ func NewBlock(p Proposal, first, calls int, axes []sampler.Axis, random *rand.Ra
 
 // told are the blocks that have been told to their ends.
 func (s Survey) told(history *sampler.History) Survey {
-	return slices.DeleteFunc(slices.Clone(s), func(b Block) bool { return b.First+b.Calls > history.Told() })
+	for len(s) > 0 && s[len(s)-1].First+s[len(s)-1].Calls > history.Told() {
+		s = s[:len(s)-1]
+	}
+	return s
+}
+
+func (b *Block) learnDensity(history *sampler.History, numbers []int) {
+	if b.logProposals == nil {
+		b.logProposals = map[int]float64{}
+	}
+	unknown := slices.DeleteFunc(slices.Clone(numbers), func(number int) bool {
+		_, known := b.logProposals[number]
+		return known
+	})
+	for i, logProposal := range b.Proposal.LogDensity(history, unknown) {
+		b.logProposals[unknown[i]] = logProposal
+	}
 }
 
 // Allowed lists the points of those blocks that have a finite value.
@@ -60,9 +78,11 @@ func (s Survey) Allowed(history *sampler.History) (numbers []int) {
 // from the prior.
 func (s Survey) LogDensity(history *sampler.History, numbers []int, priorDraws int) []float64 {
 	sums := slices.Repeat([]float64{math.Log(float64(priorDraws))}, len(numbers))
-	for _, b := range s.told(history) {
-		for i, logProposal := range b.Proposal.LogDensity(history, numbers) {
-			sums[i] = logspace.Add(sums[i], math.Log(float64(b.Tries))+logProposal)
+	for k := range s.told(history) {
+		b, logTries := &s[k], math.Log(float64(s[k].Tries))
+		b.learnDensity(history, numbers)
+		for i, number := range numbers {
+			sums[i] = logspace.Add(sums[i], logTries+b.logProposals[number])
 		}
 	}
 	return sums

@@ -115,6 +115,9 @@ func (r *Run) giveUp(reason string) {
 	r.Climbs, r.Bases, r.Walkers, r.Tempering, r.Blocks, r.Verifier = nil, nil, nil, nil, nil, nil
 }
 
+// GivenUp reports whether the run has ended with no result.
+func (r *Run) GivenUp() bool { return r.Phase == unsuited }
+
 func (r *Run) submit(owner int, points ...[]float64) {
 	for _, point := range points {
 		r.Queue = append(r.Queue, point...)

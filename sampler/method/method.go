@@ -105,14 +105,11 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Start != nil {
-		return newWarmed(config, settings, history), nil
-	}
 	if config.Method == "bambi" || config.Guide != nil {
 		return newScreened(config, settings, history), nil
 	}
-	if config.climbs() || slices.Contains(classic.Names(), config.Method) {
-		return newClassical(config, settings, history), nil
+	if config.Start != nil || config.climbs() || slices.Contains(classic.Names(), config.Method) {
+		return newShortcut(config, settings, history), nil
 	}
 	if config.Emulates() {
 		return newEmulation(config, settings, history), nil

@@ -19,9 +19,8 @@ type snapshot struct {
 	Version   int
 	Nested    *run
 	Emulation *emulation
-	Classical *classical
+	Shortcut  *shortcut
 	Screened  *screened
-	Warmed    *warmed
 }
 
 func (s snapshot) encode() ([]byte, error) {
@@ -44,12 +43,9 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 	case s.Screened != nil:
 		s.Screened.attach(history)
 		return s.Screened, nil
-	case s.Warmed != nil:
-		s.Warmed.attach(history)
-		return s.Warmed, nil
-	case s.Classical != nil:
-		s.Classical.attach(history)
-		return s.Classical, nil
+	case s.Shortcut != nil:
+		s.Shortcut.attach(history)
+		return s.Shortcut, nil
 	case s.Emulation != nil:
 		s.Emulation.attach(history)
 		return s.Emulation, nil

@@ -84,6 +84,9 @@ func (r *Run) giveUp(reason string) {
 	r.Phase, r.Lost, r.Blocks, r.Verifier = lost, reason, nil, nil
 }
 
+// GivenUp reports whether the run has ended with no result.
+func (r *Run) GivenUp() bool { return r.Phase == lost }
+
 // Ask appends a point to the history, unless all wait on pending ones.
 func (r *Run) Ask() bool {
 	if r.Phase == verifying {
@@ -96,8 +99,8 @@ func (r *Run) Ask() bool {
 	return true
 }
 
-// Tell takes note that a value has entered the history.
-func (r *Run) Tell() {
+// Tell takes note that a point's value has entered the history.
+func (r *Run) Tell(int) {
 	switch {
 	case r.Phase == verifying:
 		r.Verifier.Tell()

@@ -18,12 +18,19 @@ func TestSnapshotsAndResultsDoNotChangeARun(t *testing.T) {
 		{"auto", "mostly-excluded", 16, 1000}, {"gp", "distant-twins", 1, 15}, {"gp", "loggamma-2", 6, 15},
 		{"bambi", "shells-2", 4, 300},
 		{"laplace", "spike-and-slab", 16, 150}, {"metropolis", "seam", 5, 300}, {"thermodynamic", "unequal-modes", 40, 1000},
-		{"laplace", "shells-2", 16, 1000},
+		{"laplace", "shells-2", 16, 1000}, {"quick", "bent-11", 16, 20_000}, {"warm", "loggamma-2", 16, 200},
 	} {
 		t.Run(test.method+"/"+test.problem, func(t *testing.T) {
 			t.Parallel()
+			change := using(test.method)
+			switch test.method {
+			case "quick":
+				change = func(c *method.Config) { c.Axes[10].Oversample = 4 }
+			case "warm":
+				change = startingFrom(t, test.problem)
+			}
 			begin := func() *trial {
-				r := start(t, find(t, test.problem), func(c *method.Config) { c.Method = test.method })
+				r := start(t, find(t, test.problem), change)
 				r.window = test.window
 				return r
 			}

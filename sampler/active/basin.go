@@ -116,7 +116,9 @@ func (l *Learner) assign(index int) {
 // unsettled returns the basins that still need points. Repeated failures of the
 // check raise the number of right predictions that it takes.
 func (l *Learner) unsettled() []int {
-	needed := max(4, l.dimensions()/2)
+	// With no check to follow, a lucky streak is final. It gets likelier the longer
+	// the learning has gone on beyond what a quadratic needs.
+	needed := max(4, l.dimensions()/2) + max(len(l.Observations)/l.enough()-1, 0)
 	if l.Goal.Verify {
 		needed = (6 + l.dimensions()/2) * max(l.Checks, 1)
 	}

@@ -117,3 +117,16 @@ func (r *Run) Describe(result *sampler.Result) {
 	}
 	result.Estimates = append(result.Estimates, own)
 }
+
+// Dispute takes convergence from another method's result that is well below what
+// the survey has already found, as when nested sampling passes a narrow phase by.
+func (r *Run) Dispute(result *sampler.Result) {
+	if r.Surveyed == nil {
+		return
+	}
+	if gap := r.Surveyed.LogEvidence - result.Evidence.LogEvidence; gap > 5*math.Hypot(r.Surveyed.Error, result.Evidence.Error) {
+		result.Converged = false
+		result.Warnings = append(result.Warnings, fmt.Sprintf("ln Z is too low by %.2g or more: draws around the highest maxima gave %.6g, "+
+			"and nested sampling has not reached them; reparameterize the model, or narrow the priors", gap, r.Surveyed.LogEvidence))
+	}
+}

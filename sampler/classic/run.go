@@ -87,7 +87,10 @@ type Run struct {
 	// CallsPerESS and WorstRatio are the mean and the greatest weight that the
 	// survey expects of the latest proposal.
 	CallsPerESS, WorstRatio float64
-	Verifier                *importance.Verifier
+	// Surveyed is the evidence of as much of the posterior as the survey has met.
+	// It is nil until that means something.
+	Surveyed *sampler.Estimate
+	Verifier *importance.Verifier
 
 	history *sampler.History
 }

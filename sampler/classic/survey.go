@@ -86,6 +86,9 @@ func (r *Run) askBlock(p importance.Proposal, calls int) {
 func (r *Run) judgeSurvey() {
 	numbers, logWeights := r.Posterior()
 	evidence, ess := importance.Estimate(logWeights, math.Inf(1))
+	if ess > 30 {
+		r.Surveyed = &evidence
+	}
 	if r.Method == Laplace {
 		// The approximation has no error of its own, so the survey measures one.
 		gap := r.logLaplace() - evidence.LogEvidence

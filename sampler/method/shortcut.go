@@ -145,8 +145,10 @@ func (s *shortcut) Result() (result *sampler.Result) {
 	}
 	if result == nil {
 		result = s.attempt().Result()
-	} else if s.Classic != nil && !s.Auto {
-		s.Classic.Describe(result)
+	} else if s.Classic != nil {
+		if s.Classic.Dispute(result); !s.Auto {
+			s.Classic.Describe(result)
+		}
 	}
 	if result != nil && s.notice() != "" {
 		result.Warnings = append(result.Warnings, s.notice())

@@ -3,6 +3,7 @@ package pool
 import (
 	"hash/maphash"
 	"math"
+	"time"
 )
 
 var familySeed = maphash.MakeSeed()
@@ -20,10 +21,14 @@ func (s *Session) family(place int) uint64 {
 
 // host is the lane whose worker has a family's slow work in its cache, or nil.
 func (s *Session) host(family uint64) *lane {
-	if l := s.hosts[family]; l != nil && !l.gone() && !s.refuses(l) && l.trouble == "" && !l.wedged {
-		return l
+	l := s.hosts[family]
+	if l == nil || l.gone() || s.refuses(l) || l.trouble != "" || l.wedged {
+		return nil
 	}
-	return nil
+	if usual := time.Duration(len(l.current.places)) * s.meter.slowest; !l.began.IsZero() && time.Since(l.began) > max(s.pool.pace.stall, stallFactor*usual) {
+		return nil // It may never come back.
+	}
+	return l
 }
 
 // takeByFamily is queue.take for a run with quick parameters. A lane first takes

@@ -106,6 +106,9 @@ func (s *Session) stalled(now time.Time) bool {
 
 func (s *Session) overdue(e *entry, now time.Time) bool {
 	usual := time.Duration(e.batch) * s.meter.callTime
+	if s.run.Slow != nil { // The mean is mostly that of the quick calls.
+		usual = time.Duration(e.batch) * s.meter.slowest
+	}
 	if s.run.Dear && usual > 0 {
 		if usual = max(usual, s.meter.slowest, s.run.Cost); s.trust.probe == nil {
 			usual = max(usual, longestHold) // No call has yet run to a finite value.

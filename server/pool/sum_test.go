@@ -13,7 +13,7 @@ func TestAFamilyStaysWithOneWorkerHoweverItArrives(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, p *Pool) {
 		const families, size = 40, 10
 		var misses atomic.Int64
-		for _, quick := range []time.Duration{time.Millisecond, 2 * time.Millisecond, 3 * time.Millisecond} {
+		for _, quick := range []time.Duration{100 * time.Millisecond, 150 * time.Millisecond, 200 * time.Millisecond} {
 			cached := -1.0
 			addFunc(t, p, &pb.DescribeResponse{}, func(ctx context.Context, request *pb.EvaluateRequest, x float64) float64 {
 				if sleep(ctx, quick); x != cached && !request.Probe {

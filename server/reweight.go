@@ -29,7 +29,7 @@ type Reweighting struct {
 	// excluded are a few points that the earlier likelihood ruled out. The samples
 	// cannot show that it still does.
 	trials, excluded []float64
-	old              []bool // For each part, whether the earlier run had it.
+	old              []bool // For each part, whether the earlier samples stand for it.
 	file             *runfile.File
 }
 
@@ -39,7 +39,8 @@ func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, err
 	if err != nil {
 		return nil, err
 	}
-	r := &Reweighting{Known: make([]map[string]pool.Value, len(file.Parts())), file: file}
+	parts := len(file.Parts())
+	r := &Reweighting{Known: make([]map[string]pool.Value, parts), old: make([]bool, parts), file: file}
 	if r.Origin, err = ReadOrigin(ctx, file); err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 	stored, inputNames := earlier.Space.DerivedNames(), file.Params.InputNames()
 	for k, part := range file.Parts() {
 		derived := placesOf(part.Params.DerivedNames(), stored)
-		if r.old = append(r.old, sources[k] != nil); sources[k] == nil || slices.Contains(derived, -1) {
+		if r.old[k] = sources[k] != nil; sources[k] == nil || slices.Contains(derived, -1) {
 			r.Origin.Inherited = 0
 			continue
 		}

@@ -1,4 +1,4 @@
-# A Cobaya input. It starts from the result of run.yaml, and frees the calibration, which is quick.
+# A Cobaya input. It frees the calibration, which is a quick parameter.
 theory:
   camb: {extra_args: {mnu: 0.06, num_massive_neutrinos: 1, nnu: 3.044, lens_potential_accuracy: 1}}
 likelihood:
@@ -14,6 +14,7 @@ params:
   A_planck: {prior: {dist: norm, loc: 1, scale: 0.0025}}
 sampler:
   nestling:
-    target: {ess: 200, log_evidence_error: 0.1}
-    settings: {start_from: run.out}
+    cost: 2s
+    seed: 1
+    workers: 2
 output: calibrated.out/chain

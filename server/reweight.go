@@ -39,19 +39,19 @@ func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, err
 	if err != nil {
 		return nil, err
 	}
-	parts := len(file.Parts())
-	r := &Reweighting{Known: make([]map[string]pool.Value, parts), old: make([]bool, parts), file: file}
-	if r.Origin, err = ReadOrigin(ctx, file); err != nil {
-		return nil, err
+	samples, err := samplesOf(earlier, file.Params.SampledNames())
+	if err = cmp.Or(checkUnmapped(file), err); err != nil {
+		return nil, refuseStart(file, err)
 	}
+	origin, rows := place(samples, file)
+	parts := len(file.Parts())
+	r := &Reweighting{Origin: origin, Known: make([]map[string]pool.Value, parts), old: make([]bool, parts), file: file}
 	was := earlier.Config.(*runfile.File)
 	sources, obstacle := matchTerms(was, file)
 	if obstacle = cmp.Or(obstacle, compareRuns(earlier, was, file)); obstacle != nil {
 		r.Origin.account += ". Its samples cannot just be weighed anew, so new ones are drawn: " + obstacle.Error()
 		return r, nil
 	}
-	samples, _ := samplesOf(earlier, file.Params.SampledNames()) // ReadOrigin has done the same.
-	_, rows := place(samples, file)
 	r.inherit(earlier, samples.Values, rows, sources)
 	r.noteExcluded(earlier, was.Allows())
 	return r, nil

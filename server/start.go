@@ -35,36 +35,40 @@ func ReadOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
 	if file.StartFrom == "" {
 		return nil, nil
 	}
-	origin, err := readOrigin(ctx, file)
-	if err != nil && ctx.Err() == nil {
-		err = refusal{fmt.Errorf("cannot start from %s: %w", file.StartFrom, err)}
-	}
-	return origin, err
-}
-
-func readOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
-	if slices.ContainsFunc(file.Params.Parameters(), prior.Parameter.Mapped) {
-		return nil, errors.New("the worker maps some priors, so nestling cannot place samples in them; give the priors in the run file")
-	}
-	path := strings.TrimSuffix(file.Path(file.StartFrom), string(filepath.Separator)+store.FileName)
-	if _, err := os.Stat(filepath.Join(path, store.FileName)); err == nil {
-		earlier, err := Inspect(ctx, path)
-		if err != nil {
-			return nil, err
-		}
-		samples, err := samplesOf(earlier, file.Params.SampledNames())
-		if err != nil {
-			return nil, err
-		}
-		origin, _ := place(samples, file)
-		return origin, nil
-	}
-	samples, err := chain.Read(path, file.Params.SampledNames())
-	if err != nil {
+	samples, err := readSamples(ctx, file)
+	if err != nil && ctx.Err() != nil {
 		return nil, err
+	} else if err != nil {
+		return nil, refuseStart(file, err)
 	}
 	origin, _ := place(samples, file)
 	return origin, nil
+}
+
+func refuseStart(file *runfile.File, cause error) error {
+	return refusal{fmt.Errorf("cannot start from %s: %w", file.StartFrom, cause)}
+}
+
+func checkUnmapped(file *runfile.File) error {
+	if slices.ContainsFunc(file.Params.Parameters(), prior.Parameter.Mapped) {
+		return errors.New("the worker maps some priors, so nestling cannot place samples in them; give the priors in the run file")
+	}
+	return nil
+}
+
+func readSamples(ctx context.Context, file *runfile.File) (*chain.Chain, error) {
+	if err := checkUnmapped(file); err != nil {
+		return nil, err
+	}
+	path := strings.TrimSuffix(file.Path(file.StartFrom), string(filepath.Separator)+store.FileName)
+	if _, err := os.Stat(filepath.Join(path, store.FileName)); err != nil {
+		return chain.Read(path, file.Params.SampledNames())
+	}
+	earlier, err := Inspect(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return samplesOf(earlier, file.Params.SampledNames())
 }
 
 // samplesOf gives a run's samples of the named parameters.

@@ -53,3 +53,24 @@ func (h *History) Compare(a, b int) int { return cmp.Compare(h.LogLikes[a], h.Lo
 func (h *History) Gather(numbers []int) *linalg.Points {
 	return new(linalg.Points).Gather(h.Points, h.Dimensions, numbers)
 }
+
+// Best is the told point of highest likelihood, from a number on.
+func (h *History) Best(first int) int {
+	best := first
+	for number := first; number < h.Told(); number++ {
+		if h.Compare(number, best) > 0 {
+			best = number
+		}
+	}
+	return best
+}
+
+// AllowedAmong lists the told points with a finite value, from first up to end.
+func (h *History) AllowedAmong(first, end int) (numbers []int) {
+	for number := first; number < min(end, h.Told()); number++ {
+		if h.Allowed(number) {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}

@@ -12,14 +12,14 @@ from typing import Any
 import cobaya
 import numpy as np
 import problems
-from single import Single
+import runs
 
 DIMENSIONS, SLOW, COST_RATIO = 27, 6, 100
 
 
 def run_cobaya(covariance: np.ndarray, seed: int, steps: int) -> tuple[int, float]:
     names = [f"x{i}" for i in range(DIMENSIONS)]
-    slow, slow_calls = names[:SLOW], 0
+    slow, slow_calls, problem = names[:SLOW], 0, problems.Problem(f"bent-{DIMENSIONS}")
 
     def theory(**_: float) -> float:
         nonlocal slow_calls
@@ -27,7 +27,7 @@ def run_cobaya(covariance: np.ndarray, seed: int, steps: int) -> tuple[int, floa
         return 0.0
 
     def data(**values: float) -> float:
-        return problems.bent([values[name] for name in names])
+        return problem.log_like([values[name] for name in names])
 
     info: dict[str, Any] = {
         "params": {name: {"prior": {"min": -10, "max": 10}, "ref": 0} for name in names},
@@ -52,11 +52,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--steps", type=int, default=10_000, help="Cobaya's accepted steps")
     options = parser.parse_args()
-    with Single() as single:
-        ours = single.run(f"bent-{DIMENSIONS}", seed=options.seed, slow=SLOW)
+    ours = runs.nestling(f"bent-{DIMENSIONS}", seed=options.seed, slow=SLOW)
     print("| Sampler | ln Z − truth | Slow calls | ESS | Slow calls for that of nestling |\n|---|---|--:|--:|--:|")
-    miss = f"{ours['log_evidence'] - ours['truth']:+.3f} ± {ours['error']:.3f}"
-    print(f"| nestling | {miss} | {ours['slow_calls']:,} | {ours['ess']:,.0f} | {ours['slow_calls']:,} |", flush=True)
+    print(f"| nestling | {runs.miss(ours)} | {ours['slow_calls']:,} | {ours['ess']:,.0f} | {ours['slow_calls']:,} |", flush=True)
     calls, ess = run_cobaya(np.reshape(ours["covariance"], (DIMENSIONS, DIMENSIONS)), options.seed, options.steps)
     print(f"| Cobaya {cobaya.__version__} | none | {calls:,} | {ess:,.0f} | {calls * ours['ess'] / ess:,.0f} |")
 

@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -63,11 +64,17 @@ func main() {
 		logLike(history.Point(number))
 	}
 	replayed, _ := usage()
-	mean, covariance := moments(problem, cmp.Or(result.Emulated, history), result.Samples)
+	var samples [][]float64
+	var weights []float64
+	for _, sample := range result.Samples {
+		point := cmp.Or(result.Emulated, history).Point(sample.Number)
+		samples, weights = append(samples, problem.Transform(make([]float64, len(point)), point)), append(weights, math.Exp(sample.LogWeight))
+	}
+	mean, covariance := moments(samples, weights)
 	err = json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"truth": problem.LogEvidence, "log_evidence": result.Evidence.LogEvidence, "error": result.Evidence.Error,
 		"converged": result.Converged, "calls": history.Told(), "slow_calls": problems.SlowCalls(history, config.Axes),
-		"ess": result.ESS, "modes": len(result.Modes),
+		"ess": result.ESS, "modes": len(result.Modes), "missed": len(problem.Missed(samples, weights)),
 		"cpu_seconds": (after - before - (replayed - after)).Seconds(), "megabytes": megabytes,
 		"min": problem.Min, "max": problem.Max, "mean": mean, "covariance": covariance,
 	})
@@ -77,14 +84,9 @@ func main() {
 }
 
 // moments gives the posterior's mean, and its covariance row by row.
-func moments(problem problems.Problem, history *sampler.History, samples []sampler.Sample) (mean, covariance []float64) {
-	d := history.Dimensions
-	points, weights := linalg.NewPoints(d, len(samples)), make([]float64, len(samples))
-	for i, sample := range samples {
-		points.Set(i, problem.Transform(make([]float64, d), history.Point(sample.Number)))
-		weights[i] = math.Exp(sample.LogWeight)
-	}
-	mean, factor := points.WeightedShape(weights)
+func moments(samples [][]float64, weights []float64) (mean, covariance []float64) {
+	d := len(samples[0])
+	mean, factor := linalg.PointsOf(slices.Concat(samples...), d).WeightedShape(weights)
 	lower, product := linalg.Matrix{Rows: d, Cols: d, Stride: d, Data: factor}, linalg.NewMatrix(d, d)
 	linalg.Mul(product, 1, lower, false, lower, true, 0)
 	return mean, product.Data

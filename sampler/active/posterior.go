@@ -50,7 +50,7 @@ func (l *Learner) sample() *posterior {
 	if modes.Count == 0 {
 		return nil
 	}
-	settings := importance.Settings{Axes: l.Axes, ModeFloor: math.Inf(1)}
+	settings := importance.Settings{Emulated: true, Axes: l.Axes, ModeFloor: math.Inf(1)}
 	// The emulator's own error should be a small part of the goal's.
 	ess, logError := max(2*l.Goal.ESS, 4000), l.Goal.LogEvidenceError/4
 	ladder := l.ladder(patchwork)

@@ -14,6 +14,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/search"
 )
 
 // The defaults of Metropolis, and the fewest chains whose scatter says enough.
@@ -59,12 +60,12 @@ func (g *group) propose(w *walker) []float64 {
 		step[j] = w.Random.Stream().NormFloat64()
 	}
 	linalg.MulLower(g.Factor, step)
-	return moved(w.Position, g.Scale, step)
+	return search.Moved(w.Position, g.Scale, step)
 }
 
 func (r *Run) startChains() {
 	d := len(r.Axes)
-	for _, p := range r.Peaks {
+	for _, p := range r.Search.Modes {
 		r.Groups = append(r.Groups, group{Factor: r.firstFactor(p), Scale: 2.4 / math.Sqrt(float64(d))})
 		for range r.chains() {
 			r.Walkers = append(r.Walkers, r.newWalker(p.At))
@@ -75,15 +76,15 @@ func (r *Run) startChains() {
 }
 
 // firstFactor shapes the first steps by the user's covariance, and else by the Hessian.
-func (r *Run) firstFactor(p peak) []float64 {
-	d, own := len(r.Axes), p.Frame.factor()
+func (r *Run) firstFactor(p search.Peak) []float64 {
+	d, own := len(r.Axes), p.Frame.Factor()
 	if r.Metropolis.Covariance == nil {
 		return own
 	}
-	slopes := r.slopes(r.history.Point(p.At))
+	slopes := r.Search.Slopes(r.history.Point(p.At))
 	for j, axis := range r.Axes {
 		if axis.OpenBelow || axis.OpenAbove { // Such a prior is nearer to normal than to flat.
-			slopes[j] = 1 / period
+			slopes[j] = 1 / search.Period
 		}
 	}
 	given := slices.Clone(r.Metropolis.Covariance)
@@ -103,9 +104,9 @@ func (r *Run) firstFactor(p peak) []float64 {
 
 // offsets are the ways from a mode's peak to some of its points.
 func (r *Run) offsets(mode int, numbers []int) *linalg.Points {
-	center, points := r.position(r.Peaks[mode].At), linalg.NewPoints(len(r.Axes), len(numbers))
+	center, points := r.Search.Position(r.Search.Modes[mode].At), linalg.NewPoints(len(r.Axes), len(numbers))
 	for i, number := range numbers {
-		points.Set(i, r.offset(center, r.position(number)))
+		points.Set(i, r.Search.Offset(center, r.Search.Position(number)))
 	}
 	return points
 }
@@ -192,17 +193,17 @@ func (r *Run) reciprocalEstimate() *sampler.MethodEstimate {
 	median := distuv.ChiSquared{K: float64(d)}.Quantile(0.5)
 	logMasses, errors := make([]float64, len(r.Groups)), make([]float64, len(r.Groups))
 	for m, g := range r.Groups {
-		numbers, top := trails(r.members(m), trailPoints), r.height(r.Peaks[m].At)
+		numbers, top := trails(r.members(m), trailPoints), r.Search.Height(r.Search.Modes[m].At)
 		points, means := r.offsets(m, numbers), make([]float64, r.chains())
 		distances, length := points.Vector(nil), len(numbers)/r.chains()
 		points.Mahalanobis(distances, g.Mean, linalg.InvertLower(g.Factor, d))
 		for i, number := range numbers {
 			if distances[i] < median {
-				means[i/length] += 2 * math.Exp(top-r.height(number)-distances[i]/2) / float64(length)
+				means[i/length] += 2 * math.Exp(top-r.Search.Height(number)-distances[i]/2) / float64(length)
 			}
 		}
 		mean, sd := stat.MeanStdDev(means, nil)
-		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*logPeriod - math.Log(mean)
+		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*search.LogPeriod - math.Log(mean)
 		errors[m] = sd / mean / math.Sqrt(float64(len(means)))
 	}
 	estimate := sampler.Estimate{LogEvidence: logspace.Sum(logMasses)}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/importance"
 )
 
@@ -15,14 +14,12 @@ const maxLaplaceError = 0.3
 
 // Progress is a running estimate. Until the method ends, it is Laplace's.
 func (r *Run) Progress() sampler.Progress {
-	progress := sampler.Progress{Stage: sampler.Exploring, Evidence: sampler.Estimate{LogEvidence: r.logLaplace(), Error: 1}}
+	progress := sampler.Progress{Stage: sampler.Exploring, Evidence: sampler.Estimate{LogEvidence: r.Search.LogLaplace(), Error: 1}}
 	switch {
-	case r.Phase == verifying:
+	case r.Phase == verifying && r.Surveyed != nil:
 		progress = r.Verifier.Progress()
-	case r.Phase == climbing || r.Phase == merging:
-		progress.Stage = sampler.Climbing
-	case r.Own != nil:
-		progress.Evidence = r.Own.Estimate
+	case r.Phase == searching:
+		progress.Stage = r.Search.Stage()
 	}
 	if r.Done() {
 		progress.Stage, progress.CallsLeft = sampler.Finished, 0
@@ -32,10 +29,7 @@ func (r *Run) Progress() sampler.Progress {
 
 // Result is the best answer so far, or nil if no point has been allowed.
 func (r *Run) Result() *sampler.Result {
-	var peaks []int
-	for _, p := range r.Peaks {
-		peaks = append(peaks, p.At)
-	}
+	peaks := r.Search.Tops()
 	var result *sampler.Result
 	if r.Phase == verifying {
 		result = r.Verifier.Result(peaks, nil)
@@ -45,9 +39,9 @@ func (r *Run) Result() *sampler.Result {
 			return nil
 		}
 	}
-	if r.Phase == verifying {
+	if r.Done() || r.Phase == verifying && !r.Verifier.Surveying() {
 		result.Warnings = r.Verifier.Warnings()
-	} else if r.Phase != explored {
+	} else {
 		result.Warnings = []string{"exploration has not finished, so the evidence and the constraints may be far from right"}
 	}
 	r.Describe(result)
@@ -62,14 +56,14 @@ func (r *Run) unverified(peaks []int) *sampler.Result {
 			return result
 		}
 	}
-	numbers, logWeights := r.Posterior()
+	if r.Phase == verifying {
+		return r.Verifier.Pooled(peaks)
+	}
+	numbers, logWeights := r.Search.Posterior()
 	if len(numbers) == 0 {
 		return nil
 	}
-	modes := r.Modes
-	if modes.Count == 0 {
-		modes = bound.Partition{Count: 1}
-	}
+	modes := r.Search.Partition()
 	return importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
 }
 
@@ -80,13 +74,14 @@ func (r *Run) fromChains(peaks []int) *sampler.Result {
 		// Thinned to their ESS, the samples are about independent.
 		samples := trails(r.members(m), int(g.ESS)+1)
 		for _, number := range samples {
-			numbers, logWeights = append(numbers, number), append(logWeights, r.Peaks[m].LogMass-math.Log(float64(len(samples))))
+			numbers, logWeights = append(numbers, number), append(logWeights, r.Search.Modes[m].LogMass-math.Log(float64(len(samples))))
 		}
 	}
 	if logspace.Sum(logWeights) == logspace.Zero {
 		return nil
 	}
-	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &r.Modes, peaks, nil)
+	modes := r.Search.Partition()
+	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
 	result.Evidence.Error = 1
 	for m := range result.Modes {
 		result.Modes[m].Evidence.Error = 1

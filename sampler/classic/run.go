@@ -2,10 +2,10 @@
 // chains, thermodynamic integration and Laplace's approximation.
 //
 // None of them can see a mode that it did not start in, and nor can verification.
-// So a run first climbs from dispersed points to every maximum that it can find.
-// Then the method has its turn. A survey by importance sampling looks for mass
-// that the method's picture leaves out, and verification follows. At any stage
-// the run may find the problem unsuited to it, and end with the reason.
+// So a run first searches for every maximum that it can find. Then the method has
+// its turn. A survey by importance sampling looks for mass that the method's picture
+// leaves out, and verification follows. At any stage the run may find the problem
+// unsuited to it, and end with the reason.
 //
 // Exported fields are the saved state. Their names are part of the stored format.
 package classic
@@ -14,9 +14,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/search"
 )
 
 // The methods.
@@ -34,222 +36,196 @@ type Settings struct {
 	Method     string
 	Axes       []sampler.Axis
 	Metropolis Metropolis
+	// Effort, from 1, is the factor on the calls of the search.
+	Effort float64
 }
+
+// temperingDraws is the fewest draws from the prior that start the walkers of thermodynamic integration.
+const temperingDraws = 2000
 
 type phase int
 
 const (
-	scattering phase = iota
-	climbing
-	merging
+	searching phase = iota
 	burningIn
 	sampling
 	tempering
-	surveying
-	explored
-	verifying
+	verifying // The survey included.
 	unsuited
 )
-
-// job is a run of queued points that one climb or walker waits for. Each goes
-// on as soon as its own are told, so the order of calls is the same for any window.
-type job struct{ Owner, Calls, Told int }
 
 // Run is one run of one of the methods.
 type Run struct {
 	Settings
 	Goal   sampler.Goal
 	Random sampler.Random
-	First  int // The run's first point.
 	Phase  phase
-	Queue  []float64 // Points that are yet to be asked.
-	Jobs   []job
 	Failed []int // The failed calls before verification.
 	// Unsuited says why the method was given up, if it was.
 	Unsuited string
 
-	Climbs   []climb
-	Distinct int // How many of the climbs are known to be at different maxima.
-	Starts   []int
-	Found    int // The maxima that were known before the last wave of climbs.
-	Peaks    []peak
-	Bases    []peak // Those of the climbs that have ended.
-	Modes    bound.Partition
+	Search *search.Search
+	Bulks  []bound.Ellipsoid // Of the search's modes.
 
+	Errands        sampler.Errands
 	Walkers        []walker
 	Stretch, Steps int // Steps of each walker, in this stretch and in earlier ones.
 	Groups         []group
 	Tempering      *ladder
 	Own            *sampler.MethodEstimate // Nil until the method has ended.
 
-	Blocks importance.Survey
-	Tries  int // The proposals that the survey has tried.
-	// CallsPerESS and WorstRatio are the mean and the greatest weight that the
-	// survey expects of the latest proposal.
-	CallsPerESS, WorstRatio float64
-	// Surveyed is the evidence of as much of the posterior as the survey has met.
-	// It is nil until that means something.
-	Surveyed *sampler.Estimate
 	Verifier *importance.Verifier
+	// Surveyed is the survey's evidence, which outlasts a verifier that is given up.
+	Surveyed *sampler.Estimate
 
 	history *sampler.History
 }
 
 // New starts a run after whatever the history holds.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
-	r := &Run{Settings: settings, Goal: goal, Random: random, First: history.Asked(), history: history}
+	r := &Run{Settings: settings, Goal: goal, Random: random, history: history}
+	draws := search.PriorDraws(len(r.Axes), r.Effort)
+	if r.Method == Thermodynamic {
+		draws = max(draws, temperingDraws)
+	}
+	r.Search = search.New(r.Axes, draws, r.Effort, r.newStream(), history)
 	if settings.Method == Laplace && slices.ContainsFunc(settings.Axes, func(axis sampler.Axis) bool { return axis.Integer }) {
 		r.giveUp("an integer parameter has no Hessian")
-	} else {
-		r.scatter()
 	}
 	return r
 }
 
+func (r *Run) newStream() sampler.Random { return sampler.NewRandom(r.Random.Stream().Uint64(), 0) }
+
 // Attach gives a restored run its history.
 func (r *Run) Attach(history *sampler.History) {
-	if r.history = history; r.Verifier != nil {
-		r.Verifier.Attach(history, r)
+	r.history = history
+	if r.Search.Attach(history, nil); r.Verifier != nil {
+		r.Verifier.Attach(history, exploration{r.Search, r})
 	}
 }
 
 func (r *Run) giveUp(reason string) {
 	r.Phase, r.Unsuited = unsuited, reason
-	r.Climbs, r.Bases, r.Walkers, r.Tempering, r.Blocks, r.Verifier = nil, nil, nil, nil, nil, nil
+	r.Walkers, r.Tempering, r.Verifier = nil, nil, nil
 }
 
 // GivenUp reports whether the run has ended with no result.
 func (r *Run) GivenUp() bool { return r.Phase == unsuited }
 
-func (r *Run) submit(owner int, points ...[]float64) {
-	for _, point := range points {
-		r.Queue = append(r.Queue, point...)
-	}
-	r.Jobs = append(r.Jobs, job{Owner: owner, Calls: len(points)})
-}
-
-func (r *Run) submitPositions(owner int, positions [][]float64) {
-	for i, y := range positions {
-		positions[i], _ = r.unitCube(y)
-	}
-	r.submit(owner, positions...)
-}
-
 // Ask appends a point to the history, unless all wait on pending ones.
 func (r *Run) Ask() bool {
-	if r.Phase == verifying {
+	switch r.Phase {
+	case searching:
+		return r.Search.Ask()
+	case verifying:
 		return r.Verifier.Ask()
 	}
-	if len(r.Queue) == 0 {
-		return false
-	}
-	r.history.Points, r.Queue = append(r.history.Points, r.Queue[:len(r.Axes)]...), r.Queue[len(r.Axes):]
-	return true
+	return r.Errands.Ask(r.history)
 }
 
 // Tell takes note that a point's value has entered the history.
 func (r *Run) Tell(number int) {
-	if r.Phase == verifying {
-		r.Verifier.Tell()
-		r.judgeVerification()
+	if number < r.Search.First {
 		return
 	}
-	if number < r.First {
-		return
-	}
-	if math.IsNaN(r.history.LogLikes[number]) {
+	if math.IsNaN(r.history.LogLikes[number]) && (r.Phase != verifying || r.Verifier.Surveying()) {
 		r.Failed = append(r.Failed, number)
 	}
-	if r.Jobs[0].Told++; r.Jobs[0].Told < r.Jobs[0].Calls {
-		return
-	}
-	owner, first := r.Jobs[0].Owner, number+1-r.Jobs[0].Calls
-	r.Jobs = r.Jobs[1:]
 	switch r.Phase {
-	case climbing:
-		r.tellClimb(owner, first)
-	case merging:
-		r.merge(first)
-	case burningIn, sampling:
-		r.tellWalker(owner, number, 1)
-	case tempering:
-		r.tellWalker(owner, number, r.Tempering.Power)
+	case searching:
+		r.Search.Tell(number)
+	case verifying:
+		r.Verifier.Tell()
+	default:
+		owner, _, _ := r.Errands.Tell(number)
+		r.tellWalker(owner, number)
 	}
 	r.advance()
 }
 
 // advance moves on until there is something to ask, or the run has ended.
 func (r *Run) advance() {
-	for len(r.Jobs) == 0 && r.Phase < explored {
-		switch {
-		case r.Phase == scattering:
-			r.startClimbs()
-		case r.Phase <= merging && r.Distinct < len(r.Climbs):
-			r.testValleys()
-		case r.Phase == merging && slices.ContainsFunc(r.Climbs, func(c climb) bool { return !c.Newton }):
-			r.polish()
-		case r.Phase == merging && r.climbAgain():
-		case r.Phase == merging:
-			if r.listPeaks(); r.Phase != unsuited {
-				r.startMethod()
-			}
-		case r.Phase == tempering:
+	if r.Phase == searching && r.Search.Done() {
+		r.startMethod()
+	}
+	for len(r.Errands.Open) == 0 && r.Phase > searching && r.Phase < verifying {
+		if r.Phase == tempering {
 			r.nextRung()
-		case r.Phase == surveying:
-			r.judgeSurvey()
-		default:
+		} else {
 			r.judgeChains()
 		}
 	}
-	if r.Phase == explored && r.Goal.Verify {
-		r.Phase, r.Verifier = verifying, importance.New(r.verification(), r.Goal, sampler.NewRandom(r.Random.Stream().Uint64(), 0), r.history, r)
-		_, logWeights := r.Posterior()
-		rough, _ := importance.Estimate(logWeights, math.Inf(1))
-		r.Verifier.StartFrom(r.Blocks[len(r.Blocks)-1].Proposal, r.Modes, rough.LogEvidence, r.CallsPerESS)
-		r.Verifier.Reference, r.Verifier.Rounds[0].Demanded = r.Reference(), 10*r.WorstRatio
+	if r.Phase != verifying {
+		return
+	}
+	v := r.Verifier
+	if r.Surveyed = v.Survey.Evidence; r.Method == Laplace && r.Surveyed != nil && v.Surveying() {
+		// The approximation has no error of its own, so the survey measures one.
+		own := sampler.Estimate{LogEvidence: r.Search.LogLaplace()}
+		own.Error = math.Hypot(own.LogEvidence-r.Surveyed.LogEvidence, r.Surveyed.Error)
+		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: own}
+	}
+	if !v.Drawing && r.Goal.Verify {
+		v.StartRound()
+	} else if fault := v.Fault(); fault != "" {
+		r.giveUp(fault)
 	}
 }
 
 func (r *Run) startMethod() {
-	switch r.Method {
-	case MetropolisHastings:
+	switch r.Bulks = r.Search.Ellipsoids(r.Search.Modes); {
+	case r.Search.Unsuited != "":
+		r.giveUp(r.Search.Unsuited)
+	case r.Method == MetropolisHastings:
 		r.startChains()
-	case Thermodynamic:
+	case r.Method == Thermodynamic:
 		r.startTempering()
 	default:
-		r.startSurvey(r.laplaceProposal())
+		r.startSurvey(r.Search.Proposal())
 	}
+}
+
+// modeOf is the mode that a point of the unit cube belongs to.
+func (r *Run) modeOf(point []float64) int {
+	if len(r.Bulks) == 1 {
+		return 0
+	}
+	return bound.Nearest(r.Bulks, linalg.PointsOf(point, len(point)))[0]
+}
+
+func (r *Run) startSurvey(proposal importance.Proposal) {
+	if len(proposal.Mixtures) == 0 { // The points were too few to fit.
+		proposal = r.Search.Proposal()
+	}
+	r.Phase, r.Walkers, r.Tempering = verifying, nil, nil
+	r.Verifier = importance.New(r.verification(), r.Goal, r.newStream(), r.history, exploration{r.Search, r})
+	r.Verifier.StartSurvey(importance.Survey{Proposal: proposal, Guard: r.Search.Guard(), Ridges: r.Search.Ridges()})
 }
 
 func (r *Run) verification() importance.Settings {
-	return importance.Settings{Axes: r.Axes, ModeFloor: math.Inf(1), First: r.First}
+	return importance.Settings{Axes: r.Axes, ModeFloor: math.Inf(1), First: r.Search.First}
 }
 
-func (r *Run) judgeVerification() {
-	switch v := r.Verifier; {
-	case !v.Drawing:
-		v.StartRound()
-	case !v.Finished:
-	case v.Doubt != "" || v.Latest.ESS < r.Goal.ESS || v.Latest.Evidence.Error > r.Goal.LogEvidenceError:
-		r.giveUp("verification failed with the proposal that it gave")
-	case !v.Covers([]int{r.best()}):
-		r.giveUp("the likelihood has a spike that its proposal does not reach")
-	}
+// exploration is the search, with the method's own estimate.
+type exploration struct {
+	*search.Search
+	run *Run
 }
 
-// best is the point of highest likelihood.
-func (r *Run) best() int {
-	best := r.First
-	for number := r.First; number < r.history.Told(); number++ {
-		if r.logLike(number) > r.logLike(best) {
-			best = number
-		}
+// Reference is the thermodynamic integral, since only that is independent of the
+// proposal and has an error that holds whatever the posterior's shape.
+func (e exploration) Reference() sampler.Estimate {
+	if e.run.Method == Thermodynamic {
+		return e.run.Own.Estimate
 	}
-	return best
+	return e.Search.Reference()
 }
 
 // Done reports whether the run has its result.
-func (r *Run) Done() bool { return r.Phase == explored || r.Phase == verifying && r.Verifier.Finished }
+func (r *Run) Done() bool {
+	return r.Phase == verifying && (r.Verifier.Finished || !r.Verifier.Drawing)
+}
 
 // Reconsider takes a new goal, and new values of failed calls. If those show that
 // the search was kept from a part of the prior that matters, it starts again.
@@ -257,14 +233,11 @@ func (r *Run) Reconsider(goal sampler.Goal) {
 	r.Goal = goal
 	revived := slices.DeleteFunc(slices.Clone(r.Failed), func(number int) bool { return !r.history.Allowed(number) })
 	r.Failed = slices.DeleteFunc(r.Failed, func(number int) bool { return !math.IsNaN(r.history.LogLikes[number]) })
-	scattered, _ := slices.BinarySearch(revived, r.First+r.priorDraws())
-	switch {
-	case len(revived) > 0 && (r.Phase != verifying || scattered > r.priorDraws()/50 || !r.Verifier.Covers(revived)):
+	scattered, _ := slices.BinarySearch(revived, r.Search.First+r.Search.Draws)
+	if len(revived) > 0 && (r.Phase != verifying || scattered > r.Search.Draws/50 || !r.Verifier.Covers(revived)) {
 		*r = *New(r.Settings, goal, r.Random, r.history)
-	case r.Phase == verifying:
+	} else if r.Phase == verifying {
 		r.Verifier.Reconsider(goal)
-		r.judgeVerification()
-	default:
 		r.advance()
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/search"
 )
 
 const (
@@ -49,11 +50,11 @@ func (l *ladder) propose(r *Run, w *walker) []float64 {
 	if random.IntN(10) == 0 {
 		scale = 1
 	}
-	return moved(w.Position, scale, r.offset(l.Others[a], l.Others[b]))
+	return search.Moved(w.Position, scale, r.Search.Offset(l.Others[a], l.Others[b]))
 }
 
 func (r *Run) startTempering() {
-	numbers := r.scattered()
+	numbers := r.Search.Scattered()
 	for id := range islands * islandSize {
 		r.Walkers = append(r.Walkers, r.newWalker(numbers[id%len(numbers)]))
 	}
@@ -62,7 +63,7 @@ func (r *Run) startTempering() {
 		w.Trail = append(w.Trail, number)
 	}
 	r.Phase, r.Stretch = tempering, 8+4*len(r.Axes)
-	r.Tempering = &ladder{Base: r.logLike(r.Peaks[0].At), Integrals: make([]float64, islands), Scale: 1.7 / math.Sqrt(float64(len(r.Axes)))}
+	r.Tempering = &ladder{Base: r.Search.LogLike(r.Search.Modes[0].At), Integrals: make([]float64, islands), Scale: 1.7 / math.Sqrt(float64(len(r.Axes)))}
 	r.nextRung()
 }
 
@@ -74,7 +75,7 @@ func (l *ladder) measure(r *Run) {
 		start := len(all)
 		for _, w := range r.Walkers[k*islandSize : (k+1)*islandSize] {
 			for _, number := range w.Trail {
-				all = append(all, r.logLike(number)-l.Base)
+				all = append(all, r.Search.LogLike(number)-l.Base)
 			}
 		}
 		if len(all) > start {
@@ -85,7 +86,7 @@ func (l *ladder) measure(r *Run) {
 	}
 	variance := stat.Variance(all, nil)
 	if l.Rungs > 0 {
-		floats.AddScaled(l.Integrals, l.Step/2, moved(means, 1, l.Means))
+		floats.AddScaled(l.Integrals, l.Step/2, search.Moved(means, 1, l.Means))
 		l.Correction -= l.Step * l.Step * (variance - l.Variance) / 12
 		l.Scale = min(l.Scale*retune(r.Walkers, r.Stretch), 1)
 	}
@@ -99,11 +100,11 @@ func (r *Run) nextRung() {
 	switch {
 	case l.Power == 1:
 		// The walkers never enter the excluded part of the prior.
-		share := float64(len(r.scattered())) / float64(r.priorDraws())
+		share := float64(len(r.Search.Scattered())) / float64(r.Search.Draws)
 		mean, sd := stat.MeanStdDev(l.Integrals, nil)
 		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: sampler.Estimate{
 			LogEvidence: l.Base + mean + l.Correction + math.Log(share),
-			Error:       math.Sqrt(sd*sd/islands + l.Correction*l.Correction + (1-share)/(share*float64(r.priorDraws()))),
+			Error:       math.Sqrt(sd*sd/islands + l.Correction*l.Correction + (1-share)/(share*float64(r.Search.Draws))),
 		}}
 		r.startSurvey(r.fitTrails(8 * len(r.Walkers)))
 		return
@@ -131,7 +132,7 @@ func (r *Run) nextRung() {
 func (r *Run) resample(island []walker, power float64) {
 	before, logWeights := slices.Clone(island), make([]float64, len(island))
 	for i, w := range before {
-		logWeights[i] = power * (r.logLike(w.At) - r.Tempering.Base)
+		logWeights[i] = power * (r.Search.LogLike(w.At) - r.Tempering.Base)
 	}
 	logSum, parent, reached := logspace.Sum(logWeights), -1, 0.0
 	start := r.Random.Stream().Float64()

@@ -19,7 +19,7 @@ type walker struct {
 }
 
 func (r *Run) newWalker(at int) walker {
-	return walker{At: at, Position: r.position(at), Random: sampler.NewRandom(r.Random.Stream().Uint64(), 0)}
+	return walker{At: at, Position: r.Search.Position(at), Random: sampler.NewRandom(r.Random.Stream().Uint64(), 0)}
 }
 
 // walk starts a stretch of steps for every walker.
@@ -39,17 +39,20 @@ func (r *Run) propose(id int) {
 			w.Proposed = r.Groups[id/r.chains()].propose(w)
 		}
 		// Metropolis chains keep to their own modes, where they can converge.
-		if point, inside := r.unitCube(w.Proposed); inside && (r.Phase == tempering || r.modeOf(point) == id/r.chains()) {
-			r.submit(id, point)
+		if point, inside := r.Search.UnitCube(w.Proposed); inside && (r.Phase == tempering || r.modeOf(point) == id/r.chains()) {
+			r.Errands.Submit(id, point)
 			return
 		}
 	}
 }
 
 // tellWalker applies the Metropolis rule to the prior times a power of the likelihood.
-func (r *Run) tellWalker(id, number int, power float64) {
-	w := &r.Walkers[id]
-	logRatio := power*(r.logLike(number)-r.logLike(w.At)) + r.logPrior(w.Proposed) - r.logPrior(w.Position)
+func (r *Run) tellWalker(id, number int) {
+	w, power := &r.Walkers[id], 1.0
+	if r.Phase == tempering {
+		power = r.Tempering.Power
+	}
+	logRatio := power*(r.Search.LogLike(number)-r.Search.LogLike(w.At)) + r.Search.LogPrior(w.Proposed) - r.Search.LogPrior(w.Position)
 	if -w.Random.Stream().ExpFloat64() < logRatio {
 		w.At, w.Position = number, w.Proposed
 		w.Accepted++
@@ -82,7 +85,8 @@ func trails(walkers []walker, count int) (numbers []int) {
 func (r *Run) fitTrails(count int) importance.Proposal {
 	samples := &sampler.History{Dimensions: len(r.Axes)}
 	for _, number := range trails(r.Walkers, count) {
-		samples.Points, samples.LogLikes = append(samples.Points, r.history.Point(number)...), append(samples.LogLikes, r.logLike(number))
+		samples.Points, samples.LogLikes = append(samples.Points, r.history.Point(number)...), append(samples.LogLikes, r.Search.LogLike(number))
 	}
-	return importance.FitChains(samples, &r.Modes, nil, r.verification(), fitESS)
+	modes := r.Search.Partition()
+	return importance.FitChains(samples, &modes, nil, r.verification(), sampler.DefaultGoal().ESS)
 }

@@ -9,11 +9,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
-const (
-	// Up to fewDimensions, a mixture follows a curve well enough by itself.
-	fewDimensions = 10
-	maxBends      = 4 // Of one axis.
-)
+const maxBends = 4 // Of one axis.
 
 // Bend takes a parabola in one axis away from another, which keeps volumes. Each
 // curved pair of parameters would otherwise multiply the Gaussians that a mixture needs.

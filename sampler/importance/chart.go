@@ -18,9 +18,11 @@ type Chart struct {
 	// Probit marks axes that are stretched by the normal quantile function. That
 	// makes a Gaussian of a flat or one-sided posterior, but bends a straight one.
 	Probit []bool
-	// Bends and then Warps, if there are any, come last.
-	Bends []Bend
-	Warps []Warp
+	// Bends, Flares, Warps and Radial, if there are any, come last and in that order.
+	Bends  []Bend
+	Flares []Flare
+	Warps  []Warp
+	Radial *Radial
 }
 
 // forward maps points of the cube in place, and returns the log-Jacobians.
@@ -47,6 +49,12 @@ func (c *Chart) forward(points *linalg.Points) []float64 {
 			axis[i] -= b.shift(by)
 		}
 	}
+	for _, f := range c.Flares {
+		axis := points.Axis(f.Axis)
+		for i, by := range points.Axis(f.By) {
+			axis[i], logJacobians[i] = (axis[i]-f.Center)*math.Exp(-f.logWidth(by)), logJacobians[i]-f.logWidth(by)
+		}
+	}
 	for j, warp := range c.Warps {
 		if warp.From == nil {
 			continue
@@ -57,15 +65,24 @@ func (c *Chart) forward(points *linalg.Points) []float64 {
 			axis[i], logJacobians[i] = z, logJacobians[i]+math.Log(slope)
 		}
 	}
+	if c.Radial != nil {
+		c.Radial.forward(points, logJacobians)
+	}
 	return logJacobians
 }
 
 // backward maps one point in place, and reports whether it is in the cube.
 func (c *Chart) backward(point []float64) bool {
+	if c.Radial != nil {
+		c.Radial.backward(point)
+	}
 	for j, warp := range c.Warps {
 		if warp.From != nil {
 			point[j], _ = interpolate(warp.To, warp.From, point[j])
 		}
+	}
+	for _, f := range c.Flares {
+		point[f.Axis] = f.Center + point[f.Axis]*math.Exp(f.logWidth(point[f.By]))
 	}
 	for _, b := range c.Bends {
 		point[b.Axis] += b.shift(point[b.By])

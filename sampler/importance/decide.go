@@ -21,7 +21,7 @@ func (v *Verifier) decide() {
 	needed = max(needed, min(calls*v.floorDeficit(w), 4*needed))
 	limit := max(maxCalls, maxCallsPerESS*v.callsNeeded(2, 1)) * v.familySize()
 	if ess > 0 {
-		v.Latest = sampler.Progress{Evidence: evidence, ESS: ess, Efficiency: ess / calls, CallsLeft: int(min(needed*margin, limit))}
+		v.Latest = sampler.Progress{Evidence: evidence, ESS: ess, Efficiency: ess / calls, CallsLeft: int(min(needed*v.margin(), limit))}
 	}
 
 	v.Finished, v.Doubt, v.Shortfall = false, "", ""
@@ -31,7 +31,7 @@ func (v *Verifier) decide() {
 	}
 	hopeless := needed > limit && calls >= 20_000
 	switch {
-	case (v.Doubt != "" || hopeless) && len(v.Rounds) < maxRounds:
+	case (v.Doubt != "" || hopeless) && len(v.rounds()) < maxRounds:
 		v.Doubt, v.Drawing = "", false
 		if ess > 0 && slices.Max(w.logWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
 			round.Heaviest = w.numbers[floats.MaxIdx(w.logWeights)]
@@ -42,7 +42,7 @@ func (v *Verifier) decide() {
 			"and would need about %.2g calls; loosen the target, or reparameterize the model", evidence.Error, ess, needed)
 	case calls < needed && (v.Doubt == "" || calls < 10*v.callsExpected()):
 		// One large weight inflates the need far beyond what dilutes it.
-		round.Planned = int(math.Ceil(min(needed*margin, max(2*calls, 1.5*v.callsExpected()))))
+		round.Planned = int(math.Ceil(min(needed*v.margin(), max(2*calls, 1.5*v.callsExpected()))))
 	default:
 		v.Finished = true
 		v.Shortfall = v.FailuresMatter(evidence)

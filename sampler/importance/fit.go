@@ -31,18 +31,7 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, settings S
 	logEvidence := logspace.Sum(mode.logWeights)
 	numbers, weights := mode.clipped(4 * (d + 2)).thinned(min(3000+30*d*d, 40_000))
 	points := history.Gather(numbers)
-	mixture := Mixture{Chart: chooseChart(points, weights, sampler.PeriodicAxes(settings.Axes))}
-	charted := func() *linalg.Points {
-		copied := new(linalg.Points).CopyFrom(points)
-		mixture.Chart.forward(copied)
-		return copied
-	}
-	if quick, _ := sampler.QuickAxes(settings.Axes); d > fewDimensions {
-		mixture.Chart.Bends = chooseBends(charted(), weights, quick)
-	}
-	if settings.Walked || d > 2*fewDimensions {
-		mixture.Chart.Warps = chooseWarps(charted(), weights)
-	}
+	mixture := Mixture{Chart: refine(chooseChart(points, weights, sampler.PeriodicAxes(settings.Axes)), points, weights, settings)}
 	logJacobians := mixture.Chart.forward(points)
 
 	// EM forms covariances, which are only safe once the points are whitened.

@@ -17,12 +17,18 @@ func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
 		newComponent(0.7, []float64{0.4, 0.3, -0.5}, []float64{0.2, 0, 0, 0.3, 0.5, 0, -0.2, 0.1, 0.8}),
 		newComponent(0.3, []float64{0.9, -1, 1}, []float64{0.1, 0, 0, 0, 1, 0, 0, 0, 0.4}),
 	}
+	plain := Chart{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}
+	refined := plain
+	refined.Bends = []Bend{{Axis: 1, By: 0, Center: 0.4, Curvature: 2}}
+	refined.Flares = []Flare{{Axis: 2, By: 1, Center: 0.2, Rate: 0.7, Low: -1, High: 1.5}}
+	refined.Warps = []Warp{{}, {From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}}, {}}
+	refined.Radial = &Radial{Shape: components[0], Warp: Warp{From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}}}
 	proposal := Proposal{
-		Mixtures: []Mixture{{Chart{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}, components}},
+		Mixtures: []Mixture{{plain, components}, {refined, components}},
 		Ellipsoids: []bound.Ellipsoid{
 			bound.NewEllipsoid([]float64{0.9, 0.5, 0.1}, []float64{0.6, 0, 0, 0, 0, 0, 0.1, 0, 0.3}, []int{0, 1}), bound.Cube(3),
 		},
-		Shares: []float64{0.7, 0.2, 0.1},
+		Shares: []float64{0.3, 0.4, 0.2, 0.1},
 	}
 	const tries = 400_000
 	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))

@@ -29,7 +29,7 @@ type Component struct {
 	Factor []float64 // The covariance's Cholesky factor.
 	Whiten []float64 // Its inverse.
 
-	quickAxes [][]float64
+	quickAxes, whitenedAxes [][]float64
 }
 
 func newComponent(weight float64, mean, factor []float64) Component {

@@ -27,18 +27,26 @@ func (p *Proposal) DrawFamily(dst []float64, d int, quick []int, size int, rando
 		}
 		return dst
 	}
+	if size == 1 {
+		if p.Mixtures[k].draw(point, random) {
+			dst = append(dst, point...)
+		}
+		return dst
+	}
 	m, charted := &p.Mixtures[k], make([]float64, d)
 	c, scale := m.drawCharted(charted, random)
-	if c.quickAxes == nil && size > 1 {
+	if c.quickAxes == nil {
 		c.quickAxes = linalg.ConditionalAxes(c.Whiten, d, quick)
+		for _, axis := range c.quickAxes {
+			c.whitenedAxes = append(c.whitenedAxes, slices.Clone(axis))
+			linalg.MulLower(c.Whiten, c.whitenedAxes[len(c.whitenedAxes)-1])
+		}
 	}
 	// The draw's own place along each of those axes is taken away, and a new one added.
 	whitened := floats.SubTo(make([]float64, d), charted, c.Mean)
 	linalg.MulLower(c.Whiten, whitened)
-	for _, axis := range c.quickAxes {
-		copy(point, axis)
-		linalg.MulLower(c.Whiten, point)
-		floats.AddScaled(charted, -floats.Dot(point, whitened), axis)
+	for k, axis := range c.quickAxes {
+		floats.AddScaled(charted, -floats.Dot(c.whitenedAxes[k], whitened), axis)
 	}
 	for range size {
 		copy(point, charted)
@@ -87,19 +95,6 @@ func (v *Verifier) familySize() float64 {
 // estimate is Estimate for some of the last round's draws.
 func (v *Verifier) estimate(w weighted, draws float64) (sampler.Estimate, float64) {
 	return Estimate(v.round().byFamily(w), draws/v.familySize())
-}
-
-// askSibling asks for the next draw of a family. A block ends only where a family does.
-func (v *Verifier) askSibling(quick []int, size int) {
-	round, d := v.round(), v.history.Dimensions
-	if len(round.Siblings) == 0 {
-		for ; len(round.Siblings) == 0; round.Tries += size {
-			round.Siblings = round.Proposal.DrawFamily(nil, d, quick, size, v.Random.Stream())
-		}
-		round.Families = append(round.Families, v.history.Asked())
-		round.Planned = max(round.Planned, round.Calls+len(round.Siblings)/d)
-	}
-	v.history.Points, round.Siblings = append(v.history.Points, round.Siblings[:d]...), round.Siblings[d:]
 }
 
 // widenErrors gives a result the errors and the ESS of whole families.

@@ -2,135 +2,151 @@ package importance
 
 import (
 	"cmp"
+	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
 
-// sliver is the share of the posterior that a proposal need not reach.
-const sliver = 0.001
+const (
+	// A trial draws this share from a wider copy of its proposal, which reaches on along
+	// a curved tail. The rounds after it keep a little of that, and of the guard.
+	trialWideShare, trialGuardShare = 0.45, 0.05
+	wideShare, guardShare           = 0.06, 0.02
+	maxTrials                       = 10
+	// A proposal that Stays gets maxPilots trials to show pilotESS, and 2 more for each
+	// dimension. A part of the posterior with a tenth of the mass has then been met.
+	maxPilots, pilotESS = 4, 30
+	// sliver is the share of the posterior that a trial's proposal need not reach.
+	sliver = 0.001
+)
 
-// Survey is some blocks of draws, each of known density. Weighed together, they
-// show where a proposal falls short before verification stakes a round on it.
-type Survey []Block
+// Survey tests and mends a proposal by trial rounds, before verification stakes
+// one on it. Their draws are weighed together with the exploration's.
+type Survey struct {
+	// Proposal is the one on trial, or the one that was kept. It may start empty.
+	Proposal Proposal
+	// Guard has a small share of every round, to meet what the fits leave out.
+	Guard Proposal
+	// Ridges, if it is not empty, has half of the share of the wider copy.
+	Ridges Proposal
+	// Stays means that the posterior is not to be chased far from the first proposal.
+	Stays bool
 
-// Block is a run of draws from one proposal.
-type Block struct {
-	Proposal            Proposal
-	First, Calls, Tries int
-
-	logProposals map[int]float64 // By number, since a survey weighs its points again after each block.
+	Trials, Fits int
+	Told         int // The points that the history held when the survey ended.
+	// Evidence is that of as much of the posterior as the survey has met. It is
+	// nil until that means something.
+	Evidence *sampler.Estimate
 }
 
-// NewBlock draws at least so many points, which the caller must ask for from the
-// number first on. They come in families if some axes are quick.
-func NewBlock(p Proposal, first, calls int, axes []sampler.Axis, random *rand.Rand) (Block, []float64) {
-	quick, size := sampler.QuickAxes(axes)
-	b, d := Block{Proposal: p.ForFamilies(size), First: first}, len(axes)
-	var points []float64
-	// Siblings are cheap, and tell less than strangers do.
-	for ; float64(len(points)) < float64(calls*d)*math.Sqrt(float64(size)); b.Tries += size {
-		points = b.Proposal.DrawFamily(points, d, quick, size, random)
-	}
-	b.Calls = len(points) / d
-	return b, points
-}
-
-// told are the blocks that have been told to their ends.
-func (s Survey) told(history *sampler.History) Survey {
-	for len(s) > 0 && s[len(s)-1].First+s[len(s)-1].Calls > history.Told() {
-		s = s[:len(s)-1]
-	}
-	return s
-}
-
-func (b *Block) learnDensity(history *sampler.History, numbers []int) {
-	if b.logProposals == nil {
-		b.logProposals = map[int]float64{}
-	}
-	unknown := slices.DeleteFunc(slices.Clone(numbers), func(number int) bool {
-		_, known := b.logProposals[number]
-		return known
-	})
-	for i, logProposal := range b.Proposal.LogDensity(history, unknown) {
-		b.logProposals[unknown[i]] = logProposal
+// StartSurvey comes before StartRound. No point may be pending.
+func (v *Verifier) StartSurvey(survey Survey) {
+	if v.Survey, v.Drawing = &survey, true; len(survey.Proposal.Mixtures) > 0 {
+		v.startTrial()
+	} else {
+		v.judgeTrial()
 	}
 }
 
-// Allowed lists the points of those blocks that have a finite value.
-func (s Survey) Allowed(history *sampler.History) (numbers []int) {
-	for _, b := range s.told(history) {
-		for number := b.First; number < b.First+b.Calls; number++ {
-			if history.Allowed(number) {
-				numbers = append(numbers, number)
-			}
+// Surveying reports whether the latest draws are those of a trial.
+func (v *Verifier) Surveying() bool { return v.Survey != nil && len(v.Rounds) == v.Survey.Trials }
+
+// rounds are those that are not trials.
+func (v *Verifier) rounds() []Round {
+	if v.Survey == nil {
+		return v.Rounds
+	}
+	return v.Rounds[v.Survey.Trials:]
+}
+
+func (s *Survey) guarded(p Proposal, d int) Proposal {
+	return p.blend(s.wider(p, d), wideShare).blend(s.Guard, guardShare)
+}
+
+func (s *Survey) wider(p Proposal, d int) Proposal { return p.widened(d).blend(s.Ridges, 0.5) }
+
+func (v *Verifier) startTrial() {
+	s, d := v.Survey, len(v.Axes)
+	calls := float64(200+50*d+d*d) * math.Sqrt(float64(len(s.Proposal.Mixtures))) * math.Pow(1.4, float64(s.Trials))
+	s.Trials++
+	round := v.open(s.Proposal.blend(s.wider(s.Proposal, d), trialWideShare).blend(s.Guard, trialGuardShare))
+	round.Planned = withSiblings(int(calls), int(v.familySize()))
+}
+
+// judgeTrial ends the survey once a trial has met no mass that its proposal
+// does not reach, and more draws would not pay for themselves in a better fit.
+func (v *Verifier) judgeTrial() {
+	s, d, known := v.Survey, len(v.Axes), v.pooled()
+	evidence, ess := Estimate(known.logWeights, math.Inf(1))
+	if ess > pilotESS {
+		s.Evidence, v.Latest.Evidence = &evidence, evidence
+	}
+	if s.Stays && s.Fits == 0 && !(ess >= float64(pilotESS+2*d)) {
+		if s.Trials < maxPilots {
+			v.startTrial()
+		} else {
+			v.Finished, v.Doubt = true, fmt.Sprintf("its samples do not match this posterior: %d calls around them gave an ESS of %.0f",
+				v.history.Told()-v.Rounds[0].First, max(ess, 0))
 		}
+		return
 	}
-	return numbers
-}
-
-// LogDensity is the draws per unit volume at some points, counting so many more
-// from the prior.
-func (s Survey) LogDensity(history *sampler.History, numbers []int, priorDraws int) []float64 {
-	sums := slices.Repeat([]float64{math.Log(float64(priorDraws))}, len(numbers))
-	for k := range s.told(history) {
-		b, logTries := &s[k], math.Log(float64(s[k].Tries))
-		b.learnDensity(history, numbers)
-		for i, number := range numbers {
-			sums[i] = logspace.Add(sums[i], logTries+b.logProposals[number])
+	heaviest := math.Exp(slices.Max(known.logWeights) - evidence.LogEvidence)
+	tried, worst := math.Inf(1), 0.0
+	if s.Trials > 0 {
+		guarded := s.guarded(s.Proposal, d)
+		tried, worst = guarded.reach(v.history, known, sliver)
+	}
+	steady := heaviest < 0.015 && worst < 20 || s.Trials >= 3 && heaviest < 0.004 && worst < 1000
+	if !steady || tried > 1.2 {
+		// A fit does better on its own points than on new ones, by its parameters over their ESS.
+		refit := v.fit(known)
+		optimism := refit.parameters() / ess
+		foreseen, _ := refit.reach(v.history, known, sliver)
+		if len(refit.Mixtures) > 0 && (!steady || 1.05*foreseen*math.Exp(optimism) < tried) {
+			s.Proposal = refit
+			s.Fits++
 		}
+		// Doubling the ESS would halve that loss.
+		steady = steady && -math.Expm1(-optimism/2)*v.callsNeeded(1, 1) < 1.7*ess
 	}
-	return sums
+	switch {
+	case steady || s.Trials == maxTrials && heaviest < 0.004:
+		s.Told, v.Drawing = v.history.Told(), false
+	case s.Trials == maxTrials || len(s.Proposal.Mixtures) == 0:
+		v.Finished, v.Doubt = true, "the posterior has tails, or a second phase, that its proposal does not reach"
+	default:
+		v.startTrial()
+	}
 }
 
-// Reach is the mean and the greatest weight, over the evidence, that a proposal's
-// draws would have on all but a sliver of some weighted points.
-func (p *Proposal) Reach(history *sampler.History, numbers []int, logWeights []float64) (callsPerESS, worstRatio float64) {
+// parameters counts the free numbers of a proposal's Gaussians.
+func (p *Proposal) parameters() (count float64) {
+	for _, m := range p.Mixtures {
+		d := len(m.Chart.Cuts)
+		count += float64(max(len(m.Components)-1, 1) * (d + 1) * (d + 2) / 2)
+	}
+	return count
+}
+
+// reach is the mean and the greatest weight, over the evidence, that a proposal's
+// draws would have on all but a share of some weighted points. The mean is the
+// calls for each effective sample.
+func (p *Proposal) reach(history *sampler.History, known weighted, share float64) (mean, worst float64) {
+	evidence, _ := Estimate(known.logWeights, math.Inf(1))
+	numbers, weights := known.thinned(10_000)
 	type draw struct{ weight, ratio float64 }
-	draws, logEvidence := make([]draw, len(numbers)), logspace.Sum(logWeights)
+	draws := make([]draw, len(numbers))
 	for i, logProposal := range p.LogDensity(history, numbers) {
-		draws[i] = draw{math.Exp(logWeights[i] - logEvidence), math.Exp(history.LogLikes[numbers[i]] - logEvidence - logProposal)}
+		draws[i] = draw{weights[i], math.Exp(history.LogLikes[numbers[i]] - evidence.LogEvidence - logProposal)}
 	}
 	slices.SortFunc(draws, func(a, b draw) int { return cmp.Compare(b.ratio, a.ratio) })
 	beyond := 0.0
 	for _, d := range draws {
-		if beyond += d.weight; beyond > sliver {
-			callsPerESS, worstRatio = callsPerESS+d.weight*d.ratio, max(worstRatio, d.ratio)
+		if beyond += d.weight; beyond > share {
+			mean, worst = mean+d.weight*d.ratio, max(worst, d.ratio)
 		}
 	}
-	return callsPerESS, worstRatio
-}
-
-// Widened is a proposal's mixtures, with every component stretched about as far as
-// still gives useful draws in d dimensions.
-func (p Proposal) Widened(d int) Proposal {
-	scale := 1 + 2/math.Sqrt(float64(d))
-	wide := Proposal{Mixtures: slices.Clone(p.Mixtures), Shares: slices.Clone(p.Shares[:len(p.Mixtures)])}
-	floats.Scale(1/floats.Sum(wide.Shares), wide.Shares)
-	for m, mixture := range p.Mixtures {
-		wide.Mixtures[m].Components = nil
-		for _, c := range mixture.Components {
-			wide.Mixtures[m].Components = append(wide.Mixtures[m].Components,
-				Component{Weight: c.Weight, Mean: c.Mean, Factor: times(scale, c.Factor), Whiten: times(1/scale, c.Whiten)})
-		}
-	}
-	return wide
-}
-
-// Blend gives a share of a proposal to another.
-func (p Proposal) Blend(other Proposal, share float64) Proposal {
-	mine, theirs, m, t := times(1-share, p.Shares), times(share, other.Shares), len(p.Mixtures), len(other.Mixtures)
-	return Proposal{
-		Mixtures: slices.Concat(other.Mixtures, p.Mixtures), Ellipsoids: slices.Concat(other.Ellipsoids, p.Ellipsoids),
-		Shares: slices.Concat(theirs[:t], mine[:m], theirs[t:], mine[m:]),
-	}
-}
-
-func times(scale float64, x []float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(x)), scale, x)
+	return mean, worst
 }

@@ -31,8 +31,6 @@ const (
 	// A round is given up if it would take more than both of these.
 	maxCalls       = 2_000_000
 	maxCallsPerESS = 200
-	// margin oversizes a block, so that the stop seldom depends on the draws.
-	margin = 1.08
 )
 
 // Exploration is what verification needs to know of the stage before it.
@@ -58,6 +56,8 @@ type Settings struct {
 	First int
 	// Walked means that Markov chains made the exploration's points.
 	Walked bool
+	// Emulated means that draws cost little, so a plainer proposal will do.
+	Emulated bool
 }
 
 // Verifier is the verification stage of one run.
@@ -65,7 +65,8 @@ type Verifier struct {
 	Settings
 	Goal   sampler.Goal
 	Random sampler.Random
-	Rounds []Round
+	Survey *Survey // Nil if the first round starts at once.
+	Rounds []Round // The survey's trials come first.
 	// Drawing is false before a round, while the exploration may go on.
 	Drawing bool
 	// The exploration's modes and estimate, as of the last round's start.
@@ -90,11 +91,8 @@ type Verifier struct {
 // Round is a run of draws from one proposal. Only the last round counts: the
 // draws of the others helped to shape it.
 type Round struct {
-	Proposal Proposal
-	First    int
-	Calls    int // Asked so far.
-	Tries    int // Those, and the draws that left the cube.
-	Planned  int // The calls by the end of the present block.
+	Block
+	Planned int // The calls by the end of the present block.
 	// Expected is the calls for each effective sample, as the points that
 	// shaped the proposal predict it.
 	Expected float64
@@ -112,6 +110,7 @@ type Round struct {
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
 	v := &Verifier{Settings: settings, Goal: goal, Random: random}
 	v.Attach(history, exploration)
+	v.Latest.Evidence = sampler.Estimate{LogEvidence: logspace.Zero}
 	return v
 }
 
@@ -128,23 +127,30 @@ func (v *Verifier) Ask() bool {
 	if round.Calls == round.Planned {
 		return false
 	}
-	if quick, size := sampler.QuickAxes(v.Axes); size > 1 {
-		v.askSibling(quick, size)
-		round.Calls++
-		return true
+	quick, size := sampler.QuickAxes(v.Axes)
+	d := v.history.Dimensions
+	if len(round.Siblings) == 0 {
+		for ; len(round.Siblings) == 0; round.Tries += size {
+			round.Siblings = round.Proposal.DrawFamily(nil, d, quick, size, v.Random.Stream())
+		}
+		if size > 1 {
+			round.Families = append(round.Families, v.history.Asked())
+		}
+		// A block ends only where a family does.
+		round.Planned = max(round.Planned, round.Calls+len(round.Siblings)/d)
 	}
-	end := len(v.history.Points)
-	v.history.Points = append(v.history.Points, make([]float64, v.history.Dimensions)...)
-	for round.Tries++; !round.Proposal.Draw(v.history.Points[end:], v.Random.Stream()); {
-		round.Tries++
-	}
+	v.history.Points, round.Siblings = append(v.history.Points, round.Siblings[:d]...), round.Siblings[d:]
 	round.Calls++
 	return true
 }
 
 // Tell takes note that a value has entered the history.
 func (v *Verifier) Tell() {
-	if round := v.round(); v.history.Told() == round.First+round.Planned {
+	switch round := v.round(); {
+	case v.history.Told() < round.First+round.Planned:
+	case v.Surveying():
+		v.judgeTrial()
+	default:
 		v.decide()
 	}
 }
@@ -152,13 +158,16 @@ func (v *Verifier) Tell() {
 // Reconsider takes a new goal, or new values for failed calls.
 func (v *Verifier) Reconsider(goal sampler.Goal) {
 	v.Goal = goal
-	if v.Finished {
+	if v.Finished && !v.Surveying() {
 		v.decide()
 	}
 }
 
 // Progress is brought up to date each time the round has grown by a tenth.
 func (v *Verifier) Progress() sampler.Progress {
+	if v.Surveying() {
+		return sampler.Progress{Stage: sampler.Exploring, Evidence: v.Latest.Evidence, CallsLeft: int(min(v.callsNeeded(1.5, 1), 1e12))}
+	}
 	round, progress := v.round(), v.Latest
 	told := v.history.Told() - round.First
 	if told >= minESS && !v.Finished {
@@ -182,6 +191,9 @@ func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
 	forError := (callsPerESS - inCube) / (v.Goal.LogEvidenceError * v.Goal.LogEvidenceError)
 	return max(callsPerESS*max(v.Goal.ESS, minESS), forError)
 }
+
+// margin oversizes a block, so that the stop seldom depends on the draws.
+func (v *Verifier) margin() float64 { return 1 + 3/math.Sqrt(max(v.Goal.ESS, 1000)) }
 
 // callsExpected is that size as it was foreseen. Siblings even out their weights
 // only in part, by about the square root of their number.
@@ -209,43 +221,41 @@ func (v *Verifier) Suspects() []int {
 	return heavy
 }
 
-// StartRound fits a proposal to everything so far, and plans a pilot block. No
-// point may be pending.
+// StartRound plans a pilot block from the proposal that the survey has just kept, or
+// else from one fitted to everything so far. No point may be pending.
 func (v *Verifier) StartRound() {
-	partition, known := v.exploration.Partition(), v.pooled()
-	proposal := FitWeighted(v.history, known.numbers, known.logWeights, &partition, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
-	round := v.open(proposal, partition, v.exploration.Reference())
+	known, s := v.pooled(), v.Survey
+	var proposal Proposal
+	if v.Surveying() && s.Told == v.history.Told() {
+		v.Partition, proposal = v.modes(known), s.Proposal
+	} else {
+		proposal = v.fit(known)
+	}
+	if s != nil && len(proposal.Mixtures) > 0 {
+		proposal = s.guarded(proposal, len(v.Axes))
+	}
+	round := v.open(proposal)
+	expected, worst := round.Proposal.reach(v.history, known, 3*sliver)
+	v.Reference, round.Expected, round.Demanded = v.exploration.Reference(), expected, 3*worst
+	v.planPilot(logspace.Sum(known.logWeights))
+}
 
-	// A draw at a point would weigh L/q. Its mean under the posterior, over Z,
-	// is the draws for each effective sample.
-	logEvidence := logspace.Sum(known.logWeights)
-	numbers, weights := known.thinned(5000)
-	type sample struct{ weight, ratio float64 }
-	samples := make([]sample, len(numbers))
-	for i, logRatio := range v.logRatios(numbers) {
-		samples[i] = sample{weights[i], math.Exp(logRatio - logEvidence)}
-	}
-	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(b.ratio, a.ratio) })
-	beyond := 0.0
-	for _, s := range samples {
-		if beyond += s.weight; beyond > 0.003 {
-			round.Demanded = max(round.Demanded, 3*s.ratio)
-			round.Expected += s.weight * s.ratio
-		}
-	}
-	v.planPilot(logEvidence)
+func (v *Verifier) fit(known weighted) Proposal {
+	v.Partition = v.modes(known)
+	return FitWeighted(v.history, known.numbers, known.logWeights, &v.Partition, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
 }
 
 // StartFrom starts a round with a proposal that was fitted elsewhere, for a
 // verifier that has no exploration. Such a one cannot refit if the round fails.
 func (v *Verifier) StartFrom(proposal Proposal, partition bound.Partition, logEvidence, callsPerESS float64) {
-	v.open(proposal, partition, sampler.Estimate{Error: math.Inf(1)}).Expected = callsPerESS
+	v.Partition, v.Reference = partition, sampler.Estimate{Error: math.Inf(1)}
+	v.open(proposal).Expected = callsPerESS
 	v.planPilot(logEvidence)
 }
 
-func (v *Verifier) open(proposal Proposal, partition bound.Partition, reference sampler.Estimate) *Round {
-	v.Drawing, v.Partition, v.Reference = true, partition, reference
-	v.Rounds, v.logProposals = append(v.Rounds, Round{Proposal: proposal.ForFamilies(int(v.familySize())), First: v.history.Asked(), Heaviest: -1}), nil
+func (v *Verifier) open(proposal Proposal) *Round {
+	block := Block{Proposal: proposal.ForFamilies(int(v.familySize())), First: v.history.Asked()}
+	v.Drawing, v.Rounds, v.logProposals = true, append(v.Rounds, Round{Block: block, Heaviest: -1}), nil
 	return v.round()
 }
 
@@ -254,7 +264,7 @@ func (v *Verifier) planPilot(roughLogEvidence float64) {
 	round.Expected = max(round.Expected, 1)
 	needed := v.callsExpected()
 	round.Planned = int(min(max(needed/2, minESS), 20_000*v.familySize()))
-	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*margin, 1e12))}
+	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*v.margin(), 1e12))}
 	if math.IsInf(v.Reference.Error, 1) {
 		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}
 	}
@@ -268,12 +278,8 @@ func (v *Verifier) pooled() weighted {
 		return weighted{numbers, logWeights}
 	}
 	numbers = slices.Clone(numbers)
-	for _, round := range v.Rounds {
-		for number := round.First; number < round.First+round.Calls; number++ {
-			if v.history.Allowed(number) {
-				numbers = append(numbers, number)
-			}
-		}
+	for r := range v.Rounds {
+		numbers = append(numbers, v.Rounds[r].Allowed(v.history)...)
 	}
 	logWeights = v.logDensity(numbers)
 	for i, number := range numbers {
@@ -294,10 +300,7 @@ func (v *Verifier) logDensity(numbers []int) []float64 {
 // withRounds adds the density of the rounds' draws to that of the exploration's.
 func (v *Verifier) withRounds(logDensities []float64, numbers []int) []float64 {
 	for r := range v.Rounds {
-		logTries := math.Log(float64(v.Rounds[r].Tries))
-		for i, logProposal := range v.Rounds[r].Proposal.LogDensity(v.history, numbers) {
-			logDensities[i] = logspace.Add(logDensities[i], logTries+logProposal)
-		}
+		v.Rounds[r].AddDensity(logDensities, v.history, numbers)
 	}
 	return logDensities
 }
@@ -328,6 +331,9 @@ func (v *Verifier) weights() (w weighted, draws float64) {
 // Result is the verified result, or nil while the draws are too few or are not
 // to be trusted.
 func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
+	if v.Surveying() {
+		return nil
+	}
 	w, draws := v.weights()
 	evidence, ess := v.estimate(w, draws)
 	if ess < minESS/2 || v.doubt(w, evidence) != "" {
@@ -339,12 +345,36 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	}
 	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
 	result.Verification = &sampler.Verification{
-		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.Rounds), ParetoK: paretoK(v.round().byFamily(w)),
+		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
 	}
 	for _, round := range v.Rounds {
 		result.Verification.Calls += round.Calls
 	}
 	return result
+}
+
+// Pooled is the unverified result of all the draws so far, or nil if none is allowed.
+func (v *Verifier) Pooled(peaks []int) *sampler.Result {
+	known := v.pooled()
+	if len(known.numbers) == 0 {
+		return nil
+	}
+	modes := v.modes(known)
+	return Summarize(v.history, known.numbers, known.logWeights, math.Inf(1), &modes, peaks, nil)
+}
+
+// Fault says why a finished verification calls for a more thorough exploration, if it does.
+func (v *Verifier) Fault() string {
+	switch {
+	case !v.Finished:
+	case v.Surveying():
+		return v.Doubt
+	case v.Doubt != "" || v.Latest.ESS < v.Goal.ESS || v.Latest.Evidence.Error > v.Goal.LogEvidenceError:
+		return "verification failed with the proposal that it gave"
+	case !v.Covers([]int{v.history.Best(v.First)}):
+		return "the likelihood has a peak that its proposal does not reach"
+	}
+	return ""
 }
 
 // Warnings say why a finished verification has not converged.
@@ -358,7 +388,7 @@ func (v *Verifier) Warnings() []string {
 // Covers reports whether the last round's draws would reach the given points
 // often enough for the mass around them to be counted.
 func (v *Verifier) Covers(numbers []int) bool {
-	return slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
+	return !v.Surveying() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
 }
 
 // logRatios is L/q at some points, for the last round's proposal.

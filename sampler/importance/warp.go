@@ -35,22 +35,11 @@ func interpolate(from, to []float64, x float64) (y, slope float64) {
 // bump is one Gaussian of a marginal, or one group of the values that it is fitted to.
 type bump struct{ weight, mean, variance float64 }
 
-// chooseWarps returns a warp for each axis of points that are already on a chart,
-// or nil if one Gaussian fits them better without. Warps bend straight ridges.
+// chooseWarps returns a warp for each axis of points that are already on a chart.
 func chooseWarps(points *linalg.Points, weights []float64) []Warp {
-	d := points.Dimensions
-	chart := Chart{Cuts: make([]float64, d), Probit: make([]bool, d), Warps: make([]Warp, d)}
-	for j := range d {
-		chart.Warps[j] = fitWarp(points.Axis(j), weights)
-	}
-	warped := new(linalg.Points).CopyFrom(points)
-	logJacobian := floats.Dot(weights, chart.forward(warped))
-	_, after := warped.WeightedShape(weights)
-	_, before := points.WeightedShape(weights)
-	if logJacobian-linalg.LogDiagonal(after, d) > minGain-linalg.LogDiagonal(before, d) {
-		return chart.Warps
-	}
-	return nil
+	warps := make([]Warp, points.Dimensions)
+	linalg.Each(len(warps), func(j int) { warps[j] = fitWarp(points.Axis(j), weights) })
+	return warps
 }
 
 func fitWarp(values, weights []float64) Warp {
@@ -64,7 +53,7 @@ func fitWarp(values, weights []float64) Warp {
 	penalty := 1.5 * math.Log(ess) / ess
 	bumps := []bump{whole}
 	best, highest := slices.Clone(bumps), fitBumps(bumps, groups)-penalty
-	for misses := 0; misses < 3 && len(bumps) < maxBumps; misses++ {
+	for misses := 0; misses < min(len(best)+1, 3) && len(bumps) < maxBumps; misses++ {
 		var next []bump
 		nextScore := math.Inf(-1)
 		for k, b := range bumps {

@@ -70,11 +70,7 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 		}
 	}
 	result.Information = max(result.Information, 0)
-	for number, logLike := range history.LogLikes {
-		if logLike > history.LogLikes[result.Best] || !history.Allowed(result.Best) {
-			result.Best = number
-		}
-	}
+	result.Best = history.Best(0)
 
 	if record != nil && partition.Count > 1 {
 		for _, points := range [][]sampler.NestedPoint{record.Dead, record.Live} {

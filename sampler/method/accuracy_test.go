@@ -28,8 +28,9 @@ func TestStandardProblems(t *testing.T) {
 			if modes > 0 && len(result.Modes) != modes {
 				t.Errorf("%d modes, want %d", len(result.Modes), modes)
 			}
-			nested := result.Estimates[0]
-			within(t, "nested ln Z", nested.LogEvidence, r.LogEvidence, nested.Error)
+			if nested := result.Estimates[0]; result.Nested != nil {
+				within(t, "nested ln Z", nested.LogEvidence, r.LogEvidence, nested.Error)
+			}
 		})
 	}
 }

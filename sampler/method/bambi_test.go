@@ -67,7 +67,7 @@ func (c confident) Predict(points *linalg.Points) []emulator.Prediction {
 func TestAGuideSavesCallsAndAWrongOneIsSetAside(t *testing.T) {
 	t.Parallel()
 	problem := find(t, "gauss-2")
-	plain := start(t, problem)
+	plain := start(t, problem, using("multinest"))
 	plain.finish(t)
 	right := start(t, problem, func(c *method.Config) { c.Guide = confident{problem} })
 	right.checkConverged(t, right.finish(t))

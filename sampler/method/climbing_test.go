@@ -26,8 +26,8 @@ func TestHardProblemsAmongManyParameters(t *testing.T) {
 func TestCurvedPairsAreStraightened(t *testing.T) {
 	r := start(t, find(t, "bent-12"))
 	result := r.finish(t)
-	if r.checkConverged(t, result); float64(result.Verification.Calls) > 2*result.ESS {
-		t.Errorf("an ESS of %.0f took %d calls", result.ESS, result.Verification.Calls)
+	if r.checkConverged(t, result); float64(result.Verification.Draws) > 2*result.ESS {
+		t.Errorf("an ESS of %.0f took %d draws", result.ESS, result.Verification.Draws)
 	}
 }
 

@@ -71,11 +71,21 @@ func (c Config) Emulates() bool {
 	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
 }
 
-// climbs reports whether auto first tries to find the modes by climbing. In many
-// dimensions that is far cheaper than nested sampling, and misses fewer of them.
-func (c Config) climbs() bool {
-	const mostNested = 10
-	return c.Method == "auto" && len(c.Axes) > mostNested && !c.Emulates() && c.Guide == nil && c.Goal.Verify && c.MultiNest == MultiNest{}
+// mostNested is the dimension up to which nested sampling with few live points
+// costs no more than climbing from the prior.
+const mostNested = 4
+
+// thrifty reports whether auto may save calls by ways that rest on verification.
+// It then finds the modes by climbing, which has no slope to follow in an integer.
+func (c Config) thrifty() bool {
+	return c.Method == "auto" && !c.Emulates() && c.Guide == nil && c.Start == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
+		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
+}
+
+// effort is the factor, from 1 to 1.5, by which a stricter target widens the search for modes.
+func (c Config) effort() float64 {
+	standard := sampler.DefaultGoal()
+	return min(max(math.Sqrt(c.Goal.ESS/standard.ESS), standard.LogEvidenceError/c.Goal.LogEvidenceError, 1), 1.5)
 }
 
 // UsesGradients reports whether the likelihood's own gradients would save calls.
@@ -108,13 +118,16 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	if config.Method == "bambi" || config.Guide != nil {
 		return newScreened(config, settings, history), nil
 	}
-	if config.Start != nil || config.climbs() || slices.Contains(classic.Names(), config.Method) {
+	if config.Start != nil || config.thrifty() && len(config.Axes) > mostNested || slices.Contains(classic.Names(), config.Method) {
 		return newShortcut(config, settings, history), nil
 	}
 	if config.Emulates() {
 		return newEmulation(config, settings, history), nil
 	}
 	r := &run{Seed: config.Seed, Goal: config.Goal, history: history, inProcess: config.InProcess}
+	if config.thrifty() {
+		r.Effort, settings.FewestLivePoints = config.effort(), 0
+	}
 	r.explore(settings)
 	return r, nil
 }
@@ -142,6 +155,9 @@ func (c Config) settings() (nested.Settings, error) {
 	}
 	if chosen.LivePoints == 0 && d > nested.ManyDimensions {
 		settings.ChainLivePoints = settings.LivePoints * max(500, 5*d) / (30 * d)
+	}
+	if c.thrifty() {
+		settings.ModeLivePoints, settings.FewestLivePoints = int(c.effort()*float64(20+15*d)), standardLivePoints(d)
 	}
 	if chosen.ModeFloor != nil {
 		settings.ModeFloor = *chosen.ModeFloor
@@ -191,14 +207,14 @@ func (c Config) draws() nested.Draws {
 // verification. In many dimensions more points cost little: their bounds are
 // tighter. For auto, a stricter target or a hunt for faint modes widens the search.
 func (c Config) livePoints() int {
-	points := float64(max(500, 30*len(c.Axes)))
-	if c.Method != "auto" {
+	points := float64(standardLivePoints(len(c.Axes)))
+	switch {
+	case c.Method != "auto":
 		return int(points)
+	case c.MultiNest.ModeFloor != nil:
+		return int(2 * points)
 	}
-	standard := sampler.DefaultGoal()
-	strictness := max(math.Sqrt(c.Goal.ESS/standard.ESS), standard.LogEvidenceError/c.Goal.LogEvidenceError)
-	if c.MultiNest.ModeFloor != nil {
-		strictness = max(strictness, 2)
-	}
-	return int(points * min(max(strictness, 1), 2))
+	return int(points * c.effort())
 }
+
+func standardLivePoints(d int) int { return max(500, 30*d) }

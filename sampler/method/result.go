@@ -30,7 +30,7 @@ func (r *run) Result() *sampler.Result {
 
 	var result *sampler.Result
 	if r.verifying() {
-		result = r.Verifier.Result(explorer.Peaks(), record)
+		result = r.Verifier.Result(r.peaks(), record)
 	}
 	if result == nil {
 		result = importance.Summarize(r.history, survey.Numbers, survey.LogWeights, draws, &survey.Partition, explorer.Peaks(), record)
@@ -52,6 +52,13 @@ func (r *run) Result() *sampler.Result {
 		}
 	}
 	return result
+}
+
+func (r *run) peaks() []int {
+	if r.Search == nil {
+		return r.Explorer.Peaks()
+	}
+	return append(r.Explorer.Peaks(), r.Search.Tops()...)
 }
 
 // rescale makes the nested estimate the headline, since its error holds without

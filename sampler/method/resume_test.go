@@ -16,7 +16,7 @@ func TestSnapshotsAndResultsDoNotChangeARun(t *testing.T) {
 	}{
 		{"auto", "eggbox", 16, 1000}, {"auto", "spike-and-slab", 16, 1000}, {"auto", "periodic-band", 16, 1000},
 		{"auto", "mostly-excluded", 16, 1000}, {"gp", "distant-twins", 1, 15}, {"gp", "loggamma-2", 6, 15},
-		{"bambi", "shells-2", 4, 300},
+		{"auto", "narrow-major-mode", 16, 60}, {"auto", "random-1010", 16, 150}, {"bambi", "shells-2", 4, 300},
 		{"laplace", "spike-and-slab", 16, 150}, {"metropolis", "seam", 5, 300}, {"thermodynamic", "unequal-modes", 40, 1000},
 		{"laplace", "shells-2", 16, 1000}, {"quick", "bent-11", 16, 20_000}, {"warm", "loggamma-2", 16, 200},
 	} {

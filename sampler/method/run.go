@@ -9,6 +9,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/search"
 )
 
 // run explores and then verifies. Its exported fields are the snapshot.
@@ -17,6 +18,9 @@ type run struct {
 	Streams  uint64 // How many of the seed's random streams have been taken.
 	Goal     sampler.Goal
 	Explorer *nested.Explorer
+	// Effort is that of the Search, which follows an exploration with few live points.
+	Effort   float64
+	Search   *search.Search
 	Verifier *importance.Verifier // Nil until verification starts.
 	Failed   []int                // The exploration's failed calls.
 	// Investigating is set while the explorer climbs between rounds.
@@ -34,10 +38,22 @@ func (r *run) attach(history *sampler.History) {
 	if r.Earlier != nil {
 		r.Earlier.Attach(history)
 	}
+	if r.Search != nil {
+		r.Search.Attach(history, r.Explorer)
+	}
 	if r.Verifier != nil {
-		r.Verifier.Attach(history, r.Explorer)
+		r.Verifier.Attach(history, r.exploration())
 	}
 }
+
+func (r *run) exploration() importance.Exploration {
+	if r.Search != nil {
+		return r.Search
+	}
+	return r.Explorer
+}
+
+func (r *run) searching() bool { return r.Search != nil && !r.Search.Done() }
 
 func (r *run) Snapshot() ([]byte, error) { return snapshot{Nested: r}.encode() }
 
@@ -47,15 +63,18 @@ func (r *run) newStream() sampler.Random {
 }
 
 func (r *run) explore(settings nested.Settings) {
-	r.Explorer, r.Verifier, r.Failed = nested.New(settings, r.newStream(), r.history), nil, nil
+	r.Explorer, r.Search, r.Verifier, r.Failed = nested.New(settings, r.newStream(), r.history), nil, nil, nil
 	r.Explorer.WalkInProcess(r.inProcess)
 }
 
 func (r *run) verifying() bool { return r.Verifier != nil && r.Verifier.Drawing }
 
 func (r *run) Ask() bool {
-	if r.verifying() {
+	switch {
+	case r.verifying():
 		return r.Verifier.Ask()
+	case r.searching():
+		return r.Search.Ask()
 	}
 	return r.Explorer.Ask()
 }
@@ -79,13 +98,17 @@ func (r *run) Tell(logLike float64) {
 		if math.IsNaN(r.history.LogLikes[number]) {
 			r.Failed = append(r.Failed, number)
 		}
-		r.Explorer.Tell(number)
+		if r.searching() {
+			r.Search.Tell(number)
+		} else {
+			r.Explorer.Tell(number)
+		}
 	}
 	r.verifyIfReady()
 }
 
 func (r *run) explored() bool {
-	return r.Explorer.Stage == sampler.Finished && r.history.Pending() == 0
+	return r.Explorer.Stage == sampler.Finished && r.history.Pending() == 0 && !r.searching()
 }
 
 // verifyIfReady starts a round of verification if one is due. First the explorer
@@ -94,9 +117,18 @@ func (r *run) verifyIfReady() {
 	if r.verifying() || !r.explored() || !r.Goal.Verify || r.Explorer.Failure != "" {
 		return
 	}
+	if r.Verifier == nil && r.search() {
+		return
+	}
 	if r.Verifier == nil {
 		settings := importance.Settings{Axes: r.Explorer.Axes, ModeFloor: r.Explorer.ModeFloor, First: r.Explorer.First}
-		r.Verifier = importance.New(settings, r.Goal, r.newStream(), r.history, r.Explorer)
+		r.Verifier = importance.New(settings, r.Goal, r.newStream(), r.history, r.exploration())
+		if r.Search != nil {
+			if r.Verifier.StartSurvey(importance.Survey{Guard: r.Search.Guard(), Ridges: r.Search.Ridges()}); r.verifying() {
+				r.exploreAgainIfNeeded()
+				return
+			}
+		}
 	}
 	r.Verifier.Walked = r.Explorer.Walked()
 	if !r.Investigating {
@@ -125,7 +157,7 @@ func (r *run) Err() error {
 
 func (r *run) Depth(slots int) int {
 	switch quick, _ := sampler.QuickAxes(r.Explorer.Axes); {
-	case r.verifying():
+	case r.verifying() || r.searching():
 		return importance.Depth
 	case quick != nil && r.Explorer.Walking && r.Explorer.Stage == sampler.Exploring:
 		return slots // Two chains on one worker would empty its cache for each other.

@@ -26,6 +26,9 @@ func (r *run) unverifiable() bool {
 // exploreAgainIfNeeded starts the only check that is left when verification fails:
 // a second run, with chains twice as long.
 func (r *run) exploreAgainIfNeeded() {
+	if r.Search != nil && r.Verifier.Fault() != "" {
+		r.exploreInFull()
+	}
 	if r.Earlier != nil || !r.unverifiable() {
 		return
 	}

@@ -46,7 +46,7 @@ func newShortcut(config Config, fallback nested.Settings, history *sampler.Histo
 	if config.Start != nil {
 		s.Warm = warm.New(config.Axes, config.Start, config.Goal, random, history)
 	} else {
-		settings := classic.Settings{Method: config.Method, Axes: config.Axes, Metropolis: config.Metropolis}
+		settings := classic.Settings{Method: config.Method, Axes: config.Axes, Metropolis: config.Metropolis, Effort: config.effort()}
 		if s.Auto = config.Method == "auto"; s.Auto {
 			settings.Method = classic.Laplace
 		}

@@ -116,12 +116,12 @@ func (e *Explorer) chooseDraws(acceptance float64, last *Bound) {
 	case e.Draws == Ellipsoids:
 	case e.Draws != Cheapest:
 		// A few survivors of a plateau are too few to start from.
-		e.Walking = was || 2*e.live() >= e.LivePoints
+		e.Walking = was || 2*e.live() >= e.Wanted
 	case was:
 		e.Walking = predicted > min(e.Chains.Cost, e.switchCost())/2
 	default:
 		crowded := e.history.Dimensions > ManyDimensions && last.Tries > maxTries*max(last.Hits, 1)
-		e.Walking = 2*e.live() >= e.LivePoints && (acceptance*e.switchCost() < 1 || crowded)
+		e.Walking = 2*e.live() >= e.Wanted && (acceptance*e.switchCost() < 1 || crowded)
 	}
 	if e.Walking != was {
 		e.Acceptance = 1
@@ -138,7 +138,7 @@ func (e *Explorer) chooseDraws(acceptance float64, last *Bound) {
 func (e *Explorer) replan() {
 	d, periodic := e.history.Dimensions, sampler.PeriodicAxes(e.Axes)
 	if e.Chains == nil {
-		e.LivePoints = e.chainLivePoints()
+		e.LivePoints, e.Wanted, e.ModeLivePoints = e.chainLivePoints(), e.chainLivePoints(), 0
 		plan := mcmc.NewWalkPlan(e.Draws == Galilean, d, periodic)
 		plan.Quick, plan.Oversample = sampler.QuickAxes(e.Axes)
 		e.Chains = &Chains{Plans: []mcmc.WalkPlan{plan}, Cost: 2 * float64(plan.Steps)}

@@ -52,6 +52,10 @@ type Settings struct {
 	// ChainLivePoints, if set, is what LivePoints falls to when chains begin.
 	// Ellipsoids get cheaper with more live points, and chains do not.
 	ChainLivePoints int
+	// ModeLivePoints, if set, is what the live points fall to for each mode, once
+	// they have seen the whole prior. LivePoints is then the most that there are,
+	// and FewestLivePoints the least. If that is zero, the likelihood decides.
+	ModeLivePoints, FewestLivePoints int
 	// Stretch, if set, makes chains so many times as long as they seem to need.
 	Stretch int
 }
@@ -67,6 +71,8 @@ type Explorer struct {
 	Sources []int32
 
 	Contour
+	// Wanted is how many live points there are to be now.
+	Wanted  int
 	Bounds  []Bound
 	Current int       // The bound on the live points.
 	Queue   []float64 // Draws from it that are yet to be asked.
@@ -115,16 +121,21 @@ type Fit struct {
 // New starts an exploration after the points that the history already holds.
 func New(settings Settings, random sampler.Random, history *sampler.History) *Explorer {
 	cube := []bound.Ellipsoid{bound.Cube(history.Dimensions)}
-	return &Explorer{
+	e := &Explorer{
 		Settings: settings, Random: random, First: history.Asked(),
 		Contour:    Contour{LogEvidence: logspace.Zero, BestLogLike: logspace.Zero},
 		Bounds:     []Bound{{Union: bound.NewUnion(cube), LogLike: logspace.Zero, Group: -1}},
+		Wanted:     settings.LivePoints,
 		Fit:        Fit{Live: settings.LivePoints},
 		Acceptance: 1,
 		Groups:     []Group{newGroup(-1, logspace.Zero, cube)},
 		Stage:      sampler.Exploring,
 		history:    history,
 	}
+	if settings.ModeLivePoints > 0 && settings.FewestLivePoints == 0 {
+		e.spread()
+	}
+	return e
 }
 
 // Attach gives a restored explorer its history, or tells it that values in the
@@ -206,7 +217,7 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 		if logLike > logspace.Zero {
 			e.Fit.Fresh = append(e.Fit.Fresh, number)
 		}
-		e.advance(e.LivePoints, e.history.Dimensions)
+		e.advance(e.Wanted, e.history.Dimensions)
 	}
 	if e.Stage != sampler.Exploring {
 		return
@@ -217,7 +228,7 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 			"check the likelihood, or narrow the priors to where it is finite", len(e.Lowest)))
 	case flat || e.BestLogLike+e.LogVolume < e.LogEvidence+math.Log(e.Tolerance) && e.reached():
 		e.startClimbs()
-	case e.Draws == Cheapest && len(e.Dead) > 0 && !e.Walking && 2*e.live() >= e.LivePoints &&
+	case e.Draws == Cheapest && len(e.Dead) > 0 && !e.Walking && 2*e.live() >= e.Wanted &&
 		float64(e.Fit.Calls) > e.switchCost()*float64(len(e.Fit.Fresh)+100):
 		e.refit()
 	case e.Fit.Calls > maxCallsPerPoint*(len(e.Fit.Fresh)+100):
@@ -225,7 +236,7 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 			"the posterior has too many dimensions or modes for ellipsoids, or the likelihood is very noisy", maxCallsPerPoint)
 		e.startClimbs()
 	case len(e.Dead) > 0 && (e.LogVolume < e.Fit.LogVolume-e.refitInterval() ||
-		e.Fit.Live < e.LivePoints/2 && 2*e.live() > 3*e.Fit.Live):
+		e.Fit.Live < e.Wanted/2 && 2*e.live() > 3*e.Fit.Live):
 		e.refit()
 	}
 }
@@ -247,9 +258,9 @@ func (e *Explorer) Depth() int {
 		return len(e.Climbing) * bound.MinPoints(e.history.Dimensions)
 	}
 	if e.Walking {
-		return int(0.08*float64(e.LivePoints)) + 1
+		return int(0.08*float64(e.Wanted)) + 1
 	}
-	return int(min(0.08*float64(e.LivePoints)/e.Acceptance, 1<<14)) + 1
+	return int(min(0.08*float64(e.Wanted)/e.Acceptance, 1<<14)) + 1
 }
 
 // Progress gives the nested estimate so far.
@@ -258,7 +269,7 @@ func (e *Explorer) Progress() sampler.Progress {
 	logLive := e.logLiveEvidence()
 	progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, logLive)
 	// The depth reached stands in for the information, which it a little exceeds.
-	n, d := float64(e.LivePoints), float64(e.history.Dimensions)
+	n, d := float64(e.Wanted), float64(e.history.Dimensions)
 	progress.Evidence.Error = math.Sqrt(max(-e.LogVolume, 1) / n)
 	if e.Stage == sampler.Exploring && e.level() > logspace.Zero {
 		// Project as for a Gaussian, whose volume goes as its depth to the d/2.

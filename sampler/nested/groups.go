@@ -146,6 +146,7 @@ func (e *Explorer) refit() {
 	if e.ConstantEfficiency && len(e.Higher) > 0 {
 		e.shrink(ellipsoids, acceptance)
 	}
+	e.thin(len(slices.Compact(slices.Clone(owners))))
 	last := e.Current
 	e.Current, e.Queue = len(e.Bounds), e.Queue[:0]
 	e.Bounds = append(e.Bounds, Bound{Union: bound.NewUnion(ellipsoids), LogLike: e.level(), Group: -1})

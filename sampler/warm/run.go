@@ -19,23 +19,12 @@ import (
 	"github.com/nestling/nestling/sampler/importance"
 )
 
-const (
-	fitESS = 2000
-	// The first proposal gets maxPilots blocks to show pilotESS, and 2 more for each
-	// dimension. A part of the posterior with a tenth of the mass has then been met.
-	maxPilots, pilotESS = 4, 30
-	maxFits             = 5
-	// A proposal is kept if its draws are expected to weigh no more than this.
-	goodMean, goodWorst = 2, 40
-)
-
 type phase int
 
 const (
 	reweighting phase = iota
 	reweighted
-	surveying
-	verifying
+	verifying // The survey included.
 	lost
 )
 
@@ -52,8 +41,6 @@ type Run struct {
 	Old      *Draws // Of the history's first points, if they are the earlier samples.
 	Modes    bound.Partition
 	Proposal importance.Proposal
-	Blocks   importance.Survey
-	Fits     int
 	Verifier *importance.Verifier
 
 	history *sampler.History
@@ -68,7 +55,7 @@ func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Ra
 	case r.Old != nil:
 		r.Queue = slices.Clone(start.Points)
 	default:
-		r.askBlock()
+		r.startSurvey()
 	}
 	return r
 }
@@ -81,7 +68,7 @@ func (r *Run) Attach(history *sampler.History) {
 }
 
 func (r *Run) giveUp(reason string) {
-	r.Phase, r.Lost, r.Blocks, r.Verifier = lost, reason, nil, nil
+	r.Phase, r.Lost, r.Verifier = lost, reason, nil
 }
 
 // GivenUp reports whether the run has ended with no result.
@@ -105,11 +92,8 @@ func (r *Run) Tell(int) {
 	case r.Phase == verifying:
 		r.Verifier.Tell()
 		r.judgeVerification()
-	case len(r.Queue) > 0 || r.history.Pending() > 0:
-	case r.Phase == reweighting:
+	case len(r.Queue) == 0 && r.history.Pending() == 0:
 		r.judgeWeights()
-	default:
-		r.judgeSurvey()
 	}
 }
 
@@ -140,46 +124,12 @@ func (r *Run) judgeWeights() {
 		}
 		r.Resampled = fmt.Sprintf("a few samples dominate the new weights (Pareto k = %.2f)", k)
 	}
-	r.askBlock()
+	r.startSurvey()
 }
 
-// askBlock tries the proposal, with a wider copy and the prior to see past its edges.
-func (r *Run) askBlock() {
-	d := len(r.Axes)
-	prior := importance.Proposal{Ellipsoids: []bound.Ellipsoid{bound.Cube(d)}, Shares: []float64{1}}
-	calls := int(float64(400+80*d) * math.Pow(1.3, float64(r.Fits)))
-	block, points := importance.NewBlock(r.Proposal.Blend(r.Proposal.Widened(d), 0.45).Blend(prior, 0.1), r.history.Asked(), calls, r.Axes, r.Random.Stream())
-	r.Phase, r.Blocks, r.Queue = surveying, append(r.Blocks, block), points
-}
-
-func (r *Run) judgeSurvey() {
-	numbers, logWeights := r.Posterior()
-	evidence, ess := importance.Estimate(logWeights, math.Inf(1))
-	if !(ess >= float64(pilotESS+2*len(r.Axes))) {
-		if len(r.Blocks)-r.Fits < maxPilots {
-			r.askBlock()
-		} else {
-			r.giveUp(fmt.Sprintf("its samples do not match this posterior: %d calls around them gave an ESS of %.0f",
-				r.history.Told()-r.Blocks[0].First, max(ess, 0)))
-		}
-		return
-	}
-	callsPerESS, worst := r.Proposal.Reach(r.history, numbers, logWeights)
-	even := slices.Max(logWeights)-evidence.LogEvidence < math.Log(0.02)
-	switch {
-	case even && (callsPerESS < goodMean && worst < goodWorst || r.Fits >= 3):
-		r.Phase, r.Verifier = verifying, importance.New(r.verification(), r.Goal, sampler.NewRandom(r.Random.Stream().Uint64(), 0), r.history, r)
-		r.Verifier.StartFrom(r.Proposal.Blend(r.Proposal.Widened(len(r.Axes)), 0.1), r.Modes, evidence.LogEvidence, callsPerESS)
-		r.Verifier.Rounds[0].Demanded = 10 * worst
-	case r.Fits == maxFits:
-		r.giveUp("the posterior has tails that no proposal fitted from its samples reaches")
-	default:
-		r.Fits++
-		if refit := importance.FitWeighted(r.history, numbers, logWeights, &r.Modes, nil, r.verification(), fitESS); len(refit.Mixtures) > 0 {
-			r.Proposal = refit
-		}
-		r.askBlock()
-	}
+func (r *Run) startSurvey() {
+	r.Phase, r.Verifier = verifying, importance.New(r.verification(), r.Goal, sampler.NewRandom(r.Random.Stream().Uint64(), 0), r.history, r)
+	r.Verifier.StartSurvey(importance.Survey{Proposal: r.Proposal, Guard: importance.Prior(len(r.Axes)), Stays: true})
 }
 
 func (r *Run) verification() importance.Settings {
@@ -199,11 +149,8 @@ func (r *Run) judgeVerification() {
 		v.StartRound()
 	case !v.Finished && float64(v.Latest.CallsLeft) > r.mostCalls():
 		r.giveUp("verification found mass that its samples leave out")
-	case !v.Finished:
-	case v.Doubt != "" || v.Latest.ESS < r.Goal.ESS || v.Latest.Evidence.Error > r.Goal.LogEvidenceError:
-		r.giveUp("verification failed with the proposal that it gave")
-	case !v.Covers([]int{r.best()}):
-		r.giveUp("the likelihood has a peak that its samples do not reach")
+	case v.Fault() != "":
+		r.giveUp(v.Fault())
 	}
 }
 
@@ -212,16 +159,6 @@ func (r *Run) mostCalls() float64 {
 	_, family := sampler.QuickAxes(r.Axes)
 	d, samples := float64(len(r.Axes)), max(r.Goal.ESS, 1/(r.Goal.LogEvidenceError*r.Goal.LogEvidenceError))
 	return float64(family) * (10*samples + 1000*d*d)
-}
-
-func (r *Run) best() int {
-	best := r.first()
-	for number := best; number < r.history.Told(); number++ {
-		if r.history.Compare(number, best) > 0 {
-			best = number
-		}
-	}
-	return best
 }
 
 // Done reports whether the run has its result.
@@ -243,18 +180,13 @@ func (r *Run) Reconsider(goal sampler.Goal) {
 	}
 }
 
-// Posterior weighs the survey's points, each by the density of all its draws.
-func (r *Run) Posterior() (numbers []int, logWeights []float64) {
-	numbers = r.Blocks.Allowed(r.history)
-	logWeights = r.LogDensity(numbers)
-	for i, number := range numbers {
-		logWeights[i] = r.history.LogLikes[number] - logWeights[i]
-	}
-	return numbers, logWeights
-}
+// Posterior is empty, since the survey makes all the draws.
+func (r *Run) Posterior() (numbers []int, logWeights []float64) { return nil, nil }
 
-// LogDensity is the survey's draws per unit volume at some points.
-func (r *Run) LogDensity(numbers []int) []float64 { return r.Blocks.LogDensity(r.history, numbers, 0) }
+// LogDensity is that of no draws.
+func (r *Run) LogDensity(numbers []int) []float64 {
+	return slices.Repeat([]float64{logspace.Zero}, len(numbers))
+}
 
 // Ladder is empty, since the run makes no nested regions.
 func (r *Run) Ladder() [][]bound.Ellipsoid { return nil }
@@ -290,11 +222,12 @@ func (r *Run) Result() *sampler.Result {
 		result = r.Verifier.Result(nil, nil)
 	}
 	if result == nil {
-		numbers, logWeights := r.Posterior()
-		if len(numbers) == 0 {
+		if r.Phase == verifying {
+			result = r.Verifier.Pooled(nil)
+		}
+		if result == nil {
 			return nil
 		}
-		result = importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &r.Modes, nil, nil)
 		result.Warnings = []string{"verification has not finished, so the evidence and the constraints may be far from right"}
 	}
 	if r.Phase == verifying {

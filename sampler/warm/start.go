@@ -122,6 +122,6 @@ func (r *Run) guess(start *Start) bool {
 		return false
 	}
 	r.Modes = findModes(samples, r.Axes)
-	r.Proposal = importance.FitSamples(samples, logWeights, &r.Modes, r.verification(), fitESS)
+	r.Proposal = importance.FitSamples(samples, logWeights, &r.Modes, r.verification(), sampler.DefaultGoal().ESS)
 	return len(r.Proposal.Mixtures) > 0
 }

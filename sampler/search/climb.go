@@ -1,4 +1,4 @@
-package classic
+package search
 
 import (
 	"math"
@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// stride is the step of a finite difference, in standard deviations. It is
-	// long, so that numerical noise in the likelihood does not swamp a curvature.
-	stride = 0.3
 	// A climb ends when it gains less than this twice in a row.
 	settled = 0.005
 	// maxLeap limits a step, in the prior's standard deviations.
@@ -25,14 +22,14 @@ const (
 )
 
 // trials are the multiples of a step that are tried at once.
-var trials = []float64{3, 1, 0.4, 0.1, 0.01}
+var trials = []float64{3, 1, 0.3, 0.03}
 
 // climb goes up to a maximum by quasi-Newton steps (BFGS, in product form), or
 // by Newton's. Differences are taken along the axes of the Gaussian that it has
 // learned so far, which keeps them accurate however thin the peak is.
 type climb struct {
 	At     int // The best point so far.
-	Frame  frame
+	Frame  Frame
 	Newton bool
 	// Stepping is set while steps are out, and not a stencil.
 	Stepping bool
@@ -42,67 +39,36 @@ type climb struct {
 	// Rescaled is set if the last stencil found the frame far from true.
 	Rescaled    bool
 	Steps, Idle int
+	Pace        float64 // The recent gain for each step.
+	// Explained is set if it was stopped on its way to a known peak.
+	Explained bool
+	Piece     bool // As that of a Peak.
 	// Base is the weightiest Gaussian that the climb left for a much narrower one.
-	Base *peak
+	Base *Peak
 }
 
-func (r *Run) askStencil(id int) {
-	c := &r.Climbs[id]
-	center := r.position(c.At)
+func (s *Search) askStencil(id int) {
+	c := &s.Climbs[id]
+	center := s.Position(c.At)
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
-	if quick, _ := sampler.QuickAxes(r.Axes); quick != nil {
+	if quick, _ := sampler.QuickAxes(s.Axes); quick != nil {
 		c.Frame.separate(quick, c.Slope, c.Step)
 	}
-	var stencil [][]float64
-	for _, axis := range c.Frame {
-		stencil = append(stencil, moved(center, c.Stride, axis), moved(center, -c.Stride, axis))
-	}
-	for i := 0; c.Newton && i < len(c.Frame); i++ {
-		for k := range i {
-			diagonal := moved(c.Frame[i], 1, c.Frame[k])
-			stencil = append(stencil, moved(center, c.Stride, diagonal), moved(center, -c.Stride, diagonal))
-		}
-	}
-	r.submitPositions(id, stencil)
+	s.submitPositions(id, c.Frame.stencil(center, c.Stride, c.Newton))
 }
 
-func (r *Run) tellClimb(id, first int) {
-	c := &r.Climbs[id]
+func (s *Search) tellClimb(id, first int) {
+	c := &s.Climbs[id]
 	if c.Stepping {
-		r.takeStep(id, first)
+		s.takeStep(id, first)
 		return
 	}
-	d, center := len(c.Frame), r.height(c.At)
-	// along reads a pair of the stencil. A wall on either side counts as a sharp bend.
-	along := func(pair int) (slope, curvature float64) {
-		ahead, behind := r.height(first+2*pair)-center, r.height(first+2*pair+1)-center
-		switch {
-		case !math.IsInf(ahead+behind, 0):
-			return (ahead - behind) / (2 * c.Stride), -(ahead + behind) / (c.Stride * c.Stride)
-		case ahead > 0:
-			return ahead / c.Stride, math.NaN()
-		case behind > 0:
-			return -behind / c.Stride, math.NaN()
-		}
-		return 0, math.NaN()
+	if c.Explained = !c.Newton && s.headsForPeak(c.At, first); c.Explained {
+		return
 	}
-	slope, hessian := make([]float64, d), mat.NewSymDense(d, nil)
-	for i := range d {
-		var curvature float64
-		slope[i], curvature = along(i)
-		hessian.SetSym(i, i, curvature)
-	}
-	for i, pair := 0, d; c.Newton && i < d; i++ {
-		for k := range i {
-			_, curvature := along(pair)
-			if cross := (curvature - hessian.At(i, i) - hessian.At(k, k)) / 2; !math.IsNaN(cross) {
-				hessian.SetSym(i, k, cross)
-			}
-			pair++
-		}
-	}
-	before := peak{At: c.At, Frame: make(frame, d)}
+	slope, hessian := s.readStencil(first, s.Height(c.At), c.Stride, c.Newton)
+	before := Peak{At: c.At, Frame: make(Frame, len(slope))}
 	for i, axis := range c.Frame {
 		before.Frame[i] = slices.Clone(axis)
 	}
@@ -112,7 +78,7 @@ func (r *Run) tellClimb(id, first int) {
 		c.quasiNewton(slope, hessian)
 	}
 	if c.Rescaled && before.Frame.logVolume()-c.Frame.logVolume() > collapse {
-		if before.LogMass = r.logMass(c.At, before.Frame); c.Base == nil || before.LogMass > c.Base.LogMass {
+		if before.LogMass = s.logMass(c.At, before.Frame); c.Base == nil || before.LogMass > c.Base.LogMass {
 			c.Base = &before
 		}
 	}
@@ -121,12 +87,15 @@ func (r *Run) tellClimb(id, first int) {
 	if length := floats.Norm(c.Frame.combine(c.Step), 2); length > maxLeap {
 		floats.Scale(maxLeap/length, c.Step)
 	}
-	from, way := r.position(c.At), c.Frame.combine(c.Step)
+	from, way := s.Position(c.At), c.Frame.combine(c.Step)
 	steps := make([][]float64, len(trials))
 	for i, multiple := range trials {
-		steps[i] = moved(from, multiple, way)
+		steps[i] = Moved(from, multiple, way)
 	}
-	r.submitPositions(id, steps)
+	if s.checksWay(c) {
+		steps = append(steps, s.wayToPeak(c.At)...)
+	}
+	s.submitPositions(id, steps)
 }
 
 // stretch is the factor that gives an axis a curvature of one.
@@ -150,7 +119,7 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 		}
 	}
 	if c.Step != nil {
-		change := moved(c.Slope, -1, slope)
+		change := Moved(c.Slope, -1, slope)
 		squared, bend := floats.Dot(c.Step, c.Step), floats.Dot(c.Step, change)
 		if bend > 0.01*math.Sqrt(squared)*floats.Norm(change, 2) && bend > 1e-3*squared {
 			way, along := c.Frame.combine(c.Step), floats.Dot(c.Step, slope)
@@ -177,7 +146,7 @@ func (c *climb) newton(slope []float64, hessian *mat.SymDense) {
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
-	axes := make(frame, d)
+	axes := make(Frame, d)
 	c.Slope = make([]float64, d)
 	for k, curvature := range eigen.Values(nil) {
 		vector := mat.Col(nil, k, &vectors)
@@ -189,26 +158,33 @@ func (c *climb) newton(slope []float64, hessian *mat.SymDense) {
 	c.Frame = axes
 }
 
-func (r *Run) takeStep(id, first int) {
-	c := &r.Climbs[id]
-	before, multiple := r.height(c.At), 0.0
+func (s *Search) takeStep(id, first int) {
+	c := &s.Climbs[id]
+	if c.Explained = s.checksWay(c) && s.risesToPeak(c.At, first+len(trials)); c.Explained {
+		return
+	}
+	before, multiple := s.Height(c.At), 0.0
 	for i := range trials {
-		if r.height(first+i) > r.height(c.At) {
+		if s.Height(first+i) > s.Height(c.At) {
 			c.At, multiple = first+i, trials[i]
 		}
 	}
 	floats.Scale(multiple, c.Step)
 	c.Steps++
-	gain := r.height(c.At) - before
+	gain := s.Height(c.At) - before
 	if c.Idle++; gain > settled {
 		c.Idle = 0
+	}
+	c.Pace += (gain - c.Pace) / 2
+	if c.Explained = !c.Newton && s.hopeless(c); c.Explained {
+		return
 	}
 	if c.Newton && (c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled) ||
 		!c.Newton && (c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Frame)) {
 		if c.Base != nil {
-			r.Bases, c.Base = append(r.Bases, *c.Base), nil
+			s.Bases, c.Base = append(s.Bases, *c.Base), nil
 		}
 		return
 	}
-	r.askStencil(id)
+	s.askStencil(id)
 }

@@ -24,7 +24,7 @@ func TestBambiNetworksServeLaterRuns(t *testing.T) {
 	}
 
 	s.describe(box+outputs, "derived")
-	plain := s.run("--parallel", "4", "--out", "plain").exits(0).result()
+	plain := s.run("--method", "multinest", "--parallel", "4", "--out", "plain").exits(0).result()
 	s.describe(box+outputs, "derived", "  emulator: first")
 	guided := s.run("--parallel", "4", "--out", "guided").exits(0).result()
 	hasEvidence(t, guided, boxEvidence)

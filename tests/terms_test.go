@@ -153,7 +153,7 @@ func TestReweightWithANewParameterSamplesAgain(t *testing.T) {
 func TestStartFromEachOfARunsChains(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "-cured failing-mode")
-	first := s.run("--out", "first").exits(0).result()
+	first := s.run("--method", "multinest", "--out", "first").exits(0).result()
 	for i, path := range []string{"first", "first/getdist/chain", "first/multinest/chain.txt"} {
 		s.describe(box, "-cured failing-mode", "start_from: "+path)
 		got := s.run("--out", fmt.Sprint(i)).exits(0).result()

@@ -2,6 +2,7 @@ package problems
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -93,20 +94,29 @@ func gauss(d int, bend float64) Problem {
 	return p
 }
 
-// rosenbrock has a known evidence in 2, 10 and 100 dimensions, and NaN in others.
 func rosenbrock(d int) Problem {
 	p := box(d, -5, 5)
+	term := func(x, next float64) float64 { return -100*(next-x*x)*(next-x*x) - (1-x)*(1-x) }
 	p.LogLike = func(theta []float64) float64 {
 		sum := 0.0
 		for i, x := range theta[:d-1] {
-			valley := theta[i+1] - x*x
-			sum -= 100*valley*valley + (1-x)*(1-x)
+			sum += term(x, theta[i+1])
 		}
 		return sum
 	}
-	var known bool
-	if p.LogEvidence, known = map[int]float64{2: -5.8041, 10: -43.1084, 100: -468.0662}[d]; !known {
-		p.LogEvidence = math.NaN()
+	// Each term ties only two neighbors, so the parameters can be integrated out in turn.
+	const steps, step = 1000, 0.01
+	marginal := slices.Repeat([]float64{1.0 / steps}, steps)
+	for range d - 1 {
+		next := make([]float64, steps)
+		for i, mass := range marginal {
+			x := -5 + (float64(i)+0.5)*step
+			for k := max(int((x*x+4.4)/step), 0); k < min(int((x*x+5.6)/step), steps); k++ {
+				next[k] += mass * math.Exp(term(x, -5+(float64(k)+0.5)*step)) / steps
+			}
+		}
+		sum := floats.Sum(next)
+		p.LogEvidence, marginal = p.LogEvidence+math.Log(sum), floats.ScaleTo(next, 1/sum, next)
 	}
 	if d == 2 {
 		p.setFirstMoments(func(x float64) float64 { return math.Exp(-(1-x)*(1-x)) * math.Erfc(10*(x*x-5)) })

@@ -182,7 +182,7 @@ func (r *Run) startMethod() {
 	case r.Method == Thermodynamic:
 		r.startTempering()
 	default:
-		r.startSurvey(r.Search.Proposal())
+		r.startSurvey(importance.Proposal{})
 	}
 }
 
@@ -194,13 +194,15 @@ func (r *Run) modeOf(point []float64) int {
 	return bound.Nearest(r.Bulks, linalg.PointsOf(point, len(point)))[0]
 }
 
-func (r *Run) startSurvey(proposal importance.Proposal) {
-	if len(proposal.Mixtures) == 0 { // The points were too few to fit.
-		proposal = r.Search.Proposal()
+// startSurvey tries the proposal that was fitted to the method's samples, if there is one.
+func (r *Run) startSurvey(fitted importance.Proposal) {
+	survey := r.Search.Survey()
+	if len(fitted.Mixtures) > 0 {
+		survey.Proposal = fitted
 	}
 	r.Phase, r.Walkers, r.Tempering = verifying, nil, nil
 	r.Verifier = importance.New(r.verification(), r.Goal, r.newStream(), r.history, exploration{r.Search, r})
-	r.Verifier.StartSurvey(importance.Survey{Proposal: proposal, Guard: r.Search.Guard(), Ridges: r.Search.Ridges()})
+	r.Verifier.StartSurvey(survey)
 }
 
 func (r *Run) verification() importance.Settings {

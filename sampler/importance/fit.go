@@ -36,6 +36,10 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, settings S
 
 	// EM forms covariances, which are only safe once the points are whitened.
 	mean, factor := new(linalg.Points).CopyFrom(points).WeightedShape(weights)
+	if sparse, parameters := sparsen(factor, d, 1/floats.Dot(weights, weights)); sparse != nil {
+		mixture.Components, mixture.Parameters = []Component{newComponent(1, mean, sparse)}, parameters
+		return mixture, true
+	}
 	whole := newComponent(1, mean, factor)
 	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
 	point := make([]float64, d)
@@ -69,6 +73,7 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, settings S
 		floats.Add(c.Mean, mean)
 		mixture.Components = append(mixture.Components, newComponent(c.Weight, c.Mean, linalg.MulLowers(factor, c.Factor, d)))
 	}
+	mixture.Parameters = len(clusters) * (d + 1) * (d + 2) / 2
 	if len(clusters) > 1 {
 		for k := range mixture.Components {
 			mixture.Components[k].Weight *= 1 - coverShare

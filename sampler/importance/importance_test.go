@@ -24,7 +24,7 @@ func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
 	refined.Warps = []Warp{{}, {From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}}, {}}
 	refined.Radial = &Radial{Shape: components[0], Warp: Warp{From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}}}
 	proposal := Proposal{
-		Mixtures: []Mixture{{plain, components}, {refined, components}},
+		Mixtures: []Mixture{{Chart: plain, Components: components}, {Chart: refined, Components: components}},
 		Ellipsoids: []bound.Ellipsoid{
 			bound.NewEllipsoid([]float64{0.9, 0.5, 0.1}, []float64{0.6, 0, 0, 0, 0, 0, 0.1, 0, 0.3}, []int{0, 1}), bound.Cube(3),
 		},

@@ -46,6 +46,7 @@ func (c *Component) logHeight() float64 {
 type Mixture struct {
 	Chart      Chart
 	Components []Component
+	Parameters int // The free numbers of its fit.
 }
 
 // draw writes a draw into dst, and reports whether it is in the cube.

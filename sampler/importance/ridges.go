@@ -28,23 +28,15 @@ func (v *Verifier) modes(known weighted) bound.Partition {
 	}
 	numbers, weights := known.clipped(4 * (len(v.Axes) + 2)).thinned(5000)
 	all := v.history.Gather(numbers)
-	periodic, owners := sampler.PeriodicAxes(v.Axes), partition.Classify(v.history, numbers)
-	shares, shapes, score := share(all, weights, owners, partition.Count, periodic)
-	// A peak against a wall has no true shape, so plain distances may part the points better.
-	if others, otherShapes, better := share(all, weights, v.byDistance(numbers, owners), partition.Count, periodic); better > score {
-		shares, shapes = others, otherShapes
-	}
-	partition.Splits = slices.Clone(partition.Splits)
-	for k := range partition.Splits {
-		split := &partition.Splits[k]
-		split.Ellipsoids = slices.Clone(split.Ellipsoids)
-		for i, owner := range split.Owners {
-			if m := partition.Modes[owner]; m >= partition.Count-partition.Loose && shapes[m] != nil {
-				split.Ellipsoids[i] = *shapes[m]
-			}
+	owners := partition.Classify(v.history, numbers)
+	redrawn := redraw(partition, all, weights, owners, sampler.PeriodicAxes(v.Axes))
+	if redrawn.Count < partition.Count {
+		// A peak against a wall has no true shape, so plain distances may part the points better.
+		if other := redraw(partition, all, weights, v.byDistance(numbers, owners), sampler.PeriodicAxes(v.Axes)); other.Count > redrawn.Count {
+			return other
 		}
 	}
-	return join(partition, shares, weights)
+	return redrawn
 }
 
 // byDistance gives each point to the mode whose best point is nearest.
@@ -72,9 +64,9 @@ func (v *Verifier) byDistance(numbers, owners []int) []int {
 	return nearest
 }
 
-// share runs EM from the points' first owners, and gives the mean log-density that it reaches.
-func share(all *linalg.Points, weights []float64, owners []int, modes int, periodic []int) (shares [][]float64, shapes []*bound.Ellipsoid, score float64) {
-	shares, shapes = make([][]float64, modes), make([]*bound.Ellipsoid, modes)
+// redraw runs EM from the points' first owners.
+func redraw(partition bound.Partition, all *linalg.Points, weights []float64, owners, periodic []int) bound.Partition {
+	shares, shapes := make([][]float64, partition.Count), make([]*bound.Ellipsoid, partition.Count)
 	for m := range shares {
 		shares[m] = all.Vector(nil)
 	}
@@ -82,14 +74,24 @@ func share(all *linalg.Points, weights []float64, owners []int, modes int, perio
 		shares[owner][i] = 1
 	}
 	for range redrawings {
-		score = reshare(shares, shapes, all, weights, periodic)
+		reshare(shares, shapes, all, weights, periodic)
 	}
-	return shares, shapes, score
+	partition.Splits = slices.Clone(partition.Splits)
+	for k := range partition.Splits {
+		split := &partition.Splits[k]
+		split.Ellipsoids = slices.Clone(split.Ellipsoids)
+		for i, owner := range split.Owners {
+			if m := partition.Modes[owner]; m >= partition.Count-partition.Loose && shapes[m] != nil {
+				split.Ellipsoids[i] = *shapes[m]
+			}
+		}
+	}
+	return join(partition, shares, weights)
 }
 
 // reshare is a step of EM, with a Gaussian for each mode that has enough points for one.
 // The others keep their shares.
-func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, weights []float64, periodic []int) float64 {
+func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, weights []float64, periodic []int) {
 	logSums, free := slices.Repeat([]float64{logspace.Zero}, all.Count), slices.Repeat([]float64{1}, all.Count)
 	for m, share := range shares {
 		own := floats.MulTo(all.Vector(nil), share, weights)
@@ -114,7 +116,6 @@ func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, 
 			share[i] = max(free[i], 0) * math.Exp(max(share[i]-logSums[i], -200))
 		}
 	}
-	return floats.Dot(weights, logSums)
 }
 
 func join(partition bound.Partition, shares [][]float64, weights []float64) bound.Partition {

@@ -12,8 +12,9 @@ import (
 const (
 	// A trial draws this share from a wider copy of its proposal, which reaches on along
 	// a curved tail. The rounds after it keep a little of that, and of the guard.
-	trialWideShare, trialGuardShare = 0.45, 0.05
-	wideShare, guardShare           = 0.06, 0.02
+	ridgeShare                      = 0.2
+	trialWideShare, trialGuardShare = 0.4, 0.05
+	wideShare, guardShare           = 0.05, 0.02
 	maxTrials                       = 10
 	// A proposal that Stays gets maxPilots trials to show pilotESS, and 2 more for each
 	// dimension. A part of the posterior with a tenth of the mass has then been met.
@@ -29,7 +30,7 @@ type Survey struct {
 	Proposal Proposal
 	// Guard has a small share of every round, to meet what the fits leave out.
 	Guard Proposal
-	// Ridges, if it is not empty, has half of the share of the wider copy.
+	// Ridges, if it is not empty, follows tails that a fit would cut short.
 	Ridges Proposal
 	// Stays means that the posterior is not to be chased far from the first proposal.
 	Stays bool
@@ -62,16 +63,14 @@ func (v *Verifier) rounds() []Round {
 }
 
 func (s *Survey) guarded(p Proposal, d int) Proposal {
-	return p.blend(s.wider(p, d), wideShare).blend(s.Guard, guardShare)
+	return p.blend(s.Ridges, ridgeShare).blend(p.widened(d), wideShare).blend(s.Guard, guardShare)
 }
-
-func (s *Survey) wider(p Proposal, d int) Proposal { return p.widened(d).blend(s.Ridges, 0.5) }
 
 func (v *Verifier) startTrial() {
 	s, d := v.Survey, len(v.Axes)
-	calls := float64(200+50*d+d*d) * math.Sqrt(float64(len(s.Proposal.Mixtures))) * math.Pow(1.4, float64(s.Trials))
+	calls := float64(200+50*d+d*d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(1.4, float64(s.Trials))
 	s.Trials++
-	round := v.open(s.Proposal.blend(s.wider(s.Proposal, d), trialWideShare).blend(s.Guard, trialGuardShare))
+	round := v.open(s.Proposal.blend(s.Ridges, 2*ridgeShare).blend(s.Proposal.widened(d), trialWideShare).blend(s.Guard, trialGuardShare))
 	round.Planned = withSiblings(int(calls), int(v.familySize()))
 }
 
@@ -98,21 +97,22 @@ func (v *Verifier) judgeTrial() {
 		guarded := s.guarded(s.Proposal, d)
 		tried, worst = guarded.reach(v.history, known, sliver)
 	}
-	steady := heaviest < 0.015 && worst < 20 || s.Trials >= 3 && heaviest < 0.004 && worst < 1000
+	steady := heaviest < 0.015 && worst < 20 || s.Trials >= 3 && heaviest < 0.004 && worst < 150
 	if !steady || tried > 1.2 {
 		// A fit does better on its own points than on new ones, by its parameters over their ESS.
 		refit := v.fit(known)
 		optimism := refit.parameters() / ess
 		foreseen, _ := refit.reach(v.history, known, sliver)
-		if len(refit.Mixtures) > 0 && (!steady || 1.05*foreseen*math.Exp(optimism) < tried) {
-			s.Proposal = refit
-			s.Fits++
+		if len(refit.Mixtures) > 0 && (heaviest > 0.015 && tried > 5 || 1.05*foreseen*math.Exp(optimism) < tried) {
+			s.Proposal, s.Fits = refit, s.Fits+1
+			// Doubling the ESS would halve that loss.
+			steady = steady && -math.Expm1(-optimism/2)*v.callsNeeded(1, 1) < 1.7*ess
+		} else {
+			steady = tried < 5 && (steady || heaviest < 0.01 && worst < 150)
 		}
-		// Doubling the ESS would halve that loss.
-		steady = steady && -math.Expm1(-optimism/2)*v.callsNeeded(1, 1) < 1.7*ess
 	}
 	switch {
-	case steady || s.Trials == maxTrials && heaviest < 0.004:
+	case steady:
 		s.Told, v.Drawing = v.history.Told(), false
 	case s.Trials == maxTrials || len(s.Proposal.Mixtures) == 0:
 		v.Finished, v.Doubt = true, "the posterior has tails, or a second phase, that its proposal does not reach"
@@ -124,8 +124,7 @@ func (v *Verifier) judgeTrial() {
 // parameters counts the free numbers of a proposal's Gaussians.
 func (p *Proposal) parameters() (count float64) {
 	for _, m := range p.Mixtures {
-		d := len(m.Chart.Cuts)
-		count += float64(max(len(m.Components)-1, 1) * (d + 1) * (d + 2) / 2)
+		count += float64(m.Parameters)
 	}
 	return count
 }

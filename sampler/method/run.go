@@ -124,7 +124,9 @@ func (r *run) verifyIfReady() {
 		settings := importance.Settings{Axes: r.Explorer.Axes, ModeFloor: r.Explorer.ModeFloor, First: r.Explorer.First}
 		r.Verifier = importance.New(settings, r.Goal, r.newStream(), r.history, r.exploration())
 		if r.Search != nil {
-			if r.Verifier.StartSurvey(importance.Survey{Guard: r.Search.Guard(), Ridges: r.Search.Ridges()}); r.verifying() {
+			survey := r.Search.Survey()
+			survey.Proposal = importance.Proposal{} // That has only the modes that the search added.
+			if r.Verifier.StartSurvey(survey); r.verifying() {
 				r.exploreAgainIfNeeded()
 				return
 			}

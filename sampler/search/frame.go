@@ -105,3 +105,15 @@ func roundFrame(d int) Frame {
 	}
 	return axes
 }
+
+// conditionalWidths are a Gaussian's along each coordinate, from the inverse of its Cholesky factor.
+func conditionalWidths(whiten []float64, d int) []float64 {
+	widths := make([]float64, d)
+	for j := range widths {
+		for i := range d {
+			widths[j] = math.Hypot(widths[j], whiten[i*d+j])
+		}
+		widths[j] = 1 / widths[j]
+	}
+	return widths
+}

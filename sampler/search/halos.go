@@ -50,24 +50,23 @@ func (s *Search) askHalos(peaks []Peak) {
 	s.askBlock(halos, int(s.Effort*drawsPerHalo*count))
 }
 
-// Proposal has the Gaussian of each mode.
-func (s *Search) Proposal() (p importance.Proposal) {
-	logSum := s.logFloor() - logFaint
-	for _, top := range s.Modes {
-		p.Mixtures = append(p.Mixtures, s.gaussians(s.history.Point(top.At), []Frame{top.Bulk}))
-		p.Shares = append(p.Shares, max(math.Exp(top.logBulk()-logSum), 0.015))
-	}
-	floats.Scale(1/floats.Sum(p.Shares), p.Shares)
-	return p
-}
-
-// Guard has the halos of the modes. They meet a spike that chains have passed by,
-// and a broad base that the Hessian knows nothing of.
-func (s *Search) Guard() importance.Proposal {
+// Survey starts from the Gaussians of the modes and their ridges. It is guarded by the modes'
+// halos, which meet a spike that chains have passed by, or a broad base.
+func (s *Search) Survey() (survey importance.Survey) {
 	if len(s.Modes) == 0 {
-		return importance.Proposal{}
+		return survey
 	}
-	halos := s.halos(s.Modes, s.Bases)
-	floats.Scale(1/floats.Sum(halos.Shares), halos.Shares)
-	return halos
+	survey = importance.Survey{Proposal: s.ridges(1), Guard: s.halos(s.Modes, s.Bases), Ridges: s.ridges(0.5)}
+	p, logSum := &survey.Proposal, s.logFloor()-logFaint
+	for m, top := range s.Modes {
+		share := math.Exp(top.logBulk() - logSum)
+		if slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == m }) {
+			share /= 10
+		}
+		p.Mixtures, p.Shares = append(p.Mixtures, s.gaussians(s.history.Point(top.At), []Frame{top.Bulk})), append(p.Shares, max(share, 0.015))
+	}
+	for _, shares := range [][]float64{p.Shares, survey.Guard.Shares, survey.Ridges.Shares} {
+		floats.Scale(1/floats.Sum(shares), shares)
+	}
+	return survey
 }

@@ -15,15 +15,11 @@ type ray struct{ From, First, Calls int }
 
 func (s *Search) askRays(p *Peak) {
 	top, d := s.history.Point(p.At), len(s.Axes)
-	bulk := s.Ellipsoids([]Peak{*p})[0]
+	widths := conditionalWidths(s.Ellipsoids([]Peak{*p})[0].Whiten, d)
 	for j, axis := range s.Axes {
-		precision := 0.0
-		for i := range d {
-			precision = math.Hypot(precision, bulk.Whiten[i*d+j])
-		}
 		for _, sign := range []float64{-1, 1} {
 			var points [][]float64
-			for way := max(firstStop/precision, 1e-4); way < 0.5 || !axis.Periodic; way += min(way, raySpacing) {
+			for way := max(firstStop*widths[j], 1e-4); way < 0.5 || !axis.Periodic; way += min(way, raySpacing) {
 				point := slices.Clone(top)
 				if point[j] += sign * way; axis.Periodic {
 					point[j] -= math.Floor(point[j])

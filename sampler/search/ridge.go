@@ -15,10 +15,13 @@ const (
 	// A mode's longest axis is traced if, so many sd along it, the posterior has fallen
 	// farther than a Gaussian on both sides. On one side alone, that is only skew.
 	lookAhead = 3
-	// A trace steps by firstPace sd at first, and ends after maxPaces.
-	firstPace, maxPaces = 1.2, 16
-	// A step is taken again at half its length if it lands more than so many sd off the crest.
-	maxSwerve = 4
+	// A trace steps by firstPace sd at first, and then so as to land about a sd off the crest.
+	// A step that lands over maxSwerve off is taken again, shorter.
+	firstPace, maxSwerve = 1, 2.5
+	maxSetbacks          = 7
+	// A trace can be led astray, so each ridge is traced in two units: the parameters' widths, and their
+	// geometric means with the widths when the others are fixed. In more dimensions that is too dear.
+	mostTracedTwice = 20
 )
 
 // trace follows a mode's longest axis outward, bending with the crest. A thin, curved tail
@@ -27,40 +30,52 @@ type trace struct {
 	From []float64 // The last position on the crest.
 	// Frame has the next step, and then the axes across the ridge.
 	Frame Frame
-	// Widths are the mode's along each parameter. They say what is across.
-	Widths []float64
-	Top    float64 // The mode's height.
-	Paces  int
+	// Widths are the units of the parameters, which say what is along and what is across.
+	Widths          []float64
+	Mode            int
+	Paces, Setbacks int
 }
 
 // Crest is a Gaussian on a ridge.
 type Crest struct {
-	Center []float64 // A point of the unit cube.
-	Frame  Frame
+	Center  []float64 // A point of the unit cube.
+	Frame   Frame
+	Mode    int
+	LogMass float64
 }
 
 func (s *Search) startTraces() {
 	s.Phase = tracing
 	d := len(s.Axes)
-	for _, p := range s.Modes {
-		factor, widths := p.Bulk.Factor(), make([]float64, d)
-		for j := range widths {
-			widths[j] = floats.Norm(factor[j*d:(j+1)*d], 2)
+	for mode, p := range s.Modes {
+		factor := p.Bulk.Factor()
+		free, between := make([]float64, d), conditionalWidths(linalg.InvertLower(factor, d), d)
+		for j := range free {
+			free[j] = floats.Norm(factor[j*d:(j+1)*d], 2)
+			between[j] = math.Sqrt(between[j] * free[j])
 		}
-		axes := p.Bulk.stretched(widths, -1).principal().stretched(widths, 1)
-		var ends [][]float64
-		for _, sign := range []float64{-1, 1} {
-			t := trace{From: s.Position(p.At), Frame: slices.Clone(axes), Widths: widths, Top: s.Height(p.At)}
-			t.Frame[0] = floats.ScaleTo(make([]float64, d), sign*firstPace, axes[0])
-			s.Traces, ends = append(s.Traces, t), append(ends, Moved(t.From, sign*lookAhead, axes[0]))
+		if s.lookAhead(mode, between); d <= mostTracedTwice {
+			s.lookAhead(mode, free)
 		}
-		s.submitPositions(len(s.Traces)-2, ends)
 	}
+}
+
+// lookAhead starts a trace each way along the axis that is longest in some units.
+func (s *Search) lookAhead(mode int, widths []float64) {
+	p := &s.Modes[mode]
+	axes := p.Bulk.stretched(widths, -1).principal().stretched(widths, 1)
+	var ends [][]float64
+	for _, sign := range []float64{-1, 1} {
+		t := trace{Mode: mode, From: s.Position(p.At), Frame: slices.Clone(axes), Widths: widths}
+		t.Frame[0] = floats.ScaleTo(make([]float64, len(widths)), sign*firstPace, axes[0])
+		s.Traces, ends = append(s.Traces, t), append(ends, Moved(t.From, sign*lookAhead, axes[0]))
+	}
+	s.submitPositions(len(s.Traces)-2, ends)
 }
 
 func (s *Search) tellTrace(id, first int) {
 	switch t := &s.Traces[id]; {
-	case t.Paces == 0 && t.Top-max(s.Height(first), s.Height(first+1)) > lookAhead*lookAhead/2+0.5:
+	case t.Paces == 0 && s.Height(s.Modes[t.Mode].At)-max(s.Height(first), s.Height(first+1)) > lookAhead*lookAhead/2+0.5:
 		s.askPace(id)
 		s.askPace(id + 1)
 	case t.Paces > 0 && s.pace(t, first):
@@ -70,7 +85,7 @@ func (s *Search) tellTrace(id, first int) {
 
 func (s *Search) askPace(id int) {
 	t := &s.Traces[id]
-	if t.Paces++; t.Paces <= maxPaces {
+	if t.Paces++; t.Paces <= 30+2*len(s.Axes) && t.Setbacks < maxSetbacks {
 		center := Moved(t.From, 1, t.Frame[0])
 		s.submitPositions(id, append([][]float64{center}, t.Frame.stencil(center, stride, true)...))
 	}
@@ -78,7 +93,7 @@ func (s *Search) askPace(id int) {
 
 // pace moves a trace to the crest beside its last step, and reports whether to go on.
 func (s *Search) pace(t *trace, first int) bool {
-	d, height := len(s.Axes), s.Height(first)
+	d, mode, height := len(s.Axes), t.Mode, s.Height(first)
 	slope, hessian := s.readStencil(first+1, height, stride, true)
 	for i := range d {
 		if math.IsNaN(hessian.At(i, i)) {
@@ -96,6 +111,11 @@ func (s *Search) pace(t *trace, first int) bool {
 	if gain > maxSwerve*maxSwerve/2 {
 		return t.shorten()
 	}
+	if !slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == mode }) {
+		// The peak's own Gaussian is too long to follow the bend.
+		top := s.Modes[mode].At
+		s.Crests = append(s.Crests, Crest{s.history.Point(top), t.Frame.scaled(1), mode, s.logMass(top, t.Frame)})
+	}
 	sides := t.Frame[1:]
 	t.From = Moved(s.Position(first), 1, sides.combine(swerve.RawVector().Data))
 	step := Moved(t.Frame[0], -1, sides.combine(turn.RawVector().Data))
@@ -112,27 +132,28 @@ func (s *Search) pace(t *trace, first int) bool {
 		axes = append(axes, side)
 	}
 	center, inside := s.UnitCube(t.From)
-	if !inside || height+gain+axes.logVolume()+float64(d)*LogPeriod < s.logFloor() {
+	logMass := height + gain + axes.logVolume() + float64(d)*LogPeriod
+	if !inside || logMass < s.logFloor() {
 		return false
 	}
-	s.Crests = append(s.Crests, Crest{center, axes.scaled(1)})
-	if t.Frame = axes; gain < 1 {
-		floats.Scale(min(1.3, 1/floats.Norm(step, 2)), step)
-	}
+	s.Crests, t.Frame, t.Setbacks = append(s.Crests, Crest{center, axes.scaled(1), mode, logMass}), axes, max(t.Setbacks-1, 0)
+	// The swerve goes as the square of the step.
+	floats.Scale(min(math.Pow(2*gain, -0.25), 1.4, 1/floats.Norm(step, 2)), step)
 	return true
 }
 
 func (t *trace) shorten() bool {
-	floats.Scale(0.5, t.Frame[0])
-	t.Paces += 2
+	floats.Scale(0.55, t.Frame[0])
+	t.Setbacks += 2
 	return true
 }
 
-// Ridges has the Gaussians along the modes' ridges. It is empty if none is curved.
-func (s *Search) Ridges() (p importance.Proposal) {
+// ridges has the Gaussians along the modes' ridges, with shares that go as a power of their masses.
+func (s *Search) ridges(power float64) (p importance.Proposal) {
+	logFloor := s.logFloor()
 	for _, crest := range s.Crests {
 		p.Mixtures = append(p.Mixtures, s.gaussians(crest.Center, []Frame{crest.Frame}))
-		p.Shares = append(p.Shares, 1/float64(len(s.Crests)))
+		p.Shares = append(p.Shares, math.Exp(power*(crest.LogMass-logFloor+logFaint)))
 	}
 	return p
 }

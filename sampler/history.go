@@ -7,6 +7,9 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
+// MaxCoordinates is the size of history, 4 GiB, at which chains and climbs stop.
+const MaxCoordinates = 1 << 29
+
 // History holds every point of a run, numbered from 0 in the order asked. The
 // sampler appends to it. Its owner stores it, and hands it back on resuming.
 type History struct {

@@ -16,9 +16,19 @@ from typing import Any
 import matplotlib.pyplot as plt
 import runs
 
-PROBLEMS = (
-    "gauss-2 gauss-8 shells-2 shells-10 rosenbrock-2 rastrigin-2 loggamma-2 loggamma-10 funnel-10 desi-lcdm desi-union3-w0wa"
-).split()
+PROBLEMS = [
+    "gauss-2",
+    "gauss-8",
+    "shells-2",
+    "shells-10",
+    "rosenbrock-2",
+    "rastrigin-2",
+    "loggamma-2",
+    "loggamma-10",
+    "funnel-10",
+    "desi-lcdm",
+    "desi-union3-w0wa",
+]
 # nautilus has 2,000 by default.
 FEWER_LIVE_POINTS = [500, 250, 125]
 
@@ -58,7 +68,8 @@ def summarize(results: dict[str, list[Any]]) -> None:
     for sampler, outcomes in results.items():
         if ended := [run for run in outcomes if run]:
             calls, error, ess, seconds, megabytes = (
-                statistics.geometric_mean(run[key] for run in ended) for key in ("calls", "error", "ess", "cpu_seconds", "megabytes")
+                statistics.geometric_mean(run[key] for run in ended)
+                for key in ("calls", "error", "ess", "cpu_seconds", "megabytes")
             )
             misses = [abs(run["log_evidence"] - run["truth"]) for run in ended]
             print(
@@ -98,7 +109,9 @@ def main() -> None:
             outcomes.append(run := SAMPLERS[sampler](problem, options.seed, options.seconds))
             cells = "not ended | | | |"
             if run:
-                cells = f"{run['calls']:,} | {runs.miss(run)} | {run['ess']:,.0f} | {run['cpu_seconds']:.2f} | {run['megabytes']:.0f}"
+                cells = (
+                    f"{run['calls']:,} | {runs.miss(run)} | {run['ess']:,.0f} | {run['cpu_seconds']:.2f} | {run['megabytes']:.0f}"
+                )
             print(f"| `{problem}` | {sampler} | {cells} |", flush=True)
     summarize(results)
     Path(options.plot).parent.mkdir(exist_ok=True)

@@ -37,7 +37,9 @@ def run_gpry(name: str, truth: dict[str, list[float]], seed: int) -> str:
     start = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        runner = gpry.Runner(lambda point: problem.log_like(point), list(zip(truth["min"], truth["max"], strict=True)), seed=seed, verbose=0)
+        runner = gpry.Runner(
+            lambda point: problem.log_like(point), list(zip(truth["min"], truth["max"], strict=True)), seed=seed, verbose=0
+        )
         # Its own last step, nested sampling of the emulator, takes minutes without PolyChord.
         runner.generate_mc_sample, runner.diagnose_last_mc_sample = lambda **_: None, lambda: True
         runner.run()

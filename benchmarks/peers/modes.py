@@ -16,7 +16,10 @@ import runs
 def row(label: str, outcomes: list[Any]) -> None:
     ended = sorted((run for run in outcomes if run), key=lambda run: run["calls"])
     missed = sum(run["missed"] > 0 for run in ended)
-    print(f"| {label} | {len(outcomes)} | {missed} | {len(outcomes) - len(ended)} | {ended[len(ended) // 2]['calls']:,} |", flush=True)
+    print(
+        f"| {label} | {len(outcomes)} | {missed} | {len(outcomes) - len(ended)} | {ended[len(ended) // 2]['calls']:,} |",
+        flush=True,
+    )
 
 
 def main() -> None:

@@ -19,7 +19,10 @@ def main() -> None:
     parser.add_argument("problems", nargs="*", default=["eggbox", "gauss-8", "shells-10", "shells-20"])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    print("| Problem | Live points | nestling: ln Z − truth | Calls | µs | MB | MultiNest: ln Z − truth | Calls | µs |\n|" + "---|" * 9)
+    print(
+        "| Problem | Live points | nestling: ln Z − truth | Calls | µs | MB | MultiNest: ln Z − truth | Calls | µs |\n|"
+        + "---|" * 9
+    )
     for name in arguments.problems:
         live_points = 2000 if name == "eggbox" else 300 if name.startswith("shells") else 1000
         ours = runs.nestling(name, method="multinest", live_points=live_points, seed=arguments.seed)

@@ -35,7 +35,11 @@ class Problem:
 
     def __init__(self, name: str) -> None:
         described = json.loads(library().choose(name.encode()))
-        self.low, self.high, self.truth = np.array(described["low"], float), np.array(described["high"], float), described["truth"]
+        self.low, self.high, self.truth = (
+            np.array(described["low"], float),
+            np.array(described["high"], float),
+            described["truth"],
+        )
         self.dimensions, self.calls, self.seconds = len(self.low), 0, 0.0
         self.theta = np.empty(self.dimensions)
         self.pointer = ctypes.c_void_p(self.theta.ctypes.data)

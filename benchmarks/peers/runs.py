@@ -34,9 +34,18 @@ def peer(sampler: str, problem: str, seconds: float | None = None, **settings: o
             return kept["run"]
     problems.library()
     with tempfile.NamedTemporaryFile() as output:
-        command = [sys.executable, str(Path(__file__).with_name("samplers.py")), sampler, problem, json.dumps(settings), output.name]
+        command = [
+            sys.executable,
+            str(Path(__file__).with_name("samplers.py")),
+            sampler,
+            problem,
+            json.dumps(settings),
+            output.name,
+        ]
         try:
-            subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | ONE_THREAD, cwd=problems.ROOT, timeout=seconds, check=True)
+            subprocess.run(
+                command, stdout=subprocess.DEVNULL, env=os.environ | ONE_THREAD, cwd=problems.ROOT, timeout=seconds, check=True
+            )
             run = json.load(output)
         except subprocess.TimeoutExpired:
             run = None

@@ -82,7 +82,8 @@ func (r *Radial) round(points *linalg.Points, weights []float64) {
 	for i, weight := range weights {
 		floats.Sub(points.Point(z, i), r.Shape.Mean)
 		linalg.MulLower(r.Shape.Whiten, z)
-		row := append(rows.Row(i % block)[:0], z...)
+		row := rows.Row(i % block)[:d]
+		copy(row, z)
 		for j := range z {
 			for k := range j + 1 {
 				row = append(row, z[j]*z[k])

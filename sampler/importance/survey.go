@@ -10,12 +10,11 @@ import (
 )
 
 const (
-	// A trial draws this share from a wider copy of its proposal, which reaches on along
-	// a curved tail. The rounds after it keep a little of that, and of the guard.
-	ridgeShare                      = 0.2
-	trialWideShare, trialGuardShare = 0.4, 0.05
-	wideShare, guardShare           = 0.05, 0.02
-	maxTrials                       = 10
+	// A trial draws much from a wider copy of its proposal, which reaches on along a tail,
+	// and from the ridges and the guard. The rounds after it keep less of each.
+	trialWideShare, trialRidgeShare, trialGuardShare = 0.4, 0.4, 0.05
+	wideShare, ridgeShare, guardShare                = 0.05, 0.2, 0.02
+	maxTrials                                        = 10
 	// A proposal that Stays gets maxPilots trials to show pilotESS, and 2 more for each
 	// dimension. A part of the posterior with a tenth of the mass has then been met.
 	maxPilots, pilotESS = 4, 30
@@ -70,7 +69,7 @@ func (v *Verifier) startTrial() {
 	s, d := v.Survey, len(v.Axes)
 	calls := float64(200+50*d+d*d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(1.4, float64(s.Trials))
 	s.Trials++
-	round := v.open(s.Proposal.blend(s.Ridges, 2*ridgeShare).blend(s.Proposal.widened(d), trialWideShare).blend(s.Guard, trialGuardShare))
+	round := v.open(s.Proposal.blend(s.Ridges, trialRidgeShare).blend(s.Proposal.widened(d), trialWideShare).blend(s.Guard, trialGuardShare))
 	round.Planned = withSiblings(int(calls), int(v.familySize()))
 }
 
@@ -97,6 +96,7 @@ func (v *Verifier) judgeTrial() {
 		guarded := s.guarded(s.Proposal, d)
 		tried, worst = guarded.reach(v.history, known, sliver)
 	}
+	// Some tails are never fitted well, and then more even weights must do.
 	steady := heaviest < 0.015 && worst < 20 || s.Trials >= 3 && heaviest < 0.004 && worst < 150
 	if !steady || tried > 1.2 {
 		// A fit does better on its own points than on new ones, by its parameters over their ESS.

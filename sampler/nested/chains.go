@@ -25,8 +25,6 @@ const (
 const (
 	// walked is the source of a point that a chain asked for.
 	walked = foreign + 1
-	// MaxCoordinates is the size of history, 4 GiB, at which chains stop.
-	MaxCoordinates = 1 << 29
 	// maxStuck is how many chains in a row may end where they began.
 	maxStuck = 1000
 )
@@ -51,7 +49,7 @@ type Chains struct {
 	Cost      float64 // The recent calls for each chain.
 	Stuck     int
 	Legs      []Leg
-	// Outgrowing is set once the run looks sure to reach MaxCoordinates.
+	// Outgrowing is set once the run looks sure to reach sampler.MaxCoordinates.
 	Outgrowing bool
 }
 
@@ -171,7 +169,7 @@ func (e *Explorer) replan() {
 	c.Plans, c.Retired = c.Plans[oldest-c.Retired:], oldest
 	c.Legs = append(c.Legs, Leg{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
 	// Early projections can be several times too high.
-	c.Outgrowing = c.Outgrowing || e.inProcess == nil && e.Progress().CallsLeft > 8*MaxCoordinates/d
+	c.Outgrowing = c.Outgrowing || e.inProcess == nil && e.Progress().CallsLeft > 8*sampler.MaxCoordinates/d
 }
 
 func (e *Explorer) stretch() int { return max(e.Stretch, 1) }
@@ -239,7 +237,7 @@ func (e *Explorer) mergeChain() {
 	c.Under, c.Merged = c.Under[1:], c.Merged+1
 	c.Cost += (float64(chain.Calls) - c.Cost) / 100
 	switch c.Stuck++; {
-	case len(e.history.Points) > MaxCoordinates:
+	case len(e.history.Points) > sampler.MaxCoordinates:
 		e.Shortfall = fmt.Sprintf("exploration was cut short after %d calls, the most that a run in %d dimensions holds in memory, so "+
 			"the evidence may be far too low; lower multinest.live_points, narrow the priors or fix some parameters",
 			e.history.Told(), e.history.Dimensions)

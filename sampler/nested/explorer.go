@@ -282,7 +282,7 @@ func (e *Explorer) Progress() sampler.Progress {
 	}
 	if e.Walked() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
 		progress.Notice = fmt.Sprintf("the run will probably need more than the %d calls that it can hold in memory, and be cut "+
-			"short there; lower multinest.live_points, narrow the priors or fix some parameters", MaxCoordinates/e.history.Dimensions)
+			"short there; lower multinest.live_points, narrow the priors or fix some parameters", sampler.MaxCoordinates/e.history.Dimensions)
 	}
 	return progress
 }

@@ -57,14 +57,17 @@ func (s *Search) Reference() sampler.Estimate {
 // Partition gives a point to the nearest of the Modes, in that mode's own measure,
 // unless a peak that the earlier exploration knew is nearer.
 func (s *Search) Partition() bound.Partition {
-	partition := bound.Partition{Modes: []int{0}, Count: min(1, 1-len(s.Modes))}
+	partition := bound.Partition{Modes: []int{0}, Count: 1}
 	if s.earlier != nil {
 		partition = s.earlier.Partition()
 	}
 	if len(s.Modes) == 0 {
 		return partition
 	}
-	groups, firm := len(partition.Modes), max(partition.Count, 0)
+	groups, firm := len(partition.Modes), partition.Count
+	if s.earlier == nil {
+		firm = 0 // The one group that there is keeps no point.
+	}
 	peaks := append(slices.Clone(s.Modes), slices.DeleteFunc(slices.Clone(s.Peaks), func(p Peak) bool { return !p.Known })...)
 	ellipsoids := s.Ellipsoids(peaks)
 	partition = bound.Partition{Splits: slices.Clone(partition.Splits), Modes: slices.Clone(partition.Modes), Count: firm + len(s.Modes), Loose: len(s.Modes)}

@@ -57,7 +57,7 @@ func (s *Search) Survey() (survey importance.Survey) {
 		return survey
 	}
 	survey = importance.Survey{Proposal: s.ridges(1), Guard: s.halos(s.Modes, s.Bases), Ridges: s.ridges(0.5)}
-	p, logSum := &survey.Proposal, s.logFloor()-logFaint
+	p, logSum := &survey.Proposal, s.logEvidence()
 	for m, top := range s.Modes {
 		share := math.Exp(top.logBulk() - logSum)
 		if slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == m }) {

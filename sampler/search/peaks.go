@@ -22,7 +22,8 @@ const (
 	neighbors = 2
 	// Two places on one ridge differ in height by less than this.
 	sameHeight = 3
-	maxPieces  = 1
+	// With more ends than this on other peaks' ridges, climbing does not tell the shape.
+	maxPieces = 1
 )
 
 // stops are where the way between two maxima is tested.
@@ -82,14 +83,18 @@ func (s *Search) LogLaplace() float64 {
 	return sum
 }
 
-// logFloor is the mass below which a peak is faint.
-func (s *Search) logFloor() float64 {
+// logEvidence is the sum of the peaks' bulks.
+func (s *Search) logEvidence() float64 {
 	sum := logspace.Zero
 	for _, p := range s.Peaks {
 		sum = logspace.Add(sum, p.logBulk())
 	}
-	return sum + logFaint
+	return sum
 }
+
+// logFloor is the mass below which a peak is faint. It goes by Laplace's approximation,
+// since the bulk of a spike may have been stretched over its base.
+func (s *Search) logFloor() float64 { return s.LogLaplace() + logFaint }
 
 // wholes counts the peaks that are not pieces.
 func wholes(peaks []Peak) int {

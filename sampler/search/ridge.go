@@ -133,7 +133,7 @@ func (s *Search) pace(t *trace, first int) bool {
 	}
 	center, inside := s.UnitCube(t.From)
 	logMass := height + gain + axes.logVolume() + float64(d)*LogPeriod
-	if !inside || logMass < s.logFloor() {
+	if !inside || logMass < s.logEvidence()+logFaint {
 		return false
 	}
 	s.Crests, t.Frame, t.Setbacks = append(s.Crests, Crest{center, axes.scaled(1), mode, logMass}), axes, max(t.Setbacks-1, 0)
@@ -150,10 +150,10 @@ func (t *trace) shorten() bool {
 
 // ridges has the Gaussians along the modes' ridges, with shares that go as a power of their masses.
 func (s *Search) ridges(power float64) (p importance.Proposal) {
-	logFloor := s.logFloor()
+	logEvidence := s.logEvidence()
 	for _, crest := range s.Crests {
 		p.Mixtures = append(p.Mixtures, s.gaussians(crest.Center, []Frame{crest.Frame}))
-		p.Shares = append(p.Shares, math.Exp(power*(crest.LogMass-logFloor+logFaint)))
+		p.Shares = append(p.Shares, math.Exp(power*(crest.LogMass-logEvidence)))
 	}
 	return p
 }

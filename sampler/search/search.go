@@ -22,8 +22,10 @@ const (
 	minInformative = 100
 	// With more maxima than these, or more that matter, there are probably others that no climb reached.
 	maxMaxima, maxModes = 12, 8
-	// After an exploration, so many modes that it missed show that it was too coarse.
-	maxMissed, maxWaves = 3, 4
+	// An exploration was too coarse if it missed more than maxMissed modes with majorShare each.
+	maxMissed, majorShare = 3, 0.02
+	// After an exploration there are at most so many waves, and so many of its peaks get rays.
+	maxWaves, maxRayed = 4, 3
 )
 
 type phase int
@@ -125,6 +127,10 @@ func (s *Search) Tell(number int) {
 	owner, first, whole := s.Errands.Tell(number)
 	switch {
 	case !whole || s.Phase == drawing:
+	case len(s.history.Points) > sampler.MaxCoordinates:
+		if len(s.Errands.Open) == 0 {
+			s.giveUp("the climbs took %d calls, the most that a run holds in memory", s.history.Told())
+		}
 	case s.Phase == sifting:
 		s.chooseByDips(first)
 	case s.Phase == merging:
@@ -175,7 +181,7 @@ func (s *Search) endWave() {
 			s.askRays(&fresh[k])
 		}
 	case s.Waves == 0:
-		for k := range min(len(s.Peaks), maxMissed) {
+		for k := range min(len(s.Peaks), maxRayed) {
 			s.askRays(&s.Peaks[k])
 		}
 	default:
@@ -226,7 +232,7 @@ func (s *Search) informative() []int {
 
 func (s *Search) end() {
 	s.Phase, s.Modes = ended, s.weighty()
-	logMajor := s.logFloor() - logFaint + math.Log(0.02)
+	logMajor := s.logEvidence() + math.Log(majorShare)
 	major := wholes(slices.DeleteFunc(slices.Clone(s.Modes), func(p Peak) bool { return p.logBulk() < logMajor }))
 	if count := wholes(s.Modes); s.earlier == nil && count > maxModes || s.earlier != nil && major > maxMissed {
 		s.giveUp("the search found %d modes, so there may be more", count)

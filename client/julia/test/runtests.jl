@@ -52,7 +52,8 @@ end
         @test sum(result.weights .* result.samples[:, 1]) ≈ result.parameters.x.mean
         @test maximum(result.log_likelihoods) ≈ result.summary["max_log_likelihood"]
         @test [mode.probability for mode in result.modes] ≈ [0.75, 0.25] atol = 4 * 0.62 / sqrt(result.ess)
-        @test all(<(0), result.modes[1].samples[:, 1]) && all(>(0), result.modes[2].samples[:, 1])
+        # The border between the modes is not exactly at zero, but no weight lies near it.
+        @test [sum(mode.weights[mode.samples[:, 1].<0]) / sum(mode.weights) for mode in result.modes] ≈ [1, 0] atol = 1e-9
         draws = Nestling.resample(Xoshiro(1), result, 4000)
         @test count(<(0), draws[:, 1]) / 4000 ≈ result.modes[1].probability atol = 4 * 0.43 / sqrt(4000)
         @test occursin("2 modes", repr("text/plain", Nestling.load(result.folder)))

@@ -7,9 +7,7 @@
 package importance
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
@@ -20,8 +18,7 @@ import (
 const Depth = 1 << 16
 
 const (
-	maxRounds   = 4
-	maxSuspects = 4
+	maxRounds = 4
 	// minESS is the least for which the error and the diagnostics mean much.
 	minESS = 200
 	// A round fails if its tail is heavier than maxParetoK while one draw holds
@@ -202,25 +199,6 @@ func (v *Verifier) callsExpected() float64 {
 	return v.callsNeeded(size+(expected-1)*math.Sqrt(size), size)
 }
 
-// Suspects returns the points so far that hold a large part of the evidence
-// alone. Each may lie on a peak that the exploration has not resolved.
-func (v *Verifier) Suspects() []int {
-	known := v.pooled()
-	logLimit := logspace.Sum(known.logWeights) + math.Log(maxShare/2)
-	var heavy []int
-	for i, logWeight := range known.logWeights {
-		if logWeight > logLimit {
-			heavy = append(heavy, i)
-		}
-	}
-	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(known.logWeights[b], known.logWeights[a]) })
-	heavy = heavy[:min(len(heavy), maxSuspects)]
-	for k, i := range heavy {
-		heavy[k] = known.numbers[i]
-	}
-	return heavy
-}
-
 // StartRound plans a pilot block from the proposal that the survey has just kept, or
 // else from one fitted to everything so far. No point may be pending.
 func (v *Verifier) StartRound() {
@@ -268,134 +246,4 @@ func (v *Verifier) planPilot(roughLogEvidence float64) {
 	if math.IsInf(v.Reference.Error, 1) {
 		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}
 	}
-}
-
-// pooled weighs the points of the exploration and of every round together, each
-// by the density of all the draws.
-func (v *Verifier) pooled() weighted {
-	numbers, logWeights := v.exploration.Posterior()
-	if len(v.Rounds) == 0 {
-		return weighted{numbers, logWeights}
-	}
-	numbers = slices.Clone(numbers)
-	for r := range v.Rounds {
-		numbers = append(numbers, v.Rounds[r].Allowed(v.history)...)
-	}
-	logWeights = v.logDensity(numbers)
-	for i, number := range numbers {
-		logWeights[i] = v.history.LogLikes[number] - logWeights[i]
-	}
-	return weighted{numbers, logWeights}
-}
-
-// logDensity is the draws of all stages per unit volume at some points.
-func (v *Verifier) logDensity(numbers []int) []float64 {
-	logDensities := slices.Repeat([]float64{logspace.Zero}, len(numbers))
-	if v.exploration != nil {
-		logDensities = v.exploration.LogDensity(numbers)
-	}
-	return v.withRounds(logDensities, numbers)
-}
-
-// withRounds adds the density of the rounds' draws to that of the exploration's.
-func (v *Verifier) withRounds(logDensities []float64, numbers []int) []float64 {
-	for r := range v.Rounds {
-		v.Rounds[r].AddDensity(logDensities, v.history, numbers)
-	}
-	return logDensities
-}
-
-// weights are those of the last round's told draws, and their number, counting
-// the draws that left the cube.
-func (v *Verifier) weights() (w weighted, draws float64) {
-	round := v.round()
-	told := v.history.Told() - round.First
-	var fresh []int
-	for number := round.First + len(v.logProposals); number < v.history.Told(); number++ {
-		fresh = append(fresh, number)
-	}
-	v.logProposals = append(v.logProposals, round.Proposal.LogDensity(v.history, fresh)...)
-
-	draws = float64(round.Tries) * float64(told) / float64(max(round.Calls, 1))
-	logDraws := math.Log(draws)
-	w = weighted{make([]int, 0, told), make([]float64, 0, told)}
-	for i, logProposal := range v.logProposals {
-		if number := round.First + i; v.history.Allowed(number) {
-			w.numbers = append(w.numbers, number)
-			w.logWeights = append(w.logWeights, v.history.LogLikes[number]-logProposal-logDraws)
-		}
-	}
-	return w, draws
-}
-
-// Result is the verified result, or nil while the draws are too few or are not
-// to be trusted.
-func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
-	if v.Surveying() {
-		return nil
-	}
-	w, draws := v.weights()
-	evidence, ess := v.estimate(w, draws)
-	if ess < minESS/2 || v.doubt(w, evidence) != "" {
-		return nil
-	}
-	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
-	if v.round().Families != nil {
-		v.widenErrors(result, draws)
-	}
-	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
-	result.Verification = &sampler.Verification{
-		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
-	}
-	for _, round := range v.Rounds {
-		result.Verification.Calls += round.Calls
-	}
-	return result
-}
-
-// Pooled is the unverified result of all the draws so far, or nil if none is allowed.
-func (v *Verifier) Pooled(peaks []int) *sampler.Result {
-	known := v.pooled()
-	if len(known.numbers) == 0 {
-		return nil
-	}
-	modes := v.modes(known)
-	return Summarize(v.history, known.numbers, known.logWeights, math.Inf(1), &modes, peaks, nil)
-}
-
-// Fault says why a finished verification calls for a more thorough exploration, if it does.
-func (v *Verifier) Fault() string {
-	switch {
-	case !v.Finished:
-	case v.Surveying():
-		return v.Doubt
-	case v.Doubt != "" || v.Latest.ESS < v.Goal.ESS || v.Latest.Evidence.Error > v.Goal.LogEvidenceError:
-		return "verification failed with the proposal that it gave"
-	case !v.Covers([]int{v.history.Best(v.First)}):
-		return "the likelihood has a peak that its proposal does not reach"
-	}
-	return ""
-}
-
-// Warnings say why a finished verification has not converged.
-func (v *Verifier) Warnings() []string {
-	if !v.Finished {
-		return nil
-	}
-	return slices.DeleteFunc([]string{v.Doubt, v.Shortfall}, func(warning string) bool { return warning == "" })
-}
-
-// Covers reports whether the last round's draws would reach the given points
-// often enough for the mass around them to be counted.
-func (v *Verifier) Covers(numbers []int) bool {
-	return !v.Surveying() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
-}
-
-// logRatios is L/q at some points, for the last round's proposal.
-func (v *Verifier) logRatios(numbers []int) []float64 {
-	logRatios := v.round().Proposal.LogDensity(v.history, numbers)
-	for i, number := range numbers {
-		logRatios[i] = v.history.LogLikes[number] - logRatios[i]
-	}
-	return logRatios
 }

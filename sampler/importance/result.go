@@ -1,0 +1,93 @@
+package importance
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+// weights are those of the last round's told draws, and their number, counting
+// the draws that left the cube.
+func (v *Verifier) weights() (w weighted, draws float64) {
+	round := v.round()
+	told := v.history.Told() - round.First
+	var fresh []int
+	for number := round.First + len(v.logProposals); number < v.history.Told(); number++ {
+		fresh = append(fresh, number)
+	}
+	v.logProposals = append(v.logProposals, round.Proposal.LogDensity(v.history, fresh)...)
+
+	draws = float64(round.Tries) * float64(told) / float64(max(round.Calls, 1))
+	logDraws := math.Log(draws)
+	w = weighted{make([]int, 0, told), make([]float64, 0, told)}
+	for i, logProposal := range v.logProposals {
+		if number := round.First + i; v.history.Allowed(number) {
+			w.numbers = append(w.numbers, number)
+			w.logWeights = append(w.logWeights, v.history.LogLikes[number]-logProposal-logDraws)
+		}
+	}
+	return w, draws
+}
+
+// Result is the verified result, or nil while the draws are too few or are not
+// to be trusted.
+func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
+	if v.Surveying() {
+		return nil
+	}
+	w, draws := v.weights()
+	evidence, ess := v.estimate(w, draws)
+	if ess < minESS/2 || v.doubt(w, evidence) != "" {
+		return nil
+	}
+	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
+	if v.round().Families != nil {
+		v.widenErrors(result, draws)
+	}
+	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
+	result.Verification = &sampler.Verification{
+		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
+	}
+	for _, round := range v.Rounds {
+		result.Verification.Calls += round.Calls
+	}
+	return result
+}
+
+// Fault says why a finished verification calls for a more thorough exploration, if it does.
+func (v *Verifier) Fault() string {
+	switch {
+	case !v.Finished:
+	case v.Surveying():
+		return v.Doubt
+	case v.Doubt != "" || v.Latest.ESS < v.Goal.ESS || v.Latest.Evidence.Error > v.Goal.LogEvidenceError:
+		return "verification failed with the proposal that it gave"
+	case !v.Covers([]int{v.history.Best(v.First)}):
+		return "the likelihood has a peak that its proposal does not reach"
+	}
+	return ""
+}
+
+// Warnings say why a finished verification has not converged.
+func (v *Verifier) Warnings() []string {
+	if !v.Finished {
+		return nil
+	}
+	return slices.DeleteFunc([]string{v.Doubt, v.Shortfall}, func(warning string) bool { return warning == "" })
+}
+
+// Covers reports whether the last round's draws would reach the given points
+// often enough for the mass around them to be counted.
+func (v *Verifier) Covers(numbers []int) bool {
+	return !v.Surveying() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
+}
+
+// logRatios is L/q at some points, for the last round's proposal.
+func (v *Verifier) logRatios(numbers []int) []float64 {
+	logRatios := v.round().Proposal.LogDensity(v.history, numbers)
+	for i, number := range numbers {
+		logRatios[i] = v.history.LogLikes[number] - logRatios[i]
+	}
+	return logRatios
+}

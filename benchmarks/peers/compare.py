@@ -2,6 +2,7 @@
 
     python benchmarks/peers/compare.py [--samplers NAME,...] [--plot FILE] [--gpry PYTHON] [PROBLEM...]
 
+nestling-strict has the target that nautilus aims for, and nautilus-lowered as few live points as stay right.
 It needs tools/setup, and benchmarks/peers/requirements.txt. CPU time leaves out the likelihood.
 """
 
@@ -92,12 +93,12 @@ def plot(results: dict[str, list[Any]], path: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", nargs="*", default=PROBLEMS)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("problems", nargs="*", default=PROBLEMS, help="by default %(default)s")
     parser.add_argument("--samplers", default=",".join(SAMPLERS), help="of %(default)s")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=1, help="of every sampler")
     parser.add_argument("--seconds", type=float, default=900, help="after which a peer's run is stopped")
-    parser.add_argument("--plot", default=str(runs.KEPT.with_name("calls.png")))
+    parser.add_argument("--plot", default=str(runs.KEPT.with_name("calls.png")), help="by default %(default)s")
     parser.add_argument("--gpry", metavar="PYTHON", help="one that has GPry, to run emulators.py as well")
     options = parser.parse_args()
     results: dict[str, list[Any]] = {sampler: [] for sampler in options.samplers.split(",")}

@@ -34,7 +34,7 @@ def main() -> None:
     row("nestling", [runs.nestling(name, parallel=runs.PARALLEL) for name in names])
     row("MultiNest, 400 live points", [runs.peer("multinest", name, 20, seed=1, importance=False) for name in names])
     row("nestling, stricter target", [runs.nestling(name, parallel=runs.PARALLEL, **runs.STRICT) for name in small])
-    row("nautilus", [runs.peer("nautilus", name, 600, seed=1) for name in small])
+    row("nautilus", [runs.peer("nautilus", name, 300, seed=1) for name in small])
 
 
 if __name__ == "__main__":

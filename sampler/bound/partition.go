@@ -12,7 +12,8 @@ type Partition struct {
 	// Modes maps groups to modes, which are numbered from zero up to Count.
 	Modes []int
 	Count int
-	// Loose counts the last modes, which may turn out to be parts of others.
+	// Loose counts the last modes, which may turn out to be parts of others. They
+	// come first among the owners of the splits that lead to them.
 	Loose int
 }
 

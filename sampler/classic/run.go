@@ -136,7 +136,9 @@ func (r *Run) Tell(number int) {
 	case searching:
 		r.Search.Tell(number)
 	case verifying:
-		r.Verifier.Tell()
+		if r.Search.Watch(number); r.Verifier.Tell() && r.Search.Resume() {
+			r.Phase, r.Verifier, r.Groups, r.Steps, r.Own = searching, nil, nil, 0, nil
+		}
 	default:
 		owner, _, _ := r.Errands.Tell(number)
 		r.tellWalker(owner, number)

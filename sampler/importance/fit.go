@@ -89,11 +89,7 @@ func fitMixture(history *sampler.History, mode weighted, scaled bool, settings S
 // which finds a narrow core within a broad one.
 func (f *fitting) grow(view []float64, enough float64) []cluster {
 	d := f.points.Dimensions
-	identity := make([]float64, d*d)
-	for j := range d {
-		identity[j*d+j] = 1
-	}
-	unit := newComponent(1, make([]float64, d), identity)
+	unit := newComponent(1, make([]float64, d), identity(d))
 	best := []cluster{{unit, unit}}
 	training := f.subset(func(i int) bool { return i%4 != 0 })
 	heldOut := f.subset(func(i int) bool { return i%4 == 0 })

@@ -28,44 +28,46 @@ func (v *Verifier) modes(known weighted) bound.Partition {
 	}
 	numbers, weights := known.clipped(4 * (len(v.Axes) + 2)).thinned(5000)
 	all := v.history.Gather(numbers)
-	owners := partition.Classify(v.history, numbers)
-	redrawn := redraw(partition, all, weights, owners, sampler.PeriodicAxes(v.Axes))
-	if redrawn.Count < partition.Count {
-		// A peak against a wall has no true shape, so plain distances may part the points better.
-		if other := redraw(partition, all, weights, v.byDistance(numbers, owners), sampler.PeriodicAxes(v.Axes)); other.Count > redrawn.Count {
-			return other
-		}
+	redrawn := v.redraw(partition, all, weights, partition.Classify(v.history, numbers))
+	if redrawn.Count == partition.Count {
+		return redrawn
+	}
+	// A peak against a wall has no true shape, so plain distances may part the points better.
+	round := reshaped(partition, func(_ int, e *bound.Ellipsoid) {
+		*e = bound.NewEllipsoid(e.Center, identity(len(e.Center)), e.Periodic)
+	})
+	if other := v.redraw(partition, all, weights, round.Classify(v.history, numbers)); other.Count > redrawn.Count {
+		return other
 	}
 	return redrawn
 }
 
-// byDistance gives each point to the mode whose best point is nearest.
-func (v *Verifier) byDistance(numbers, owners []int) []int {
-	tops := slices.Repeat([]int{-1}, slices.Max(owners)+1)
-	for i, m := range owners {
-		if tops[m] < 0 || v.history.Compare(numbers[i], tops[m]) > 0 {
-			tops[m] = numbers[i]
-		}
+func identity(d int) []float64 {
+	matrix := make([]float64, d*d)
+	for j := range d {
+		matrix[j*d+j] = 1
 	}
-	points := v.history.Gather(numbers)
-	nearest, distances, least := make([]int, len(numbers)), points.Vector(nil), slices.Repeat([]float64{math.Inf(1)}, len(numbers))
-	for m, top := range tops {
-		if top < 0 {
+	return matrix
+}
+
+// reshaped changes copies of the ellipsoids in the splits that lead to loose modes.
+func reshaped(partition bound.Partition, change func(mode int, e *bound.Ellipsoid)) bound.Partition {
+	partition.Splits = slices.Clone(partition.Splits)
+	for k := range partition.Splits {
+		split := &partition.Splits[k]
+		if partition.Modes[split.Owners[0]] < partition.Count-partition.Loose {
 			continue
 		}
-		bound.Unwrap(points, sampler.PeriodicAxes(v.Axes), v.history.Point(top))
-		points.SquaredDistances(distances, v.history.Point(top))
-		for i, distance := range distances {
-			if distance < least[i] {
-				nearest[i], least[i] = m, distance
-			}
+		split.Ellipsoids = slices.Clone(split.Ellipsoids)
+		for i, owner := range split.Owners {
+			change(partition.Modes[owner], &split.Ellipsoids[i])
 		}
 	}
-	return nearest
+	return partition
 }
 
 // redraw runs EM from the points' first owners.
-func redraw(partition bound.Partition, all *linalg.Points, weights []float64, owners, periodic []int) bound.Partition {
+func (v *Verifier) redraw(partition bound.Partition, all *linalg.Points, weights []float64, owners []int) bound.Partition {
 	shares, shapes := make([][]float64, partition.Count), make([]*bound.Ellipsoid, partition.Count)
 	for m := range shares {
 		shares[m] = all.Vector(nil)
@@ -74,19 +76,13 @@ func redraw(partition bound.Partition, all *linalg.Points, weights []float64, ow
 		shares[owner][i] = 1
 	}
 	for range redrawings {
-		reshare(shares, shapes, all, weights, periodic)
+		reshare(shares, shapes, all, weights, sampler.PeriodicAxes(v.Axes))
 	}
-	partition.Splits = slices.Clone(partition.Splits)
-	for k := range partition.Splits {
-		split := &partition.Splits[k]
-		split.Ellipsoids = slices.Clone(split.Ellipsoids)
-		for i, owner := range split.Owners {
-			if m := partition.Modes[owner]; m >= partition.Count-partition.Loose && shapes[m] != nil {
-				split.Ellipsoids[i] = *shapes[m]
-			}
+	return join(reshaped(partition, func(m int, e *bound.Ellipsoid) {
+		if m >= partition.Count-partition.Loose && shapes[m] != nil {
+			*e = *shapes[m]
 		}
-	}
-	return join(partition, shares, weights)
+	}), shares, weights)
 }
 
 // reshare is a step of EM, with a Gaussian for each mode that has enough points for one.

@@ -141,15 +141,17 @@ func (v *Verifier) Ask() bool {
 	return true
 }
 
-// Tell takes note that a value has entered the history.
-func (v *Verifier) Tell() {
+// Tell takes note that a value has entered the history, and reports whether that ended a block.
+func (v *Verifier) Tell() bool {
 	switch round := v.round(); {
 	case v.history.Told() < round.First+round.Planned:
+		return false
 	case v.Surveying():
 		v.judgeTrial()
 	default:
 		v.decide()
 	}
+	return true
 }
 
 // Reconsider takes a new goal, or new values for failed calls.

@@ -91,6 +91,12 @@ func record(history *sampler.History, logLike float64) int {
 func (r *run) Tell(logLike float64) {
 	number := record(r.history, logLike)
 	switch {
+	case r.verifying() && r.Search != nil:
+		if r.Search.Watch(number); r.Verifier.Tell() && r.Search.Resume() {
+			r.Verifier = nil
+		} else if r.Verifier.Fault() != "" {
+			r.exploreInFull()
+		}
 	case r.verifying():
 		r.Verifier.Tell()
 		r.exploreAgainIfNeeded()

@@ -91,3 +91,23 @@ func TestFunnelsAndShellsAreVerifiedCheaply(t *testing.T) {
 		})
 	}
 }
+
+// Only about one posterior draw in 10,000 lands on the spike, so the search's own do not.
+func TestASpikeThatVerificationLandsOnIsClimbed(t *testing.T) {
+	t.Parallel()
+	const d = 6
+	r := start(t, problems.Problem{
+		Min: make([]float64, d), Max: slices.Repeat([]float64{1}, d), LogEvidence: math.Ln2,
+		LogLike: func(theta []float64) float64 {
+			slab, spike := 0.0, 0.0
+			for _, x := range theta {
+				slab, spike = slab+problems.LogNormal(x, 0.5, 0.075), spike+problems.LogNormal(x, 0.55, 0.0075)
+			}
+			return logspace.Add(slab, spike)
+		},
+	}, func(c *method.Config) { c.Goal.ESS = 150_000 })
+	result := r.finish(t)
+	if r.checkConverged(t, result); r.history.Told() > 400_000 {
+		t.Errorf("it took %d calls", r.history.Told())
+	}
+}

@@ -65,6 +65,12 @@ func (s *Search) Survey() (survey importance.Survey) {
 		}
 		p.Mixtures, p.Shares = append(p.Mixtures, s.gaussians(s.history.Point(top.At), []Frame{top.Bulk})), append(p.Shares, max(share, 0.015))
 	}
+	for _, base := range s.Peaks {
+		if base.Outdone && base.LogMass > s.logFloor() {
+			p.Mixtures = append(p.Mixtures, s.gaussians(s.history.Point(base.At), []Frame{base.Bulk}))
+			p.Shares = append(p.Shares, math.Exp(base.logBulk()-logSum))
+		}
+	}
 	for _, shares := range [][]float64{p.Shares, survey.Guard.Shares, survey.Ridges.Shares} {
 		floats.Scale(1/floats.Sum(shares), shares)
 	}

@@ -234,5 +234,5 @@ func (s *Search) compare(p *Peak) {
 	level := slices.ContainsFunc(s.Peaks, func(top Peak) bool { return top.Wave == 0 && math.Abs(s.LogLike(top.At)-s.LogLike(p.At)) < sameHeight })
 	_, logWeights := s.earlier.Posterior()
 	p.Sampled = logWeight < p.logBulk()-math.Log(knownDraws) || level && logWeight < logspace.Sum(logWeights)-math.Log(knownDraws*knownDraws)
-	p.Known = p.Wave == 0 || p.Sampled && level
+	p.Known = p.Wave == 0 || p.Sampled && p.Piece
 }

@@ -69,6 +69,9 @@ type Search struct {
 	Modes  []Peak
 	Traces []trace
 	Crests []Crest
+	// Higher has the highest of the later draws that outdo every peak, if any does.
+	Higher  []int
+	Resumes int
 	// Unsuited says why the search was given up, if it was.
 	Unsuited string
 
@@ -199,7 +202,7 @@ func (s *Search) startWave() {
 	switch {
 	case s.earlier == nil && s.Waves == 0 && len(numbers) < minInformative:
 		s.giveUp("the likelihood is excluded or flat at all but %d of %d draws from the prior", len(numbers), s.Draws)
-	case len(numbers) == 0 || s.earlier != nil && s.Waves == maxWaves:
+	case len(numbers) == 0 || s.earlier != nil && s.Waves >= maxWaves:
 		s.end()
 	default:
 		s.sift(numbers)

@@ -21,7 +21,9 @@ STRICT, PARALLEL = {"ess": 10_000, "error": 0.01}, 16
 def nestling(problem: str, **flags: object) -> Any:
     """Takes the flags of benchmarks/single."""
     options = [f"-{name.replace('_', '-')}={value}" for name, value in flags.items()]
-    return json.loads(subprocess.check_output([problems.build("./benchmarks/single"), *options, problem], cwd=problems.ROOT))
+    # A shell forks it, since a child of this process would inherit its peak memory.
+    command = ["sh", "-c", '"$@"; exit', "sh", problems.build("./benchmarks/single"), *options, problem]
+    return json.loads(subprocess.check_output(command, cwd=problems.ROOT))
 
 
 def peer(sampler: str, problem: str, seconds: float | None = None, **settings: object) -> Any:

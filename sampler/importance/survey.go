@@ -108,7 +108,9 @@ func (v *Verifier) judgeTrial() {
 			// Doubling the ESS would halve that loss.
 			steady = steady && -math.Expm1(-optimism/2)*v.callsNeeded(1, 1) < 1.7*ess
 		} else {
-			steady = tried < 5 && (steady || heaviest < 0.01 && worst < 150)
+			// No fit does better, so the proposal stays if a round from it would not cost too much.
+			affordable := tried < 5 || v.callsNeeded(tried, 1) < float64(v.history.Told()-v.First)/2
+			steady = affordable && (steady || heaviest < 0.01 && worst < 30*max(tried, 5))
 		}
 	}
 	switch {

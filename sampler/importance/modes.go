@@ -133,7 +133,17 @@ func join(partition bound.Partition, shares [][]float64, weights []float64) boun
 		}
 	}
 	left := slices.Compact(slices.Sorted(slices.Values(leaders)))
-	joined := bound.Partition{Splits: partition.Splits, Count: len(left)}
+	joined := bound.Partition{Count: len(left)}
+	for _, split := range partition.Splits {
+		// A part of a firm mode gives its points back, since it may have taken some of another's too.
+		split.Owners = slices.Clone(split.Owners)
+		for i, owner := range split.Owners {
+			if m := partition.Modes[owner]; m >= firm && leaders[m] < firm {
+				split.Owners[i] = split.From
+			}
+		}
+		joined.Splits = append(joined.Splits, split)
+	}
 	for _, m := range partition.Modes {
 		joined.Modes = append(joined.Modes, slices.Index(left, leaders[m]))
 	}

@@ -1,6 +1,7 @@
 package method
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -23,6 +24,9 @@ func (r *run) Result() *sampler.Result {
 	}
 	record, draws := explorer.Record(), float64(explorer.Calls())
 	plain := sampler.MethodEstimate{Name: "nested", Estimate: explorer.Estimate(), Caveat: explorer.Caveat()}
+	if r.Search != nil && len(r.Search.Modes) > 0 {
+		plain.Caveat = cmp.Or(plain.Caveat, "it may lack peaks that later climbs found")
+	}
 	logEvidence, ess := logspace.SumAndESS(survey.LogWeights)
 	ins := sampler.MethodEstimate{
 		Name: "ins", Estimate: sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(max(1/ess-1/draws, 0))},

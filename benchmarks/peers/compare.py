@@ -31,7 +31,7 @@ PROBLEMS = [
     "desi-union3-w0wa",
 ]
 # nautilus has 2,000 by default.
-FEWER_LIVE_POINTS = [500, 250, 125]
+FEWER_LIVE_POINTS = [250, 125]
 
 
 def is_right(run: Any) -> bool:

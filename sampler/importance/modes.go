@@ -120,8 +120,8 @@ func join(partition bound.Partition, shares [][]float64, weights []float64) boun
 		leaders[m] = m
 	}
 	for a := range leaders {
+		own := floats.MulTo(make([]float64, len(weights)), shares[a], weights)
 		for b := range leaders {
-			own := floats.MulTo(make([]float64, len(weights)), shares[a], weights)
 			// A leader is firm if any of its modes is, and two such are never joined.
 			low, high := min(leaders[a], leaders[b]), max(leaders[a], leaders[b])
 			touches := high >= firm && floats.Dot(own, shares[b]) > touching*floats.Sum(own)

@@ -59,12 +59,8 @@ func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, 
 // FitChains is FitWeighted for a history of Markov-chain samples. They need only
 // follow the posterior within each mode.
 func FitChains(history *sampler.History, partition *bound.Partition, ladder [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
-	var all weighted
-	for number := range history.Told() {
-		if history.Allowed(number) {
-			all.numbers, all.logWeights = append(all.numbers, number), append(all.logWeights, 0)
-		}
-	}
+	numbers := history.AllowedAmong(0, history.Told())
+	all := weighted{numbers, make([]float64, len(numbers))}
 	return fitProposal(history, all.byMode(history, partition), valuesAlone, ladder, settings, ess)
 }
 

@@ -91,15 +91,15 @@ func record(history *sampler.History, logLike float64) int {
 func (r *run) Tell(logLike float64) {
 	number := record(r.history, logLike)
 	switch {
-	case r.verifying() && r.Search != nil:
-		if r.Search.Watch(number); r.Verifier.Tell() && r.Search.Resume() {
-			r.Verifier = nil
-		} else if r.Verifier.Fault() != "" {
-			r.exploreInFull()
-		}
 	case r.verifying():
-		r.Verifier.Tell()
-		r.exploreAgainIfNeeded()
+		if r.Search != nil {
+			r.Search.Watch(number)
+		}
+		if blockEnded := r.Verifier.Tell(); blockEnded && r.Search != nil && r.Search.Resume() {
+			r.Verifier = nil
+		} else {
+			r.exploreAgainIfNeeded()
+		}
 	case number >= r.Explorer.First:
 		if math.IsNaN(r.history.LogLikes[number]) {
 			r.Failed = append(r.Failed, number)

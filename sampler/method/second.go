@@ -23,8 +23,8 @@ func (r *run) unverifiable() bool {
 	return e.Walked() && e.Shortfall == "" && r.verifying() && r.Verifier.Finished && r.Verifier.Result(nil, nil) == nil
 }
 
-// exploreAgainIfNeeded starts the only check that is left when verification fails:
-// a second run, with chains twice as long.
+// exploreAgainIfNeeded answers a failed verification. After few live points the run starts again
+// with them all. After chains, the only check left is a second run with chains twice as long.
 func (r *run) exploreAgainIfNeeded() {
 	if r.Search != nil && r.Verifier.Fault() != "" {
 		r.exploreInFull()

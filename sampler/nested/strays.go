@@ -35,11 +35,7 @@ func (e *Explorer) findStrayPeaks() {
 	if e.Walked() {
 		numbers = e.fairPoints() // The steps of one chain huddle together, as on a peak.
 	} else {
-		for number := e.First; number < e.history.Told(); number++ {
-			if e.history.Allowed(number) {
-				numbers = append(numbers, number)
-			}
-		}
+		numbers = e.history.AllowedAmong(e.First, e.history.Told())
 	}
 	var strays []stray
 	// Modes part from each other early, so the first blocks are searched most.

@@ -3,7 +3,6 @@ package nested
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 	"gonum.org/v1/gonum/stat/samplemv"
@@ -41,14 +40,8 @@ func (e *Explorer) thin(modes int) {
 func (e *Explorer) bumps() (count int) {
 	numbers := e.history.AllowedAmong(e.First, e.First+bumpDraws)
 	e.sortBestFirst(numbers)
-	points := e.history.Gather(numbers)
-	distances := points.Vector(nil)
-	for i := 1; i < len(numbers); i++ {
-		bound.Unwrap(points, sampler.PeriodicAxes(e.Axes), e.history.Point(numbers[i]))
-		points.SquaredDistances(distances, e.history.Point(numbers[i]))
-		nearestBetter := floats.Min(distances[:i])
-		if floats.Count(func(distance float64) bool { return distance < nearestBetter }, distances[i:]) > bound.MinPoints(e.history.Dimensions) &&
-			e.history.Compare(numbers[i], numbers[i-1]) < 0 {
+	for i, nearer := range bound.Isolation(e.history, numbers, sampler.PeriodicAxes(e.Axes)) {
+		if i > 0 && nearer > bound.MinPoints(e.history.Dimensions) && e.history.Compare(numbers[i], numbers[i-1]) < 0 {
 			count++
 		}
 	}

@@ -24,8 +24,9 @@ func (s *Search) nearestPeak(number int) *Peak {
 
 func (s *Search) wayToPeak(number int) (positions [][]float64) {
 	from := s.Position(number)
+	way := s.Offset(from, s.Position(s.nearestPeak(number).At))
 	for _, check := range checks {
-		positions = append(positions, Moved(from, check, s.Offset(from, s.Position(s.nearestPeak(number).At))))
+		positions = append(positions, Moved(from, check, way))
 	}
 	return positions
 }

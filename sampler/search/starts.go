@@ -90,17 +90,9 @@ func (s *Search) chooseByDips(first int) {
 func (s *Search) byIsolation(numbers []int) []int {
 	numbers = append(s.Tops(), numbers[:min(len(numbers), isolatedAmong)]...)
 	slices.SortStableFunc(numbers, func(a, b int) int { return s.history.Compare(b, a) })
-	points, isolation := s.history.Gather(numbers), map[int]int{numbers[0]: len(numbers)}
-	distances := points.Vector(nil)
-	for i := 1; i < len(numbers); i++ {
-		bound.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(numbers[i]))
-		points.SquaredDistances(distances, s.history.Point(numbers[i]))
-		nearestBetter := floats.Min(distances[:i])
-		for _, distance := range distances[i:] {
-			if distance < nearestBetter {
-				isolation[numbers[i]]++
-			}
-		}
+	isolation := map[int]int{}
+	for i, nearer := range bound.Isolation(s.history, numbers, sampler.PeriodicAxes(s.Axes)) {
+		isolation[numbers[i]] += nearer
 	}
 	numbers = slices.DeleteFunc(numbers, func(number int) bool { return slices.Contains(s.Tops(), number) })
 	slices.SortStableFunc(numbers, func(a, b int) int { return isolation[b] - isolation[a] })

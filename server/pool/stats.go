@@ -12,7 +12,7 @@ type Stats struct {
 	Workers, Slots int
 	// Portion is how many of the slots the session can expect beside the others.
 	Portion int
-	// BusySlots are in a call for this session.
+	// BusySlots are in a call for the Session.
 	BusySlots int
 	// BusyTime and SlotTime are BusySlots and Slots summed over the session's
 	// time, so their ratio is how busy the workers have been.
@@ -22,7 +22,7 @@ type Stats struct {
 	BatchSize int
 	// Queued and InFlight count the unanswered points.
 	Queued, InFlight int
-	// RepeatedCalls counts this session's retries, copies and probes.
+	// RepeatedCalls counts the Session's retries, copies and probes.
 	RepeatedCalls int
 	// SlowCalls counts the points whose slow values differed from those that the same
 	// worker had just before. It is 0 without Run.Slow.

@@ -1,4 +1,4 @@
-# A host lends this session's function to the binary. For each slot the binary starts
+# A host lends the user's Julia function to the binary. For each slot the binary starts
 # "nestling relay", which joins its pipes to a socket here, in a folder that only this
 # user can enter. So nothing that the function prints can reach the channel.
 

@@ -23,6 +23,29 @@ type course struct {
 	cuts     cuts
 }
 
+// CheckSettings reports whether a sampler can be made from the file's settings.
+func CheckSettings(file *runfile.File) error {
+	_, err := newCourse(file, nil, nil)
+	return err
+}
+
+func newCourse(file *runfile.File, known *sampler.History, origin *Origin) (*course, error) {
+	shape := shapeOf(file)
+	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
+	config := file.MethodConfig()
+	if config.GP.Known = known; origin != nil {
+		config.Start = &origin.Start
+	}
+	if err := addGuide(&config, file); err != nil {
+		return nil, refusal{err}
+	}
+	s, err := method.New(config, history)
+	if err != nil {
+		return nil, refusal{err}
+	}
+	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: file.Allows(), history: history}}, nil
+}
+
 func restore(run *store.Run, file *runfile.File) (*course, error) {
 	run.History.Derived, run.History.DerivedCount = run.Derived, run.Shape.Derived
 	s, err := method.Restore(run.Snapshot.State, run.History)

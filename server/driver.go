@@ -21,8 +21,6 @@ import (
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/version"
-	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -189,10 +187,6 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	}
 	if d.stored != nil {
 		l.tally = d.stored.Tally
-	} else if d.legacy == nil {
-		if err := l.create(nil); err != nil {
-			return report.Run{}, err
-		}
 	}
 	d.gauge.start(l.tally, d.manifest.Allowed)
 	var err error
@@ -235,27 +229,4 @@ func (d *Driver) amend(change func(*manifest)) ([]byte, error) {
 	defer d.mu.Unlock()
 	change(&d.manifest)
 	return json.Marshal(d.manifest)
-}
-
-// CheckSettings reports whether a sampler can be made from the file's settings.
-func CheckSettings(file *runfile.File) error {
-	_, err := newCourse(file, nil, nil)
-	return err
-}
-
-func newCourse(file *runfile.File, known *sampler.History, origin *Origin) (*course, error) {
-	shape := shapeOf(file)
-	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
-	config := file.MethodConfig()
-	if config.GP.Known = known; origin != nil {
-		config.Start = &origin.Start
-	}
-	if err := addGuide(&config, file); err != nil {
-		return nil, refusal{err}
-	}
-	s, err := method.New(config, history)
-	if err != nil {
-		return nil, refusal{err}
-	}
-	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: file.Allows(), history: history}}, nil
 }

@@ -66,6 +66,8 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 		if err := l.inherit(ctx); err != nil {
 			return report.Run{}, err
 		}
+	} else if err := l.create(nil); err != nil {
+		return report.Run{}, err
 	}
 	l.savedAt, l.savedStep = time.Now(), l.steps()
 	if err := l.sample(ctx); err != nil {

@@ -112,7 +112,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 				s.answers.Gradients[len(s.answers.Gradients)-1] = gradient
 			}
 		case logLike <= excludedBelow:
-			s.answer(e, math.Inf(-1), nil)
+			s.exclude(e, logLike)
 		case messages[i] != "":
 			s.failCall(e, messages[i])
 		default:
@@ -129,10 +129,25 @@ func (s *Session) answer(e *entry, logLike float64, derived []float64) {
 	for range s.run.Derived - len(derived) {
 		s.answers.Derived = append(s.answers.Derived, math.NaN())
 	}
+	if len(s.answers.Penalties) > 0 {
+		s.answers.Penalties = append(s.answers.Penalties, 0)
+	}
 	if s.run.Gradients {
 		s.answers.Gradients = append(s.answers.Gradients, nil)
 	}
 	s.queue.finish(e)
+}
+
+// exclude keeps a finite value as a penalty, whose slope may lead to allowed points.
+func (s *Session) exclude(e *entry, logLike float64) {
+	s.answer(e, math.Inf(-1), nil)
+	if math.IsInf(logLike, -1) {
+		return
+	}
+	if len(s.answers.Penalties) == 0 {
+		s.answers.Penalties = make([]float64, len(s.answers.LogLikes))
+	}
+	s.answers.Penalties[len(s.answers.Penalties)-1] = logLike
 }
 
 func (s *Session) failCall(e *entry, message string) {

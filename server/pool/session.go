@@ -60,6 +60,9 @@ type Answers struct {
 	Numbers []uint64
 	// LogLikes is -Inf for an excluded point and NaN for a failed call.
 	LogLikes []float64
+	// Penalties is empty, or has a value for each answer: the worker's own ln L where
+	// that was finite but low enough to exclude the point, and 0 elsewhere.
+	Penalties []float64
 	// Derived holds Run.Derived values for each answer; NaN where there are none.
 	Derived []float64
 	// Gradients, if the run asked, has one by Run.Inputs, or nil, for each answer.

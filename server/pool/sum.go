@@ -34,6 +34,7 @@ type Term struct {
 // Value is a term's answer at one point.
 type Value struct {
 	LogLike float64
+	Penalty float64 // As in Answers.
 	Derived []float64
 	Failure string
 }
@@ -108,6 +109,9 @@ func (t *summand) collect(notice func(string)) error {
 			delete(t.waiting, number)
 			if p.LogLike, p.Derived = batch.LogLikes[i], batch.Derived[i*t.Run.Derived:][:t.Run.Derived]; math.IsNaN(p.LogLike) {
 				p.Failure, batch.Failures = t.label()+batch.Failures[0].Message, batch.Failures[1:]
+			}
+			if len(batch.Penalties) > 0 {
+				p.Penalty = batch.Penalties[i]
 			}
 			close(p.done)
 		}
@@ -211,7 +215,7 @@ func (a *adder) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 	}
 	response := &pb.EvaluateResponse{LogLikes: make([]float64, count), Derived: make([]float64, count*width)}
 	for i := range count {
-		derived, failure, excluded := response.Derived[i*width:][:width], "", false
+		derived, failure, penalty := response.Derived[i*width:][:width], "", 0.0
 		for k, t := range a.terms {
 			p := promises[k][i]
 			select {
@@ -222,7 +226,10 @@ func (a *adder) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 			if last[k] = p; p.Failure != "" {
 				last[k] = nil // A retry has to be a real one.
 			}
-			failure, excluded = cmp.Or(failure, p.Failure), excluded || math.IsInf(p.LogLike, -1) || p.Failure != "" && t.ExcludeFailures
+			failure = cmp.Or(failure, p.Failure)
+			if math.IsInf(p.LogLike, -1) || p.Failure != "" && t.ExcludeFailures {
+				penalty += cmp.Or(p.Penalty, math.Inf(-1))
+			}
 			response.LogLikes[i] += p.LogLike
 			for j, place := range t.Derived {
 				derived[place] = p.Derived[j]
@@ -231,8 +238,8 @@ func (a *adder) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 				derived[t.ChiSquared] = -2 * p.LogLike
 			}
 		}
-		if excluded {
-			response.LogLikes[i] = math.Inf(-1)
+		if penalty < 0 {
+			response.LogLikes[i] = penalty
 		} else if failure != "" {
 			response.Errors = append(response.Errors, &pb.PointError{Index: uint32(i), Message: failure})
 		}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -32,10 +31,7 @@ func newStack(t *testing.T, tools ...string) *stack {
 	s.must(build())
 	ports := make([]string, 7)
 	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		s.must(err)
-		defer listener.Close()
-		_, ports[i], _ = net.SplitHostPort(listener.Addr().String())
+		ports[i] = s.reservePort()
 	}
 	k := &stack{site: s, grpc: "localhost:" + ports[0], http: "localhost:" + ports[1], prometheus: "127.0.0.1:" + ports[2]}
 	for _, port := range ports[3:] {
@@ -152,7 +148,7 @@ func TestComposeFileAsProcesses(t *testing.T) {
 	k.up(services["server"])
 	k.up(k.replica(services["worker"], 0))
 	token := k.launch("nestling", []string{"token", "create", "alice"}).exits(0).stdout.String()
-	result := k.launch("nestling", []string{"run", "run.yaml", "--json", "--seed", "1", "--server", k.grpc, "--pool", "default"}, "NESTLING_TOKEN="+token).exits(0).result()
+	result := k.launch("nestling", []string{"run", "run.yaml", "--json", "--seed", "1", "--parallel", "32", "--server", k.grpc, "--pool", "default"}, "NESTLING_TOKEN="+token).exits(0).result()
 	k.awaitMetric("sum(nestling_likelihood_calls_total)", result.Calls)
 }
 
@@ -195,7 +191,7 @@ func TestKubernetesManifestsAsProcesses(t *testing.T) {
 	k.launch("nestling", pods["Deployment"].main[0].Args)
 	server := k.launch("nestling", pods["StatefulSet"].main[0].Args)
 	server.awaits(`"url"`)
-	k.start("run", "run.yaml", "--seed", "1", "--server", k.grpc, "--pool", "default", "--tls-ca", "tls/ca.crt", "--token-file", "secrets/admin").exits(0)
+	k.start("run", "run.yaml", "--seed", "1", "--parallel", "32", "--server", k.grpc, "--pool", "default", "--tls-ca", "tls/ca.crt", "--token-file", "secrets/admin").exits(0)
 	w := &webService{process: server, url: "https://" + k.http, client: k.trustingClient()}
 	w.get("/healthz", "", http.StatusOK)
 	near(t, "workers", total(w.get("/metrics", k.read("secrets/prometheus"), http.StatusOK), "nestling_workers", `pool="default"`), 1, 0)

@@ -10,7 +10,7 @@ import (
 func TestSlowHalfKeepsItsMass(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "slow-half")
-	got := s.run("--workers", "4").exits(0).result()
+	got := s.runRepeatably("--workers", "4").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
 	s.start("export", "run.out", "--format", "getdist", "--out", "chains").exits(0)
 	var slow, all float64
@@ -48,13 +48,13 @@ func (s site) table(name string) (rows [][]float64) {
 func TestFailingModeIsNotConvergedUntilRetried(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "failing-mode")
-	got := s.run().exits(3).says("the solver diverged", "at x = ").result()
+	got := s.runRepeatably().exits(3).says("the solver diverged", "at x = ").result()
 	if got.Status != "unverified" || got.FailedCalls == 0 || len(got.Warnings) == 0 || !strings.Contains(got.Failures[0].Message, "diverged") {
 		t.Errorf("the result hides the failures:\n%s", got.Text())
 	}
 
 	s.describe(box, "-cured failing-mode")
-	cured := s.run("--retry-failed").exits(0).result()
+	cured := s.runRepeatably("--retry-failed").exits(0).result()
 	hasEvidence(t, cured, boxEvidence)
 	if cured.FailedCalls != 0 || cured.RepeatedCalls < got.FailedCalls {
 		t.Errorf("%d failed calls and %d repeated, after retrying %d", cured.FailedCalls, cured.RepeatedCalls, got.FailedCalls)
@@ -65,9 +65,9 @@ func TestFailingModeIsNotConvergedUntilRetried(t *testing.T) {
 func TestOnFailureStopStopsAtTheFirst(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "failing-mode", "  on_failure: stop")
-	s.run().exits(1).says("on_failure is stop", "the solver diverged", "at x = ")
+	s.runRepeatably().exits(1).says("on_failure is stop", "the solver diverged", "at x = ")
 	s.describe(box, "-cured failing-mode", "  on_failure: stop")
-	got := s.run().exits(0).result()
+	got := s.runRepeatably().exits(0).result()
 	if hasEvidence(t, got, boxEvidence); got.FailedCalls != 0 {
 		t.Errorf("%d failed calls were kept", got.FailedCalls)
 	}
@@ -76,42 +76,55 @@ func TestOnFailureStopStopsAtTheFirst(t *testing.T) {
 func TestFirstCallsAllFail(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "broken")
-	s.run().exits(1).says("all failed", "cannot open spectrum.dat", "at x = ")
+	s.runRepeatably().exits(1).says("all failed", "cannot open spectrum.dat", "at x = ")
 	// The corrected file has other priors too, and is not held to the old ones.
 	s.describe(strings.ReplaceAll(box, "5", "10"), "gauss")
-	hasEvidence(t, s.run().exits(0).result(), -math.Log(400))
+	hasEvidence(t, s.runRepeatably().exits(0).result(), -math.Log(400))
 }
 
 func TestNineTenthsFailingGoesOn(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "mostly-failing")
-	hasEvidence(t, s.run().exits(0).result(), boxEvidence)
+	hasEvidence(t, s.runRepeatably().exits(0).result(), boxEvidence)
 }
 
+// Until five faults have struck, no worker gets past its hundredth call. So the
+// run cannot end without them, nor with only its first four workers.
 func TestCrashingAndHangingWorkers(t *testing.T) {
-	for _, fault := range []string{"crash", "hang"} {
+	for fault, timeout := range map[string]string{"crash": "1h", "hang": "1"} {
 		t.Run(fault, func(t *testing.T) {
 			s := newSite(t)
-			s.describe(strings.ReplaceAll(box, "5", "10"), "-pids pids -"+fault+" 0.001 bowl", "  timeout: 0.5")
-			got := s.run("--workers", "4").exits(0).result()
+			s.describe(strings.ReplaceAll(box, "5", "10"), "-pids pids -fault "+fault+" -fault-at 100 -faults 5 bowl", "  timeout: "+timeout)
+			got := s.runRepeatably("--workers", "4").exits(0).result()
 			hasEvidence(t, got, -4.153587)
-			if got.FailedCalls != 0 || len(s.lines("pids")) <= 4 || len(s.livingWorkers()) > 0 {
-				t.Errorf("%d calls failed; %d workers were started, and %v live on", got.FailedCalls, len(s.lines("pids")), s.livingWorkers())
+			if got.FailedCalls != 0 || len(s.lines("faults")) < 5 || len(s.lines("pids")) <= 4 || len(s.livingWorkers()) > 0 {
+				t.Errorf("%d calls failed after %d faults; %d workers were started, and %v live on",
+					got.FailedCalls, len(s.lines("faults")), len(s.lines("pids")), s.livingWorkers())
 			}
 		})
 	}
+}
+
+// The default window follows the clock, so this run is a new draw each time. It
+// allows seven errors, which a right answer never misses.
+func TestDefaultWindow(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "slow-half")
+	got := s.run("--workers", "4").exits(0, 3).result()
+	near(t, "ln Z", got.LogEvidence, boxEvidence, 7*got.LogEvidenceError)
+	near(t, "the error of ln Z", got.LogEvidenceError, 0, 0.03)
 }
 
 func TestNaN(t *testing.T) {
 	s := newSite(t)
 	const params = "params:\n  x: {prior: {min: -1, max: 1}}\n  y: {prior: {min: 0, max: 1}}\n"
 	s.describe(params, "nan")
-	p := s.run().exits(0, 3).says("NaN")
+	p := s.runRepeatably().exits(0, 3).says("NaN")
 	if got := p.result(); got.FailedCalls == 0 || (got.Status == "converged") != (p.command.ProcessState.ExitCode() == 0) {
 		t.Errorf("the result hides the failures:\n%s", got.Text())
 	}
 	s.describe(params, "nan", "  on_failure: exclude")
-	got := s.run().exits(0).result()
+	got := s.runRepeatably().exits(0).result()
 	hasEvidence(t, got, -2.079442)
 	for _, parameter := range got.Parameters {
 		near(t, parameter.Name, parameter.Mean, 2.0/3, 4*parameter.MeanError)
@@ -121,20 +134,19 @@ func TestNaN(t *testing.T) {
 func TestNoisyLikelihoodEndsAndResumes(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "noisy", "max_calls: 1500")
-	s.run().exits(3)
-	s.describe(box, "noisy")
-	got := s.run().exits(0, 3).result()
-	// The noise has no seed, so this allows five errors: one miss in a million.
-	near(t, "ln Z", got.LogEvidence, -4.480170, 5*got.LogEvidenceError)
+	s.runRepeatably().exits(3)
+	s.describe(box, "-seed 1 noisy")
+	got := s.runRepeatably().exits(0, 3).result()
+	near(t, "ln Z", got.LogEvidence, -4.480170, 4*got.LogEvidenceError)
 }
 
 func TestDerivedValues(t *testing.T) {
 	s := newSite(t)
 	const params = box + "  sum: {derived: true}\n  product: {derived: true}\n  tiny: {derived: true}\n"
 	s.describe(params, "derived", "max_calls: 3000") // So that they pass through the store too.
-	s.run().exits(3)
+	s.runRepeatably().exits(3)
 	s.describe(params, "derived")
-	got := s.run().exits(0).result()
+	got := s.runRepeatably().exits(0).result()
 	hasEvidence(t, got, boxEvidence)
 	sum, tiny := got.Parameters[2], got.Parameters[4]
 	near(t, "mean of the sum", sum.Mean, 3, 4*sum.MeanError)
@@ -150,5 +162,5 @@ func TestDerivedValues(t *testing.T) {
 func TestNothingAllowed(t *testing.T) {
 	s := newSite(t)
 	s.describe("params:\n  x: {prior: {min: 0, max: 1}}\n", "nothing")
-	s.run().exits(1).says("no allowed point")
+	s.runRepeatably().exits(1).says("no allowed point")
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log"
 	"math"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -159,6 +160,51 @@ func (s site) startProgram(program string, args ...string) *process {
 func (s site) run(args ...string) *process {
 	s.Helper()
 	return s.start(append([]string{"run", "run.yaml", "--json", "--seed", "1"}, args...)...)
+}
+
+// runRepeatably also fixes the window, which otherwise follows the workers' speed.
+// The run is then the same draw every time, as a check of its figures needs.
+func (s site) runRepeatably(args ...string) *process {
+	s.Helper()
+	return s.run(append([]string{"--parallel", "32"}, args...)...)
+}
+
+// allow lets each worker that was given "-gate gate" make so many calls in all.
+func (s site) allow(calls int) {
+	s.Helper()
+	s.write("gate", strconv.Itoa(calls))
+}
+
+// reservePort gives a loopback port that stays free until the test ends, for a server
+// whose address is needed before it starts. The system hands out no port this low, and
+// holding the UDP port of that number keeps other tests off it.
+func (s site) reservePort() string {
+	s.Helper()
+	for port := 20000; port < 30000; port++ {
+		address := fmt.Sprint("127.0.0.1:", port)
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		s.Cleanup(func() { claim.Close() })
+		if canBind(port) {
+			return strconv.Itoa(port)
+		}
+	}
+	s.Fatal("no port is free")
+	return ""
+}
+
+func canBind(port int) bool {
+	// A process forked meanwhile would hold the socket, and so the port.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(socket)
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
 
 func (p *process) signal(signal os.Signal) {

@@ -80,7 +80,7 @@ func TestHTTPGivesEachTokenItsOwnAndStrangersNothing(t *testing.T) {
 	alice, bob, worker, metrics := w.grant("alice", "user"), w.grant("bob", "user"), w.grant("nodes", "worker"), w.grant("prometheus", "metrics")
 	s.start("worker", "--server", w.grpc, "--pool", "group", "--token-file", "alice", "--", "likelihood", "mostly-failing")
 	s.write("run.yaml", pooled+"  on_failure: exclude\n"+roughTarget)
-	watcher := s.run("--server", w.grpc, "--token-file", "alice")
+	watcher := s.runRepeatably("--server", w.grpc, "--token-file", "alice")
 	id, result := watcher.awaits(`watching run (\S+)`), watcher.exits(0).result()
 
 	run := "/api/runs/" + id
@@ -170,14 +170,13 @@ func TestLocalRunServesMetrics(t *testing.T) {
 	w.get("/metrics", "wrong", http.StatusUnauthorized)
 	w.get("/", "", http.StatusUnauthorized)
 	var exposition string
-	s.until("calls in the metrics", func() bool {
+	s.until("both workers, and calls that are counted and timed", func() bool {
 		exposition = w.get("/metrics", s.read("token"), http.StatusOK)
-		return total(exposition, "nestling_likelihood_calls_total", `outcome="ok"`) > 100
+		return total(exposition, "nestling_likelihood_calls_total", `outcome="ok"`) > 100 &&
+			total(exposition, "nestling_likelihood_call_duration_seconds_count", "") > 100 &&
+			total(exposition, "nestling_worker_slots", `pool="local"`) >= 2
 	})
 	near(t, "slots", total(exposition, "nestling_worker_slots", `pool="local"`), 2, 0)
 	near(t, "the run's stages", total(exposition, "nestling_run_stage", `run="run.out"`), 1, 0)
 	near(t, "calls timed at under their sleep", total(exposition, "nestling_likelihood_call_duration_seconds_bucket", `le="0.0001"`), 0, 0)
-	if timed := total(exposition, "nestling_likelihood_call_duration_seconds_count", ""); timed <= 100 {
-		t.Errorf("%v calls were timed", timed)
-	}
 }

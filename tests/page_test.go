@@ -95,7 +95,7 @@ func TestPageInABrowser(t *testing.T) {
 
 	submit := func(out, pool, rest string) (*process, string) {
 		s.write(out+".yaml", box+"likelihood:\n  pool: "+strconv.Quote(pool)+"\n"+rest)
-		p := s.start("run", out+".yaml", "--seed", "1", "--json", "--server", w.grpc, "--token-file", "alice")
+		p := s.start("run", out+".yaml", "--seed", "1", "--parallel", "32", "--json", "--server", w.grpc, "--token-file", "alice")
 		return p, p.awaits(`watching run (\S+)`)
 	}
 	join := func(pool string, command ...string) {

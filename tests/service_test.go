@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"math"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,17 +14,21 @@ func TestServiceGoesOnAfterARestart(t *testing.T) {
 	s.describe(box, "gauss")
 	want := s.run("--parallel", "16", "--out", "local").exits(0).result()
 
-	service := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data")
-	address := service.address()
-	s.start("worker", "--server", address, "--pool", "group", "--", "likelihood", "-record", "calls", "-sleep", "100us", "gauss")
+	address := "127.0.0.1:" + s.reservePort()
+	service := s.start("serve", "--listen", address, "--data", "data")
+	service.address()
+	s.allow(want.Calls / 4)
+	s.start("worker", "--server", address, "--pool", "group", "--", "likelihood", "-record", "calls", "-gate", "gate", "gauss")
 	s.write("run.yaml", pooled)
 	watcher := s.run("--parallel", "16", "--server", address)
 	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		s.awaitCalls((i + 1) * want.Calls / 4)
 		service.signal(signal)
+		s.allow((i + 2) * want.Calls / 4)
 		service.exits(-1, 0)
 		service = s.start("serve", "--listen", address, "--data", "data")
 	}
+	s.allow(math.MaxInt)
 	sameFigures(t, watcher.exits(0).result(), want)
 }
 
@@ -31,7 +36,7 @@ func TestRemoteRunIsListedCancelledResumedAndRefused(t *testing.T) {
 	s := newSite(t)
 	address := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data").address()
 	s.write("run.yaml", pooled)
-	watcher := s.run("--server", address)
+	watcher := s.runRepeatably("--server", address)
 	id := watcher.awaits(`watching run (\S+)`)
 	watcher.awaits("waiting for a worker")
 	if list := s.start("runs", "--server", address).exits(0).stdout.String(); !strings.Contains(list, id) || !strings.Contains(list, "running") {
@@ -44,13 +49,13 @@ func TestRemoteRunIsListedCancelledResumedAndRefused(t *testing.T) {
 	}
 
 	s.start("worker", "--server", address, "--pool", "group", "--", "likelihood", "gauss")
-	hasEvidence(t, s.run("--server", address).exits(0).says(id).result(), boxEvidence)
+	hasEvidence(t, s.runRepeatably("--server", address).exits(0).says(id).result(), boxEvidence)
 
 	s.write("run.yaml", strings.Replace(pooled, "max: 5", "max: 6", 1))
-	s.run("--server", address).exits(2).says("Nothing was changed")
+	s.runRepeatably("--server", address).exits(2).says("Nothing was changed")
 	s.start("worker", "--server", address, "--pool", "other", "--", "likelihood", "-offset", "1", "gauss")
 	s.write("run.yaml", strings.Replace(pooled, "group", "other", 1))
-	s.run("--server", address).exits(2).says("Nothing was changed")
+	s.runRepeatably("--server", address).exits(2).says("Nothing was changed")
 
 	s.write("wrong-token", "not-the-token-of-this-service")
 	s.start("runs", "--server", address, "--token-file", "wrong-token").exits(1).says("token")
@@ -62,13 +67,13 @@ func TestServiceCallsTheWorkersThatItsOperatorNames(t *testing.T) {
 	address := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data", "--pool", "group="+worker).address()
 	s.start("serve", "--listen", "127.0.0.1:0", "--data", "data").exits(1).says("another nestling serve")
 	s.write("run.yaml", pooled)
-	hasEvidence(t, s.run("--server", address).exits(0).result(), boxEvidence)
+	hasEvidence(t, s.runRepeatably("--server", address).exits(0).result(), boxEvidence)
 }
 
 func TestWorkersDialInToALocalRun(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", pooled)
-	p := s.run("--listen", "127.0.0.1:0")
+	p := s.runRepeatably("--listen", "127.0.0.1:0")
 	s.start("worker", "--server", p.address(), "--pool", "group", "--", "likelihood", "gauss")
 	hasEvidence(t, p.exits(0).result(), boxEvidence)
 }

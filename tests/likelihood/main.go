@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -19,7 +20,6 @@ import (
 var (
 	offset = flag.Float64("offset", 0, "added to every value")
 	sleep  = flag.Duration("sleep", 0, "the time of a call")
-	crash  = flag.Float64("crash", 0, "the chance that a call exits")
 	hang   = flag.Float64("hang", 0, "the chance that a call never returns")
 	cured  = flag.Bool("cured", false, "calls that would fail succeed")
 	sloped = flag.Bool("gradient", false, "print the gradient of bowl")
@@ -27,6 +27,7 @@ var (
 	sd     = flag.Float64("sd", 1, "its error")
 	record = flag.String("record", "", "a file to append each call's time and point to")
 	pids   = flag.String("pids", "", "a file to append the process id to")
+	seed   = flag.Uint64("seed", 0, "of the noise")
 )
 
 func normal(x, mean, sd float64) float64 {
@@ -71,13 +72,22 @@ func evaluate(name string, x, y float64) ([]float64, error) {
 		}
 		return []float64{math.Log(x * y)}, nil
 	case "noisy":
-		return []float64{peak + 0.5*rand.NormFloat64()}, nil
+		return []float64{peak + 0.5*noise(x, y)}, nil
 	case "derived":
 		return []float64{normal(x, 1, 0.3) + normal(y, 2, 0.4), x + y, x * y, 1e-120 * x}, nil
 	case "nothing":
 		return []float64{math.Inf(-1)}, nil
 	}
 	return nil, errors.New("no likelihood is called " + name)
+}
+
+var visits = map[[2]float64]uint64{}
+
+// noise is new each time that a process sees a point, yet the same in every run.
+func noise(x, y float64) float64 {
+	visits[[2]float64{x, y}]++
+	key := sha256.Sum256(fmt.Append(nil, *seed, x, y, visits[[2]float64{x, y}]))
+	return rand.New(rand.NewChaCha8(key)).NormFloat64()
 }
 
 func appendTo(path string) *os.File {
@@ -97,7 +107,7 @@ func main() {
 	if *record != "" {
 		calls = appendTo(*record)
 	}
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	for lines, call := bufio.NewScanner(os.Stdin), 1; lines.Scan(); call++ {
 		var point [2]float64
 		for i, field := range strings.Fields(lines.Text()) {
 			var err error
@@ -105,9 +115,8 @@ func main() {
 				log.Fatal(err)
 			}
 		}
-		if rand.Float64() < *crash {
-			os.Exit(7)
-		}
+		awaitGate(call)
+		strike(call, lines.Text())
 		if rand.Float64() < *hang {
 			time.Sleep(time.Hour)
 		}

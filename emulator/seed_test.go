@@ -1,0 +1,3 @@
+package emulator
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

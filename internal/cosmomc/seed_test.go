@@ -1,0 +1,3 @@
+package cosmomc
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -1,0 +1,3 @@
+package lineproto
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

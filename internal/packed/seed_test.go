@@ -1,0 +1,3 @@
+package packed
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -1,0 +1,3 @@
+package program
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

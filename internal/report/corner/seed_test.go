@@ -1,0 +1,3 @@
+package corner
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -1,0 +1,3 @@
+package summary
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

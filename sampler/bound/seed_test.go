@@ -1,0 +1,3 @@
+package bound
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -1,0 +1,3 @@
+package prior
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -1,0 +1,3 @@
+package metrics
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

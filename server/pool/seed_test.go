@@ -1,0 +1,3 @@
+package pool
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

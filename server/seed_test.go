@@ -1,0 +1,3 @@
+package server
+
+import _ "github.com/nestling/nestling/internal/fixedseed"

@@ -45,11 +45,15 @@ type Options struct {
 	Observer pool.Observer
 	// Memory, if set, stops the run with ErrMemory once it needs more bytes.
 	Memory int64
+	// Fingerprint, if known, changes whenever the likelihood's code does. A resume
+	// under a new one checks far more of the stored calls.
+	Fingerprint string
 }
 
 // Driver is one run, which has its folder to itself until Close.
 type Driver struct {
 	dir    string
+	id     string
 	file   *runfile.File // With the run's seed.
 	store  *store.Store
 	stored *store.Run // Nil for a new run.
@@ -66,7 +70,7 @@ type Driver struct {
 }
 
 // Open prepares the run that file describes: the one stored in dir, or a new
-// one. It changes nothing that is stored.
+// one. It changes no stored call.
 func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) {
 	return OpenFrom(ctx, dir, file, nil)
 }
@@ -79,21 +83,29 @@ func OpenFrom(ctx context.Context, dir string, file *runfile.File, origin *Origi
 	}
 	config := *file
 	d := &Driver{dir: dir, file: &config, store: writer, inbox: newInbox(shapeOf(file))}
-	if err := d.load(ctx); err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
-	if d.stored != nil {
-		config.Seed = d.manifest.Config.Seed
-		return d, nil
-	}
-	if config.Seed == nil {
-		config.Seed = new(uint64(mathrand.Uint32())) // Short enough to type, and exact in any JSON reader.
-	}
-	d.manifest = manifest{ID: strings.ToLower(rand.Text()), Version: version.String(), Config: &config, Folder: file.Folder}
-	if err := d.prepare(ctx, origin); err != nil {
+	if err := d.open(ctx, origin); err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
 	return d, nil
+}
+
+func (d *Driver) open(ctx context.Context, origin *Origin) error {
+	if err := d.load(ctx); err != nil {
+		return err
+	}
+	if d.stored != nil {
+		d.id, d.file.Seed = d.manifest.ID, d.manifest.Config.Seed
+		return d.claimOutputs(ctx)
+	}
+	if d.file.Seed == nil {
+		d.file.Seed = new(uint64(mathrand.Uint32())) // Short enough to type, and exact in any JSON reader.
+	}
+	d.id = strings.ToLower(rand.Text())
+	d.manifest = manifest{ID: d.id, Version: version.String(), Config: d.file, Folder: d.file.Folder}
+	if err := d.claimOutputs(ctx); err != nil {
+		return err
+	}
+	return d.prepare(ctx, origin)
 }
 
 // prepare reads and computes what a new run needs only once.
@@ -187,6 +199,8 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	}
 	if d.stored != nil {
 		l.tally = d.stored.Tally
+	} else {
+		d.manifest.Fingerprint = options.Fingerprint
 	}
 	d.gauge.start(l.tally, d.manifest.Allowed)
 	var err error

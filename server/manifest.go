@@ -31,6 +31,8 @@ type manifest struct {
 	// Config always has a seed, and its goal is the last snapshot's.
 	Config *runfile.File `json:"config"`
 	Probe  *pool.Probe   `json:"probe,omitempty"`
+	// Fingerprint is that of the last code which passed the check of stored calls.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Folder holds the run file, and is where the paths of saved emulators start.
 	Folder string `json:"folder,omitempty"`
 	// Allowed is the share of the priors that the constraints leave, if there are any.

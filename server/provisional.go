@@ -47,6 +47,7 @@ func (l *loop) announce() {
 
 func (d *Driver) writeProvisional(run report.Run) (err error) {
 	defer recoverAs(&err)
+	run.ID = d.id
 	_, err = report.WriteAll(d.dir, run)
 	return err
 }

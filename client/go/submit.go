@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -15,6 +17,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/nestling/nestling/internal/owned"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -92,7 +95,7 @@ func (c *Client) Watch(ctx context.Context, id string, update func(*Run)) (*Run,
 }
 
 // Download writes the output files of a finished run into a folder. It replaces
-// none until all have arrived.
+// none until all have arrived, and none that were not fetched from the same run.
 func (c *Client) Download(ctx context.Context, id, dir string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -100,7 +103,7 @@ func (c *Client) Download(ctx context.Context, id, dir string) error {
 	if err != nil {
 		return err
 	}
-	return receiveFiles(stream, dir)
+	return receiveFiles(stream, id, dir)
 }
 
 // Export writes a run's best answer so far into a folder, in the request's format.
@@ -111,10 +114,10 @@ func (c *Client) Export(ctx context.Context, request *pb.ExportRunRequest, dir s
 	if err != nil {
 		return err
 	}
-	return receiveFiles(stream, dir)
+	return receiveFiles(stream, request.Id, dir)
 }
 
-func receiveFiles(stream grpc.ServerStreamingClient[pb.FileChunk], dir string) error {
+func receiveFiles(stream grpc.ServerStreamingClient[pb.FileChunk], id, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -140,15 +143,11 @@ func receiveFiles(stream grpc.ServerStreamingClient[pb.FileChunk], dir string) e
 			return err
 		}
 	}
-	for path := range paths {
-		if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o777); err != nil {
-			return err
-		}
-		if err := os.Rename(filepath.Join(staging, path), filepath.Join(dir, path)); err != nil {
-			return err
-		}
+	var files []owned.File
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		files = append(files, owned.Copy(filepath.Join(dir, path), filepath.Join(staging, path)))
 	}
-	return nil
+	return owned.In(dir, id).Write(files...)
 }
 
 func appendTo(path string, data []byte) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/compare"
 	"github.com/nestling/nestling/server/store"
@@ -90,11 +91,12 @@ func (f *compareFlags) compare(ctx context.Context, args []string) error {
 		return badInput(err)
 	}
 	if f.plot != "" {
-		notes, err := report.PlotOverlay(f.plot, runs, f.labels, f.params)
-		if _, ofFile := errors.AsType[*os.PathError](err); ofFile {
-			return err
-		} else if err != nil {
+		file, notes, err := report.PlotOverlay(f.plot, runs, f.labels, f.params)
+		if err != nil {
 			return badInput(err)
+		}
+		if err := owned.Derived("compare", dirs...).Write(file); err != nil {
+			return err
 		}
 		for _, note := range notes {
 			fmt.Fprintln(os.Stderr, "nestling:", printable(note))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,8 +15,8 @@ import (
 
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -42,7 +41,7 @@ func remoteRun(argument string) (id, dir string) {
 }
 
 // fetch has the service write an export, and hands use a folder with its files.
-func (f *fetchFlags) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(files fs.FS, run *pb.Run) error) error {
+func (f *fetchFlags) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(staging string, run *pb.Run) error) error {
 	client, err := nestling.Connect(f.server, f.security)
 	if err != nil {
 		return badInput(err)
@@ -60,17 +59,17 @@ func (f *fetchFlags) fetch(ctx context.Context, request *pb.ExportRunRequest, us
 	if err := client.Export(ctx, request, staging); err != nil {
 		return remoteError(f.server, err)
 	}
-	return use(os.DirFS(staging), run)
+	return use(staging, run)
 }
 
 func (f *fetchFlags) show(ctx context.Context, argument string, asJSON bool) error {
 	id, _ := remoteRun(argument)
-	return f.fetch(ctx, &pb.ExportRunRequest{Id: id, Format: "json"}, func(files fs.FS, run *pb.Run) error {
+	return f.fetch(ctx, &pb.ExportRunRequest{Id: id, Format: "json"}, func(staging string, run *pb.Run) error {
 		if run.Error != "" {
 			fmt.Fprintln(os.Stderr, "nestling:", printable(run.Error))
 		}
 		var summary report.Summary
-		data, err := fs.ReadFile(files, report.ResultFile)
+		data, err := os.ReadFile(filepath.Join(staging, report.ResultFile))
 		if err = errors.Join(err, json.Unmarshal(data, &summary)); err != nil {
 			return fmt.Errorf("the service's result cannot be read: %w", err)
 		}
@@ -78,23 +77,37 @@ func (f *fetchFlags) show(ctx context.Context, argument string, asJSON bool) err
 	})
 }
 
-// save writes an export to out, which is a folder if the format has one.
-func (f *fetchFlags) save(ctx context.Context, request *pb.ExportRunRequest, out string) error {
-	return f.fetch(ctx, request, func(files fs.FS, run *pb.Run) error {
-		return announce(out, statusOf(run), fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
+// save writes an export to out, which is a folder if the format has one. Dir is the
+// run's local folder, if it has one.
+func (f *fetchFlags) save(ctx context.Context, request *pb.ExportRunRequest, dir, out string) error {
+	return f.fetch(ctx, request, func(staging string, run *pb.Run) error {
+		var files []owned.File
+		err := fs.WalkDir(os.DirFS(staging), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && path != owned.LedgerName {
+				_, within, _ := strings.Cut(path, "/")
+				files = append(files, owned.Copy(filepath.Join(out, within), filepath.Join(staging, path)))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		ledger := owned.Elsewhere(request.Id)
+		if owned.Within(dir, out) {
+			if ledger, err = fetchedLedger(dir, request.Id); err != nil {
 				return err
 			}
-			file, err := files.Open(path)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			_, within, _ := strings.Cut(path, "/")
-			return atomicfile.Write(filepath.Join(out, within), func(w *bufio.Writer) error {
-				_, err := w.ReadFrom(file)
-				return err
-			})
-		}))
+		}
+		return announce(out, statusOf(run), ledger.Write(files...))
 	})
+}
+
+// fetchedLedger is that of the local folder of a service's run. If the folder names
+// the run and has no ledger, the outputs in it are the run's.
+func fetchedLedger(dir, id string) (owned.Ledger, error) {
+	ledger := owned.In(dir, id)
+	if kept, _ := remoteRun(dir); kept != id || kept == dir {
+		return ledger, nil
+	}
+	return ledger, ledger.Start(report.Outputs(dir, report.Run{})...)
 }

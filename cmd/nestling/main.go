@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/version"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
@@ -81,7 +82,7 @@ func execute() int {
 	case !began:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
 		return exitBadInput
-	case errors.Is(err, server.ErrRefused), errors.Is(err, store.ErrNoRun):
+	case errors.Is(err, server.ErrRefused), errors.Is(err, store.ErrNoRun), errors.Is(err, owned.ErrForeign):
 		return exitBadInput
 	}
 	return exitFailure
@@ -107,7 +108,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newReweightCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newCompareCommand(), newPredictCommand(), newNetCommand(),
 		newServeCommand(), newTokenCommand(), newHealthCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
-		newResumeCommand(), newDeleteCommand(),
+		newResumeCommand(), newDeleteCommand(), newFilesCommand(),
 		&cobra.Command{
 			Use:   "version",
 			Short: "Print the version",

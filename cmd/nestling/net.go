@@ -17,7 +17,7 @@ import (
 
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/table"
 )
 
@@ -50,8 +50,8 @@ A table is CSV, text separated by whitespace, or a .npy array; - is standard inp
 
 // netFailure marks an error as the program's, and not as one of usage.
 func netFailure(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, owned.ErrForeign) {
+		return err
 	}
 	return exitError{exitFailure, err}
 }
@@ -124,7 +124,7 @@ func newApplyCommand(verb, short string, apply func(*nn.File, linalg.Matrix) tab
 				return badInput(err)
 			}
 			if out != "" && out != "-" {
-				return netFailure(writeTable(out, apply(f, inputs)))
+				return netFailure(owned.Derived("net", args[0]).Write(tableFile(out, apply(f, inputs))))
 			}
 			if err := apply(f, inputs).Write(os.Stdout, ""); !errors.Is(err, syscall.EPIPE) {
 				return netFailure(err)
@@ -144,8 +144,8 @@ func isSameFile(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
-func writeTable(path string, output table.Output) error {
-	return atomicfile.Write(path, func(w *bufio.Writer) error { return output.Write(w, path) })
+func tableFile(path string, output table.Output) owned.File {
+	return owned.File{Path: path, Fill: func(w *bufio.Writer) error { return output.Write(w, path) }}
 }
 
 // inputsOf reads a network's inputs: by name if both it and the table have names, and otherwise by position.

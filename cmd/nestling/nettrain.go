@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -21,7 +20,7 @@ import (
 
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/learning"
 )
 
@@ -163,7 +162,9 @@ func (t *netTraining) run(ctx context.Context, path string) error {
 			t.out = "network.net"
 		}
 	}
-	if err := prepareFolder(t.out); err != nil {
+	if err := prepareFolder(t.out); errors.Is(err, owned.ErrForeign) {
+		return err
+	} else if err != nil {
 		return badInput(fmt.Errorf("cannot write to %s: %w; choose another folder with --out", t.out, err))
 	}
 	for _, notice := range l.notices {
@@ -199,6 +200,19 @@ func (t *netTraining) run(ctx context.Context, path string) error {
 // prepareFolder finds out before training whether the result can be saved.
 func prepareFolder(folder string) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	paths := make([]string, len(trainingFiles))
+	for i, name := range trainingFiles {
+		paths[i] = filepath.Join(folder, name)
+	}
+	// A network that was saved without a ledger owns the files beside it.
+	if _, err := openNetwork(folder); err == nil {
+		if err := trainingLedger(folder).Start(paths...); err != nil {
+			return err
+		}
+	}
+	if err := trainingLedger(folder).Check(owned.Absent(paths...)...); err != nil {
 		return err
 	}
 	probe, err := os.CreateTemp(folder, ".probe")
@@ -302,26 +316,30 @@ func (s trainingSummary) String() string {
 	return text + "saved in " + s.Folder + "\n"
 }
 
-// save writes the network first, and keeps the one that it replaces.
+// trainingFiles are what a training may write in its folder.
+var trainingFiles = []string{nn.FileName, "previous.nestling", "confusion.csv", "training.json", "learning.csv", "learning.png"}
+
+// trainingLedger is shared by the trainings in a folder, since each goes on from the last.
+func trainingLedger(folder string) owned.Ledger { return owned.In(folder, "net train") }
+
+// save keeps the network that it replaces, and writes the new one before its reports.
 func (s trainingSummary) save(f *nn.File, report *nn.Report) error {
 	in := func(name string) string { return filepath.Join(s.Folder, name) }
-	if err := atomicfile.Write(in(nn.FileName), func(w *bufio.Writer) error {
-		if err := errors.Join(f.Write(w), w.Flush()); err != nil {
+	ledger := trainingLedger(s.Folder)
+	if _, err := os.Stat(in(nn.FileName)); err == nil {
+		if err := ledger.Write(owned.Copy(in("previous.nestling"), in(nn.FileName))); err != nil {
 			return err
 		}
-		if err := os.Rename(in(nn.FileName), in("previous.nestling")); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}); err != nil {
+	}
+	if err := ledger.Write(owned.File{Path: in(nn.FileName), Fill: func(w *bufio.Writer) error { return f.Write(w) }}); err != nil {
 		return err
 	}
-	confusion := atomicfile.Remove(in("confusion.csv"))
+	confusion := owned.File{Path: in("confusion.csv")}
 	if s.Confusion != nil {
-		confusion = writeTable(in("confusion.csv"), s.Confusion.Table(s.Outputs))
+		confusion = tableFile(confusion.Path, s.Confusion.Table(s.Outputs))
 	}
-	return errors.Join(confusion,
-		atomicfile.Write(in("training.json"), func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(s) }),
-		writeTable(in("learning.csv"), learning.Table(report)),
-		atomicfile.Write(in("learning.png"), func(w *bufio.Writer) error { return learning.Plot(w, report) }))
+	return ledger.Write(confusion,
+		owned.File{Path: in("training.json"), Fill: func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(s) }},
+		tableFile(in("learning.csv"), learning.Table(report)),
+		owned.File{Path: in("learning.png"), Fill: func(w *bufio.Writer) error { return learning.Plot(w, report) }})
 }

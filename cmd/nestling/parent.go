@@ -18,13 +18,18 @@ import (
 var parent struct {
 	pid   int // Nestling stops when this process ends, and shows progress as JSON lines.
 	calls int // A socket on which the parent answers packed batches.
+	// fingerprint is that of the parent's likelihood, whose command names only temporary files.
+	fingerprint string
 }
 
 func addParentFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.IntVar(&parent.pid, "parent", 0, "")
 	flags.IntVar(&parent.calls, "parent-calls", 0, "")
-	flags.Lookup("parent").Hidden, flags.Lookup("parent-calls").Hidden = true, true
+	flags.StringVar(&parent.fingerprint, "parent-fingerprint", "", "")
+	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint"} {
+		flags.Lookup(name).Hidden = true
+	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
 		if parent.pid != 0 {
 			command.SetContext(whileParentLives(command.Context()))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,8 +22,8 @@ import (
 
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -64,7 +65,7 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWor
 		return badInput(err)
 	}
 	defer client.Close()
-	id, err := f.remoteID()
+	id, err := f.remoteID(file)
 	if err != nil {
 		return err
 	}
@@ -103,16 +104,23 @@ func (f *runFlags) keptID() (string, error) {
 	return strings.TrimSpace(string(kept)), err
 }
 
-// remoteID gives the id of the folder's run, or makes one and keeps it.
-func (f *runFlags) remoteID() (string, error) {
-	if kept, err := f.keptID(); kept != "" || err != nil {
-		return kept, err
+// remoteID gives the id of the folder's run, or makes one and keeps it. It refuses
+// a folder in which the run's files would replace others.
+func (f *runFlags) remoteID(file *runfile.File) (string, error) {
+	kept, err := f.keptID()
+	if err != nil {
+		return "", err
 	}
-	id := strings.ToLower(rand.Text()[:12])
-	if err := os.MkdirAll(f.out, 0o777); err != nil {
-		return "", fmt.Errorf("cannot make the output folder: %w", err)
+	id := cmp.Or(kept, strings.ToLower(rand.Text()[:12]))
+	ledger, err := fetchedLedger(f.out, id)
+	if err != nil {
+		return "", err
 	}
-	return id, atomicfile.WriteString(filepath.Join(f.out, remoteIDFile), id+"\n")
+	outputs := report.Outputs(f.out, report.Run{OnEmulator: file.Likelihood.Emulator != ""})
+	if err := ledger.Check(owned.Absent(outputs...)...); err != nil || kept != "" {
+		return id, err
+	}
+	return id, ledger.Write(owned.Text(filepath.Join(f.out, remoteIDFile), id+"\n"))
 }
 
 // submit starts or resumes the run.

@@ -125,9 +125,13 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 }
 
 func (f *runFlags) runLocally(ctx context.Context, file *runfile.File) error {
-	options := server.Options{Parallel: f.parallel, RetryFailed: f.retryFailed}
+	options := server.Options{Parallel: f.parallel, RetryFailed: f.retryFailed, Fingerprint: fingerprint(file)}
 	if f.maxTime > 0 {
 		options.Deadline = time.Now().Add(time.Duration(f.maxTime))
+	}
+	if _, err := os.Stat(filepath.Join(f.out, remoteIDFile)); err == nil {
+		return badInput(fmt.Errorf("%s says that a service has this folder's run; give --server to go on with it, "+
+			"or choose another folder with --out", filepath.Join(f.out, remoteIDFile)))
 	}
 	var origin *server.Origin
 	if f.reweighting != nil {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/corner"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
@@ -97,7 +97,7 @@ func newExportCommand() *cobra.Command {
 			}
 			if remote.server != "" {
 				id, dir := remoteRun(args[0])
-				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format}, cmp.Or(out, report.DefaultPath(dir, format)))
+				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format}, dir, cmp.Or(out, report.DefaultPath(dir, format)))
 			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
@@ -105,7 +105,11 @@ func newExportCommand() *cobra.Command {
 				return err
 			}
 			out = cmp.Or(out, report.DefaultPath(dir, format))
-			return announce(out, outcome.Status, report.Export(format, out, outcome))
+			files, err := report.Export(format, out, outcome)
+			if err != nil {
+				return err
+			}
+			return announce(out, outcome.Status, writeExport(command.Context(), dir, out, files...))
 		},
 	}
 	command.Flags().StringVar(&format, "format", "getdist", "one of "+strings.Join(report.Formats(), ", "))
@@ -127,11 +131,11 @@ func newPlotCommand() *cobra.Command {
 			if remote.server != "" {
 				id, dir := remoteRun(args[0])
 				out = cmp.Or(out, filepath.Join(dir, report.CornerFile))
-				format := strings.ToLower(strings.TrimPrefix(filepath.Ext(out), "."))
-				if !slices.Contains(corner.Formats(), format) {
-					return badInput(fmt.Errorf("cannot tell the format of %q; end the name with .%s", out, strings.Join(corner.Formats(), " or .")))
+				format, err := report.PlotFormat(out)
+				if err != nil {
+					return badInput(err)
 				}
-				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format, Parameters: names}, out)
+				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format, Parameters: names}, dir, out)
 			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
@@ -139,20 +143,31 @@ func newPlotCommand() *cobra.Command {
 				return err
 			}
 			out = cmp.Or(out, filepath.Join(dir, report.CornerFile))
-			notes, err := report.Plot(out, outcome, names)
+			file, notes, err := report.Plot(out, outcome, names)
 			for _, note := range notes {
 				fmt.Fprintln(os.Stderr, "nestling:", printable(note))
 			}
-			if _, ofFile := errors.AsType[*os.PathError](err); err != nil && !ofFile && !errors.Is(err, report.ErrNoSamples) {
+			if errors.Is(err, report.ErrNoSamples) {
+				return err
+			} else if err != nil {
 				return badInput(err)
 			}
-			return announce(out, outcome.Status, err)
+			return announce(out, outcome.Status, writeExport(command.Context(), dir, out, file))
 		},
 	}
 	command.Flags().StringSliceVar(&names, "params", nil, "the `names` of the parameters to show, separated by commas (default: all)")
 	command.Flags().StringVar(&out, "out", "", "the `file` to write, as .png, .pdf or .svg (default: corner.png in the run's folder)")
 	remote.add(command.Flags())
 	return command
+}
+
+// writeExport writes files from the run in dir at or under the path out.
+func writeExport(ctx context.Context, dir, out string, files ...owned.File) error {
+	ledger, err := server.ExportLedger(ctx, dir, out)
+	if err != nil {
+		return err
+	}
+	return ledger.Write(files...)
 }
 
 // announce prints the path of what was written, if it was.

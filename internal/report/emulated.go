@@ -5,37 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"github.com/nestling/nestling/emulator"
-	"github.com/nestling/nestling/internal/report/atomicfile"
-	"github.com/nestling/nestling/internal/report/corner"
 	"github.com/nestling/nestling/internal/report/posterior"
 )
-
-// writeEmulator saves and plots the emulator that a run has trained, or removes
-// those of an earlier result.
-func writeEmulator(dir string, run Run) error {
-	if run.OnEmulator || run.Guided {
-		return nil // A file of that name may be the run's own likelihood.
-	}
-	saved, plot := filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile)
-	if !run.hasSamples() || run.Result.Emulator == nil {
-		return atomicfile.Remove(saved, plot)
-	}
-	source := run.source()
-	return errors.Join(
-		atomicfile.Write(saved, func(w *bufio.Writer) error { return saveEmulator(w, run, source) }),
-		atomicfile.Write(plot, func(w *bufio.Writer) error {
-			figure, err := corner.NewCalls(source)
-			if err != nil {
-				return err
-			}
-			return figure.Write(w, "png")
-		}),
-	)
-}
 
 func saveEmulator(w *bufio.Writer, run Run, source *posterior.Source) error {
 	result := run.Result

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/report/chains"
 	"github.com/nestling/nestling/internal/report/corner"
@@ -28,27 +30,62 @@ const (
 // ErrNoSamples means that a run has nothing to plot or export yet.
 var ErrNoSamples = errors.New("the run has no posterior samples yet; let it go on, and try again")
 
-// WriteAll writes every output into a run's folder, which the caller must have
-// to itself, and returns the summary that it wrote. Outputs of an earlier result
-// are replaced or removed. One that fails does not keep the others from being written.
-func WriteAll(dir string, run Run) (Summary, error) {
-	result, table, plot := filepath.Join(dir, ResultFile), filepath.Join(dir, TableFile), filepath.Join(dir, CornerFile)
-	getDist, multiNest := chainRoot(DefaultPath(dir, "getdist")), chainRoot(DefaultPath(dir, "multinest"))
-	others := slices.Concat([]string{table, plot}, chains.GetDistFiles(getDist), chains.MultiNestFiles(multiNest))
-
-	s := Summarize(run)
-	err := errors.Join(
-		atomicfile.Sweep(append(others, result, filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile))...),
-		atomicfile.Write(result, func(w *bufio.Writer) error { return s.WriteJSON(w) }),
-		writeEmulator(dir, run),
-	)
-	if !run.hasSamples() {
-		return s, errors.Join(err, atomicfile.Remove(others...))
+// Outputs lists the files that WriteAll may replace or remove in a run's folder.
+func Outputs(dir string, run Run) []string {
+	paths := []string{filepath.Join(dir, ResultFile), filepath.Join(dir, TableFile), filepath.Join(dir, CornerFile)}
+	if !run.OnEmulator && !run.Guided { // Otherwise a file of that name may be the run's own likelihood.
+		paths = append(paths, filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile))
 	}
-	source := run.source()
-	_, plotErr := Plot(plot, run, nil)
-	return s, errors.Join(err, plotErr, atomicfile.WriteString(table, s.LaTeX()),
-		chains.WriteGetDist(getDist, source), chains.WriteMultiNest(multiNest, source, s))
+	return slices.Concat(paths,
+		chains.GetDistFiles(chainRoot(DefaultPath(dir, "getdist"))), chains.MultiNestFiles(chainRoot(DefaultPath(dir, "multinest"))))
+}
+
+// SummaryFile is result.json.
+func SummaryFile(dir string, s Summary) owned.File {
+	return owned.File{Path: filepath.Join(dir, ResultFile), Fill: func(w *bufio.Writer) error { return s.WriteJSON(w) }}
+}
+
+// WriteAll writes every output into a run's folder, which the caller must have
+// to itself, and returns the summary that it wrote. The run's earlier outputs are
+// replaced or removed. One that fails does not keep the others from being written,
+// and a plot that cannot be drawn is only a warning.
+func WriteAll(dir string, run Run) (Summary, error) {
+	s := Summarize(run)
+	ledger, left := owned.In(dir, run.ID), Outputs(dir, run)
+	failures := []error{atomicfile.Sweep(left...)}
+	write := func(files ...owned.File) {
+		for _, file := range files {
+			if slices.Contains(left, file.Path) {
+				left = slices.DeleteFunc(left, func(path string) bool { return path == file.Path })
+				failures = append(failures, ledger.Write(file))
+			}
+		}
+	}
+	// The plots come last, so that nothing that befalls them can lose a result.
+	plot := func(name string, figure func() (*corner.Figure, error)) {
+		file, _, err := draw(filepath.Join(dir, name), figure)
+		if err == nil {
+			write(file)
+			return
+		}
+		s.Warnings = append(s.Warnings, fmt.Sprintf("There is no %s: %v.", name, err))
+		failures = append(failures, ledger.Write(SummaryFile(dir, s)))
+	}
+
+	write(SummaryFile(dir, s))
+	if run.hasSamples() {
+		source := run.source()
+		write(owned.Text(filepath.Join(dir, TableFile), s.LaTeX()))
+		write(chains.GetDist(chainRoot(DefaultPath(dir, "getdist")), source)...)
+		write(chains.MultiNest(chainRoot(DefaultPath(dir, "multinest")), source, s)...)
+		if saved := filepath.Join(dir, EmulatorFile); run.Result.Emulator != nil && slices.Contains(left, saved) {
+			write(owned.File{Path: saved, Fill: func(w *bufio.Writer) error { return saveEmulator(w, run, source) }})
+			plot(EmulatorPlotFile, func() (*corner.Figure, error) { return corner.NewCalls(source) })
+		}
+		plot(CornerFile, func() (*corner.Figure, error) { return corner.New(source, nil) })
+	}
+	write(owned.Absent(left...)...)
+	return s, errors.Join(failures...)
 }
 
 // Formats lists what Export can write.
@@ -65,43 +102,66 @@ func DefaultPath(dir, format string) string {
 	return filepath.Join(dir, format)
 }
 
-// Export writes one of the Formats. The path is a file for latex and csv. For
-// getdist and multinest it is a folder, in which the chain's root is "chain".
-func Export(format, path string, run Run) error {
+// Export gives the files of one of the Formats. The path is a file for latex and csv.
+// For getdist and multinest it is a folder, in which the chain's root is "chain".
+func Export(format, path string, run Run) ([]owned.File, error) {
 	if !slices.Contains(Formats(), format) {
-		return fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(Formats(), ", "))
-	}
-	if !run.hasSamples() {
-		return ErrNoSamples
-	}
-	source := run.source()
-	switch format {
-	case "getdist":
-		return chains.WriteGetDist(chainRoot(path), source)
-	case "multinest":
-		return chains.WriteMultiNest(chainRoot(path), source, summary.New(source))
-	case "latex":
-		return atomicfile.WriteString(path, summary.New(source).LaTeX())
-	}
-	return chains.WriteCSV(path, source)
-}
-
-// Plot writes a corner plot as PNG, PDF or SVG, after the path's extension. It
-// shows the named parameters, or all if none is named. The notes, which are also
-// on the plot, say what was left out.
-func Plot(path string, run Run, names []string) (notes []string, err error) {
-	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-	if !slices.Contains(corner.Formats(), format) {
-		return nil, fmt.Errorf("cannot tell the format of %q; end the name with .%s", path, strings.Join(corner.Formats(), " or ."))
+		return nil, fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(Formats(), ", "))
 	}
 	if !run.hasSamples() {
 		return nil, ErrNoSamples
 	}
-	figure, err := corner.New(run.source(), names)
-	if err != nil {
-		return nil, err
+	source := run.source()
+	switch format {
+	case "getdist":
+		return chains.GetDist(chainRoot(path), source), nil
+	case "multinest":
+		return chains.MultiNest(chainRoot(path), source, summary.New(source)), nil
+	case "latex":
+		return []owned.File{owned.Text(path, summary.New(source).LaTeX())}, nil
 	}
-	return figure.Notes, atomicfile.Write(path, func(w *bufio.Writer) error { return figure.Write(w, format) })
+	return []owned.File{chains.CSV(path, source)}, nil
+}
+
+// Plot draws a corner plot as PNG, PDF or SVG, after the path's extension. It
+// shows the named parameters, or all if none is named. The notes, which are also
+// on the plot, say what was left out.
+func Plot(path string, run Run, names []string) (file owned.File, notes []string, err error) {
+	if !run.hasSamples() {
+		return file, nil, ErrNoSamples
+	}
+	return draw(path, func() (*corner.Figure, error) { return corner.New(run.source(), names) })
+}
+
+// PlotFormat is the format that a plot's path asks for.
+func PlotFormat(path string) (string, error) {
+	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+	if !slices.Contains(corner.Formats(), format) {
+		return "", fmt.Errorf("cannot tell the format of %q; end the name with .%s", path, strings.Join(corner.Formats(), " or ."))
+	}
+	return format, nil
+}
+
+// draw renders a figure. The plotting library panics at values that it cannot place.
+func draw(path string, build func() (*corner.Figure, error)) (file owned.File, notes []string, err error) {
+	format, err := PlotFormat(path)
+	if err != nil {
+		return file, nil, err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in nestling kept the plot from being drawn: %v", cause)
+		}
+	}()
+	figure, err := build()
+	if err != nil {
+		return file, nil, err
+	}
+	var image bytes.Buffer
+	if err := figure.Write(&image, format); err != nil {
+		return file, nil, err
+	}
+	return owned.Text(path, image.String()), figure.Notes, nil
 }
 
 func chainRoot(dir string) string { return filepath.Join(dir, "chain") }

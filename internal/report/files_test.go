@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/sampler"
 )
@@ -48,10 +49,26 @@ func load(t *testing.T, path ...string) (rows [][]float64) {
 	return rows
 }
 
+func exportTo(format, path string, run report.Run) error {
+	files, err := report.Export(format, path, run)
+	if err != nil {
+		return err
+	}
+	return owned.In(filepath.Dir(path), run.ID).Write(files...)
+}
+
+func plotTo(path string, run report.Run, names []string) ([]string, error) {
+	file, notes, err := report.Plot(path, run, names)
+	if err != nil {
+		return nil, err
+	}
+	return notes, owned.In(filepath.Dir(path), run.ID).Write(file)
+}
+
 func export(t *testing.T, format string, run report.Run) (path string) {
 	t.Helper()
 	path = report.DefaultPath(t.TempDir(), format)
-	if err := report.Export(format, path, run); err != nil {
+	if err := exportTo(format, path, run); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -60,7 +77,7 @@ func export(t *testing.T, format string, run report.Run) (path string) {
 func filesIn(t *testing.T, dir string) (names []string) {
 	t.Helper()
 	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && path != owned.LedgerName {
 			names = append(names, path)
 		}
 		return err
@@ -87,7 +104,7 @@ func withExcludedDraw(run report.Run) report.Run {
 
 func TestWriteAllLeavesNothingStale(t *testing.T) {
 	dir, run := t.TempDir(), withExcludedDraw(correlated(t, 50))
-	if err := os.WriteFile(filepath.Join(dir, ".corner.png123"), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, ".corner.png5577006791947779410"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, step := range []struct {
@@ -181,12 +198,12 @@ func TestTableCompiles(t *testing.T) {
 func TestPlotFormatsAndNotes(t *testing.T) {
 	dir, run := t.TempDir(), awkward(t)
 	for name, start := range map[string]string{"a.PNG": "\x89PNG", "a.pdf": "%PDF", "a.svg": "<?xml"} {
-		notes, err := report.Plot(filepath.Join(dir, name), run, []string{"n", "constant", "phi"})
+		notes, err := plotTo(filepath.Join(dir, name), run, []string{"n", "constant", "phi"})
 		if err != nil || !strings.HasPrefix(read(t, dir, name), start) || len(notes) != 1 || !strings.Contains(notes[0], "constant") {
 			t.Errorf("%s: notes %q, error %v", name, notes, err)
 		}
 	}
-	notes, err := report.Plot(filepath.Join(dir, "many.svg"), chain(t, 31, 1), nil)
+	notes, err := plotTo(filepath.Join(dir, "many.svg"), chain(t, 31, 1), nil)
 	if err != nil || !slices.Equal(notes, []string{"Only the first 30 of 31 parameters are shown."}) {
 		t.Errorf("notes %q, error %v", notes, err)
 	}
@@ -195,7 +212,7 @@ func TestPlotFormatsAndNotes(t *testing.T) {
 func TestFailedPointsAreMarked(t *testing.T) {
 	path, run := filepath.Join(t.TempDir(), "corner.png"), correlated(t, 200)
 	redPixels := func() (count int) {
-		if _, err := report.Plot(path, run, []string{"omega_m", "hrd"}); err != nil {
+		if _, err := plotTo(path, run, []string{"omega_m", "hrd"}); err != nil {
 			t.Fatal(err)
 		}
 		picture, err := png.Decode(bytes.NewReader([]byte(read(t, path))))
@@ -222,15 +239,15 @@ func TestFailedPointsAreMarked(t *testing.T) {
 func TestBadRequestsNameTheRemedy(t *testing.T) {
 	dir, run := t.TempDir(), awkward(t)
 	plot := func(file string, names ...string) error {
-		_, err := report.Plot(filepath.Join(dir, file), run, names)
+		_, err := plotTo(filepath.Join(dir, file), run, names)
 		return err
 	}
 	for want, err := range map[string]error{
 		".png or .pdf":       plot("corner.jpg"),
 		`choose from ["narr`: plot("corner.png", "mass"),
 		"nothing to plot":    plot("corner.png", "constant"),
-		"getdist, multinest": report.Export("hdf5", dir, run),
-		"not a regular file": report.Export("csv", dir, run),
+		"getdist, multinest": exportTo("hdf5", dir, run),
+		"not a regular file": exportTo("csv", dir, run),
 	} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("error %v should contain %q", err, want)
@@ -247,7 +264,7 @@ func BenchmarkPlot(b *testing.B) {
 		b.Run(fmt.Sprint(dimensions, "-parameters"), func(b *testing.B) {
 			path, run := filepath.Join(b.TempDir(), "corner.png"), chain(b, dimensions, 5000)
 			for b.Loop() {
-				if _, err := report.Plot(path, run, nil); err != nil {
+				if _, err := plotTo(path, run, nil); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -37,6 +37,7 @@ type Run struct {
 	Constraints []string
 	Allowed     *prior.Fraction
 
+	ID     string // Whose files these are.
 	Status string
 	Method string
 	Seed   uint64

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
-	"path/filepath"
 	"regexp"
 	"sort"
 	"strings"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
-	"github.com/nestling/nestling/server/store"
 )
 
 const watchInterval = 200 * time.Millisecond
@@ -41,8 +39,8 @@ func (s *Service) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 		return r.describeFully()
 	}
 	r := s.newRun(id)
-	if _, err := os.Stat(filepath.Join(r.dir, store.FileName)); err == nil {
-		return nil, taken // Somebody has put a run of their own there.
+	if r.holdsOthersFiles() {
+		return nil, taken
 	}
 	if err := s.checkRoom(owner, true); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -76,6 +77,17 @@ type run struct {
 
 func (s *Service) newRun(id string) *run {
 	return &run{id: id, dir: filepath.Join(s.dir, id), log: s.log.With("run", id)}
+}
+
+// holdsOthersFiles reports whether the folder of a run that is yet to be accepted
+// has anything in it, which deleting the run would destroy. A refused run leaves
+// only empty files.
+func (r *run) holdsOthersFiles() bool {
+	entries, _ := os.ReadDir(r.dir) // It is usually absent.
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		info, err := entry.Info()
+		return err != nil || entry.IsDir() || info.Size() > 0
+	})
 }
 
 func (r *run) load() error {

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"io/fs"
@@ -15,8 +14,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/report/corner"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
@@ -96,18 +95,20 @@ func (s *Service) ExportRun(request *pb.ExportRunRequest, stream grpc.ServerStre
 		return status.Error(codes.Internal, err.Error())
 	}
 	defer os.RemoveAll(dir)
+	files := make([]owned.File, 1)
 	switch {
 	case format == "json":
-		err = atomicfile.Write(filepath.Join(dir, report.ResultFile), func(w *bufio.Writer) error { return report.Summarize(outcome).WriteJSON(w) })
+		files[0] = report.SummaryFile(dir, report.Summarize(outcome))
 	case slices.Contains(corner.Formats(), format):
-		_, err = report.Plot(filepath.Join(dir, "corner."+format), outcome, request.Parameters)
+		files[0], _, err = report.Plot(filepath.Join(dir, "corner."+format), outcome, request.Parameters)
 	default:
-		err = report.Export(format, report.DefaultPath(dir, format), outcome)
+		files, err = report.Export(format, report.DefaultPath(dir, format), outcome)
 	}
-	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile {
-		return status.Error(codes.Internal, err.Error())
-	} else if err != nil {
+	if err != nil {
 		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	if err := owned.In(dir, request.Id).Write(files...); err != nil {
+		return status.Error(codes.Internal, err.Error())
 	}
 	return sendFolder(dir, stream)
 }

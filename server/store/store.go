@@ -21,6 +21,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/nestling/nestling/internal/report/atomicfile"
 )
 
 const (
@@ -30,6 +32,7 @@ const (
 	FormatVersion = 1
 
 	lockName      = "run.lock"
+	draftName     = ".nestling-new.db"
 	applicationID = 0x4e53544c // "NSTL"
 )
 
@@ -98,8 +101,8 @@ func Open(dir string) (*Store, error) {
 // Create starts a run from its first snapshot, in place of any that is stored.
 func (s *Store) Create(shape Shape, manifest []byte, first Snapshot) error {
 	// The file gets its name only when whole, so an empty one is always damage.
-	draft := s.path + ".new"
-	if err := removeAll(draft, draft+"-journal", s.path+"-journal"); err != nil {
+	draft := filepath.Join(filepath.Dir(s.path), draftName)
+	if err := atomicfile.Remove(draft, draft+"-journal", s.path+"-journal"); err != nil {
 		return s.writeError(err)
 	}
 	err := createFile(draft, shape, manifest, first)
@@ -107,7 +110,7 @@ func (s *Store) Create(shape Shape, manifest []byte, first Snapshot) error {
 		err = os.Rename(draft, s.path)
 	}
 	if err != nil {
-		return errors.Join(s.writeError(err), removeAll(draft, draft+"-journal"))
+		return errors.Join(s.writeError(err), atomicfile.Remove(draft, draft+"-journal"))
 	}
 	return s.Resume(&Run{})
 }
@@ -129,6 +132,9 @@ func createFile(path string, shape Shape, manifest []byte, first Snapshot) error
 		return insertSnapshot(tx, &first, 0)
 	})
 }
+
+// Remove deletes the stored run.
+func (s *Store) Remove() error { return atomicfile.Remove(s.path, s.path+"-journal") }
 
 // Resume goes on writing the run that Read returned while the lock was held.
 func (s *Store) Resume(run *Run) error {
@@ -201,13 +207,4 @@ func sqliteCode(err error) int {
 		return cause.Code() & 0xff
 	}
 	return 0
-}
-
-func removeAll(paths ...string) error {
-	for _, path := range paths {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
 }

@@ -68,15 +68,16 @@ func Remove(paths ...string) error {
 }
 
 // Sweep deletes what a killed Write of any of the paths left behind: a hidden
-// file of the same name, followed by digits.
+// file of the same name, followed by the digits of a random 63-bit number.
 func Sweep(paths ...string) error {
+	const fewestDigits = 15 // More than a person's date or version has.
 	var leftovers []string
 	for _, path := range paths {
 		dir := filepath.Dir(path)
 		entries, _ := os.ReadDir(dir) // A folder that is absent has no leftovers.
 		for _, entry := range entries {
 			digits, found := strings.CutPrefix(entry.Name(), "."+filepath.Base(path))
-			if found && digits != "" && strings.Trim(digits, "0123456789") == "" {
+			if found && len(digits) >= fewestDigits && strings.Trim(digits, "0123456789") == "" {
 				leftovers = append(leftovers, filepath.Join(dir, entry.Name()))
 			}
 		}

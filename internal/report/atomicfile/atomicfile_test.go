@@ -32,11 +32,11 @@ func TestTheOldFileStaysUntilTheNewOneIsWhole(t *testing.T) {
 func TestSweepRemovesOnlyUnfinishedWrites(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "chain.txt")
-	if err := WriteString(filepath.Join(dir, ".chain.txt.swp"), "an editor's"); err != nil {
+	if err := errors.Join(WriteString(filepath.Join(dir, ".chain.txt.swp"), "an editor's"), WriteString(filepath.Join(dir, ".chain.txt2026"), "a person's")); err != nil {
 		t.Fatal(err)
 	}
 	err := Write(path, func(*bufio.Writer) error { return Sweep(path) })
-	if entries, _ := os.ReadDir(dir); !errors.Is(err, os.ErrNotExist) || len(entries) != 1 {
+	if entries, _ := os.ReadDir(dir); !errors.Is(err, os.ErrNotExist) || len(entries) != 2 {
 		t.Errorf("a write that was swept gave %v and left %v", err, entries)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/posterior"
 	"github.com/nestling/nestling/sampler"
 )
@@ -27,11 +27,11 @@ type table struct {
 	digits []byte
 }
 
-func writeTable(path string, source *posterior.Source, fill func(*table)) error {
-	return atomicfile.Write(path, func(w *bufio.Writer) error {
+func tableFile(path string, source *posterior.Source, fill func(*table)) owned.File {
+	return owned.File{Path: path, Fill: func(w *bufio.Writer) error {
 		fill(&table{Writer: w, source: source, row: make([]float64, len(source.Columns))})
 		return nil
-	})
+	}}
 }
 
 func (t *table) text(s string) { _, _ = t.WriteString(s) }
@@ -101,9 +101,9 @@ func undefinedShares(source *posterior.Source, samples []sampler.Sample, weights
 	return shares
 }
 
-// WriteCSV writes a header, and then each sample's weight, log-likelihood,
+// CSV has a header, and then each sample's weight, log-likelihood,
 // log prior density, mode and parameters. An emulated likelihood's column says so.
-func WriteCSV(path string, source *posterior.Source) error {
+func CSV(path string, source *posterior.Source) owned.File {
 	header := []string{"weight", "log_likelihood", "log_prior", "mode"}
 	if source.Emulated {
 		header[1] = "emulated_log_likelihood"
@@ -118,7 +118,7 @@ func WriteCSV(path string, source *posterior.Source) error {
 		}
 		header = append(header, name)
 	}
-	return atomicfile.Write(path, func(w *bufio.Writer) error {
+	return owned.File{Path: path, Fill: func(w *bufio.Writer) error {
 		out, row := csv.NewWriter(w), make([]float64, len(source.Columns))
 		if err := out.Write(header); err != nil {
 			return err
@@ -141,7 +141,7 @@ func WriteCSV(path string, source *posterior.Source) error {
 		}
 		out.Flush()
 		return out.Error()
-	})
+	}}
 }
 
 func shortest(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }

@@ -1,12 +1,11 @@
 package chains
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/posterior"
 	"github.com/nestling/nestling/internal/report/tex"
 )
@@ -16,10 +15,10 @@ func GetDistFiles(root string) []string {
 	return []string{root + ".txt", root + ".paramnames", root + ".ranges", root + ".properties.ini"}
 }
 
-// WriteGetDist writes a GetDist chain: rows of weight, −ln posterior and parameters.
+// GetDist is a GetDist chain: rows of weight, −ln posterior and parameters.
 // It leaves out a derived parameter that is undefined in part of the posterior,
 // since one such column makes GetDist fail on the statistics of all.
-func WriteGetDist(root string, source *posterior.Source) error {
+func GetDist(root string, source *posterior.Source) []owned.File {
 	samples := source.Result.Samples
 	var defined []int
 	for j, share := range undefinedShares(source, samples, posterior.Weights(samples)) {
@@ -27,9 +26,9 @@ func WriteGetDist(root string, source *posterior.Source) error {
 			defined = append(defined, j)
 		}
 	}
-	return errors.Join(
-		writeDescription(root, posterior.Pick(source.Columns, defined), source.Emulated),
-		writeTable(root+".txt", source, func(t *table) {
+	return append(
+		description(root, posterior.Pick(source.Columns, defined), source.Emulated),
+		tableFile(root+".txt", source, func(t *table) {
 			eachSample(source, samples, func(weight float64, number int, row []float64) {
 				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))
 				for _, j := range defined {
@@ -41,8 +40,8 @@ func WriteGetDist(root string, source *posterior.Source) error {
 	)
 }
 
-// writeDescription writes the files that tell GetDist and anesthetic what the columns are.
-func writeDescription(root string, columns []posterior.Column, emulated bool) error {
+// description is the files that tell GetDist and anesthetic what the columns are.
+func description(root string, columns []posterior.Column, emulated bool) []owned.File {
 	var names, ranges strings.Builder
 	for j, name := range safeNames(columns) {
 		column := columns[j]
@@ -62,11 +61,11 @@ func writeDescription(root string, columns []posterior.Column, emulated bool) er
 	if emulated {
 		properties += "posterior = emulated\n"
 	}
-	return errors.Join(
-		atomicfile.WriteString(root+".paramnames", names.String()),
-		atomicfile.WriteString(root+".ranges", ranges.String()),
-		atomicfile.WriteString(root+".properties.ini", properties),
-	)
+	return []owned.File{
+		owned.Text(root+".paramnames", names.String()),
+		owned.Text(root+".ranges", ranges.String()),
+		owned.Text(root+".properties.ini", properties),
+	}
 }
 
 // GetDist takes # in a label for a comment and ! for a backslash, so each gives

@@ -6,18 +6,19 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/posterior"
 )
 
 func TestDescriptionSuitsTheReaders(t *testing.T) {
 	root, inf := filepath.Join(t.TempDir(), "chain"), math.Inf(1)
-	err := writeDescription(root, []posterior.Column{
+	files := description(root, []posterior.Column{
 		{Name: "a b", Latex: "$\\Omega\\!_m$", Max: 6.5, Periodic: true},
 		{Name: "a_b", Latex: "N_#\n1", Min: 1e-120, Max: inf},
 		{Name: "z*", Latex: "z", Min: -inf, Max: inf, Derived: true},
 		{Name: "logL", Min: -inf, Max: 0, Derived: true},
 	}, false)
-	if err != nil {
+	if err := owned.In(filepath.Dir(root), "").Write(files...); err != nil {
 		t.Fatal(err)
 	}
 	for suffix, want := range map[string]string{

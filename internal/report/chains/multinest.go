@@ -2,7 +2,6 @@ package chains
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,20 +9,21 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/posterior"
 	"github.com/nestling/nestling/internal/report/summary"
 	"github.com/nestling/nestling/sampler"
 )
 
-// MultiNestFiles lists the files that WriteMultiNest may write.
+// MultiNestFiles lists the files that MultiNest may give.
 func MultiNestFiles(root string) []string {
 	return slices.Concat(GetDistFiles(root), nestedFiles(root),
 		[]string{root + "post_equal_weights.dat", root + "post_separate.dat", root + "stats.dat", root + "summary.txt"})
 }
 
-// WriteMultiNest writes the files of a multimodal MultiNest run. The samples and
+// MultiNest is the files of a multimodal MultiNest run. The samples and
 // the evidence are the headline ones, and the dead points those of the exploration.
-func WriteMultiNest(root string, source *posterior.Source, s summary.Summary) error {
+func MultiNest(root string, source *posterior.Source, s summary.Summary) []owned.File {
 	result := source.Result
 	modes := make([]region, len(s.Modes))
 	for i, members := range source.ByMode() {
@@ -33,24 +33,22 @@ func WriteMultiNest(root string, source *posterior.Source, s summary.Summary) er
 	if len(modes) == 0 {
 		modes = []region{whole}
 	}
-	return errors.Join(
-		writeDescription(root, source.Columns, source.Emulated),
-		writeTable(root+".txt", source, func(t *table) { t.weighted(whole) }),
-		writeTable(root+"post_equal_weights.dat", source, (*table).equallyWeighted),
-		writeTable(root+"post_separate.dat", source, func(t *table) {
+	return slices.Concat(description(root, source.Columns, source.Emulated), nestedRecord(root, source), []owned.File{
+		tableFile(root+".txt", source, func(t *table) { t.weighted(whole) }),
+		tableFile(root+"post_equal_weights.dat", source, (*table).equallyWeighted),
+		tableFile(root+"post_separate.dat", source, func(t *table) {
 			for _, mode := range modes {
 				t.text("\n\n")
 				t.weighted(mode)
 			}
 		}),
-		writeTable(root+"stats.dat", source, func(t *table) { t.stats(s.Evidence, modes) }),
-		writeTable(root+"summary.txt", source, func(t *table) {
+		tableFile(root+"stats.dat", source, func(t *table) { t.stats(s.Evidence, modes) }),
+		tableFile(root+"summary.txt", source, func(t *table) {
 			for _, r := range append([]region{whole}, modes...) {
 				t.summaryRow(r)
 			}
 		}),
-		writeNested(root, source),
-	)
+	})
 }
 
 // region is the whole posterior or one mode.

@@ -2,11 +2,10 @@ package chains
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/posterior"
 	"github.com/nestling/nestling/sampler"
 )
@@ -23,11 +22,11 @@ func nestedFiles(root string) []string {
 	return []string{root + "dead-birth.txt", root + "phys_live-birth.txt", root + "ev.dat", root + "phys_live.points"}
 }
 
-// writeNested writes the dead and live points, with and without their births.
-func writeNested(root string, source *posterior.Source) error {
+// nestedRecord has the dead and live points, with and without their births.
+func nestedRecord(root string, source *posterior.Source) []owned.File {
 	paths, record := nestedFiles(root), source.Result.Nested
 	if record == nil || len(record.Dead)+len(record.Live) < 2 {
-		return atomicfile.Remove(paths...)
+		return owned.Absent(paths...)
 	}
 	dead, live := bothFilled(record)
 	excluded := excludedLevel
@@ -38,17 +37,17 @@ func writeNested(root string, source *posterior.Source) error {
 			}
 		}
 	}
-	write := func(path string, points []sampler.NestedPoint, births, masses bool) error {
-		return writeTable(path, source, func(t *table) {
+	file := func(path string, points []sampler.NestedPoint, births, masses bool) owned.File {
+		return tableFile(path, source, func(t *table) {
 			for _, p := range points {
 				t.nestedPoint(p, excluded, births, masses)
 			}
 		})
 	}
-	return errors.Join(
-		write(paths[0], dead, true, true), write(paths[1], live, true, false),
-		write(paths[2], dead, false, true), write(paths[3], live, false, false),
-	)
+	return []owned.File{
+		file(paths[0], dead, true, true), file(paths[1], live, true, false),
+		file(paths[2], dead, false, true), file(paths[3], live, false, false),
+	}
 }
 
 // bothFilled returns the dead and the live points, with at least one of each,

@@ -67,7 +67,7 @@ func (w Worker) Listen(address string) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := w.Security.ListenWorker(address)
+	server, err := w.Security.ListenService(address)
 	if err != nil {
 		return nil, err
 	}

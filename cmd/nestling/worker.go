@@ -125,7 +125,7 @@ func (f *workerFlags) run(command *cobra.Command) error {
 	var server *auth.Server
 	if f.listen != "" {
 		var err error
-		if server, err = f.security.ListenWorker(f.listen); err != nil {
+		if server, err = f.security.ListenService(f.listen); err != nil {
 			return badInput(err)
 		}
 		defer server.Close()

@@ -19,7 +19,15 @@ func runWorkerCommand(ctx context.Context, stdout io.Writer, args ...string) err
 	return command.ExecuteContext(ctx)
 }
 
-func TestWorkerListensOnTheAddressThatItPrints(t *testing.T) {
+// newHome keeps a test away from the user's own token.
+func newHome(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv(auth.TokenVariable, "")
+}
+
+func TestWorkerListensForItsOwnUserOnTheAddressThatItPrints(t *testing.T) {
+	newHome(t)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	printed, stdout := io.Pipe()
@@ -31,7 +39,11 @@ func TestWorkerListensOnTheAddressThatItPrints(t *testing.T) {
 	line, _ := bufio.NewReader(printed).ReadString('\n')
 	workers := pool.New()
 	defer workers.Close()
-	if err := workers.Dial(ctx, []string{strings.TrimSpace(strings.TrimPrefix(line, "listening on "))}, auth.Options{}); err != nil {
+	addresses := []string{strings.TrimSpace(strings.TrimPrefix(line, "listening on "))}
+	if err := workers.Dial(ctx, addresses, auth.Options{Token: "another user's"}); err == nil || !strings.Contains(err.Error(), "token") {
+		t.Errorf("error = %v, want a refusal of the token", err)
+	}
+	if err := workers.Dial(ctx, addresses, auth.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	session, err := workers.Open(pool.Run{Inputs: []string{"x"}})
@@ -54,6 +66,7 @@ func TestWorkerListensOnTheAddressThatItPrints(t *testing.T) {
 }
 
 func TestWorkerSaysWhatIsWrong(t *testing.T) {
+	newHome(t)
 	for want, args := range map[string][]string{
 		"either --listen":   {"--", "cat"},
 		"go together":       {"--server", "127.0.0.1:0", "--", "cat"},

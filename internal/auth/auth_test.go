@@ -98,11 +98,10 @@ func TestServiceMakesAPrivateToken(t *testing.T) {
 	wantAccess(t, Options{}, address, codes.Unauthenticated)
 }
 
-func TestWorkerOnLoopbackNeedsATokenOnlyIfOneIsSet(t *testing.T) {
+func TestGivenTokenReplacesTheDefault(t *testing.T) {
 	newUser(t)
-	wantAccess(t, Options{}, serve(t, Options{}.ListenWorker), codes.OK)
 	t.Setenv(TokenVariable, "secret")
-	address := serve(t, Options{}.ListenWorker)
+	address := serve(t, Options{}.ListenService)
 	t.Setenv(TokenVariable, "")
 	wantAccess(t, Options{}, address, codes.Unauthenticated)
 	file := filepath.Join(t.TempDir(), "token")
@@ -110,7 +109,7 @@ func TestWorkerOnLoopbackNeedsATokenOnlyIfOneIsSet(t *testing.T) {
 	wantAccess(t, Options{TokenFile: file}, address, codes.OK)
 
 	must(t, os.WriteFile(file, []byte("\n"), 0o600))
-	if _, err := (Options{TokenFile: file}).ListenWorker("127.0.0.1:0"); err == nil {
+	if _, err := (Options{TokenFile: file}).ListenService("127.0.0.1:0"); err == nil {
 		t.Error("an empty token file left the worker open")
 	}
 }
@@ -118,7 +117,7 @@ func TestWorkerOnLoopbackNeedsATokenOnlyIfOneIsSet(t *testing.T) {
 func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
 	newUser(t)
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := (Options{Token: "secret"}).ListenWorker(address); err == nil || !strings.Contains(err.Error(), "--plaintext") {
+		if _, err := (Options{Token: "secret"}).ListenService(address); err == nil || !strings.Contains(err.Error(), "--plaintext") {
 			t.Errorf("%s: error = %v, want one that names --plaintext", address, err)
 		}
 	}

@@ -25,12 +25,17 @@ import (
 // TLS unless the host is loopback or Plaintext is set, so a token never crosses
 // an untrusted network in the clear.
 func (o Options) Dial(address string, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
-	return o.DialAs(address, address, extra...)
+	return o.dial(address, address, pingInterval, extra...)
 }
 
-// DialAs is like Dial, for an address that was looked up from name, which is
-// the HOST:PORT that a certificate has to match.
-func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
+// DialWorker is like Dial, for a server that may have gRPC's default policy on
+// pings. Its address was looked up from name, which is the HOST:PORT that a
+// certificate has to match.
+func (o Options) DialWorker(address, name string, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return o.dial(address, name, workerPingInterval, extra...)
+}
+
+func (o Options) dial(address, name string, ping time.Duration, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not an address; give HOST:PORT, such as 127.0.0.1:7000", address)
@@ -39,7 +44,9 @@ func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.C
 	if err != nil {
 		return nil, err
 	}
-	var dialer net.Dialer
+	// TCP's own probes find a dead host, and no gRPC server counts them.
+	const probes = 4
+	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: pingInterval, Interval: pingTimeout / probes, Count: probes}}
 	transport := insecure.NewCredentials()
 	switch {
 	case o.CAFile != "":
@@ -69,7 +76,7 @@ func (o Options) DialAs(address, name string, extra ...grpc.DialOption) (*grpc.C
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: pingTimeout}),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: ping, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),
 	}, extra...)...)
 }
@@ -110,7 +117,7 @@ func (b *bearer) GetRequestMetadata(context.Context, ...string) (map[string]stri
 	return map[string]string{"authorization": "Bearer " + *b.token.Load()}, nil
 }
 
-// RequireTransportSecurity is false because DialAs has made that choice.
+// RequireTransportSecurity is false because dial has made that choice.
 func (*bearer) RequireTransportSecurity() bool { return false }
 
 // Explain puts the error of a call into words for a user, with the remedy if the

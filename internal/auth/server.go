@@ -37,6 +37,10 @@ const (
 	pingTimeout  = 20 * time.Second
 )
 
+// workerPingInterval is longer than five minutes, since by default gRPC's servers
+// hang up on a client that pings more often (grpc/doc/keepalive.md).
+const workerPingInterval = 6 * time.Minute
+
 // Options are the security settings of a server or a dialer. The zero value is
 // safe, and is all that one user needs on one machine.
 type Options struct {
@@ -86,8 +90,8 @@ type Server struct {
 	health   *health.Server
 }
 
-// ListenService binds a server that always needs a token. If none is set, it
-// uses the one in DefaultTokenFile, which it makes if need be.
+// ListenService binds a server that needs a token, on loopback too. If none is
+// set, it uses the one in DefaultTokenFile, which it makes if need be.
 func (o Options) ListenService(address string) (*Server, error) {
 	if _, err := o.ServerTLS(address); err != nil { // Before a token is made.
 		return nil, err
@@ -99,30 +103,13 @@ func (o Options) ListenService(address string) (*Server, error) {
 	return o.Listen(address, &Keyring{operator: digestOf(token), log: slog.Default()})
 }
 
-// ListenWorker is like ListenService, but on loopback it needs a token only if
-// one is set.
-func (o Options) ListenWorker(address string) (*Server, error) {
-	local, err := resolve(address)
-	if err != nil {
-		return nil, err
-	}
-	if token, err := givenToken(o.Token, o.TokenFile); err == nil && token == "" && local.IP.IsLoopback() {
-		return o.listen(address, nil)
-	}
-	return o.ListenService(address)
-}
-
 // Listen binds a server that takes the tokens of keys, each as far as its role allows.
 func (o Options) Listen(address string, keys *Keyring) (*Server, error) {
-	return o.listen(address, keys.serverOptions())
-}
-
-func (o Options) listen(address string, options []grpc.ServerOption) (*Server, error) {
 	local, err := resolve(address)
 	if err != nil {
 		return nil, err
 	}
-	options = append(options,
+	options := append(keys.serverOptions(),
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
 		grpc.MaxSendMsgSize(MaxMessageBytes),
 		grpc.MaxConcurrentStreams(maxCalls),

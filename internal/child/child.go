@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/nestling/nestling/internal/auth"
 )
 
 // guardScript kills a process group when its input closes, which happens however
@@ -27,8 +24,8 @@ type Process struct {
 	reaped  bool
 }
 
-// Start starts a program with nestling's environment, less its token, and with
-// the given NAME=VALUE settings. The caller has to Wait for it.
+// Start starts a program with nestling's environment, less its token and its MPI
+// rank, and with the given NAME=VALUE settings. The caller has to Wait for it.
 func Start(program *exec.Cmd, settings ...string) (*Process, error) {
 	p := &Process{program: program, guard: exec.Command("/bin/sh", "-c", guardScript)}
 	p.guard.SysProcAttr, p.guard.Env = &syscall.SysProcAttr{Setpgid: true}, []string{}
@@ -39,9 +36,7 @@ func Start(program *exec.Cmd, settings ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	program.Env = append(slices.DeleteFunc(program.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, auth.TokenVariable+"=")
-	}), settings...)
+	program.Env = append(slices.DeleteFunc(program.Environ(), withheld), settings...)
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := program.Start(); err != nil {
 		p.dismissGuard()

@@ -167,7 +167,7 @@ func (t *target) link(ctx context.Context, address string, first chan<- error) {
 // it has left. It leaves with its connection, because whatever answers at the
 // address next may be another program.
 func (t *target) connect(ctx context.Context, address string) (stay func(), err error) {
-	conn, err := t.options.DialAs(address, t.name)
+	conn, err := t.options.DialWorker(address, t.name)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func group(t testing.TB, copies int, behaviour string) *lineproto.Group {
 }
 
 func listen(t testing.TB, address string, evaluator worker.Evaluator) (bound string, stop func()) {
-	server, err := auth.Options{}.ListenWorker(address)
+	server, err := auth.Options{}.ListenService(address)
 	must(t, err)
 	return server.Addr(), background(t, func(ctx context.Context) error { return worker.Serve(ctx, server, evaluator) })
 }
@@ -155,7 +155,7 @@ func TestLostConnectionsNeverCount(t *testing.T) {
 func TestNameIsLookedUpAgain(t *testing.T) {
 	first, stop := listen(t, anyPort, group(t, 1, ""))
 	_, port, _ := net.SplitHostPort(first)
-	server, err := auth.Options{}.ListenWorker("127.0.0.2:" + port)
+	server, err := auth.Options{}.ListenService("127.0.0.2:" + port)
 	if err != nil {
 		t.Skip("no second loopback address: ", err)
 	}
@@ -397,7 +397,7 @@ func (plainServer) Evaluate(ctx context.Context, request *pb.EvaluateRequest) (*
 
 func TestPlainGRPCWorker(t *testing.T) {
 	t.Parallel()
-	server, err := auth.Options{}.ListenWorker(anyPort)
+	server, err := auth.Options{}.ListenService(anyPort)
 	must(t, err)
 	pb.RegisterLikelihoodServer(server, plainServer{})
 	background(t, server.Run)

@@ -31,6 +31,7 @@ var (
 // Ini is a file's settings, with those of the files that it names.
 type Ini struct {
 	path     string
+	folder   string // Where CosmoMC would be started.
 	settings []setting
 	places   map[string]int // In settings, by key.
 }
@@ -65,13 +66,12 @@ func (ini *Ini) find(key string) (setting, bool) {
 // lines come first, then its INCLUDE() files, and then its DEFAULT() files. A key
 // may be set again only under DEFAULT(), where the earlier value stands.
 func Read(path, folder string) (*Ini, error) {
-	r := &reader{Ini: &Ini{path: path, places: map[string]int{}}, folder: folder}
+	r := &reader{Ini: &Ini{path: path, folder: folder, places: map[string]int{}}}
 	return r.Ini, r.read(path, false, nil)
 }
 
 type reader struct {
 	*Ini
-	folder       string
 	bytes, files int
 }
 

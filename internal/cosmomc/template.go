@@ -46,7 +46,7 @@ func (ini *Ini) Template(inputs []prior.Parameter) (string, error) {
 				continue
 			}
 		}
-		lines = append(lines, s.key+" = "+s.value)
+		lines = append(lines, s.key+" = "+ini.anchored(s.value))
 	}
 	return strings.Join(lines, "\n") + "\n", nil
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/nestling/nestling/internal/child"
@@ -35,7 +34,7 @@ type call struct {
 
 // perform gives ln L. It keeps the folder if the point is to blame for an error.
 func (c *call) perform(ctx context.Context, derived []float64) (logLike float64, err error) {
-	if c.folder, err = os.MkdirTemp(c.scratch, runningPrefix); err != nil {
+	if c.folder, err = c.scratch.newFolder(); err != nil {
 		return 0, c.cannotStart(err)
 	}
 	defer os.RemoveAll(c.folder)
@@ -64,29 +63,32 @@ func (c *call) cannotStart(cause error) error {
 	return fault{pb.Fault_KIND_REFUSED, fmt.Errorf("cannot start the program: %w; if it is a script, check its #! line", cause)}
 }
 
-func (c *call) furnish() error {
+// furnish writes through a Root, which follows no link out to the user's files.
+func (c *call) furnish(folder *os.Root) error {
 	r := c.recipe
 	var errs []error
-	place := func(name string) string {
-		errs = append(errs, os.MkdirAll(filepath.Dir(c.path(name)), 0o777))
-		return c.path(name)
-	}
+	place := func(name string) { errs = append(errs, folder.MkdirAll(filepath.Dir(name), 0o777)) }
 	for name, target := range r.links {
-		path := place(name)
-		errs = append(errs, os.Symlink(target, path))
+		place(name)
+		errs = append(errs, folder.Symlink(target, name))
 	}
 	if r.Output != "" {
 		place(r.Output)
 	}
 	if r.Template != "" {
-		path := place(r.File)
-		errs = append(errs, os.WriteFile(path, []byte(r.template.fill(c.point)), 0o666))
+		place(r.File)
+		errs = append(errs, folder.WriteFile(r.File, []byte(r.template.fill(c.point)), 0o666))
 	}
 	return errors.Join(errs...)
 }
 
 func (c *call) start() (*child.Process, error) {
-	if err := c.furnish(); err != nil {
+	folder, err := os.OpenRoot(c.folder)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	if err := c.furnish(folder); err != nil {
 		return nil, err
 	}
 	var words []string
@@ -104,7 +106,7 @@ func (c *call) start() (*child.Process, error) {
 	defer stdin.Close()
 	var streams [2]*os.File
 	for i, name := range []string{stdoutFile, stderrFile} {
-		if streams[i], err = os.Create(c.path(name)); err != nil {
+		if streams[i], err = folder.Create(name); err != nil {
 			return nil, err
 		}
 		defer streams[i].Close()
@@ -203,8 +205,8 @@ func (c *call) keep() string {
 	if c.kept.Add(1) > MaxKept {
 		return ""
 	}
-	path := filepath.Join(c.scratch, failedPrefix+strings.TrimPrefix(filepath.Base(c.folder), runningPrefix))
-	if os.Rename(c.folder, path) != nil {
+	path, err := c.scratch.keep(c.folder)
+	if err != nil {
 		return ""
 	}
 	return "; its folder is " + path

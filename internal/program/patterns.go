@@ -56,9 +56,8 @@ func (p patterns) logLike(texts [][]byte) (float64, error) {
 	case math.IsNaN(value):
 		return 0, errors.New("the program printed NaN")
 	case p.returns == runfile.LogLike:
-	case value >= logZero:
-		value = math.Inf(-1)
-	case p.returns == runfile.ChiSquared:
+	// A penalty is not halved, so it still excludes its point, and its size can guide the search.
+	case p.returns == runfile.ChiSquared && value < logZero:
 		value /= -2
 	default:
 		value = -value

@@ -9,10 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,12 +22,10 @@ import (
 // MaxKept is how many scratch folders of failed calls a Runner keeps.
 const MaxKept = 100
 
-const runningPrefix, failedPrefix = "call-", "failed-"
-
 // Runner runs a program at points. It is a worker.Evaluator.
 type Runner struct {
 	recipe   *recipe
-	scratch  string
+	scratch  *scratch
 	slots    int
 	instance string
 
@@ -40,38 +35,25 @@ type Runner struct {
 }
 
 // New checks the program of a run file, and makes no call. The calls' folders go
-// in scratch, which is this Runner's alone, or else in a new temporary folder.
-func New(file *runfile.File, slots int, scratch string) (*Runner, error) {
+// in the given one, or else in a new temporary folder.
+func New(file *runfile.File, slots int, folder string) (*Runner, error) {
 	recipe, err := newRecipe(file)
 	if err != nil {
 		return nil, err
 	}
-	if scratch == "" {
-		scratch, err = os.MkdirTemp("", "nestling-scratch-")
-	} else {
-		err = os.MkdirAll(scratch, 0o777)
-	}
-	if err == nil {
-		scratch, err = filepath.Abs(scratch)
-	}
+	scratch, err := openScratch(folder)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the program's scratch folder: %w", err)
-	}
-	left, _ := os.ReadDir(scratch) // By a run that was killed.
-	for _, entry := range left {
-		if strings.HasPrefix(entry.Name(), runningPrefix) {
-			os.RemoveAll(filepath.Join(scratch, entry.Name()))
-		}
 	}
 	return &Runner{recipe: recipe, scratch: scratch, slots: slots, instance: rand.Text()}, nil
 }
 
-// Close waits for the calls, whose contexts have to have ended, and removes the
-// scratch folder unless it holds a failed one.
+// Close waits for the calls, whose contexts have to have ended. It removes the
+// scratch folder if it made it and no failed call is kept there.
 func (r *Runner) Close() {
 	r.calls.Lock()
 	defer r.calls.Unlock()
-	os.Remove(r.scratch)
+	r.scratch.close()
 }
 
 // Describe gives an identity that changes with the template and the patterns.

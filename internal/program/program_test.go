@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -81,7 +82,8 @@ func TestOutcomes(t *testing.T) {
 		{usual, "cat $1 >&2", "[0.25] []"},
 		{with("lnL", "CHI2").Replace(usual), "cat $1", "[-0.125]"},
 		{with("lnL", "minus_lnL").Replace(usual), "echo v = 1.5D+03", "[-1500]"},
-		{with("lnL", "chi2").Replace(usual), "echo v = 1e30", "[-Inf]"},
+		{with("lnL", "chi2").Replace(usual), "echo v = 1e30", "[-1e+30]"},
+		{with("lnL", "minus_lnL").Replace(usual), "echo v = 3e90", "[-3e+90]"},
 		{with(" {file}", "").Replace(usual), "cat", "[0.25]"},
 		{with("{file}", "--x={x}", " template: in.txt,", "").Replace(usual), "echo v = ${1#*=}", "[0.25]"},
 		{with("{file}", "{file} data/v").Replace(usual), `cat "$2"`, "[7]"},
@@ -164,8 +166,8 @@ func TestEachPointHasAFreshFolderAndOnlyFailuresStay(t *testing.T) {
 	}
 	evaluate(t, r, 0, slices.Repeat([]float64{0.5}, MaxKept)...)
 	r.Close()
-	left, _ := os.ReadDir(r.scratch)
-	if input, _ := os.ReadFile(filepath.Join(r.scratch, left[0].Name(), "in.txt")); len(left) != MaxKept || string(input) != "v = 0.5\n" {
+	left, _ := os.ReadDir(r.scratch.path)
+	if input, _ := os.ReadFile(filepath.Join(r.scratch.path, left[0].Name(), "in.txt")); len(left) != MaxKept || string(input) != "v = 0.5\n" {
 		t.Errorf("%d folders are left, the first with %q", len(left), input)
 	}
 	if _, err := os.Stat(filepath.Join(r.recipe.links["data"], "v")); err != nil {
@@ -174,27 +176,48 @@ func TestEachPointHasAFreshFolderAndOnlyFailuresStay(t *testing.T) {
 }
 
 func TestChildrenDoNotOutliveACall(t *testing.T) {
-	for script, timeout := range map[string]float64{"wait": 1, "cat $1": 0} {
-		r, err := load(t, usual+", link: data", "exec 3> data/pipe; sleep 600 &\n"+script)
-		if err != nil {
-			t.Fatal(err)
+	if started, _ := leavesNoChild(t, "cat $1", 0); !started {
+		t.Error("no child was started")
+	}
+	// On a busy machine the timeout may strike before there is a child.
+	for timeout := 0.1; ; timeout *= 2 {
+		started, got := leavesNoChild(t, "wait", timeout)
+		if got.Fault.GetKind() != pb.Fault_KIND_CRASHED || timeout > 60 {
+			t.Fatalf("with a timeout of %v: %v", timeout, got)
 		}
-		pipe := filepath.Join(r.recipe.links["data"], "pipe")
-		if err := syscall.Mkfifo(pipe, 0o600); err != nil {
-			t.Fatal(err)
+		if started {
+			return
 		}
-		closed := make(chan error)
-		go func() {
-			_, err := os.ReadFile(pipe) // It ends when the last process that holds the pipe does.
-			closed <- err
-		}()
-		if got := evaluate(t, r, timeout, 1); (got.Fault.GetKind() == pb.Fault_KIND_CRASHED) != (timeout > 0) {
-			t.Errorf("%s: got %v", script, got)
-		}
-		select {
-		case <-closed:
-		case <-time.After(time.Minute):
-			t.Errorf("%s: the child lives on", script)
-		}
+	}
+}
+
+// leavesNoChild runs a script that first starts a child, and reports whether it got so far.
+func leavesNoChild(t *testing.T, script string, timeout float64) (started bool, got *pb.EvaluateResponse) {
+	r, err := load(t, usual+", link: data", "exec 3> data/pipe; sleep 600 &\necho started >&3\n"+script)
+	must(t, err)
+	defer r.Close()
+	path := filepath.Join(r.recipe.links["data"], "pipe")
+	must(t, syscall.Mkfifo(path, 0o600))
+	descriptor, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	must(t, err)
+	must(t, syscall.SetNonblock(descriptor, false))
+	pipe := os.NewFile(uintptr(descriptor), path)
+	defer pipe.Close()
+
+	got = evaluate(t, r, timeout, 1)
+	if timeout == 0 && got.Fault != nil {
+		t.Errorf("%s: got %v", script, got)
+	}
+	written := make(chan []byte, 1)
+	go func() {
+		text, _ := io.ReadAll(pipe) // It ends when the last process that holds the pipe does.
+		written <- text
+	}()
+	select {
+	case text := <-written:
+		return len(text) > 0, got
+	case <-time.After(time.Minute):
+		t.Fatalf("%s: the child lives on", script)
+		return false, nil
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +47,7 @@ func newRecipe(file *runfile.File) (*recipe, error) {
 		patterns: newPatterns(file.Likelihood.Program, file.Params.DerivedNames()),
 		links:    map[string]string{}, shared: map[string]os.FileInfo{},
 	}
-	text, err := templateText(file)
+	text, reads, err := templateText(file)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +61,7 @@ func newRecipe(file *runfile.File) (*recipe, error) {
 		}
 		r.links[runfile.LinkName(link)] = file.Path(link)
 	}
+	r.linkInputs(file, reads)
 	if err := r.compileCommand(file, c); err != nil {
 		return nil, err
 	}
@@ -74,35 +76,48 @@ func newRecipe(file *runfile.File) (*recipe, error) {
 	return r, nil
 }
 
+// linkInputs links entries of the run file's folder, except where the run file has
+// put something of its own.
+func (r *recipe) linkInputs(file *runfile.File, names []string) {
+	taken := append(slices.Collect(maps.Keys(r.links)), r.File, r.Output, stdoutFile, stderrFile)
+	for _, name := range names {
+		if !slices.ContainsFunc(taken, func(path string) bool { return strings.HasPrefix(path+"/", name+"/") }) {
+			r.links[name] = file.Path(name)
+		}
+	}
+}
+
 func digest(parts ...any) string {
 	text, _ := json.Marshal(parts) // They are all strings.
 	return fmt.Sprintf("%.6x", sha256.Sum256(text))
 }
 
-// templateText reads the template. One of CosmoMC's is rewritten for a single point.
-func templateText(file *runfile.File) (text string, err error) {
+// templateText reads the template. One of CosmoMC's is rewritten for a single point,
+// and comes with the names of what CosmoMC reads in its working folder.
+func templateText(file *runfile.File) (text string, reads []string, err error) {
 	path := file.Path(file.Likelihood.Program.Template)
 	if path != "" {
 		if text, err = textfile.Read(path, MaxTemplateBytes); err != nil {
-			return "", fmt.Errorf("cannot read program's template: %w", err)
+			return "", nil, fmt.Errorf("cannot read program's template: %w", err)
 		}
 		text = strings.TrimSuffix(text, "\n") + "\n" // Fortran cannot read a last line that has no end.
 	}
 	if cosmoMCLine.MatchString(text) {
 		ini, err := cosmomc.Read(path, file.Folder)
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		inputs := slices.Concat(file.Params.Parameters(prior.Sampled), file.Params.Parameters(prior.Fixed))
 		// Other codes have such lines too, but no action.
 		if (file.Ini != nil || ini.Has("action")) && slices.ContainsFunc(inputs, func(p prior.Parameter) bool { return ini.Has("param[" + p.Name + "]") }) {
-			return ini.Template(inputs)
+			text, err = ini.Template(inputs)
+			return text, ini.Inputs(), err
 		}
 	}
 	if file.Ini != nil {
 		err = file.Ini.CheckSeparable()
 	}
-	return text, err
+	return text, nil, err
 }
 
 // compileCommand makes the command mean in a scratch folder what it does beside the run file.

@@ -1,5 +1,5 @@
 // Command cosmomc stands in for CosmoMC under action = 4. It reads the same
-// settings, applies the same priors and prints the same lines.
+// settings, opens the same paths, applies the same priors and prints the same lines.
 package main
 
 import (
@@ -54,11 +54,16 @@ func main() {
 	if ini["action"] != "4" || ini["test_check_compare"] != "" {
 		log.Fatal("this would start a chain, or check one value")
 	}
+	directories := strings.NewReplacer("%LOCALDIR%", "./", "%DATASETDIR%", "data/")
+	read("./camb/fortran/HighLExtrapTemplate_lenspotentialCls.dat")
+	measured := numbers(read(directories.Replace(ini["measurements"])))
+	names := strings.Fields(read("paramnames/params_CMB.paramnames"))
+	read("./" + ini["propose_matrix"]) // Though no chain is run.
 	if err := os.WriteFile(ini["root_dir"]+ini["file_root"]+".inputparams", nil, 0o600); err != nil {
 		log.Fatal(err)
 	}
 	centres, total := map[string]float64{}, 0.0
-	for _, name := range []string{"x", "y", "offset"} {
+	for _, name := range names {
 		line := numbers(ini["param["+name+"]"])
 		if centres[name] = line[0]; len(line) == 5 && line[4] != 0 {
 			total += penalty(line[0], numbers(ini["prior["+name+"]"]))
@@ -70,7 +75,6 @@ func main() {
 	}
 	total += penalty(sum, numbers(ini["prior[sum]"]))
 
-	measured := numbers(read(ini["measurements"]))
 	data := centres["offset"] + penalty(centres["x"], measured[:2]) + penalty(centres["y"], measured[2:])
 	if centres["x"] > 4 {
 		data += 1e7 // Too large to print.

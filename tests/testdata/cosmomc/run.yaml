@@ -3,7 +3,6 @@ likelihood:
   program:
     run: ./cosmomc {file}
     template: test.ini
-    link: [data]
     match: 'total logLike, chi-eq = (.{11})'
     returns: minus_lnL
     reject: ['parameter point rejected', 'chi-eq = \*{11}']

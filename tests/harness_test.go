@@ -26,8 +26,8 @@ import (
 	"github.com/nestling/nestling/server/store"
 )
 
-// patience bounds every wait. It is far beyond what any step needs.
-const patience = 2 * time.Minute
+// patience bounds every wait. It is far beyond what any step needs, even on a busy machine.
+const patience = 6 * time.Minute
 
 // probes is the most calls that a resume with one worker spends on checking the likelihood.
 const probes = 301

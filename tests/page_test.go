@@ -104,7 +104,7 @@ func TestPageInABrowser(t *testing.T) {
 	join(markup, "sh", "-c", "likelihood failing-mode | while read -r line; do case $line in @error*) echo \"$line "+markup+"\";; *) echo \"$line\";; esac; done")
 	join("steady", "likelihood", "-sleep", "10ms", "-cured", "failing-mode")
 	troubled, troubledID := submit("troubled", markup, roughTarget)
-	_, liveID := submit("live", "steady", "multinest: {live_points: 100}\ntarget: {ess: 100000}\n")
+	_, liveID := submit("live", "steady", "multinest: {live_points: 100}\ntarget: {ess: 1000000}\n")
 	submit("idle", "empty", "")
 	result := troubled.exits(3).result()
 	b.shows(liveID, "unverified", "waiting", markup)

@@ -42,7 +42,8 @@ type estimate struct{ logDensity, sd float64 }
 // It reports false if too few samples are near.
 func (n neighborhood) logDensity() (value, sd float64, ok bool) {
 	d, mass, squares := len(n.below), floats.Sum(n.weights), floats.Dot(n.weights, n.weights)
-	if !(mass*mass >= samplesPerTerm*squares && mass > 0) {
+	const least = 1e-100 // The squares of lighter weights underflow, and one sample would pass for many.
+	if !(mass*mass >= samplesPerTerm*squares && mass > least) {
 		return 0, 0, false
 	}
 	if d == 0 {

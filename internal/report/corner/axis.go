@@ -81,8 +81,14 @@ func newAxis(index int, column posterior.Column, values, weights []float64, mode
 		a.first, a.last = a.coordinate(first), a.coordinate(last)
 	}
 	a.setView(lower-padding, upper+padding)
+	if !measurable(a.start, a.end) {
+		return nil
+	}
 	return a
 }
+
+// measurable reports whether a view has a width that positions can be divided by.
+func measurable(start, end float64) bool { return end > start && posterior.Finite(end-start) }
 
 // modeCentre is the coordinate of a mode's heaviest sample, if the mode matters.
 func (a *axis) modeCentre(values, weights []float64, members []int) (float64, bool) {
@@ -99,8 +105,13 @@ func (a *axis) modeCentre(values, weights []float64, members []int) (float64, bo
 	return a.coordinate(values[heaviest]), true
 }
 
+// setView keeps the view as it is if the new one could not be measured.
 func (a *axis) setView(start, end float64) {
-	a.start, a.end = max(start, a.min), min(end, a.max)
+	start, end = max(start, a.min), min(end, a.max)
+	if !measurable(start, end) {
+		return
+	}
+	a.start, a.end = start, end
 	if a.column.Periodic && a.end-a.start > 0.9*(a.max-a.min) {
 		a.start, a.end, a.circular = a.min, a.max, true
 	}

@@ -124,7 +124,7 @@ func (f *Figure) compare(predictions []sampler.Prediction, logLikes []float64, p
 	}
 	reach := 1e-3
 	for _, m := range misses.marks {
-		reach = max(reach, 1.15*math.Abs(m.y))
+		reach = max(reach, 1.15*min(math.Abs(m.y), 1e300))
 	}
 	misses.y = &axis{label: `\mathrm{predicted} - \mathrm{true}`, start: -reach, end: reach}
 	misses.guide = [2]vertex{{-depth, 0}, {depth / 12, 0}}
@@ -191,7 +191,7 @@ func (p *page) drawScatter(s scatter, b panel) {
 	place := func(v vertex) vertex { return vertex{s.x.position(v.x), s.y.position(v.y)} }
 	p.stroke(b.path([]vertex{place(s.guide[0]), place(s.guide[1])}), 0.9, guideColor)
 	for _, m := range s.marks {
-		if at := place(m.vertex); m.spread > 0 && inView(at.x) {
+		if at := place(m.vertex); m.spread > 0 && posterior.Finite(m.spread) && inView(at.x) {
 			p.stroke(b.path([]vertex{{at.x, clamp(s.y.position(m.y - m.spread))}, {at.x, clamp(s.y.position(m.y + m.spread))}}), 0.6, guideColor)
 		}
 	}

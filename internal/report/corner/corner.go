@@ -206,31 +206,39 @@ func (f *Figure) estimate(c cloud, values [][]float64) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	start := func(panel func()) {
+		group.Go(func() (err error) {
+			// No caller could recover from a panic here, and it would end every run in the process.
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("a fault in nestling kept a panel from being drawn: %v", cause)
+				}
+			}()
+			panel()
+			return nil
+		})
+	}
 	f.curves, f.regions = make([][]vertex, len(f.axes)), map[pair][]shape{}
 	placed := make([][]float64, len(f.axes))
 	for j, a := range f.axes {
 		placed[j] = a.place(values[j], cells, random)
 		line := a.place(values[j], curveCells, random)
-		group.Go(func() error {
-			f.curves[j] = a.outline(c.points(line, make([]float64, len(line))))
-			return nil
-		})
+		start(func() { f.curves[j] = a.outline(c.points(line, make([]float64, len(line)))) })
 		for i := range j {
 			shapes := make([]shape, len(shares))
 			f.regions[pair{i, j}] = shapes
-			group.Go(func() error {
+			start(func() {
 				modes := c.points(placed[i], placed[j])
 				density := surface(modes, f.axes[i].span(cells), a.span(cells))
 				if density.flat() {
 					shapes[0] = shape{{{0, 0}, {1, 0}, {1, 1}, {0, 1}}}
-					return nil
+					return
 				}
 				for k, level := range levels(density, modes, shares) {
 					if level > 0 {
 						shapes[k] = density.contours(level)
 					}
 				}
-				return nil
 			})
 		}
 	}

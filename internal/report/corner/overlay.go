@@ -82,7 +82,9 @@ func columnNamed(columns []posterior.Column, name string) int {
 
 // widened is a column that can hold the values of two.
 func widened(a, b posterior.Column) posterior.Column {
-	a.Periodic = a.Periodic && b.Periodic && a.Min == b.Min && a.Max == b.Max
+	// The ends of a range that a worker maps are known only to within rounding.
+	a.Periodic = a.Periodic && b.Periodic && math.Abs(a.Min-b.Min)+math.Abs(a.Max-b.Max) < 1e-9*(a.Max-a.Min)
+	a.Mapped = a.Mapped || b.Mapped
 	a.Integer, a.Logarithmic = a.Integer && b.Integer, a.Logarithmic && b.Logarithmic
 	a.Min, a.Max = min(a.Min, b.Min), max(a.Max, b.Max)
 	return a
@@ -115,7 +117,9 @@ func (f *Figure) addSharedAxis(sources []*posterior.Source, index int, column po
 			continue
 		}
 		a, l := *shared, &f.layers[k]
-		a.marginal = posterior.NewMarginal(source.Columns[columnNamed(source.Columns, column.Name)], own[k], posterior.Weights(source.Result.Samples))
+		ownColumn := source.Columns[columnNamed(source.Columns, column.Name)]
+		ownColumn.Periodic = column.Periodic
+		a.marginal = posterior.NewMarginal(ownColumn, own[k], posterior.Weights(source.Result.Samples))
 		if math.IsNaN(a.marginal.Mean) {
 			continue
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// maxTickDigits is the most digits that a tick's label has room for.
-const maxTickDigits = 5
+// An axis has room for so many ticks, and a tick's label for so many digits.
+const maxTicks, maxTickDigits = 6, 5
 
 type tick struct {
 	position float64
@@ -16,13 +16,17 @@ type tick struct {
 }
 
 // ticks returns round ticks, and the axis's label. If they would need too many
-// digits, an offset or a power of ten moves from the ticks to the label.
+// digits, an offset or a power of ten moves from the ticks to the label. A view
+// that cannot be measured has none.
 func (a *axis) ticks() (ticks []tick, label string) {
 	label = a.label
 	if a.logarithmic {
 		label = `\log_{10} ` + label
 	}
 	width, size := a.end-a.start, max(math.Abs(a.start), math.Abs(a.end))
+	if !measurable(a.start, a.end) {
+		return nil, label
+	}
 	offset := 0.0
 	if size > 3000*width {
 		offset = roundest(a.start, a.end)
@@ -44,7 +48,11 @@ func (a *axis) ticks() (ticks []tick, label string) {
 		label += fmt.Sprintf(`\,/\,10^{%d}`, exponent)
 	}
 	step := multiple * math.Pow10(place)
-	for k := math.Ceil(start/step - 1e-9); k <= end/step+1e-9; k++ {
+	for i := range maxTicks {
+		k := math.Ceil(start/step-1e-9) + float64(i)
+		if k > end/step+1e-9 {
+			break
+		}
 		text := strconv.FormatFloat(k*multiple*math.Pow10(place-exponent), 'f', max(exponent-place, 0), 64)
 		if k == 0 {
 			text = strings.TrimPrefix(text, "-")
@@ -61,7 +69,7 @@ func tickStep(start, end float64, integer bool) (multiple float64, place int) {
 		place = max(place, 0)
 	}
 	top := int(math.Floor(math.Log10(max(math.Abs(start), math.Abs(end)))))
-	for ; ; place++ {
+	for coarsest := place + 2; place < coarsest; place++ {
 		digits := max(top, 0) + 1 + max(-place, 0)
 		if digits > maxTickDigits {
 			digits = top - place + 1
@@ -81,6 +89,7 @@ func tickStep(start, end float64, integer bool) (multiple float64, place int) {
 			}
 		}
 	}
+	return 1, place
 }
 
 // roundest returns the number with the fewest digits between start and end.

@@ -46,11 +46,12 @@ func NewMarginal(column Column, values, weights []float64) *Marginal {
 	m.ess = 1 / floats.Dot(keptWeights, keptWeights)
 	if column.Periodic {
 		m.unroll(kept, keptWeights)
-	} else {
-		m.Moments = WeightedMoments(kept, keptWeights)
+		m.accumulate(kept, keptWeights)
+		return m
 	}
+	m.Moments = WeightedMoments(kept, keptWeights)
 	m.accumulate(kept, keptWeights)
-	// Nothing holds a derived value to the range that was stated for it.
+	// Nothing holds a worker's value to the range that was stated for it.
 	if (column.Derived || column.Mapped) && m.values[0] < column.Min {
 		m.column.Min = math.Inf(-1)
 	}

@@ -23,6 +23,10 @@ func WeightedMoments(values, weights []float64) Moments {
 	if len(values) == 0 {
 		return Moments{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
 	}
+	if size := floats.Norm(values, math.Inf(1)); size > math.MaxFloat64/4 && Finite(size) { // Their differences could overflow.
+		m := WeightedMoments(floats.ScaleTo(make([]float64, len(values)), 0.25, values), weights)
+		return Moments{4 * m.Mean, 4 * m.MeanError, min(4*m.SD, math.MaxFloat64), 4 * m.SDError}
+	}
 	// Differences from a typical value keep their digits when the spread is
 	// tiny beside the mean, and are exactly zero for a constant.
 	total, pivot := floats.Sum(weights), values[floats.MaxIdx(weights)]
@@ -60,6 +64,9 @@ func WeightedMoments(values, weights []float64) Moments {
 
 // Wrap moves x by whole periods into the period that begins at start.
 func Wrap(x, start, period float64) float64 {
+	if math.Abs(x-start) > 2*period {
+		x = math.Mod(x, period) // It is exact, however many turns there are.
+	}
 	return x - period*math.Floor((x-start)/period)
 }
 
@@ -71,7 +78,7 @@ func circularCentre(column Column, values, weights []float64) float64 {
 	period := column.Max - column.Min
 	var mass [bins]float64
 	for i, value := range values {
-		mass[min(max(int((value-column.Min)/period*bins), 0), bins-1)] += weights[i]
+		mass[min(max(int((Wrap(value, column.Min, period)-column.Min)/period*bins), 0), bins-1)] += weights[i]
 	}
 	best, least := 0, math.Inf(1)
 	for centre := range bins {

@@ -70,11 +70,10 @@ func texNumber(text string) string {
 // texErrors fills a layout with a value and its errors, and writes their shared
 // power of ten once.
 func (r rounding) texErrors(layout string, value Number, errors ...Number) string {
-	scale := Number(math.Pow10(r.exponent))
 	plain := rounding{place: r.place - r.exponent}
-	parts := []any{plain.value(value / scale)}
+	parts := []any{plain.value(r.scaled(value))}
 	for _, e := range errors {
-		parts = append(parts, texNumber(plain.spread(e/scale)))
+		parts = append(parts, texNumber(plain.spread(r.scaled(e))))
 	}
 	if r.exponent != 0 {
 		layout = fmt.Sprintf(`(%s) \times 10^{%d}`, layout, r.exponent)

@@ -35,9 +35,16 @@ func exponentOf(x float64) int {
 	return exponent
 }
 
+// scaled divides by the power of ten that is factored out. It takes two steps if
+// that power is too small for a float64 to hold well.
+func (r rounding) scaled(x Number) Number {
+	first := max(r.exponent, -300)
+	return x / Number(math.Pow10(first)) / Number(math.Pow10(r.exponent-first))
+}
+
 // mantissa writes x without the power of ten that is factored out.
 func (r rounding) mantissa(x Number) string {
-	scaled, decimals := float64(x)/math.Pow10(r.exponent), r.exponent-r.place
+	scaled, decimals := float64(r.scaled(x)), r.exponent-r.place
 	if decimals < 0 {
 		unit := math.Pow10(-decimals)
 		scaled, decimals = math.Round(scaled/unit)*unit, 0
@@ -53,7 +60,7 @@ func (r rounding) value(x Number) string {
 	switch {
 	case !x.finite():
 		return "n/a"
-	case r.exact:
+	case r.exact || !r.scaled(x).finite():
 		return strconv.FormatFloat(float64(x), 'g', 12, 64)
 	case r.exponent != 0:
 		return r.mantissa(x) + "e" + strconv.Itoa(r.exponent)

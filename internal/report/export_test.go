@@ -1,0 +1,4 @@
+package report
+
+// Source lets tests reach the plots and chains without files.
+var Source = Run.source

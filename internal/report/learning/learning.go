@@ -81,8 +81,8 @@ func (n panel) plot(steps []nn.Step, best nn.Step, legend bool) (*plot.Plot, err
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top = "iteration", n.label, true
 	var training, validation plotter.XYs
 	for _, step := range steps {
-		training = append(training, plotter.XY{X: float64(step.Iteration), Y: n.value(step.Training)})
-		validation = append(validation, plotter.XY{X: float64(step.Iteration), Y: n.value(step.Validation)})
+		training = append(training, n.point(step.Iteration, step.Training)...)
+		validation = append(validation, n.point(step.Iteration, step.Validation)...)
 	}
 	for _, curve := range []struct {
 		name   string
@@ -98,7 +98,7 @@ func (n panel) plot(steps []nn.Step, best nn.Step, legend bool) (*plot.Plot, err
 			p.Legend.Add(curve.name, line)
 		}
 	}
-	kept, err := plotter.NewScatter(plotter.XYs{{X: float64(best.Iteration), Y: n.value(best.Validation)}})
+	kept, err := plotter.NewScatter(n.point(best.Iteration, best.Validation))
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +107,22 @@ func (n panel) plot(steps []nn.Step, best nn.Step, legend bool) (*plot.Plot, err
 		p.Legend.Add("kept", kept)
 	}
 	p.X.Tick.Marker = plot.TickerFunc(wholeTicks)
+	// The library's ticks panic or never end on an axis with too few numbers between its ends.
+	if least := max(1e-9*math.Abs(p.Y.Max), floor); p.Y.Max >= p.Y.Min && p.Y.Max-p.Y.Min < least {
+		p.Y.Max += least
+	}
 	if n.log && p.Y.Max > 20*p.Y.Min {
 		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
 	}
 	return p, nil
+}
+
+// point is empty if the measure is undefined, or too large for an axis.
+func (n panel) point(iteration int, measures nn.Measures) plotter.XYs {
+	if y := n.value(measures); math.Abs(y) < 1e100 {
+		return plotter.XYs{{X: float64(iteration), Y: y}}
+	}
+	return nil
 }
 
 func wholeTicks(low, high float64) (ticks []plot.Tick) {

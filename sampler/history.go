@@ -10,8 +10,16 @@ import (
 // MaxCoordinates is the size of history, 4 GiB, at which chains and climbs stop.
 const MaxCoordinates = 1 << 29
 
+// HighestPenalty is the ln L at and below which a point is excluded.
+const HighestPenalty = -1e30
+
+// IsPenalty reports whether a value excludes its point and yet is finite, so that
+// it has a place in an order.
+func IsPenalty(logLike float64) bool { return logLike <= HighestPenalty && !math.IsInf(logLike, -1) }
+
 // History holds every point of a run, numbered from 0 in the order asked. The
 // sampler appends to it. Its owner stores it, and hands it back on resuming.
+// Penalties are stored by way of Answer and SetAnswer.
 type History struct {
 	Dimensions int
 	// Points has one row of unit-cube coordinates for each point asked.
@@ -25,7 +33,34 @@ type History struct {
 	DerivedCount int
 	// Gradient is that of ln L at the point being told, if the owner knows it.
 	Gradient []float64
+	// Allows, if set, is the owner's test of the prior's constraints. The owner tells
+	// -Inf at the points that fail it. Emulators heed it where they answer instead.
+	Allows func(unitCube []float64) bool
+
+	penalties []float64 // By number, as far as the last one, and 0 where there is none.
 }
+
+// Answer is what a point was told: its penalty if it has one, or else its ln L.
+func (h *History) Answer(number int) float64 {
+	if number < len(h.penalties) && h.penalties[number] != 0 {
+		return h.penalties[number]
+	}
+	return h.LogLikes[number]
+}
+
+// SetAnswer replaces the value of a told point.
+func (h *History) SetAnswer(number int, answer float64) {
+	h.LogLikes[number] = answer
+	if IsPenalty(answer) {
+		h.penalties = append(h.penalties, make([]float64, max(number+1-len(h.penalties), 0))...)
+		h.LogLikes[number], h.penalties[number] = math.Inf(-1), answer
+	} else if number < len(h.penalties) {
+		h.penalties[number] = 0
+	}
+}
+
+// Forbids reports whether the prior's constraints rule a point out.
+func (h *History) Forbids(unitCube []float64) bool { return h.Allows != nil && !h.Allows(unitCube) }
 
 // Asked is the number of points asked for.
 func (h *History) Asked() int { return len(h.Points) / h.Dimensions }

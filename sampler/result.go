@@ -86,7 +86,9 @@ type NestedRecord struct {
 // NestedPoint is a point that was live once.
 type NestedPoint struct {
 	Number  int
-	LogLike float64 // -Inf if the point is excluded or its call failed.
+	// LogLike is -Inf if the point is excluded or its call failed. Where penalties
+	// were followed it is a value of no weight, above HighestPenalty, in their order.
+	LogLike float64
 	// Birth is the contour that the point had to beat. It is -Inf for a
 	// replacement of an excluded point, and NaN for a first draw from the prior.
 	Birth        float64

@@ -15,7 +15,8 @@ type Sampler interface {
 	// nothing, if it has to be told a pending point first or is done.
 	Ask() bool
 	// Tell gives the log-likelihood of the oldest pending point: -Inf if the
-	// point is excluded, NaN if the call failed.
+	// point is excluded, NaN if the call failed. A penalty excludes it too, but
+	// a milder one is taken to be nearer to allowed points.
 	Tell(logLike float64)
 	// Done reports whether the run has ended. No point is pending then.
 	Done() bool

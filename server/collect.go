@@ -218,6 +218,9 @@ func toEvaluations(dst []store.Evaluation, batch *pool.Answers, derived int) []s
 		if math.IsNaN(e.LogLike) {
 			e.Message, failures = failures[0].Message, failures[1:]
 		}
+		if len(batch.Penalties) > 0 {
+			e.Penalty = batch.Penalties[i]
+		}
 		dst = append(dst, e)
 	}
 	return dst

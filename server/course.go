@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -23,37 +24,46 @@ type course struct {
 	cuts     cuts
 }
 
-// CheckSettings reports whether a sampler can be made from the file's settings.
+// CheckSettings reports whether a sampler can be made from the file's settings. It makes none.
 func CheckSettings(file *runfile.File) error {
-	_, err := newCourse(file, nil, nil)
+	_, err := configure(file)
 	return err
+}
+
+func configure(file *runfile.File) (method.Config, error) {
+	config := file.MethodConfig()
+	err := addGuide(&config, file)
+	if err = cmp.Or(err, config.Check()); err != nil {
+		return config, refusal{err}
+	}
+	return config, nil
 }
 
 func newCourse(file *runfile.File, known *sampler.History, origin *Origin) (*course, error) {
 	shape := shapeOf(file)
-	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived}
-	config := file.MethodConfig()
+	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived, Allows: file.Allows()}
+	config, err := configure(file)
+	if err != nil {
+		return nil, err
+	}
 	if config.GP.Known = known; origin != nil {
 		config.Start = &origin.Start
-	}
-	if err := addGuide(&config, file); err != nil {
-		return nil, refusal{err}
 	}
 	s, err := method.New(config, history)
 	if err != nil {
 		return nil, refusal{err}
 	}
-	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: file.Allows(), history: history}}, nil
+	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: history.Allows, history: history}}, nil
 }
 
 func restore(run *store.Run, file *runfile.File) (*course, error) {
-	run.History.Derived, run.History.DerivedCount = run.Derived, run.Shape.Derived
+	run.History.Derived, run.History.DerivedCount, run.History.Allows = run.Derived, run.Shape.Derived, file.Allows()
 	s, err := method.Restore(run.Snapshot.State, run.History)
 	if err != nil {
 		return nil, fmt.Errorf("the stored sampler cannot be restored: %w", err)
 	}
 	c := &course{sampler: s, history: run.History, window: run.Snapshot.Window, messages: run.Messages}
-	c.cuts = cuts{allows: file.Allows(), history: c.history}
+	c.cuts = cuts{allows: c.history.Allows, history: c.history}
 	for _, logLike := range c.history.LogLikes {
 		if math.IsNaN(logLike) {
 			c.failed++
@@ -71,7 +81,7 @@ func (c *course) tell(logLike float64, derived []float64, x extra) {
 	if math.IsNaN(logLike) {
 		c.failed++
 		c.messages[c.history.Told()] = x.message
-	} else if math.IsInf(logLike, -1) {
+	} else if logLike <= sampler.HighestPenalty {
 		c.excluded++
 	}
 	c.history.Derived, c.history.Gradient = append(c.history.Derived, derived...), x.gradient
@@ -91,7 +101,7 @@ func (c *course) tellStored(ahead map[int]store.Evaluation) bool {
 		return false
 	}
 	delete(ahead, number)
-	c.tell(e.LogLike, e.Derived, extra{e.Message, e.Gradient})
+	c.tell(e.Answer(), e.Derived, extra{e.Message, e.Gradient})
 	return true
 }
 
@@ -132,7 +142,7 @@ func (c *course) repair(e store.Evaluation) {
 	}
 	c.failed--
 	delete(c.messages, e.Number)
-	c.history.LogLikes[e.Number] = e.LogLike
+	c.history.SetAnswer(e.Number, e.Answer())
 	copy(c.history.DerivedAt(e.Number), e.Derived)
 }
 

@@ -84,7 +84,7 @@ func (b *inbox) deliver(evaluations ...store.Evaluation) {
 	for i := range evaluations {
 		e := &evaluations[i]
 		index, row := b.slot(e.Number)
-		row[b.shape.Dimensions] = e.LogLike
+		row[b.shape.Dimensions] = e.Answer()
 		copy(row[b.shape.Dimensions+1:], e.Derived)
 		b.arrived[index], b.extras[index] = true, extra{e.Message, e.Gradient}
 		if e.Number == b.first {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/version"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/store"
 )
@@ -41,6 +43,10 @@ func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, err
 	spent := file.MaxCalls > 0 && run.Calls >= file.MaxCalls && c.history.Told() >= tally.Sent
 	if (done || spent) && c.onlyFailures() {
 		return report.Run{}, c.allFailed(file.Params)
+	}
+	if imprecise, ok := errors.AsType[*method.PrecisionError](c.sampler.Err()); ok {
+		return report.Run{}, fmt.Errorf("%w\nThat was %s", imprecise, DescribeFailure(file.Params, c.history.Point(imprecise.Number),
+			"once the likelihood is mended, start afresh in another output folder"))
 	}
 	if done && c.sampler.Err() != nil {
 		if c.failed > 0 {

@@ -102,7 +102,14 @@ func New(axes []sampler.Axis, seed uint64, guide Guide) *Screen {
 }
 
 // Attach gives a screen its run, and the history of true calls.
-func (s *Screen) Attach(inner Inner, history *sampler.History) { s.inner, s.history = inner, history }
+func (s *Screen) Attach(inner Inner, history *sampler.History) {
+	s.inner, s.history = inner, history
+	for number := range history.Told() { // Mixed is saved without its penalties.
+		if answer := history.Answer(number); sampler.IsPenalty(answer) && s.Origins[number] < s.Mixed.Told() {
+			s.Mixed.SetAnswer(s.Origins[number], answer)
+		}
+	}
+}
 
 // Ask appends the next true call to the history, if there is one.
 func (s *Screen) Ask() bool {
@@ -128,7 +135,7 @@ func (s *Screen) Tell(number int) {
 		s.Strikes++
 	}
 	s.Failed = s.Failed || math.IsNaN(logLike)
-	s.pass(logLike)
+	s.pass(s.history.Answer(number))
 	s.Pump()
 }
 
@@ -157,8 +164,9 @@ func (s *Screen) Pump() {
 				return
 			}
 			var slot Slot
-			if explorer != nil {
-				slot = s.screen(explorer, s.Mixed.Gather([]int{s.Mixed.Asked() - 1}))
+			// A forbidden point goes to the owner, whose answer is exact and costs no call.
+			if last := s.Mixed.Asked() - 1; explorer != nil && !s.history.Forbids(s.Mixed.Point(last)) {
+				slot = s.screen(explorer, s.Mixed.Gather([]int{last}))
 			}
 			s.Waiting, s.Queued = append(s.Waiting, slot), !slot.Emulated
 		}
@@ -175,6 +183,10 @@ func (s *Screen) follow(explorer *nested.Explorer) {
 		logLikes[i] = point.LogLike
 	}
 	slices.Sort(logLikes)
+	if sampler.IsPenalty(logLikes[0]) {
+		s.Level, s.Median, s.Top, s.Dead = 0, 0, 0, len(explorer.Dead) // No network learns penalties.
+		return
+	}
 	s.Median = logLikes[len(logLikes)/2]
 	s.Level, s.Top, s.Dead = logLikes[0], logLikes[int(float64(len(logLikes))*(1-trueShare))], len(explorer.Dead)
 }
@@ -216,8 +228,9 @@ func (s *Screen) screen(explorer *nested.Explorer, point *linalg.Points) Slot {
 // Reconsider passes on a new goal, and the values of mended calls.
 func (s *Screen) Reconsider(goal sampler.Goal) {
 	for number, logLike := range s.history.LogLikes {
-		if mixed := &s.Mixed.LogLikes[s.Origins[number]]; math.IsNaN(*mixed) && !math.IsNaN(logLike) {
-			*mixed, s.Active, s.Job, s.TrainedAt = logLike, nil, nil, math.Inf(1)
+		if math.IsNaN(s.Mixed.LogLikes[s.Origins[number]]) && !math.IsNaN(logLike) {
+			s.Mixed.SetAnswer(s.Origins[number], s.history.Answer(number))
+			s.Active, s.Job, s.TrainedAt = nil, nil, math.Inf(1)
 		}
 	}
 	s.final = nil

@@ -52,7 +52,7 @@ func NewWalker(plan *WalkPlan, history *sampler.History, start int, level float6
 	d := history.Dimensions
 	w := &Walker{
 		Random: random, Level: level, Start: start, Left: moves,
-		Position: slices.Clone(history.Point(start)), Number: start, LogLike: history.LogLikes[start],
+		Position: slices.Clone(history.Point(start)), Number: start, LogLike: history.Answer(start),
 		Trial: make([]float64, d), Direction: make([]float64, d),
 	}
 	w.Frame = w.cell(plan, w.Position)

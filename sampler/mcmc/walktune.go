@@ -70,7 +70,7 @@ func (t *WalkTally) Add(plan *WalkPlan, w *Walker, history *sampler.History) {
 	for j, a := range from {
 		t.Ends[j].add(a, to[j])
 	}
-	t.Heights.add(math.Log(history.LogLikes[w.Start]-w.Level), math.Log(w.LogLike-w.Level))
+	t.Heights.add(math.Log(history.Answer(w.Start)-w.Level), math.Log(w.LogLike-w.Level))
 }
 
 // coordinates places a point within its frame, by the axes and by the whitened axes.

@@ -115,21 +115,25 @@ func New(config Config, history *sampler.History) (sampler.Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newBounded(newMethod(config, settings, history), history), nil
+}
+
+func newMethod(config Config, settings nested.Settings, history *sampler.History) sampler.Sampler {
 	if config.Method == "bambi" || config.Guide != nil {
-		return newScreened(config, settings, history), nil
+		return newScreened(config, settings, history)
 	}
 	if config.Start != nil || config.thrifty() && len(config.Axes) > mostNested || slices.Contains(classic.Names(), config.Method) {
-		return newShortcut(config, settings, history), nil
+		return newShortcut(config, settings, history)
 	}
 	if config.Emulates() {
-		return newEmulation(config, settings, history), nil
+		return newEmulation(config, settings, history)
 	}
 	r := &run{Seed: config.Seed, Goal: config.Goal, history: history, inProcess: config.InProcess}
 	if config.thrifty() {
 		r.Effort, settings.FewestLivePoints = config.effort(), 0
 	}
 	r.explore(settings)
-	return r, nil
+	return r
 }
 
 // Check reports what is wrong with the settings, if anything.

@@ -85,6 +85,7 @@ func record(history *sampler.History, logLike float64) int {
 		logLike = math.NaN()
 	}
 	history.LogLikes = append(history.LogLikes, logLike)
+	history.SetAnswer(history.Told()-1, logLike)
 	return history.Told() - 1
 }
 

@@ -42,16 +42,16 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 		return nil, fmt.Errorf("the sampler's snapshot is unreadable: %w", err)
 	case s.Screened != nil:
 		s.Screened.attach(history)
-		return s.Screened, nil
+		return newBounded(s.Screened, history), nil
 	case s.Shortcut != nil:
 		s.Shortcut.attach(history)
-		return s.Shortcut, nil
+		return newBounded(s.Shortcut, history), nil
 	case s.Emulation != nil:
 		s.Emulation.attach(history)
-		return s.Emulation, nil
+		return newBounded(s.Emulation, history), nil
 	case s.Nested == nil || s.Nested.Explorer.End() > history.Asked():
 		return nil, errors.New("the sampler's snapshot refers to points that were not stored")
 	}
 	s.Nested.attach(history)
-	return s.Nested, nil
+	return newBounded(s.Nested, history), nil
 }

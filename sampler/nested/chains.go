@@ -199,7 +199,7 @@ func (e *Explorer) startChain() {
 	ready := w.Next(plan, e.history)
 	if ready && e.inProcess != nil {
 		for ; ready; ready = w.Next(plan, e.history) {
-			w.Tell(plan, -1, e.inProcess(w.Trial), nil)
+			w.Tell(plan, -1, e.heeded(e.inProcess(w.Trial)), nil)
 			chain.Calls++
 		}
 		c.InProcess += chain.Calls

@@ -47,6 +47,10 @@ func (e *Explorer) logFloor(logEvidence float64) float64 {
 
 // startClimbs begins a climb in each group that has had none.
 func (e *Explorer) startClimbs() {
+	if !e.found() {
+		e.fail(e.unfound())
+		return
+	}
 	if e.Walking {
 		e.Chains.abandon()
 	}
@@ -95,14 +99,14 @@ func (e *Explorer) threshold(climb *Climb) float64 {
 	if len(climb.Members) < core {
 		return logspace.Zero
 	}
-	return e.history.LogLikes[climb.Members[core-1]]
+	return e.history.Answer(climb.Members[core-1])
 }
 
 func (e *Explorer) tellClimb(id, number int, logLike float64) {
 	climb, d := e.Groups[id].Climb, e.history.Dimensions
 	climb.Calls++
 	if logLike > e.threshold(climb) {
-		place := sort.Search(len(climb.Members), func(i int) bool { return e.history.LogLikes[climb.Members[i]] < logLike })
+		place := sort.Search(len(climb.Members), func(i int) bool { return e.history.Answer(climb.Members[i]) < logLike })
 		climb.Members = slices.Insert(climb.Members, place, number)
 		climb.Members = climb.Members[:min(len(climb.Members), cloudSize(bound.MinPoints(d), d))]
 		climb.Fresh++
@@ -159,7 +163,7 @@ func (e *Explorer) encloseClimb(id int) bound.Ellipsoid {
 		// The last bound that held the group's best point knew its shape and size.
 		top := climb.Members[0]
 		for _, b := range slices.Backward(e.Bounds) {
-			if b.Group < 0 && b.LogLike < e.history.LogLikes[top] {
+			if b.Group < 0 && b.LogLike < e.history.Answer(top) {
 				return b.Ellipsoids[bound.Nearest(b.Ellipsoids, e.history.Gather([]int{top}))[0]]
 			}
 		}

@@ -95,6 +95,7 @@ type Explorer struct {
 	history   *sampler.History
 	scratch   bound.Scratch
 	survey    *Survey
+	following bool // Penalties count as likelihoods.
 	inProcess func(unitCube []float64) float64
 }
 
@@ -140,7 +141,9 @@ func New(settings Settings, random sampler.Random, history *sampler.History) *Ex
 
 // Attach gives a restored explorer its history, or tells it that values in the
 // history have changed.
-func (e *Explorer) Attach(history *sampler.History) { e.history, e.survey = history, nil }
+func (e *Explorer) Attach(history *sampler.History) {
+	e.history, e.survey, e.following = history, nil, e.holdsPenalty()
+}
 
 // Calls is how many of the told points are draws of the explorer's.
 func (e *Explorer) Calls() int {
@@ -182,10 +185,7 @@ func (e *Explorer) draw(source int, queue *[]float64) {
 // Tell takes note of a point whose value has just entered the history.
 func (e *Explorer) Tell(number int) {
 	e.survey = nil
-	logLike := logspace.Zero
-	if e.history.Allowed(number) {
-		logLike = e.history.LogLikes[number]
-	}
+	logLike := e.heeded(e.history.Answer(number))
 	source := e.Sources[number-e.First]
 	if source == walked {
 		e.tellChain(number, logLike)
@@ -212,20 +212,15 @@ func (e *Explorer) Tell(number int) {
 func (e *Explorer) tellLive(number int, logLike float64) {
 	e.Fit.Calls++
 	e.Acceptance -= e.Acceptance / 1024
-	if e.admit(number, logLike) {
+	if e.accept(number, logLike) {
 		e.Acceptance += 1.0 / 1024
-		if logLike > logspace.Zero {
-			e.Fit.Fresh = append(e.Fit.Fresh, number)
-		}
+		e.considerPenalties(number)
 		e.advance(e.Wanted, e.history.Dimensions)
 	}
 	if e.Stage != sampler.Exploring {
 		return
 	}
 	switch flat := e.flat(e.LivePoints); {
-	case flat && e.BestLogLike == logspace.Zero:
-		e.fail(fmt.Sprintf("no allowed point was found in %d draws from the prior: every call gave -inf or failed; "+
-			"check the likelihood, or narrow the priors to where it is finite", len(e.Lowest)))
 	case flat || e.BestLogLike+e.LogVolume < e.LogEvidence+math.Log(e.Tolerance) && e.reached():
 		e.startClimbs()
 	case e.Draws == Cheapest && len(e.Dead) > 0 && !e.Walking && 2*e.live() >= e.Wanted &&
@@ -239,6 +234,15 @@ func (e *Explorer) tellLive(number int, logLike float64) {
 		e.Fit.Live < e.Wanted/2 && 2*e.live() > 3*e.Fit.Live):
 		e.refit()
 	}
+}
+
+// accept makes a point live if it is inside the contour.
+func (e *Explorer) accept(number int, logLike float64) bool {
+	admitted := e.admit(number, logLike)
+	if admitted && logLike > logspace.Zero {
+		e.Fit.Fresh = append(e.Fit.Fresh, number)
+	}
+	return admitted
 }
 
 func (e *Explorer) fail(reason string) { e.Stage, e.Failure = sampler.Finished, reason }
@@ -266,12 +270,13 @@ func (e *Explorer) Depth() int {
 // Progress gives the nested estimate so far.
 func (e *Explorer) Progress() sampler.Progress {
 	progress := sampler.Progress{Stage: e.Stage, Efficiency: e.efficiency()}
-	logLive := e.logLiveEvidence()
-	progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, logLive)
+	if progress.Evidence.LogEvidence = logspace.Zero; e.found() {
+		progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, e.logLiveEvidence())
+	}
 	// The depth reached stands in for the information, which it a little exceeds.
 	n, d := float64(e.Wanted), float64(e.history.Dimensions)
 	progress.Evidence.Error = math.Sqrt(max(-e.LogVolume, 1) / n)
-	if e.Stage == sampler.Exploring && e.level() > logspace.Zero {
+	if e.Stage == sampler.Exploring && e.level() > sampler.HighestPenalty {
 		// Project as for a Gaussian, whose volume goes as its depth to the d/2.
 		depth := (e.BestLogLike - e.level()) / (1 - math.Pow(n, -2/d))
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)

@@ -39,12 +39,8 @@ func (e *Explorer) reached() bool {
 }
 
 func (e *Explorer) sortBestFirst(numbers []int) {
-	logLikes := e.history.LogLikes
 	slices.SortFunc(numbers, func(a, b int) int {
-		if logLikes[a] != logLikes[b] {
-			return cmp.Compare(logLikes[b], logLikes[a])
-		}
-		return a - b
+		return cmp.Or(cmp.Compare(e.history.Answer(b), e.history.Answer(a)), a-b)
 	})
 }
 
@@ -61,7 +57,7 @@ func (e *Explorer) peak(g *Group) float64 {
 	if len(g.best()) == 0 {
 		return logspace.Zero
 	}
-	return e.history.LogLikes[g.best()[0]]
+	return e.history.Answer(g.best()[0])
 }
 
 func (e *Explorer) liveMembers(g *Group) int {
@@ -69,7 +65,7 @@ func (e *Explorer) liveMembers(g *Group) int {
 		return 0 // Any live points among a stray's members belong to other groups.
 	}
 	level := e.level()
-	return sort.Search(len(g.Members), func(i int) bool { return e.history.LogLikes[g.Members[i]] <= level })
+	return sort.Search(len(g.Members), func(i int) bool { return e.history.Answer(g.Members[i]) <= level })
 }
 
 // cloudSize is how many of the best points shape an ellipsoid around a core. In
@@ -203,7 +199,7 @@ func (e *Explorer) splitGroup(id int) {
 	}
 	for i, member := range old.Members {
 		// Dead points far away belong to a mode that has died, not to this one.
-		if k := nearest[i]; e.history.LogLikes[member] > e.level() || old.Ellipsoids[k].Distance(e.history.Point(member)) < 4 {
+		if k := nearest[i]; e.history.Answer(member) > e.level() || old.Ellipsoids[k].Distance(e.history.Point(member)) < 4 {
 			e.Groups[owners[k]].Members = append(e.Groups[owners[k]].Members, member)
 		}
 	}
@@ -270,6 +266,10 @@ func (e *Explorer) checkResolution(g *Group) {
 		center, width := g.Ellipsoids[0].Center[j], g.Ellipsoids[0].Factor[j*d+j]
 		if width == 0 || width > max(100*0x1p-53*math.Abs(center), 1e10*bound.MinWidth) {
 			continue
+		}
+		if !e.found() {
+			e.fail(e.unfound())
+			return
 		}
 		problem := "is too narrow for its prior to resolve in double precision; narrow that prior around it"
 		if axis.OpenAbove && center > 1-1e-9 || axis.OpenBelow && center < 1e-9 {

@@ -61,10 +61,11 @@ func (e *Explorer) Reference() sampler.Estimate {
 
 // Record is the trace of the run, with modes left at zero.
 func (e *Explorer) Record() *sampler.NestedRecord {
+	dead := e.withoutPenalties()
 	describe := func(point Point, logPriorMass float64) sampler.NestedPoint {
 		birth := math.NaN()
 		if point.Born > 0 {
-			birth = e.Dead[point.Born-1].LogLike
+			birth = dead[point.Born-1].LogLike
 		}
 		return sampler.NestedPoint{Number: point.Number, LogLike: point.LogLike, Birth: birth, LogPriorMass: logPriorMass}
 	}
@@ -72,11 +73,14 @@ func (e *Explorer) Record() *sampler.NestedRecord {
 		LivePoints: e.LivePoints, RankPValue: e.RankPValue(), Dead: make([]sampler.NestedPoint, len(e.Dead)),
 	}
 	logVolume := 0.0
-	for i, point := range e.Dead {
+	for i, point := range dead {
 		record.Dead[i] = describe(point, logPriorMass(logVolume, point.Alive))
 		logVolume -= 1 / float64(point.Alive)
 	}
 	for _, point := range e.sortedLive() {
+		if sampler.IsPenalty(point.LogLike) { // The run was stopped on its way up.
+			point.LogLike = sampler.HighestPenalty / 10
+		}
 		record.Live = append(record.Live, describe(point, logVolume-math.Log(float64(e.live()))))
 	}
 	return record

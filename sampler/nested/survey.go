@@ -28,7 +28,7 @@ type Survey struct {
 
 // Survey weighs the points told so far. It is nil if none is allowed.
 func (e *Explorer) Survey() *Survey {
-	if e.survey != nil || e.BestLogLike == logspace.Zero {
+	if e.survey != nil || !e.found() {
 		return e.survey
 	}
 	logLeast := e.logFloor(logspace.Add(e.LogEvidence, e.logLiveEvidence())) + logUnweighted
@@ -66,11 +66,11 @@ func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
 // Partition tells the survey's modes apart.
 func (e *Explorer) Partition() bound.Partition { return e.Survey().Partition }
 
-// Peaks returns the best point of each group.
+// Peaks returns the best point of each group, if that is allowed.
 func (e *Explorer) Peaks() []int {
 	var peaks []int
 	for id := range e.Groups {
-		if members := e.Groups[id].best(); len(members) > 0 {
+		if members := e.Groups[id].best(); len(members) > 0 && e.history.Allowed(members[0]) {
 			peaks = append(peaks, members[0])
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
 )
 
 // Walked reports whether chains made any live points. Their steps have no known
@@ -27,7 +28,7 @@ func (e *Explorer) fairPoints() []int {
 	var numbers []int
 	for _, points := range [][]Point{e.Dead, e.Lowest, e.Higher} {
 		for _, point := range points {
-			if point.LogLike > logspace.Zero {
+			if point.LogLike > sampler.HighestPenalty {
 				numbers = append(numbers, point.Number)
 			}
 		}

@@ -209,7 +209,10 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 					values[i] = math.NaN()
 				}
 			}
-			if e.LogLike = values[0]; kind == kindSloped {
+			if e.LogLike = values[0]; sampler.IsPenalty(e.LogLike) {
+				e.LogLike, e.Penalty = math.Inf(-1), e.LogLike
+			}
+			if kind == kindSloped {
 				e.Gradient = make([]float64, len(point))
 				in.floats(e.Gradient)
 			}
@@ -236,7 +239,7 @@ func (r *Run) place(e Evaluation, afterSnapshot bool, found []bool) {
 	if e.Number < r.Snapshot.Told && !afterSnapshot {
 		found[e.Number] = true
 		copy(r.History.Point(e.Number), e.Point)
-		r.History.LogLikes[e.Number] = e.LogLike
+		r.History.SetAnswer(e.Number, e.Answer())
 		copy(r.Derived[e.Number*r.Shape.Derived:], e.Derived)
 		delete(r.Messages, e.Number)
 		if e.Message != "" {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -9,7 +10,7 @@ import (
 // The kinds of record in the log. Each starts with its kind as one byte.
 // Integers are unsigned varints, and floats little-endian IEEE 754 doubles.
 const (
-	kindAnswer  = 'A' // number, point, logLike, derived values
+	kindAnswer  = 'A' // number, point, logLike or penalty, derived values
 	kindFailure = 'F' // number, point, length of the message, message
 	kindSloped  = 'G' // as an answer, then the gradient
 	kindWindow  = 'W' // step, size
@@ -39,7 +40,12 @@ type Evaluation struct {
 	Message string    // Why the call failed.
 	// Gradient is that of ln L in the unit cube, or nil.
 	Gradient []float64
+	// Penalty, unless it is 0, is the finite value that made LogLike -Inf.
+	Penalty float64
 }
+
+// Answer is what a sampler is told.
+func (e *Evaluation) Answer() float64 { return cmp.Or(e.Penalty, e.LogLike) }
 
 // Failed reports whether the call failed.
 func (e *Evaluation) Failed() bool { return math.IsNaN(e.LogLike) }
@@ -98,7 +104,7 @@ func (b *buffer) evaluation(e *Evaluation) {
 	} else {
 		b.begin(kindSloped, e.Number)
 	}
-	b.current = appendFloats(appendFloats(appendFloats(b.current, e.Point...), e.LogLike), e.Derived...)
+	b.current = appendFloats(appendFloats(appendFloats(b.current, e.Point...), e.Answer()), e.Derived...)
 	b.current = appendFloats(b.current, e.Gradient...)
 }
 

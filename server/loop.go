@@ -58,15 +58,7 @@ type loop struct {
 // run returns the outcome when the run has ended or ctx has.
 func (l *loop) run(ctx context.Context) (report.Run, error) {
 	defer context.AfterFunc(ctx, func() { l.stopping.Store(true) })()
-	if l.stored != nil {
-		if err := l.resume(ctx); err != nil {
-			return report.Run{}, err
-		}
-	} else if l.legacy != nil {
-		if err := l.inherit(ctx); err != nil {
-			return report.Run{}, err
-		}
-	} else if err := l.create(nil); err != nil {
+	if err := l.begin(ctx); err != nil {
 		return report.Run{}, err
 	}
 	l.savedAt, l.savedStep = time.Now(), l.steps()
@@ -88,6 +80,19 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	}
 	l.publish()
 	return l.conclude()
+}
+
+// begin gives the loop its sampler, unless it has one.
+func (l *loop) begin(ctx context.Context) error {
+	switch {
+	case l.course != nil:
+		return nil
+	case l.stored != nil:
+		return l.resume(ctx)
+	case l.legacy != nil:
+		return l.inherit(ctx)
+	}
+	return l.create(nil)
 }
 
 // conclude is the best answer so far.
@@ -116,6 +121,8 @@ func (l *loop) sample(ctx context.Context) error {
 		case room && allowed && l.sampler.Ask():
 			if l.overdue() {
 				err = l.send()
+			} else if l.options.Memory > 0 { // A deep window of long points may alone be too much.
+				err = l.checkMemory()
 			}
 		case l.sampler.Done():
 			return nil

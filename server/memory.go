@@ -19,9 +19,12 @@ func (l *loop) checkMemory() error {
 		historyCopies, bytesPerPoint = 2, 64
 		// The sampler's state, its encoding and the database's copy.
 		snapshotCopies = 3
+		// A pending point is also in the inbox, with the pool and in the snapshot.
+		pendingCopies = 3 + snapshotCopies
 	)
 	h := l.history
 	need := historyCopies*8*int64(len(h.Points)+len(h.LogLikes)+len(h.Derived)) + bytesPerPoint*int64(h.Asked()) + snapshotCopies*int64(l.savedSize)
+	need += pendingCopies * 8 * int64(h.Pending()*h.Dimensions)
 	if budget := l.options.Memory; budget > 0 && need > budget {
 		return fmt.Errorf("%w of %.4g MB, after %d calls, which are stored", ErrMemory, float64(budget)/1e6, h.Told())
 	}

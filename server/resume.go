@@ -25,6 +25,9 @@ func (l *loop) create(known *sampler.History) (err error) {
 	if err != nil {
 		return err
 	}
+	if l.stopping.Load() { // The run may have given up its folder by now.
+		return context.Canceled
+	}
 	return l.store.Create(l.inbox.shape, encoded, first)
 }
 

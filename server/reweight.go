@@ -35,6 +35,10 @@ type Reweighting struct {
 
 // PlanReweighting reads the run that file.StartFrom names.
 func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, error) {
+	return Heed(ctx, func() (*Reweighting, error) { return planReweighting(ctx, file) })
+}
+
+func planReweighting(ctx context.Context, file *runfile.File) (*Reweighting, error) {
 	earlier, err := Inspect(ctx, file.Path(file.StartFrom))
 	if err != nil {
 		return nil, err

@@ -35,14 +35,16 @@ func ReadOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
 	if file.StartFrom == "" {
 		return nil, nil
 	}
-	samples, err := readSamples(ctx, file)
-	if err != nil && ctx.Err() != nil {
-		return nil, err
-	} else if err != nil {
-		return nil, refuseStart(file, err)
-	}
-	origin, _ := place(samples, file)
-	return origin, nil
+	return Heed(ctx, func() (*Origin, error) {
+		samples, err := readSamples(ctx, file)
+		if err != nil && ctx.Err() != nil {
+			return nil, err
+		} else if err != nil {
+			return nil, refuseStart(file, err)
+		}
+		origin, _ := place(samples, file)
+		return origin, nil
+	})
 }
 
 func refuseStart(file *runfile.File, cause error) error {

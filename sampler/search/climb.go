@@ -49,13 +49,41 @@ type climb struct {
 
 func (s *Search) askStencil(id int) {
 	c := &s.Climbs[id]
-	center := s.Position(c.At)
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
 	if quick, _ := sampler.QuickAxes(s.Axes); quick != nil {
 		c.Frame.separate(quick, c.Slope, c.Step)
 	}
-	s.submitPositions(id, c.Frame.stencil(center, c.Stride, c.Newton))
+	if d := len(s.Axes); c.Newton {
+		s.askClimb(id, d*(d+1))
+	} else {
+		s.askClimb(id, 2*d)
+	}
+}
+
+// climbPosition is one of the steps or of the stencil that a climb has out.
+func (s *Search) climbPosition(c *climb, index int) []float64 {
+	if c.Stepping {
+		return Moved(s.Position(c.At), trials[index], c.Frame.combine(c.Step))
+	}
+	return c.Frame.stencil(s.Position(c.At), c.Stride, index)
+}
+
+// askClimb asks for so many of those. Newton's climbs have a phase to themselves.
+func (s *Search) askClimb(id, count int) {
+	c := &s.Climbs[id]
+	if c.Newton {
+		s.Errands.Promise(id, count)
+		return
+	}
+	positions := make([][]float64, count)
+	for i := range positions {
+		positions[i] = s.climbPosition(c, i)
+	}
+	if c.Stepping && s.checksWay(c) {
+		positions = append(positions, s.wayToPeak(c.At)...)
+	}
+	s.submitPositions(id, positions)
 }
 
 func (s *Search) tellClimb(id, first int) {
@@ -87,15 +115,7 @@ func (s *Search) tellClimb(id, first int) {
 	if length := floats.Norm(c.Frame.combine(c.Step), 2); length > maxLeap {
 		floats.Scale(maxLeap/length, c.Step)
 	}
-	from, way := s.Position(c.At), c.Frame.combine(c.Step)
-	steps := make([][]float64, len(trials))
-	for i, multiple := range trials {
-		steps[i] = Moved(from, multiple, way)
-	}
-	if s.checksWay(c) {
-		steps = append(steps, s.wayToPeak(c.At)...)
-	}
-	s.submitPositions(id, steps)
+	s.askClimb(id, len(trials))
 }
 
 // stretch is the factor that gives an axis a curvature of one.

@@ -85,10 +85,19 @@ func (s *Search) tellTrace(id, first int) {
 
 func (s *Search) askPace(id int) {
 	t := &s.Traces[id]
-	if t.Paces++; t.Paces <= 30+2*len(s.Axes) && t.Setbacks < maxSetbacks {
-		center := Moved(t.From, 1, t.Frame[0])
-		s.submitPositions(id, append([][]float64{center}, t.Frame.stencil(center, stride, true)...))
+	t.Paces++
+	if d := len(s.Axes); t.Paces <= 30+2*d && t.Setbacks < maxSetbacks {
+		s.Errands.Promise(id, 1+d*(d+1))
 	}
+}
+
+// position is the end of the next step, and then the stencil around it.
+func (t *trace) position(index int) []float64 {
+	center := Moved(t.From, 1, t.Frame[0])
+	if index == 0 {
+		return center
+	}
+	return t.Frame.stencil(center, stride, index-1)
 }
 
 // pace moves a trace to the crest beside its last step, and reports whether to go on.

@@ -85,7 +85,10 @@ func PriorDraws(d int, effort float64) int { return int(effort * float64(min(400
 // New starts a search from so many draws of the prior, after whatever the history holds.
 func New(axes []sampler.Axis, draws int, effort float64, random sampler.Random, history *sampler.History) *Search {
 	s := &Search{Chart: Chart{axes, history}, Effort: effort, Draws: draws, Random: random, First: history.Asked(), Start: history.Asked()}
-	s.askBlock(importance.Prior(len(axes)), draws)
+	_, family := sampler.QuickAxes(axes)
+	calls := (draws + family - 1) / family * family
+	s.Blocks = []importance.Block{{Proposal: importance.Prior(len(axes)), First: s.Start, Calls: calls, Tries: calls}}
+	s.Errands.Promise(0, calls)
 	return s
 }
 
@@ -109,7 +112,28 @@ func (s *Search) Attach(history *sampler.History, earlier importance.Exploration
 }
 
 // Ask appends a point to the history, unless all wait on pending ones.
-func (s *Search) Ask() bool { return s.Errands.Ask(s.history) }
+// The prior's draws and the points of a Hessian are too many to be made in advance.
+func (s *Search) Ask() bool {
+	errand, index, due := s.Errands.Due(s.history.Asked() - max(s.history.Told(), s.Start))
+	switch {
+	case due && s.Phase == drawing:
+		s.drawFromPrior(errand.Calls - index)
+	case due && s.Phase == tracing:
+		s.Errands.Queue, _ = s.UnitCube(s.Traces[errand.Owner].position(index))
+	case due:
+		s.Errands.Queue, _ = s.UnitCube(s.climbPosition(&s.Climbs[errand.Owner], index))
+	}
+	return s.Errands.Ask(s.history)
+}
+
+// drawFromPrior queues one family, of at most so many draws.
+func (s *Search) drawFromPrior(most int) {
+	d := len(s.Axes)
+	quick, size := sampler.QuickAxes(s.Axes)
+	for len(s.Errands.Queue) == 0 {
+		s.Errands.Queue = s.Blocks[0].Proposal.DrawFamily(nil, d, quick, min(size, most), s.Random.Stream())
+	}
+}
 
 // Done reports whether the search has ended. No point is pending then.
 func (s *Search) Done() bool { return s.Phase == ended }

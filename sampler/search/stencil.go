@@ -11,18 +11,20 @@ import (
 const stride = 0.3
 
 // stencil has a pair of positions along each axis, and for a whole Hessian, between each two axes.
-func (f Frame) stencil(center []float64, stride float64, whole bool) (positions [][]float64) {
-	for _, axis := range f {
-		positions = append(positions, Moved(center, stride, axis), Moved(center, -stride, axis))
+// It gives the one with some index.
+func (f Frame) stencil(center []float64, stride float64, index int) []float64 {
+	if index%2 == 1 {
+		stride = -stride
 	}
-	for i := 0; whole && i < len(f); i++ {
-		for k := range i {
-			// With all points at one distance, even a pointed peak shows its true shape.
-			diagonal := Moved(f[i], 1, f[k])
-			positions = append(positions, Moved(center, stride/math.Sqrt2, diagonal), Moved(center, -stride/math.Sqrt2, diagonal))
-		}
+	if index/2 < len(f) {
+		return Moved(center, stride, f[index/2])
 	}
-	return positions
+	i, k := 1, index/2-len(f)
+	for ; k >= i; i++ {
+		k -= i
+	}
+	// With all points at one distance, even a pointed peak shows its true shape.
+	return Moved(center, stride/math.Sqrt2, Moved(f[i], 1, f[k]))
 }
 
 // readStencil gives the slope and the downward curvature along the frame, from the answers that

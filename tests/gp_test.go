@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
 )
 
@@ -55,7 +56,7 @@ func TestKilledGPAsksForNoStoredAnswerAgain(t *testing.T) {
 		answered := s.storedPoints()
 		p := s.run(args...)
 		if i < kills {
-			s.until("more answers to be stored", func() bool { return s.stored() >= stored+want.Calls/(2*kills) })
+			s.until("more answers to be stored", func() bool { return s.stored() >= min(stored+want.Calls/(2*kills), want.Calls) })
 			p.kill()
 		} else {
 			sameFigures(t, p.exits(0).result(), want)
@@ -78,7 +79,7 @@ func TestKilledGPAsksForNoStoredAnswerAgain(t *testing.T) {
 func TestEmulatorServesLaterRuns(t *testing.T) {
 	s := newSite(t)
 	s.describe(box+outputs, "derived", "  cost: 2s")
-	trained := s.run("--out", "first").exits(0).result()
+	trained := s.run("--out", "first", "--parallel", "2").exits(0).result()
 	hasEvidence(t, trained, boxEvidence)
 	near(t, "the mean of the sum", trained.Parameters[2].Mean, 3, 0.05)
 	if trained.Posterior != "emulated" || trained.Calls > 300 || !(trained.Verification.Divergence < 0.01) || s.read("first/emulator.png") == "" {
@@ -92,10 +93,10 @@ func TestEmulatorServesLaterRuns(t *testing.T) {
 	later := func(params string, args ...string) *process {
 		s.must(os.RemoveAll(s.path("run.out")))
 		s.write("run.yaml", "params: {"+params+"}\nlikelihood: {emulator: first/emulator.nestling}\n")
-		return s.run(args...)
+		return s.runRepeatably(args...)
 	}
 	for _, method := range []string{"auto", "gp"} {
-		got := later("y: [2, 5], x: [-5, 5], sum: ", "--method", method).exits(3).result()
+		got := later("y: [2, 5], x: [-5, 5], sum: ", "--method", method, "--parallel", "2").exits(3).result()
 		hasEvidence(t, got, math.Log(0.5/30))
 		near(t, "the mean of the sum", got.Parameters[2].Mean, 3+0.4*math.Sqrt(2/math.Pi), 0.05)
 		if got.Posterior != "emulated" || got.Status != "unverified" || strings.Contains(got.Text(), "Do not trust") {
@@ -110,7 +111,7 @@ func TestEmulatorServesLaterRuns(t *testing.T) {
 	later("x: [-5, 6], y: [-5, 5]").exits(2).says(`prior of "x"`)
 
 	s.write("run.yaml", box+outputs+"likelihood: {command: nestling predict first}\n")
-	if got := s.run("--out", "piped", "--workers", "1").exits(3).result(); got.Posterior != "emulated" {
+	if got := s.runRepeatably("--out", "piped", "--workers", "1").exits(3).result(); got.Posterior != "emulated" {
 		t.Errorf("through predict:\n%s", got.Text())
 	}
 	s.write("points", "2 1.3\r\n\r\n9, 9\r\n")
@@ -124,10 +125,47 @@ func TestEmulatorServesLaterRuns(t *testing.T) {
 	}
 }
 
+func TestGPAndItsSavedEmulatorKeepToTheConstraints(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "gauss", "method: gp", "constraints: [x < y]", "max_calls: 60")
+	s.run("--parallel", "2").exits(3)
+	s.describe(box, "gauss", "method: gp", "constraints: [x < y]")
+	got := s.run("--parallel", "2").exits(0).result()
+	hasEvidence(t, got, boxEvidence) // Half of the mass, in half of the prior.
+
+	outcome, err := server.Inspect(t.Context(), s.path("run.out"))
+	s.must(err)
+	numbers := []int{outcome.Result.Best}
+	for _, sample := range outcome.Result.Samples {
+		numbers = append(numbers, sample.Number)
+	}
+	for _, number := range numbers {
+		if u := outcome.Result.Emulated.Point(number); u[0] >= u[1] {
+			t.Fatalf("the result has the point %v of the unit cube", u)
+		}
+	}
+
+	// Pairs of points lie just inside and just outside the constraint.
+	var points strings.Builder
+	for x := -0.5; x <= 0.5; x += 0.25 {
+		fmt.Fprintln(&points, x, x+1e-9)
+		fmt.Fprintln(&points, x, x-1e-9)
+	}
+	s.write("points", points.String())
+	for _, flag := range []string{"", "--json"} {
+		answers := s.startProgram("sh", "-c", "nestling predict run.out "+flag+" < points | tail -n 10").exits(0).stdout.String()
+		for i, answer := range strings.Split(strings.TrimSpace(strings.ToLower(answers)), "\n") {
+			if excluded := strings.Contains(answer, "-inf") || strings.Contains(answer, "null"); excluded != (i%2 == 1) {
+				t.Errorf("predict answers point %d with %s", i, answer)
+			}
+		}
+	}
+}
+
 func TestGPStartsFromAnEarlierRun(t *testing.T) {
 	s := newSite(t)
 	s.describe(box+outputs, "derived")
-	s.run("--out", "nested").exits(0)
+	s.runRepeatably("--out", "nested").exits(0)
 	const narrower = "params:\n  x: [-1, 4]\n  y: [-1, 5]\n" + outputs
 	s.describe(narrower, "derived", "method: gp")
 	fresh := s.run("--out", "fresh", "--parallel", "1").exits(0).result()
@@ -149,8 +187,9 @@ func TestGPStartsFromAnEarlierRun(t *testing.T) {
 
 func TestDearerRunWritesAProvisionalResult(t *testing.T) {
 	s := newSite(t)
-	s.describe(box, "-record calls -sleep 2ms noisy", "method: gp", "target: {ess: 20000}")
-	p := s.run("--workers", "2")
+	s.describe(box, "-record calls -gate gate noisy", "method: gp", "target: {ess: 20000}")
+	s.allow(5000) // More than learning takes, and too few to finish.
+	p := s.run("--workers", "1", "--parallel", "2")
 	p.awaits("The run goes on by")
 	p.awaits("a provisional result")
 	var provisional report.Summary

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
@@ -30,6 +31,9 @@ func IsEmulator(identity string) bool { return strings.Contains(identity, identi
 type Emulator struct {
 	*emulator.File
 	Space *prior.Space
+
+	mu          sync.Mutex
+	constraints *prior.Constraints
 }
 
 // Open reads an emulator's file, or the one in an output folder.
@@ -67,14 +71,27 @@ func read(source io.Reader) (e *Emulator, err error) {
 	if !slices.Equal(e.Space.SampledNames(), e.Sampled) || !slices.Equal(e.Space.DerivedNames(), e.Derived) {
 		return nil, errors.New("its parameters are not those of its model")
 	}
+	if e.constraints, err = prior.NewConstraints(e.Space, e.Constraints); err != nil {
+		return nil, fmt.Errorf("its constraints are not valid: %w", err)
+	}
 	return e, nil
+}
+
+// allows applies the constraints that it was trained under, which its model leaves out.
+func (e *Emulator) allows(sampled []float64) bool {
+	if len(e.Constraints) == 0 {
+		return true
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.constraints.AllowValues(sampled)
 }
 
 // WorkerIdentity is what the emulator calls itself as a likelihood.
 func (e *Emulator) WorkerIdentity() string { return identityPrefix + e.Checksum[:16] }
 
-// Prediction is what an emulator expects at one point. Where the likelihood is
-// excluded or was too low to learn, LogLike is -Inf and the rest is NaN.
+// Prediction is what an emulator expects at one point. Where the point is
+// forbidden or excluded, or was too low to learn, LogLike is -Inf and the rest is NaN.
 type Prediction struct {
 	LogLike, SD float64
 	Gradient    []float64 // By each of the values given.
@@ -94,11 +111,11 @@ func (e *Emulator) Predict(names []string, rows []float64) ([]Prediction, error)
 	if err := b.CheckPoints(rows); err != nil {
 		return nil, err
 	}
-	points, _ := b.locate(rows)
+	points, inside := b.locate(rows)
 	predictions, unitCube := make([]Prediction, points.Count), make([]float64, points.Dimensions)
 	for i, p := range e.Model.Predict(points) {
 		predictions[i] = Prediction{p.LogLike, p.SD, make([]float64, len(names)), p.Derived}
-		if !(p.LogLike > math.Inf(-1)) {
+		if !inside[i] || !(p.LogLike > math.Inf(-1)) {
 			predictions[i] = Prediction{math.Inf(-1), math.NaN(), nans(len(names)), nans(len(e.Derived))}
 			continue
 		}
@@ -186,15 +203,16 @@ func (b *Binding) pick(dst, row []float64) []float64 {
 	return dst
 }
 
-// locate maps rows into the trained unit cube. One that lies outside is put at
-// the center.
+// locate maps rows into the trained unit cube. One that lies outside, or that the
+// constraints forbid, is put at the center.
 func (b *Binding) locate(rows []float64) (points *linalg.Points, inside []bool) {
 	points = linalg.NewPoints(len(b.places), len(rows)/b.width)
 	inside = make([]bool, points.Count)
 	var sampled, unitCube []float64
 	for i := range inside {
 		sampled = b.pick(sampled, rows[i*b.width:])
-		if unitCube, inside[i] = b.Space.UnitCube(unitCube, sampled); !inside[i] {
+		unitCube, inside[i] = b.Space.UnitCube(unitCube, sampled)
+		if inside[i] = inside[i] && b.allows(sampled); !inside[i] {
 			unitCube = slices.Repeat([]float64{0.5}, len(unitCube))
 		}
 		points.Set(i, unitCube)

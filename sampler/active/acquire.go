@@ -143,7 +143,7 @@ func (l *Learner) propose(b *Basin) *candidates {
 	for i := range spread.Count {
 		spread.Set(i, l.drawTrusted(point, b, random))
 	}
-	for i, mean := range b.Patch.LogPosteriors(spread) {
+	for i, mean := range l.logPosteriors(&b.Patch, spread) {
 		if mean > logspace.Zero {
 			rows = append(rows, spread.Point(point, i)...)
 		}

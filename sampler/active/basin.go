@@ -267,7 +267,9 @@ func (l *Learner) classify(b *Basin) {
 	whitened := b.Patch.Trust.Whitened(l.gather(all))
 	distances := whitened.Vector(nil)
 	whitened.SquaredDistances(distances, make([]float64, l.dimensions()))
-	near := slices.DeleteFunc(all, func(i int) bool { return distances[i] > b.Patch.Radius*b.Patch.Radius })
+	near := slices.DeleteFunc(all, func(i int) bool {
+		return distances[i] > b.Patch.Radius*b.Patch.Radius || l.Observations[i].Value == logspace.Zero && l.forbids(l.Observations[i].Point)
+	})
 	train := func(least float64) *svm.Classifier {
 		labels := make([]bool, len(near))
 		for k, i := range near {

@@ -78,7 +78,7 @@ func (l *Learner) startCheck() {
 		return
 	}
 	random := l.random(l.newStream())
-	pool := p.trials(patchwork, random)
+	pool := p.trials(patchwork, l.history, random)
 
 	// Half of the calls go by the model's doubt, where a correction is likeliest.
 	doubts, chances := make([]float64, len(pool)), make([]float64, len(pool))
@@ -109,11 +109,11 @@ func (l *Learner) startCheck() {
 }
 
 // trials picks a pool of calls from the cheap draws, so that their density is
-// exact too. Most follow the emulated posterior.
-func (p *posterior) trials(patchwork *emulator.Patchwork, random *rand.Rand) []Trial {
+// exact too. Most follow the emulated posterior, and none is forbidden.
+func (p *posterior) trials(patchwork *emulator.Patchwork, history *sampler.History, random *rand.Rand) []Trial {
 	chances, slight := make([]float64, len(p.logWeights)), make([]float64, len(p.logWeights))
 	for i, logWeight := range p.logWeights {
-		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 {
+		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 && !history.Forbids(p.draws.Point(i)) {
 			slight[i] = 1
 		}
 	}
@@ -199,8 +199,9 @@ func (c *Check) answerRepeats() {
 // draws from the model would never come near it.
 func (l *Learner) missesKnownPoints() bool {
 	all := l.everything()
-	expected, _ := l.Emulator().LogPosteriors(l.gather(all))
-	bulk := floats.Max(expected) - l.depth(2)
+	points := l.gather(all)
+	expected, _ := l.Emulator().LogPosteriors(points)
+	bulk := floats.Max(l.constrain(expected, points, l.forbids)) - l.depth(2)
 	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+3) })
 }
 

@@ -57,7 +57,7 @@ func (l *Learner) sample() *posterior {
 	p := &posterior{partition: modes, proposal: importance.FitChains(chains, &modes, ladder, settings, ess)}
 	for round, count := 0, 4000+100*d*d; ; round++ {
 		p.draws, p.tries, p.logProposals = &sampler.History{Dimensions: d}, 0, nil
-		if p.extend(patchwork, count, random); p.ess == 0 {
+		if p.extend(l.logLikes, count, random); p.ess == 0 {
 			return nil
 		}
 		if round == 3 && p.ess < minEfficiency*float64(count) {
@@ -74,7 +74,7 @@ func (l *Learner) sample() *posterior {
 		if shortfall <= 1 {
 			break
 		}
-		p.extend(patchwork, min(int(float64(p.draws.Told())*min(1.1*shortfall-1, 3)), maxCheapValues/d-p.draws.Told()+1), random)
+		p.extend(l.logLikes, min(int(float64(p.draws.Told())*min(1.1*shortfall-1, 3)), maxCheapValues/d-p.draws.Told()+1), random)
 	}
 	l.posterior = p
 	return p
@@ -90,7 +90,7 @@ func (l *Learner) lastChange() uint64 {
 }
 
 // extend adds count draws in the cube.
-func (p *posterior) extend(patchwork *emulator.Patchwork, count int, random *rand.Rand) {
+func (p *posterior) extend(logLikes func(*linalg.Points) []float64, count int, random *rand.Rand) {
 	point, numbers := make([]float64, p.draws.Dimensions), make([]int, 0, count)
 	for len(numbers) < count {
 		if p.tries++; p.proposal.Draw(point, random) {
@@ -98,7 +98,7 @@ func (p *posterior) extend(patchwork *emulator.Patchwork, count int, random *ran
 		}
 	}
 	for block := range slices.Chunk(numbers, 1<<13) {
-		p.draws.LogLikes = append(p.draws.LogLikes, patchwork.LogLikes(p.draws.Gather(block))...)
+		p.draws.LogLikes = append(p.draws.LogLikes, logLikes(p.draws.Gather(block))...)
 	}
 	p.logProposals = append(p.logProposals, p.proposal.LogDensity(p.draws, numbers)...)
 	p.logWeights = floats.SubTo(make([]float64, len(p.logProposals)), p.draws.LogLikes, p.logProposals)
@@ -167,7 +167,7 @@ func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sam
 			}
 		}
 	}
-	history.LogLikes = patchwork.LogLikes(linalg.PointsOf(history.Points, d))
+	history.LogLikes = l.logLikes(linalg.PointsOf(history.Points, d))
 	return history, l.findModes(patchwork, history, last)
 }
 
@@ -188,7 +188,7 @@ func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.Hist
 			between.Set(len(stops)*k+s, l.fold(floats.AddScaledTo(point, from, stop, way)))
 		}
 	}
-	heights := patchwork.LogLikes(between)
+	heights := l.logLikes(between)
 	leaders := make([]int, len(numbers))
 	for i := range leaders {
 		leaders[i] = i

@@ -56,7 +56,7 @@ func (l *Learner) Result() *sampler.Result {
 			peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, patchwork.Warp.Backward(peak)...)
 		}
 	}
-	emulated.LogLikes = append(emulated.LogLikes, patchwork.LogLikes(emulated.Gather(peaks))...)
+	emulated.LogLikes = append(emulated.LogLikes, l.logLikes(emulated.Gather(peaks))...)
 	if emulated.DerivedCount > 0 {
 		missing := slices.Repeat([]float64{math.NaN()}, emulated.DerivedCount)
 		for _, prediction := range patchwork.PredictMeans(linalg.PointsOf(emulated.Points, l.dimensions())) {
@@ -67,6 +67,7 @@ func (l *Learner) Result() *sampler.Result {
 	result := importance.Summarize(emulated, numbers, logWeights, p.tries, &p.partition, peaks, nil)
 	l.Describe(result)
 	result.Emulated = emulated
+	l.confirmBest(result, &p.partition)
 
 	headline := result.Estimates[0].Estimate
 	if l.Phase == Learned && l.Check != nil {
@@ -96,6 +97,33 @@ func (l *Learner) Result() *sampler.Result {
 	}
 	result.Evidence = headline
 	return result
+}
+
+// confirmBest gives a true call as the best point of each mode whose peak the fence
+// cuts off. The emulator's own would lie on the fence, and as likely as not be excluded.
+func (l *Learner) confirmBest(result *sampler.Result, modes *bound.Partition) {
+	emulated := result.Emulated
+	for _, b := range l.Basins {
+		if b.Dropped || b.Patch.Fence == nil {
+			continue
+		}
+		open := *b
+		open.Patch.Fence, open.Patch.Classifier = nil, nil
+		if peak, _ := l.summit(&open); b.Patch.LogPosteriors(linalg.PointsOf(peak, len(peak)))[0] > logspace.Zero {
+			continue
+		}
+		top, number := l.Observations[b.Top], emulated.Asked()
+		point := l.warp().Backward(slices.Clone(top.Point))
+		_, logPrior := l.warped(point)
+		emulated.Points, emulated.LogLikes = append(emulated.Points, point...), append(emulated.LogLikes, top.Value-logPrior)
+		emulated.Derived = append(emulated.Derived, top.Derived...)
+		for m, mode := range result.Modes {
+			if both := modes.Classify(emulated, []int{mode.Best, number}); both[0] == both[1] {
+				result.Modes[m].Best = number
+			}
+		}
+		result.Best = slices.MaxFunc(result.Modes, func(a, b sampler.Mode) int { return emulated.Compare(a.Best, b.Best) }).Best
+	}
 }
 
 // Describe adds what the learning has to say to a result.

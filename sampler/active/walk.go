@@ -36,7 +36,7 @@ func (l *Learner) summit(b *Basin) (peak []float64, shape *mat.Dense) {
 			}
 			trials.Set(i, l.fold(trial))
 		}
-		heights := b.Patch.LogPosteriors(trials)
+		heights := l.logPosteriors(&b.Patch, trials)
 		best := floats.MaxIdx(heights)
 		if !(heights[best] > height+1e-7) {
 			break
@@ -109,7 +109,7 @@ func (l *Learner) scatter(b *Basin, peak []float64, shape *mat.Dense, count int,
 // all sizes, since modes and ridges may be far narrower than the whole set.
 func (l *Learner) walk(patch *emulator.Patch, walkers *linalg.Points, heats []float64, steps int, random *rand.Rand) []float64 {
 	d, n := walkers.Dimensions, walkers.Count
-	values, trials := patch.LogPosteriors(walkers), linalg.NewPoints(d, n)
+	values, trials := l.logPosteriors(patch, walkers), linalg.NewPoints(d, n)
 	point, from, to := make([]float64, d), make([]float64, d), make([]float64, d)
 	inside := make([]bool, n)
 	for range steps {
@@ -128,7 +128,7 @@ func (l *Learner) walk(patch *emulator.Patch, walkers *linalg.Points, heats []fl
 			inside[i] = bound.InCube(point)
 			trials.Set(i, point)
 		}
-		for i, value := range patch.LogPosteriors(trials) {
+		for i, value := range l.logPosteriors(patch, trials) {
 			if inside[i] && value-values[i] > -heats[i]*random.ExpFloat64() {
 				walkers.Set(i, trials.Point(point, i))
 				values[i] = value

@@ -128,6 +128,18 @@ func (c *Constraints) Allow(unitCube []float64) bool {
 	for _, j := range c.axes {
 		c.names[c.sampled[j]] = c.space.laws[j].quantile(unitCube[j])
 	}
+	return c.hold()
+}
+
+// AllowValues is Allow for the sampled parameters' own values.
+func (c *Constraints) AllowValues(sampled []float64) bool {
+	for _, j := range c.axes {
+		c.names[c.sampled[j]] = sampled[j]
+	}
+	return c.hold()
+}
+
+func (c *Constraints) hold() bool {
 	for _, program := range c.programs {
 		if holds, err := c.machine.Run(program, c.names); err != nil || holds != true {
 			return false
@@ -148,16 +160,16 @@ func (c *Constraints) Fraction(ctx context.Context, precision float64) (Fraction
 	random, point := rand.New(rand.NewPCG(1, 1)), make([]float64, len(c.sampled))
 	var draws, hits float64
 	for draws < float64(min(mostDraws, mostWork/(c.bytes+1))) && !(hits > 0 && 1/hits-1/draws < precision*precision) {
-		for range 100_000 {
+		for i := range 100_000 {
+			if i%100 == 0 && ctx.Err() != nil { // A draw may take many slow quantiles.
+				return Fraction{}, ctx.Err()
+			}
 			for _, j := range c.axes {
 				point[j] = random.Float64()
 			}
 			if draws++; c.Allow(point) {
 				hits++
 			}
-		}
-		if err := ctx.Err(); err != nil {
-			return Fraction{}, err
 		}
 	}
 	if hits < fewestHits {

@@ -16,7 +16,7 @@ func TestBambiNetworksServeLaterRuns(t *testing.T) {
 	}
 
 	s.write("run.yaml", "params: {y: [2, 5], x: [-5, 5], sum: }\nlikelihood: {emulator: first}\n")
-	alone := s.run("--out", "alone").exits(3).result()
+	alone := s.runRepeatably("--out", "alone").exits(3).result()
 	near(t, "ln Z from the networks", alone.LogEvidence, math.Log(0.5/30), 0.1)
 	near(t, "the mean of the sum", alone.Parameters[2].Mean, 3+0.4*math.Sqrt(2/math.Pi), 0.05)
 	if alone.Posterior != "emulated" {

@@ -18,7 +18,7 @@ var twoTerms = "likelihood:\n" + pull("first", "x", 0, 0.5) + pull("second", "y"
 
 func (s site) reweight(file string) *process {
 	s.write("new.yaml", file)
-	return s.start("reweight", "run.out", "new.yaml", "--json", "--seed", "1")
+	return s.start("reweight", "run.out", "new.yaml", "--json", "--seed", "1", "--parallel", "32")
 }
 
 func logNormal(x, sd float64) float64 { return -x*x/(2*sd*sd) - math.Log(sd*math.Sqrt(2*math.Pi)) }
@@ -58,7 +58,7 @@ func TestBrokenTermIsNamed(t *testing.T) {
 func TestSlowTermIsCalledOnlyWhenASlowParameterChanges(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", strings.Replace(box, "y: {", "y: {quick: true, ", 1)+twoTerms)
-	got := s.run("--workers", "3").exits(0).result()
+	got := s.runRepeatably("--workers", "3").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
 	slow, distinct := s.lines("first"), map[string]bool{}
 	for _, line := range slow {
@@ -74,11 +74,11 @@ func TestSlowTermIsCalledOnlyWhenASlowParameterChanges(t *testing.T) {
 func TestConstraintsCostNoCallAndRenormalize(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "-record calls gauss", "constraints: [x < y]", "max_calls: 1500")
-	if got := s.run("--workers", "1").exits(3).result(); got.Calls != 1500 || len(s.lines("calls")) != 1500+got.RepeatedCalls {
+	if got := s.runRepeatably("--workers", "1").exits(3).result(); got.Calls != 1500 || len(s.lines("calls")) != 1500+got.RepeatedCalls {
 		t.Errorf("%d calls are reported, and %d were made", got.Calls, len(s.lines("calls")))
 	}
 	s.describe(box, "-record calls gauss", "constraints: [x < y]")
-	got := s.run().exits(0).result()
+	got := s.runRepeatably().exits(0).result()
 	hasEvidence(t, got, boxEvidence) // Half of the mass, in half of the prior.
 	near(t, "the allowed fraction", got.Prior.AllowedFraction, 0.5, 4*got.Prior.AllowedFractionError)
 	for _, line := range s.lines("calls") {
@@ -88,7 +88,7 @@ func TestConstraintsCostNoCallAndRenormalize(t *testing.T) {
 		}
 	}
 	s.describe(box, "gauss")
-	s.run("--out", "whole").exits(0)
+	s.runRepeatably("--out", "whole").exits(0)
 	if text := s.start("compare", "whole", "run.out").exits(0).stdout.String(); !strings.Contains(text, "renormalized for x < y") {
 		t.Errorf("compare does not show the constraint:\n%s", text)
 	}
@@ -99,7 +99,7 @@ func TestConstraintsCostNoCallAndRenormalize(t *testing.T) {
 func TestReweightCallsOnlyWhatIsNew(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", box+twoTerms)
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	before := len(s.lines("first"))
 	got := s.reweight(box + twoTerms + pull("third", "x", 0.3, 1)).exits(0).result()
 	hasEvidence(t, got, boxEvidence+logNormal(0.3, math.Hypot(0.5, 1)))
@@ -111,7 +111,7 @@ func TestReweightCallsOnlyWhatIsNew(t *testing.T) {
 func TestReweightToANewPriorTakesNoCall(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	narrower := "params:\n  x: {prior: {dist: truncnorm, loc: 0, scale: 1, min: -5, max: 5}}\n  y: {prior: {min: -4, max: 4}}\n" +
 		"constraints: [y > -3]\nlikelihood:\n  command: likelihood "
 	s.reweight(narrower+"bowl").exits(2).says("cannot reweight", "unchanged")
@@ -124,14 +124,14 @@ func TestReweightToANewPriorTakesNoCall(t *testing.T) {
 func TestReweightRefusesATermWhoseCutIsGone(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "failing-mode", "  on_failure: exclude")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	s.reweight(box + "likelihood:\n  command: likelihood -cured failing-mode\n").exits(2).says("and now has a value")
 }
 
 func TestReweightNoticesATermThatMovesThePosterior(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", box+twoTerms)
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	got := s.reweight(box + twoTerms + pull("third", "y", 3, 0.2)).exits(0).result()
 	hasEvidence(t, got, boxEvidence+logNormal(2, math.Hypot(0.2, 0.2)))
 	near(t, "y, 5 sd from where it was", got.Parameters[1].Mean, 2, 4*got.Parameters[1].MeanError)
@@ -143,7 +143,7 @@ func TestReweightNoticesATermThatMovesThePosterior(t *testing.T) {
 func TestReweightWithANewParameterSamplesAgain(t *testing.T) {
 	s := newSite(t)
 	s.write("run.yaml", box+twoTerms)
-	first := s.run().exits(0).result()
+	first := s.runRepeatably().exits(0).result()
 	got := s.reweight(box + "  z: {prior: {min: 0, max: 4}}\n" + twoTerms + pull("third", "z", 1, 0.2)).exits(0).says("it lacks z").result()
 	if hasEvidence(t, got, boxEvidence-math.Log(4)); got.Calls > first.Calls {
 		t.Errorf("it took %d calls, and the first run %d", got.Calls, first.Calls)
@@ -153,10 +153,10 @@ func TestReweightWithANewParameterSamplesAgain(t *testing.T) {
 func TestStartFromEachOfARunsChains(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "-cured failing-mode")
-	first := s.run("--method", "multinest", "--out", "first").exits(0).result()
+	first := s.runRepeatably("--method", "multinest", "--out", "first").exits(0).result()
 	for i, path := range []string{"first", "first/getdist/chain", "first/multinest/chain.txt"} {
 		s.describe(box, "-cured failing-mode", "start_from: "+path)
-		got := s.run("--out", fmt.Sprint(i)).exits(0).result()
+		got := s.runRepeatably("--out", fmt.Sprint(i)).exits(0).result()
 		hasEvidence(t, got, boxEvidence)
 		warns(t, got, "only that one's modes")
 		if len(got.Modes) != 2 || got.Calls > first.Calls/2 {
@@ -164,7 +164,7 @@ func TestStartFromEachOfARunsChains(t *testing.T) {
 		}
 	}
 	s.describe(box, "gauss", "start_from: first")
-	got := s.run("--out", "elsewhere").exits(0).result()
+	got := s.runRepeatably("--out", "elsewhere").exits(0).result()
 	hasEvidence(t, got, boxEvidence)
 	s.describe(box, "gauss", "start_from: missing")
 	s.run().exits(2).says("cannot start from missing")

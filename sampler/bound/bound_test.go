@@ -1,7 +1,6 @@
 package bound
 
 import (
-	"flag"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 )
-
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 func ball(radius float64, periodic []int, center ...float64) Ellipsoid {
 	d := len(center)

@@ -2,23 +2,13 @@ package prior
 
 import (
 	"encoding/json"
-	"flag"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nestling/nestling/sampler"
 )
-
-func TestMain(m *testing.M) {
-	// A default, which -rapid.seed on the command line overrides.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func mixed() []Parameter {
 	return []Parameter{

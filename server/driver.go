@@ -77,7 +77,7 @@ func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) 
 
 // OpenFrom is Open with what start_from names already read, unless origin is nil.
 func OpenFrom(ctx context.Context, dir string, file *runfile.File, origin *Origin) (*Driver, error) {
-	writer, err := store.Open(dir)
+	writer, err := store.Open(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (d *Driver) prepare(ctx context.Context, origin *Origin) (err error) {
 	if d.legacy, err = ReadLegacy(ctx, d.file); err != nil {
 		return err
 	} else if d.legacy != nil {
-		d.manifest.Probe = d.legacy.probe
+		d.manifest.Probe, d.manifest.Fingerprint = d.legacy.probe, d.legacy.fingerprint
 	}
 	d.manifest.Allowed, err = AllowedFraction(ctx, d.file)
 	return err
@@ -199,7 +199,7 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	}
 	if d.stored != nil {
 		l.tally = d.stored.Tally
-	} else {
+	} else if d.legacy == nil {
 		d.manifest.Fingerprint = options.Fingerprint
 	}
 	d.gauge.start(l.tally, d.manifest.Allowed)

@@ -94,7 +94,7 @@ func Discard(ctx context.Context, dir string, others ...string) (err error) {
 	} else if err != nil {
 		return err
 	}
-	writer, err := store.Open(dir)
+	writer, err := store.Open(ctx, dir)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ import (
 const (
 	recheckTime                    = time.Second
 	fewestWitnesses, mostWitnesses = 5, 300
+	// After a change of the code, the check takes this long, or this share of the run's calls.
+	thoroughTime, thoroughShare  = 20 * time.Second, 0.05
+	fewestThorough, mostThorough = 20, 100_000
 	// A point is called this often before its difference is believed, unless
 	// calls are slow and give the same finite value each time.
 	mostTries, slowTries = 8, 3
@@ -24,14 +27,36 @@ const (
 )
 
 // recheck returns an ErrMismatch unless the workers reproduce the probe and a
-// choice of the stored calls. It writes nothing.
+// choice of the stored calls, in the posterior and over the whole prior. It writes nothing.
 func (l *loop) recheck(ctx context.Context, calls iter.Seq[store.Evaluation]) error {
 	l.gauge.setStage(stageChecking)
 	if err := l.session.Verify(ctx); err != nil {
 		return err
 	}
 	stats := l.session.Stats()
-	witnesses := chooseWitnesses(calls, l.inbox.shape, witnessCount(stats.CallTime, stats.Portion, l.options.Deadline))
+	budget := witnessBudget{stats.CallTime, stats.Portion, l.options.Deadline}
+	choice := findCandidates(calls, l.inbox.shape)
+	distant := 2 * budget.routine() / 5
+	near := budget.routine() - distant
+	if was, is := l.manifest.Fingerprint, l.options.Fingerprint; was != "" && is != "" && was != is {
+		distant = max(distant, budget.thorough(choice.total))
+		l.notice(fmt.Sprintf("the likelihood's code or command has changed, so up to %d stored calls are made again, to see that its values have not",
+			min(choice.total, near+distant)))
+	}
+	// Far from the posterior a likelihood's noise may be much greater, so each group is judged by its own.
+	var shown doubts
+	for _, witnesses := range [][]*witness{choice.nearPosterior(near), choice.overPrior(distant)} {
+		shown.noise = make([]float64, 1+l.inbox.shape.Derived)
+		if err := l.examine(ctx, witnesses, &shown, stats.CallTime); err != nil {
+			return err
+		}
+	}
+	_, err := l.amend(func(m *manifest) { m.Fingerprint = cmp.Or(l.options.Fingerprint, m.Fingerprint) })
+	return err
+}
+
+// examine calls the witnesses again, until each agrees or one surely does not.
+func (l *loop) examine(ctx context.Context, witnesses []*witness, doubts *doubts, callTime time.Duration) error {
 	if len(witnesses) == 0 {
 		return nil
 	}
@@ -51,19 +76,19 @@ func (l *loop) recheck(ctx context.Context, calls iter.Seq[store.Evaluation]) er
 			l.options.Observer.Repeated(pool.Probed, made)
 		}
 	}()
-	doubts := doubts{noise: make([]float64, 1+l.inbox.shape.Derived)}
 	for try := 1; len(witnesses) > 0; try++ {
 		if err := l.callAgain(ctx, session, witnesses, made); err != nil {
 			return err
 		}
 		made += len(witnesses)
-		if witnesses = doubts.sift(witnesses); try == 1 {
-			witnesses = doubts.worst(witnesses, max(2, made/30))
+		witnesses = doubts.sift(witnesses)
+		if try == 1 {
+			witnesses = doubts.worst(witnesses, max(2, min(made, mostWitnesses)/30))
 		}
 		for _, w := range witnesses {
 			column := doubts.column(w)
 			exact := doubts.noise[column] == 0 && !math.IsNaN(w.fresh[0][0])
-			if try == mostTries || try >= slowTries && exact && stats.CallTime > recheckTime {
+			if try == mostTries || try >= slowTries && exact && callTime > recheckTime {
 				return l.mismatch(w, column)
 			}
 		}
@@ -71,14 +96,32 @@ func (l *loop) recheck(ctx context.Context, calls iter.Seq[store.Evaluation]) er
 	return nil
 }
 
-// witnessCount leaves most of a limited time to the run, which else might never advance.
-func witnessCount(callTime time.Duration, slots int, deadline time.Time) int {
-	callTime, slots = max(callTime, time.Microsecond), max(slots, 1)
-	count := min(max(int(recheckTime/callTime)*slots, slots, fewestWitnesses), mostWitnesses)
-	if !deadline.IsZero() {
-		count = min(count, int(min(max(0, time.Until(deadline)/4/callTime), mostWitnesses))*slots)
+// witnessBudget says how many stored calls can be made again.
+type witnessBudget struct {
+	callTime time.Duration
+	slots    int
+	deadline time.Time
+}
+
+// within is how many calls the workers answer in a time.
+func (b witnessBudget) within(span time.Duration) int {
+	return int(min(max(span, 0)/max(b.callTime, time.Microsecond), mostThorough)) * max(b.slots, 1)
+}
+
+// limited leaves most of a limited time to the run, which else might never advance.
+func (b witnessBudget) limited(count int) int {
+	if b.deadline.IsZero() {
+		return count
 	}
-	return count
+	return min(count, b.within(time.Until(b.deadline)/4))
+}
+
+func (b witnessBudget) routine() int {
+	return b.limited(min(max(b.within(recheckTime), b.slots, fewestWitnesses), mostWitnesses))
+}
+
+func (b witnessBudget) thorough(stored int) int {
+	return b.limited(min(max(b.within(thoroughTime), int(thoroughShare*float64(stored)), b.slots, fewestThorough), mostThorough))
 }
 
 // callAgain gives each witness one more fresh answer. Its points are numbered from first.
@@ -156,6 +199,10 @@ func (d *doubts) column(w *witness) int {
 
 // excess is how far the nearest fresh value is beyond what is allowed.
 func (d *doubts) excess(w *witness, column int) float64 {
+	stillWeightless := func(answer []float64) bool { return !(answer[0] > w.stored[0]) }
+	if w.weightless && slices.ContainsFunc(w.fresh, stillWeightless) {
+		return 0
+	}
 	if !hasValue(w.stored) || !slices.ContainsFunc(w.fresh, hasValue) {
 		agrees := func(answer []float64) bool { return hasValue(answer) == hasValue(w.stored) }
 		if column > 0 || d.flickers || slices.ContainsFunc(w.fresh, agrees) {

@@ -40,20 +40,43 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 			return logLike + noise*random.NormFloat64(), derived + noise*random.NormFloat64()
 		}
 	}
+	// The posterior is near the middle of the prior, and these lie in its corner.
+	withMode := func(m model, width float64) model {
+		return func(x, y float64) (float64, float64) {
+			logLike, derived := m(x, y)
+			return max(logLike, 5-(math.Pow(x-4, 2)+math.Pow(y-4, 2))/(2*width*width)), derived
+		}
+	}
+	sharp := func(x, y float64) (float64, float64) { return -(x*x + y*y) / 0.02, x + y }
+	sharpUpTo := func(edge, value float64) model {
+		return func(x, y float64) (float64, float64) {
+			if x > edge {
+				return value, 0
+			}
+			return sharp(x, y)
+		}
+	}
 	nan, cut := math.NaN(), math.Inf(-1)
 	for name, test := range map[string]struct {
 		before, after model
 		refusal       string
 	}{
-		"same":              {beyond(1, cut), beyond(1, cut), ""},
-		"noise and failure": {erratic(plain, 0.3, 0.1, nan), erratic(plain, 0.3, 0.1, nan), ""},
-		"chance exclusions": {erratic(plain, 0, 0.05, cut), erratic(plain, 0, 0.05, cut), ""},
-		"mended":            {beyond(1, nan), plain, ""},
-		"derived":           {plain, func(x, y float64) (float64, float64) { return -(x*x + y*y) / 2, x - y }, "gives s = "},
-		"new cut":           {plain, beyond(2, cut), "-Inf"},
-		"new cut in noise":  {erratic(plain, 0.3, 0, 0), erratic(beyond(2, cut), 0.3, 0, 0), "-Inf"},
-		"new failures":      {plain, beyond(2, nan), "fail"},
-		"cut removed":       {beyond(1, cut), plain, "the run has -Inf"},
+		"distant mode":              {sharp, withMode(sharp, 0.1), "but the run has"},
+		"distant mode in noise":     {erratic(sharp, 0.3, 0, 0), erratic(withMode(sharp, 0.1), 0.3, 0, 0), "but the run has"},
+		"distant cut removed":       {sharpUpTo(3, cut), withMode(sharp, 0.1), "but the run has"},
+		"narrow mode in new code":   {sharp, withMode(sharp, 0.01), "but the run has"},
+		"noise in new code":         {erratic(sharp, 0.3, 0.1, nan), erratic(sharp, 0.3, 0.1, nan), ""},
+		"chance cuts in new code":   {erratic(sharp, 0, 0.05, cut), erratic(sharp, 0, 0.05, cut), ""},
+		"hopeless part in new code": {sharp, sharpUpTo(3, cut), ""},
+		"same":                      {beyond(1, cut), beyond(1, cut), ""},
+		"noise and failure":         {erratic(plain, 0.3, 0.1, nan), erratic(plain, 0.3, 0.1, nan), ""},
+		"chance exclusions":         {erratic(plain, 0, 0.05, cut), erratic(plain, 0, 0.05, cut), ""},
+		"mended":                    {beyond(1, nan), plain, ""},
+		"derived":                   {plain, func(x, y float64) (float64, float64) { return -(x*x + y*y) / 2, x - y }, "gives s = "},
+		"new cut":                   {plain, beyond(2, cut), "-Inf"},
+		"new cut in noise":          {erratic(plain, 0.3, 0, 0), erratic(beyond(2, cut), 0.3, 0, 0), "-Inf"},
+		"new failures":              {plain, beyond(2, nan), "fail"},
+		"cut removed":               {beyond(1, cut), plain, "the run has -Inf"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -62,7 +85,7 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 				"likelihood: {pool: p}\nseed: 1\nmax_calls: 1500\nmultinest: {live_points: 100}\n"), 0o600))
 			file, err := runfile.Load(path)
 			must(t, err)
-			sit := func(m model) error {
+			sit := func(m model, fingerprint string) error {
 				workers, stop, err := rig.Pool(nestling.Worker{Derived: 1, LogLike: func(params, derived []float64) (logLike float64, _ error) {
 					logLike, derived[0] = m(params[0], params[1])
 					return logLike, nil
@@ -71,7 +94,7 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 				defer stop()
 				driver, err := Open(t.Context(), dir, file)
 				must(t, err)
-				_, err = driver.Run(t.Context(), workers, Options{Parallel: 8})
+				_, err = driver.Run(t.Context(), workers, Options{Parallel: 8, Fingerprint: fingerprint})
 				return errors.Join(err, driver.Close())
 			}
 			stored := func() string {
@@ -79,9 +102,13 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 				must(t, err)
 				return string(data)
 			}
-			must(t, sit(test.before))
+			must(t, sit(test.before, "old"))
 			before := stored()
-			err = sit(test.after)
+			fingerprint := "old"
+			if strings.HasSuffix(name, "in new code") {
+				fingerprint = "new"
+			}
+			err = sit(test.after, fingerprint)
 			if test.refusal == "" {
 				must(t, err)
 			} else if !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), test.refusal) || stored() != before {
@@ -92,10 +119,13 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 }
 
 func TestSlowCallsGetFewWitnesses(t *testing.T) {
+	routine := func(callTime time.Duration, slots int, deadline time.Time) int {
+		return witnessBudget{callTime, slots, deadline}.routine()
+	}
 	var never time.Time
 	got := [...]int{
-		witnessCount(time.Microsecond, 1, never), witnessCount(time.Hour, 1, never), witnessCount(time.Hour, 16, never),
-		witnessCount(time.Hour, 16, time.Now().Add(3*time.Hour)),
+		routine(time.Microsecond, 1, never), routine(time.Hour, 1, never), routine(time.Hour, 16, never),
+		routine(time.Hour, 16, time.Now().Add(3*time.Hour)),
 	}
 	if want := [...]int{mostWitnesses, fewestWitnesses, 16, 0}; got != want {
 		t.Errorf("got %v, want %v", got, want)

@@ -24,6 +24,7 @@ type Legacy struct {
 	probe *pool.Probe      // With its values in the new run's order.
 	// The earlier run's answers, and those of them within the new priors.
 	stored, inside int
+	fingerprint    string
 }
 
 func (l *Legacy) String() string {
@@ -78,7 +79,7 @@ func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
 	if run.Shape != shapeOf(m.Config) || len(m.Probe.Point) != earlier.InputCount() {
 		return errors.New("its stored calls do not fit its configuration")
 	}
-	l.probe = m.Probe
+	l.probe, l.fingerprint = m.Probe, m.Fingerprint
 	l.probe.Point = pick(nil, m.Probe.Point, inputs)
 
 	all := &sampler.History{Dimensions: space.Dimensions(), DerivedCount: len(derived)}

@@ -15,6 +15,10 @@ import (
 // mostCandidates bounds the cost of choosing among the calls of a long run.
 const mostCandidates = 4000
 
+// weightlessDepth, for each parameter, is how far in ln L below the posterior's flanks
+// a point has no weight, even beside a peak that fills only e^-20 of that parameter's range.
+const weightlessDepth = 20
+
 // witness is a stored call that is made again, to see if the likelihood changed.
 type witness struct {
 	point []float64
@@ -22,12 +26,133 @@ type witness struct {
 	stored, tolerance []float64
 	fresh             [][]float64
 	failure           string // Of the last call that failed.
+	// weightless is set if the point is so low that only a higher value would matter.
+	weightless bool
 }
 
-// chooseWitnesses takes in turn a typical point of the posterior, an outlying
-// one, where a new cut would show, and an excluded one nearby.
-func chooseWitnesses(calls iter.Seq[store.Evaluation], shape store.Shape, count int) []*witness {
-	inside, excluded, best := candidates(calls, shape.Dimensions)
+// candidates are even choices of a run's calls.
+type candidates struct {
+	calls iter.Seq[store.Evaluation]
+	shape store.Shape
+	total int
+	best  float64
+	floor float64 // A Gaussian posterior has nearly all of its mass above this ln L.
+	// Those in the posterior and on its flanks, the other allowed ones, and the rest.
+	inside, outside, excluded []store.Evaluation
+}
+
+func findCandidates(calls iter.Seq[store.Evaluation], shape store.Shape) *candidates {
+	c := &candidates{calls: calls, shape: shape, best: math.Inf(-1)}
+	for e := range calls {
+		c.best, c.total = max(c.best, e.LogLike), c.total+1
+	}
+	half := float64(shape.Dimensions) / 2
+	c.floor = c.best - half - 3*math.Sqrt(half) - 2
+	// One stride serves both, so that their densities can be compared.
+	for _, e := range evenly(calls, mostCandidates, func(e store.Evaluation) bool { return e.LogLike >= c.floor || !finite(e.LogLike) }) {
+		if finite(e.LogLike) {
+			c.inside = append(c.inside, e)
+		} else {
+			c.excluded = append(c.excluded, e)
+		}
+	}
+	if len(c.inside) == 0 {
+		c.inside = evenly(calls, 1, func(e store.Evaluation) bool { return finite(e.LogLike) && e.LogLike == c.best })
+	}
+	c.outside = evenly(calls, mostCandidates, func(e store.Evaluation) bool { return finite(e.LogLike) && e.LogLike < c.floor })
+	return c
+}
+
+// evenly takes at most the given number of the wanted calls, at equal intervals.
+func evenly(calls iter.Seq[store.Evaluation], most int, wanted func(store.Evaluation) bool) (chosen []store.Evaluation) {
+	total, seen := 0, 0
+	for e := range calls {
+		if wanted(e) {
+			total++
+		}
+	}
+	for e := range calls {
+		if !wanted(e) {
+			continue
+		}
+		if seen*most >= len(chosen)*total && len(chosen) < most {
+			chosen = append(chosen, e)
+		}
+		seen++
+	}
+	return chosen
+}
+
+// witness has tolerances that allow for other compilers and libraries.
+func (c *candidates) witness(e store.Evaluation, scales []float64) *witness {
+	w := &witness{point: e.Point, stored: append([]float64{e.LogLike}, e.Derived[:c.shape.Derived]...)}
+	w.tolerance = []float64{max(1e-3*(1+c.best-e.LogLike), 1e-12*math.Abs(e.LogLike))}
+	for i, scale := range scales {
+		w.tolerance = append(w.tolerance, 1e-2*scale+1e-9*math.Abs(e.Derived[i]))
+	}
+	return w
+}
+
+// inExcludedRegion is false for an excluded point among allowed ones, which may
+// have been excluded by chance.
+func (c *candidates) inExcludedRegion(e store.Evaluation, distance func(a, b []float64) float64) bool {
+	nearest, closer := math.Inf(1), 0
+	for _, allowed := range [][]store.Evaluation{c.inside, c.outside} {
+		for _, other := range allowed {
+			nearest = min(nearest, distance(e.Point, other.Point))
+		}
+	}
+	for _, other := range c.excluded {
+		if distance(e.Point, other.Point) < nearest {
+			closer++
+		}
+	}
+	return closer >= 4 // It counts itself.
+}
+
+// overPrior spreads its witnesses over all that the run has seen of the prior. A new
+// mode shows wherever its tail rises above the old likelihood, which is far from the old peak.
+func (c *candidates) overPrior(count int) (chosen []*witness) {
+	if len(c.inside) == 0 {
+		return nil
+	}
+	unscaled := slices.Repeat([]float64{math.MaxFloat64}, c.shape.Derived) // The posterior's witnesses judge these.
+	add := func(e store.Evaluation) {
+		w := c.witness(e, unscaled)
+		w.weightless = e.LogLike < c.floor-weightlessDepth*float64(c.shape.Dimensions)
+		chosen = append(chosen, w)
+	}
+	distance := func(a, b []float64) float64 { return floats.Distance(a, b, 2) }
+	pool := slices.Concat(c.outside, c.excluded)
+	gaps := make([]float64, len(pool)) // From the posterior or a chosen point; -1 once tried.
+	for i, e := range pool {
+		gaps[i] = distance(e.Point, c.inside[0].Point)
+	}
+	taken := map[*float64]bool{}
+	for tries := 0; tries < min(len(pool), 2*mostWitnesses) && len(chosen) < min(count, mostWitnesses); tries++ {
+		i := floats.MaxIdx(gaps)
+		gaps[i] = -1
+		if e := pool[i]; finite(e.LogLike) || c.inExcludedRegion(e, distance) {
+			add(e)
+			taken[&e.Point[0]] = true
+			for j, other := range pool {
+				gaps[j] = min(gaps[j], distance(e.Point, other.Point))
+			}
+		}
+	}
+	// So many calls show whether exclusions come by chance, so none needs to be passed over.
+	if count > mostWitnesses {
+		for _, e := range evenly(c.calls, count-len(chosen), func(e store.Evaluation) bool { return !taken[&e.Point[0]] }) {
+			add(e)
+		}
+	}
+	return chosen
+}
+
+// nearPosterior takes in turn a typical point of the posterior, an outlying one,
+// where a new cut would show, and an excluded one nearby.
+func (c *candidates) nearPosterior(count int) []*witness {
+	inside, shape := c.inside, c.shape
 	if len(inside) == 0 {
 		return nil
 	}
@@ -59,16 +184,8 @@ func chooseWitnesses(calls iter.Seq[store.Evaluation], shape store.Shape, count 
 		_, scales[i] = spread(func(e store.Evaluation) float64 { return e.Derived[i] })
 	}
 
-	// The tolerances allow for other compilers and libraries.
 	var chosen []*witness
-	add := func(e store.Evaluation) {
-		w := &witness{point: e.Point, stored: append([]float64{e.LogLike}, e.Derived[:shape.Derived]...)}
-		w.tolerance = []float64{max(1e-3*(1+best-e.LogLike), 1e-12*math.Abs(e.LogLike))}
-		for i, scale := range scales {
-			w.tolerance = append(w.tolerance, 1e-2*scale+1e-9*math.Abs(e.Derived[i]))
-		}
-		chosen = append(chosen, w)
-	}
+	add := func(e store.Evaluation) { chosen = append(chosen, c.witness(e, scales)) }
 	gaps := make([]float64, len(inside)) // From the center or a chosen point; -1 once chosen.
 	for i, e := range inside {
 		gaps[i] = distance(e.Point, center)
@@ -83,22 +200,10 @@ func chooseWitnesses(calls iter.Seq[store.Evaluation], shape store.Shape, count 
 		}
 		gaps[i] = -1
 	}
-	slices.SortFunc(excluded, func(a, b store.Evaluation) int {
+	excluded := slices.SortedFunc(slices.Values(c.excluded), func(a, b store.Evaluation) int {
 		return cmp.Compare(distance(a.Point, center), distance(b.Point, center))
 	})
-	// An excluded point among allowed ones may have been excluded by chance.
-	inExcludedRegion := func(e store.Evaluation) bool {
-		nearest, closer := math.Inf(1), 0
-		for _, other := range inside {
-			nearest = min(nearest, distance(e.Point, other.Point))
-		}
-		for _, other := range excluded {
-			if distance(e.Point, other.Point) < nearest {
-				closer++
-			}
-		}
-		return closer >= 4 // It counts itself.
-	}
+	inExcludedRegion := func(e store.Evaluation) bool { return c.inExcludedRegion(e, distance) }
 	untried := excluded[:min(len(excluded), 2*mostWitnesses)]
 	for turn := 0; turn < count && len(chosen) < count; turn++ {
 		addInside(floats.MaxIdx(gaps))
@@ -113,38 +218,6 @@ func chooseWitnesses(calls iter.Seq[store.Evaluation], shape store.Shape, count 
 		}
 	}
 	return chosen
-}
-
-// candidates are an even choice of the calls in the posterior and its flanks, and
-// of the excluded ones.
-func candidates(calls iter.Seq[store.Evaluation], dimensions int) (inside, excluded []store.Evaluation, best float64) {
-	best = math.Inf(-1)
-	for e := range calls {
-		best = max(best, e.LogLike)
-	}
-	// A Gaussian posterior has nearly all of its mass above this.
-	half := float64(dimensions) / 2
-	floor := best - half - 3*math.Sqrt(half) - 2
-	wanted := func(e store.Evaluation) bool { return e.LogLike >= floor || !finite(e.LogLike) }
-	total := 0
-	for e := range calls {
-		if wanted(e) {
-			total++
-		}
-	}
-	stride, seen := 1+total/mostCandidates, 0
-	for e := range calls {
-		if !wanted(e) {
-			continue
-		}
-		switch seen++; {
-		case finite(e.LogLike) && (seen%stride == 0 || len(inside) == 0):
-			inside = append(inside, e)
-		case seen%stride == 0:
-			excluded = append(excluded, e)
-		}
-	}
-	return inside, excluded, best
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

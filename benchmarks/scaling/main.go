@@ -126,7 +126,7 @@ func run(problem problems.Problem) error {
 
 // storeCost is the wall time to append and commit a call, in microseconds.
 func storeCost(dir string, dimensions int) (float64, error) {
-	writer, err := store.Open(dir)
+	writer, err := store.Open(context.Background(), dir)
 	if err != nil {
 		return 0, err
 	}

@@ -15,11 +15,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/folderlock"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server/pool"
 )
@@ -54,7 +54,7 @@ type Service struct {
 	dir, scratch string
 	pools        pools
 	log          *slog.Logger
-	lock         *flock.Flock
+	lock         *folderlock.Lock
 
 	// open ends when the service begins to stop, and ctx when its runs have to.
 	open, ctx   context.Context
@@ -83,11 +83,12 @@ func Open(config Config) (*Service, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	s.lock = flock.New(filepath.Join(config.Data, "service.lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
-	if locked, err := s.lock.TryLock(); err != nil {
+	var err error
+	s.lock, err = folderlock.Acquire(context.Background(), filepath.Join(config.Data, "service.lock"))
+	if errors.Is(err, folderlock.ErrHeld) {
+		return nil, fmt.Errorf("another nestling serve is using %s (%w); stop it, or choose another folder with --data", config.Data, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot lock the data folder %s: %w", config.Data, err)
-	} else if !locked {
-		return nil, fmt.Errorf("another nestling serve is using %s; stop it, or choose another folder with --data", config.Data)
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.open, s.drain = context.WithCancel(s.ctx)

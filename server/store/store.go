@@ -12,16 +12,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/nestling/nestling/internal/folderlock"
 	"github.com/nestling/nestling/internal/report/atomicfile"
 )
 
@@ -46,7 +44,7 @@ var (
 	// ErrNoRun means that a folder holds no store.
 	ErrNoRun = errors.New("no run is stored there")
 	// ErrLocked means that another process is writing to the folder.
-	ErrLocked = errors.New("another nestling process is using this folder")
+	ErrLocked = folderlock.ErrHeld
 )
 
 // Shape is the width of an evaluation.
@@ -59,7 +57,7 @@ type Shape struct {
 // Resume. Its methods are safe for concurrent use.
 type Store struct {
 	path string
-	lock *flock.Flock
+	lock *folderlock.Lock
 
 	mu       sync.Mutex // Guards the fields that the next commit takes.
 	buffer   buffer
@@ -79,29 +77,42 @@ type Store struct {
 
 // Open takes the writer's lock on a folder, which it makes if need be. It
 // changes nothing that is stored.
-func Open(dir string) (*Store, error) {
+func Open(ctx context.Context, dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the output folder: %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	// Busy holds the lock for a moment, and so may a process that is dying.
-	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
-	defer cancel()
-	switch _, err := lock.TryLockContext(ctx, 20*time.Millisecond); {
-	case errors.Is(err, context.DeadlineExceeded):
-		return nil, fmt.Errorf("%s: %w; wait for it to end, or choose another folder", dir, ErrLocked)
+	lock, err := folderlock.Acquire(ctx, filepath.Join(dir, lockName))
+	switch {
+	case errors.Is(err, ErrLocked):
+		return nil, fmt.Errorf("%s: %w; wait for it to end, or choose another folder", dir, err)
 	case err != nil:
-		return nil, fmt.Errorf("cannot lock %s: %w; the folder must be writable, on a file system that has locks", dir, err)
+		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	s := &Store{path: filepath.Join(dir, FileName), lock: lock, failed: make(chan struct{}), stop: make(chan struct{})}
+	s.rollBack()
 	s.flusher.Go(s.flushRegularly)
 	return s, nil
+}
+
+// rollBack undoes the last commit of a writer that was killed in it, which a reader
+// cannot always do. If it fails, so does the next read, with a better message.
+func (s *Store) rollBack() {
+	if _, err := os.Stat(s.path + "-journal"); err != nil {
+		return
+	}
+	if db, err := connect(s.path, "rw"); err == nil {
+		_, _ = db.Exec(`PRAGMA user_version`)
+		db.Close()
+	}
 }
 
 // Create starts a run from its first snapshot, in place of any that is stored.
 func (s *Store) Create(shape Shape, manifest []byte, first Snapshot) error {
 	// The file gets its name only when whole, so an empty one is always damage.
 	draft := filepath.Join(filepath.Dir(s.path), draftName)
+	if err := s.lock.Renew(); err != nil {
+		return s.writeError(err)
+	}
 	if err := atomicfile.Remove(draft, draft+"-journal", s.path+"-journal"); err != nil {
 		return s.writeError(err)
 	}
@@ -169,24 +180,15 @@ func (s *Store) Close() error {
 
 func (s *Store) writeError(err error) error {
 	remedy := "if the disk or the quota is full, make room"
-	if sqliteCode(err) == sqlite3.SQLITE_BUSY {
+	switch {
+	case errors.Is(err, folderlock.ErrLost):
+		remedy = "wait for that one to end"
+	case sqliteCode(err) == sqlite3.SQLITE_BUSY:
 		remedy = "close the other program that is reading it"
+	case sqliteCode(err) == sqlite3.SQLITE_CANTOPEN, sqliteCode(err) == sqlite3.SQLITE_READONLY, errors.Is(err, fs.ErrPermission):
+		remedy = "see that the folder and its files can be written, and that the limit on open files is not reached"
 	}
 	return fmt.Errorf("cannot write %s: %w; %s, then run the same command again, which goes on from what was stored", s.path, err, remedy)
-}
-
-func connect(path, mode string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	query := url.Values{"mode": {mode}, "_pragma": {"busy_timeout(60000)", "synchronous(FULL)"}}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1)
-	return db, nil
 }
 
 func transact(db *sql.DB, work func(*sql.Tx) error) error {

@@ -26,7 +26,7 @@ func must(t testing.TB, err error) {
 func create(t testing.TB, shape Shape) (*Store, string) {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "a run? #1 100%")
-	s, err := Open(dir)
+	s, err := Open(t.Context(), dir)
 	must(t, err)
 	must(t, s.Create(shape, []byte("first"), Snapshot{State: []byte("start")}))
 	return s, dir
@@ -85,7 +85,7 @@ func TestAbandonVoidsOnlyEarlierRecords(t *testing.T) {
 
 func TestSecondWriterIsRefused(t *testing.T) {
 	s, dir := create(t, Shape{2, 1})
-	if _, err := Open(dir); !errors.Is(err, ErrLocked) || !Busy(dir) {
+	if _, err := Open(t.Context(), dir); !errors.Is(err, ErrLocked) || !Busy(dir) {
 		t.Errorf("second Open: %v, busy = %v", err, Busy(dir))
 	}
 	must(t, s.Close())

@@ -95,6 +95,9 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 		return nil
 	}
 	err := transact(s.db, func(tx *sql.Tx) error {
+		if err := s.lock.Renew(); err != nil {
+			return err
+		}
 		for _, batch := range batches {
 			s.lastLog++
 			if _, err := tx.Exec(`INSERT INTO log VALUES (?, ?, ?)`, s.lastLog, checksum(batch), batch); err != nil {

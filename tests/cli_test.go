@@ -1,20 +1,10 @@
 package tests
 
 import (
-	"flag"
-	"net"
 	"os"
 	"strings"
 	"testing"
 )
-
-// closedAddress is a loopback address that nothing listens at.
-func (s site) closedAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
 
 func TestBadInputNamesItsCause(t *testing.T) {
 	s := newSite(t)
@@ -50,7 +40,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 
 func TestUnreachableAddress(t *testing.T) {
 	s := newSite(t)
-	address := s.closedAddress()
+	address := "127.0.0.1:" + s.reservePort()
 	s.write("run.yaml", box+"likelihood:\n  address: "+address+"\n")
 	s.run().exits(1).says(address)
 	s.start("runs", "--server", address).exits(1).says(address)
@@ -61,7 +51,7 @@ func TestProgramThatCannotStartShowsItsOwnWords(t *testing.T) {
 	s.describe(box, "-no-such-flag gauss")
 	s.run().exits(1).says("flag provided but not defined")
 	s.describe(box, "gauss")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 }
 
 func TestValidate(t *testing.T) {
@@ -101,19 +91,12 @@ func TestHelpAndVersion(t *testing.T) {
 	}
 }
 
-var writeFixture = flag.Bool("write-fixture", false, "write the stored run of the current format version afresh")
-
 // A run that an earlier build stored must open, and go on to the right answer.
 func TestStoredRunOfFormat1(t *testing.T) {
 	s := newSite(t)
-	const fixture, calls = "testdata/format-1/run.db", 600
+	const calls = 600
 	const params = box + "  sum: {derived: true}\n  product: {derived: true}\n  tiny: {derived: true}\n"
 	const settings = "multinest: {live_points: 100}"
-	if *writeFixture {
-		s.describe(params, "derived", settings, "max_calls: 600")
-		s.run("--parallel", "8", "--out", "fresh").exits(3)
-		s.must(os.WriteFile(fixture, []byte(s.read("fresh/run.db")), 0o644))
-	}
 	s.must(os.CopyFS(s.path("run.out"), os.DirFS("testdata/format-1")))
 	if got := s.start("show", "run.out", "--json").exits(0).result(); got.Status != "out_of_calls" || got.Calls != calls {
 		t.Errorf("show gave:\n%s", got.Text())

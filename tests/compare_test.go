@@ -15,8 +15,8 @@ func TestClassicRunsAndTheirComparison(t *testing.T) {
 	s.write("start.covmat", "# hrd omega_m\n0.54 -0.0058\n-0.0058 7.4e-5\n")
 	s.write("free.yaml", "params:\n  omega_m: {prior: {min: 0.01, max: 0.99}}\n"+rest+"method: metropolis\nmetropolis: {covmat: start.covmat}\n")
 	s.write("fixed.yaml", "params:\n  omega_m: 0.31\n"+rest+"method: laplace\n")
-	s.start("run", "fixed.yaml").exits(0)
-	s.start("run", "free.yaml").exits(0)
+	s.start("run", "fixed.yaml", "--parallel", "32").exits(0)
+	s.start("run", "free.yaml", "--parallel", "32").exits(0)
 	s.start("show", "free.out").exits(0)
 
 	factor := func(args ...string) compare.Model {

@@ -42,8 +42,8 @@ func (s site) plant(name string) {
 func TestExportsReplaceOnlyTheirOwnRunsFiles(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss")
-	s.run().exits(0)
-	s.run("--out", "other", "--seed", "2").exits(0)
+	s.runRepeatably().exits(0)
+	s.runRepeatably("--out", "other", "--seed", "2").exits(0)
 	for _, name := range []string{"figure.png", "chains/chain.ranges", "run.out/samples.csv"} {
 		s.plant(name)
 	}
@@ -64,7 +64,7 @@ func TestExportsReplaceOnlyTheirOwnRunsFiles(t *testing.T) {
 
 	// A run keeps its files when it is moved, and loses one that is edited.
 	s.must(os.Rename(s.path("run.out"), s.path("moved")))
-	s.run("--out", "moved").exits(0)
+	s.runRepeatably("--out", "moved").exits(0)
 	s.write("moved/table.tex", s.read("moved/table.tex")+precious)
 	s.refuses("table.tex", "run", "run.yaml", "--out", "moved")
 }
@@ -81,7 +81,7 @@ func TestNewRunLeavesOthersFilesAlone(t *testing.T) {
 	for _, name := range unrelated {
 		s.plant("project/" + name)
 	}
-	s.run("--out", "project").exits(0)
+	s.runRepeatably("--out", "project").exits(0)
 	s.start("files", "discard", "project").exits(0)
 	left := s.contents("project")
 	for _, name := range unrelated {
@@ -97,7 +97,7 @@ func TestNewRunLeavesOthersFilesAlone(t *testing.T) {
 func TestOldResultIsNotTakenForANewModels(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	s.must(os.Remove(s.path("run.out/run.db")))
 	s.describe(box, "bowl")
 	s.refuses("result.json", "run", "run.yaml")
@@ -106,10 +106,10 @@ func TestOldResultIsNotTakenForANewModels(t *testing.T) {
 func TestRunStoredWithoutALedgerKeepsItsOutputs(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss", "max_calls: 2000")
-	s.run().exits(3)
+	s.runRepeatably().exits(3)
 	s.must(os.Remove(s.path("run.out/.nestling-files")))
 	s.describe(box, "gauss")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	if !strings.Contains(s.read("run.out/result.json"), `"converged"`) {
 		t.Error("the result was not replaced")
 	}
@@ -121,9 +121,9 @@ func TestFetchedResultsFollowTheSameRule(t *testing.T) {
 	s.describe(box, "gauss")
 	s.plant("project/corner.png")
 	s.start("run", "run.yaml", "--server", server, "--out", "project").exits(2).says("corner.png")
-	s.run("--server", server).exits(0)
+	s.runRepeatably("--server", server).exits(0)
 	s.start("plot", "run.out", "--server", server, "--params", "x").exits(0)
-	s.run("--server", server).exits(0)
+	s.runRepeatably("--server", server).exits(0)
 	id := strings.TrimSpace(s.read("run.out/remote-id"))
 	s.start("watch", id, "--server", server, "--out", "project").exits(2).says("corner.png")
 	s.start("export", id, "--server", server, "--format", "csv", "--out", "project/corner.png").exits(2).says("corner.png")
@@ -133,7 +133,7 @@ func TestFetchedResultsFollowTheSameRule(t *testing.T) {
 	s.start("watch", id, "--server", server, "--out", "watched").exits(0)
 	for _, folder := range []string{"run.out", "watched"} {
 		before := s.contents(folder)
-		s.run("--out", folder).exits(2).says(folder)
+		s.runRepeatably("--out", folder).exits(2).says(folder)
 		if !maps.Equal(s.contents(folder), before) {
 			t.Errorf("a local run changed the results that were fetched to %s", folder)
 		}

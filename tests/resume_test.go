@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -9,6 +10,13 @@ import (
 	"testing"
 	"time"
 )
+
+// describeSameCode is describe with the flags in a file, so that a resume under other
+// flags sees the same command, and makes only its routine check.
+func (s site) describeSameCode(flags string, extra ...string) {
+	s.write("flags", flags)
+	s.write("run.yaml", box+"likelihood:\n  command: [sh, -c, 'exec likelihood $(cat flags)']\n"+strings.Join(extra, "\n")+"\n")
+}
 
 func TestKilledRunEndsWithTheSameBits(t *testing.T) {
 	s := newSite(t)
@@ -19,20 +27,18 @@ func TestKilledRunEndsWithTheSameBits(t *testing.T) {
 
 	// Calls are slow enough that 20 lives of a second at most cannot finish the run.
 	pace := 25 * time.Second * workers / time.Duration(want.Calls)
-	s.describe(box, "-record calls -pids pids -sleep "+pace.String()+" gauss")
+	s.describeSameCode("-record calls -pids pids -sleep " + pace.String() + " gauss")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range kills {
 		p := s.run(args...)
+		s.until("a stored answer", func() bool { return s.stored() > 0 })
 		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
 		p.kill()
-		p.exits(-1)
+		p.exits(-1, 0) // Where a kill comes late, it is to a run that was already whole.
 	}
 	s.until("the orphaned workers to end", func() bool { return len(s.livingWorkers()) == 0 })
 	stored, made := s.stored(), len(s.lines("calls"))
-	if stored == 0 {
-		t.Fatal("nothing was stored before the kills")
-	}
-	s.describe(box, "-record calls gauss")
+	s.describeSameCode("-record calls gauss")
 	sameFigures(t, s.run(args...).exits(0).result(), want)
 	// Beyond the missing points, a worker may be probed, and a straggler copied.
 	if again := len(s.lines("calls")) - made - (want.Calls - stored); again > want.Calls/100+probes {
@@ -41,16 +47,18 @@ func TestKilledRunEndsWithTheSameBits(t *testing.T) {
 	t.Logf("%d of %d calls were stored after %d kills; %d were repeated", stored, want.Calls, kills, s.repeats())
 }
 
-func TestOnlyTheLastSecondIsLost(t *testing.T) {
+func TestAnswersAreStoredWithNoStopOrFurtherCall(t *testing.T) {
 	s := newSite(t)
-	s.describe(box, "-record calls -sleep 5ms gauss")
-	p := s.run("--workers", "2")
-	s.awaitCalls(100)
-	made := len(s.lines("calls"))
-	time.Sleep(1500 * time.Millisecond) // A second, and time for the batch under way.
+	const calls = 100
+	s.describe(box, "-record calls -gate gate gauss")
+	s.allow(calls)
+	p := s.run("--workers", "1", "--parallel", "1")
+	s.awaitCalls(calls)
+	answers := calls - s.repeats()
+	s.until("every answer to be stored", func() bool { return s.stored() == answers })
 	p.kill()
-	if stored := s.stored(); stored < made-4 { // Less the probes.
-		t.Errorf("%d answers are stored, of %d that came over a second before the kill", stored, made)
+	if stored := s.stored(); stored != answers {
+		t.Errorf("%d of %d answers outlived the kill", stored, answers)
 	}
 }
 
@@ -61,16 +69,8 @@ func TestWorkersDoNotChangeTheFigures(t *testing.T) {
 	hasEvidence(t, want, boxEvidence)
 	sameFigures(t, s.run("--parallel", "32", "--workers", "4", "--out", "four").exits(0).result(), want)
 
-	s.describe(box, "-pids pids -record calls -sleep 200us gauss")
-	p := s.run("--parallel", "32", "--workers", "4", "--out", "killed")
-	const kills = 10
-	for i := range kills {
-		s.awaitCalls((i + 1) * want.Calls / (2 * kills))
-		if living := s.livingWorkers(); len(living) > 0 {
-			_ = syscall.Kill(living[rand.IntN(len(living))], syscall.SIGKILL) // It may just have ended.
-		}
-	}
-	sameFigures(t, p.exits(0).result(), want)
+	s.describe(box, "-pids pids -fault crash -fault-at 100 -faults 10 gauss")
+	sameFigures(t, s.run("--parallel", "32", "--workers", "4", "--out", "crashed").exits(0).result(), want)
 	if started := len(s.lines("pids")); started <= 4 {
 		t.Errorf("%d workers were started, so none was restarted", started)
 	}
@@ -80,10 +80,11 @@ func TestSignalsSaveAndLeaveNoProcess(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			s := newSite(t)
-			// Some workers will be stuck in a call, where they cannot see their input close.
-			s.describe(box, "-record calls -pids pids -sleep 2ms -hang 0.01 gauss")
-			p := s.run("--workers", "8")
-			s.awaitCalls(100)
+			// A worker is stuck in a call, where it cannot see its input close.
+			s.describe(box, "-record calls -pids pids -gate gate -fault hang -fault-at 50 gauss")
+			s.allow(100)
+			p := s.runRepeatably("--workers", "8")
+			s.until("a call to hang", func() bool { return len(s.lines("faults")) > 0 })
 			p.signal(signal)
 			if got := p.exits(4).says("same command resumes").result(); got.Status != "cancelled" {
 				t.Errorf("status = %s", got.Status)
@@ -95,7 +96,7 @@ func TestSignalsSaveAndLeaveNoProcess(t *testing.T) {
 				t.Error("nothing was stored")
 			}
 			s.describe(box, "gauss")
-			hasEvidence(t, s.run().exits(0).says("resuming").result(), boxEvidence)
+			hasEvidence(t, s.runRepeatably().exits(0).says("resuming").result(), boxEvidence)
 		})
 	}
 }
@@ -111,7 +112,9 @@ func TestDrainingLosesNoCall(t *testing.T) {
 				s.awaitCalls(10)
 				p.signal(syscall.SIGUSR1)
 			} else {
-				p = s.run("--workers", "3", "--max-time", "3")
+				for limit := 2; len(s.lines("calls")) == 0; limit *= 2 { // A busy machine may use up a short one in starting.
+					p = s.run("--workers", "3", "--max-time", strconv.Itoa(limit)).exits(4)
+				}
 			}
 			reported := p.exits(4).result().Calls
 			if stored, made := s.stored(), len(s.lines("calls"))-s.repeats(); stored != made || reported != made || made == 0 {
@@ -123,7 +126,7 @@ func TestDrainingLosesNoCall(t *testing.T) {
 
 func TestResumingWithOtherWindowsRepeatsNoStoredCall(t *testing.T) {
 	s := newSite(t)
-	s.describe(box, "-record calls -sleep 1ms gauss")
+	s.describeSameCode("-record calls -sleep 1ms gauss", "target: {ess: 10000}")
 	for _, args := range [][]string{{"--workers", "3"}, {"--workers", "2", "--parallel", "5"}, {"--workers", "6"}} {
 		before := s.stored()
 		p := s.run(args...)
@@ -134,9 +137,11 @@ func TestResumingWithOtherWindowsRepeatsNoStoredCall(t *testing.T) {
 		}
 	}
 	stored := s.stored()
-	s.describe(box, "-record last gauss")
+	s.describeSameCode("-record last gauss", "target: {ess: 10000}")
 	got := s.run("--workers", "1", "--parallel", "40").exits(0).result()
-	hasEvidence(t, got, boxEvidence)
+	// The kills make this a new draw each time, which misses six errors once in 500 million.
+	near(t, "ln Z", got.LogEvidence, boxEvidence, 6*got.LogEvidenceError)
+	near(t, "the error of ln Z", got.LogEvidenceError, 0, 0.03)
 	if made := len(s.lines("last")); made <= got.Calls-stored || made > got.Calls-stored+probes {
 		t.Errorf("%d calls were made, want the %d that were missing and the probes", made, got.Calls-stored)
 	}
@@ -160,9 +165,9 @@ func TestMaxCallsIsKeptAndCanBeRaised(t *testing.T) {
 
 func TestFinishedRunIsPrintedAgainOrExtended(t *testing.T) {
 	s := newSite(t)
-	s.describe(box, "gauss")
+	s.describeSameCode("gauss")
 	first := s.start("run", "run.yaml", "--json").exits(0).result() // It picks a seed, and keeps it.
-	s.describe(box, "-record calls gauss")
+	s.describeSameCode("-record calls gauss")
 	again := s.start("run", "run.yaml", "--json", "--workers", "1").exits(0).result()
 	sameFigures(t, again, first)
 	checked := len(s.lines("calls"))
@@ -171,7 +176,7 @@ func TestFinishedRunIsPrintedAgainOrExtended(t *testing.T) {
 	}
 
 	ess := 3 * float64(first.ESS)
-	s.describe(box, "-record calls gauss", "target: {ess: "+strconv.Itoa(int(ess))+"}")
+	s.describeSameCode("-record calls gauss", "target: {ess: "+strconv.Itoa(int(ess))+"}")
 	second := s.start("run", "run.yaml", "--json", "--workers", "1").exits(0).result()
 	if made := len(s.lines("calls")) - checked - (second.RepeatedCalls - again.RepeatedCalls); float64(second.ESS) < ess-1 || made != second.Calls-first.Calls {
 		t.Errorf("ESS = %v for a target of %v, with %d new calls and %d reported", second.ESS, ess, made, second.Calls-first.Calls)
@@ -181,7 +186,7 @@ func TestFinishedRunIsPrintedAgainOrExtended(t *testing.T) {
 func TestChangedRunIsRefusedAndLeftAlone(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "gauss")
-	s.run().exits(0)
+	s.runRepeatably().exits(0)
 	before := s.read("run.out/run.db") + s.read("run.out/result.json")
 	for _, test := range []struct {
 		params, likelihood, extra, cause string
@@ -238,12 +243,10 @@ func TestRunningRunAdmitsReadersAndNoSecondWriter(t *testing.T) {
 	want := s.run("--parallel", "8", "--out", "alone").exits(0).result()
 
 	// Its worker is paused part of the way, so that the run stays running.
-	s.describe(box, "-pids pids -record calls -sleep 50us gauss")
+	s.describe(box, "-gate gate gauss")
+	s.allow(want.Calls / 2)
 	p := s.run("--parallel", "8", "--workers", "1")
-	s.awaitCalls(want.Calls / 2)
-	worker := s.livingWorkers()[0]
-	s.must(syscall.Kill(worker, syscall.SIGSTOP))
-	s.until("the answers to be stored", func() bool { return s.stored() > want.Calls/2-10 })
+	s.until("the answers to be stored", func() bool { return s.stored() > want.Calls/2-20 })
 
 	s.run().exits(1).says("another nestling process")
 	if got := s.start("show", "run.yaml", "--json").exits(0).result(); got.Status != "running" || len(got.Parameters) != 2 {
@@ -254,6 +257,20 @@ func TestRunningRunAdmitsReadersAndNoSecondWriter(t *testing.T) {
 	if !strings.Contains(s.read("y.svg"), "<svg") || len(s.lines("now.csv")) < 100 {
 		t.Error("the plot or the samples are missing")
 	}
-	s.must(syscall.Kill(worker, syscall.SIGCONT))
+	s.allow(2 * want.Calls)
 	sameFigures(t, p.exits(0).result(), want)
+}
+
+func TestResumeSeesANewModeInEditedCode(t *testing.T) {
+	s := newSite(t)
+	const model = "import sys\nfor line in sys.stdin:\n    x, y = map(float, line.split())\n" +
+		"    print('@lnL', max(-(x*x + y*y) / 0.02, %s), flush=True)\n"
+	s.write("run.yaml", box+"likelihood:\n  command: python3 model.py\n")
+	s.write("model.py", fmt.Sprintf(model, "-1e9"))
+	s.runRepeatably().exits(0)
+	if said := s.runRepeatably().exits(0).stderr.String(); strings.Contains(said, "has changed") {
+		t.Errorf("the same code was taken for another:\n%s", said)
+	}
+	s.write("model.py", fmt.Sprintf(model, "9 - ((x-3)**2 + (y-3)**2) / 0.0002"))
+	s.runRepeatably().exits(2).says("code or command has changed", "Nothing was changed")
 }

@@ -86,8 +86,12 @@ func unsupported(err error) bool {
 // takeLease makes its file before it looks for others, so that of two processes
 // that start together, at least one sees the other.
 func takeLease(ctx context.Context, path string, hostLocked bool) (string, error) {
+	host := thisHost()
+	if !hostLocked {
+		host += "-unlocked" // Its neighbors have to watch it as they would another host.
+	}
 	for {
-		own := fmt.Sprintf("%s.%s@%s", path, thisHost(), strings.ToLower(rand.Text()[:8]))
+		own := fmt.Sprintf("%s.%s@%s", path, host, strings.ToLower(rand.Text()[:8]))
 		if err := os.WriteFile(own, nil, 0o666); err != nil {
 			return "", err
 		}
@@ -163,7 +167,7 @@ func Inspect(path string) State {
 	}
 	state := State{Unsupported: unsupported(err)}
 	for _, other := range leases(path) {
-		if !other.lapsed() && (state.Unsupported || other.host != thisHost()) {
+		if !other.lapsed() && other.host != thisHost() {
 			state.Held, state.Unseen = state.Held || time.Since(other.renewed) < 2*term, true
 		}
 	}

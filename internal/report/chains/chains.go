@@ -87,7 +87,7 @@ samples:
 // no finite value in it.
 func undefinedShares(source *posterior.Source, samples []sampler.Sample, weights []float64) []float64 {
 	shares, row := make([]float64, len(source.Columns)), make([]float64, len(source.Columns))
-	if !source.Columns[len(row)-1].Derived {
+	if !slices.ContainsFunc(source.Columns, func(c posterior.Column) bool { return c.Derived || c.Mapped }) {
 		return shares
 	}
 	for i, sample := range samples {

@@ -44,12 +44,14 @@ func TestJuliaInstallsWithNoRegistryAndFitsDESI(t *testing.T) {
 	s := newSite(t)
 	s.must(os.CopyFS(s.dir, os.DirFS("../examples/desi-julia")))
 	s.must(os.CopyFS(s.path("package"), os.DirFS("../client/julia")))
+	example, err := os.ReadFile(s.path("fit.jl"))
+	s.must(err)
+	s.write("fit.jl", strings.Replace(string(example), "out = ", "parallel = 64, out = ", 1))
 	const script = `import Pkg; empty!(Pkg.Registry.DEFAULT_REGISTRIES); Pkg.develop(path = "package"); include("fit.jl")`
 	said := s.startProgram("env", "JULIA_PKG_SERVER=", s.tool("julia"), "--threads=2", "-e", script).exits(0).stdout.String()
 	if !strings.Contains(said, "converged: ln Z = -16.") {
 		t.Errorf("the example printed:\n%s", said)
 	}
-	// The example leaves the window to the workers, so this is a fresh draw each time.
 	got := s.start("show", "run.out", "--json").exits(0).result()
 	hasEvidence(t, got, -16.2051)
 	for i, want := range []float64{0.29787, 101.517} {
@@ -75,16 +77,18 @@ func TestJuliaAsACommand(t *testing.T) {
 func TestJuliaStopsAtCtrlCAndResumes(t *testing.T) {
 	s := newSite(t)
 	s.write("fit.jl", `import Nestling
-		record = open("calls", "a")
+		record, calls = open("calls", "a"), Ref(0)
 		function log_like(x)
 			println("@lnL 99")
 			println(record, "at ", x)
 			flush(record)
-			isempty(ARGS) || sleep(0.002)
+			while !isempty(ARGS) && (calls[] += 1) > 300
+				sleep(0.01)
+			end
 			-sum(abs2, x) / 2 - log(2π)
 		end
 		Nestling.run(log_like, (x = (-5, 5), y = (-5, 5)); out = "run.out", seed = 1, parallel = 16)`)
-	p := s.julia("fit.jl", "slowly")
+	p := s.julia("fit.jl", "until stopped")
 	s.awaitCalls(300)
 	p.signal(syscall.SIGINT)
 	<-p.ended

@@ -5,7 +5,7 @@
 mutable struct Host
     const greeting::String
     const threaded::Bool
-    const free::Channel{Any}  # Slots: a Likelihood, or the Future of one on another process.
+    const free::Channel{Any}  # Slots: a Likelihood, or a Remote.
     const child::Child
     const ended::Base.Event
     living::Int
@@ -24,7 +24,8 @@ function slots(likelihood, threads, processes)
         throw(ArgumentError("processes takes the ids that Distributed.workers() gives, and no threads beside it"))
     end
     asyncmap(id -> Distributed.remotecall_fetch(Core.eval, id, Main, :(Base.require($(Base.PkgId(Nestling))); nothing)), processes)
-    return Any[lend(likelihood, id) for id in unique(processes)]
+    referee = Referee(likelihood, length(unique(processes)))
+    return Any[Remote(lend(likelihood, id), referee) for id in unique(processes)]
 end
 
 function lend(likelihood, id)
@@ -40,7 +41,7 @@ end
 # crawl on a busy machine. A lone slot computes there too, where Ctrl-C can interrupt it.
 evaluate(likelihood::Likelihood, requests, threaded) =
     threaded ? fetch(Threads.@spawn answer(likelihood, requests)) : answer(likelihood, requests)
-evaluate(held::Distributed.Future, requests, _) = Distributed.remotecall_fetch(answer, held.where, held, requests)
+evaluate(remote::Remote, requests, _) = answer(remote, requests)
 
 "Runs the binary that `launch(folder, relay_command)` starts, answers its points, and returns its exit status."
 function host(launch, slots; names, id, progress)

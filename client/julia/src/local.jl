@@ -24,9 +24,10 @@ function run(log_like, params; out = nothing, threads::Integer = 1, processes = 
     remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
     lent = slots(Likelihood(log_like, lowercase(string(on_failure)) != "exclude"), threads, processes)
     out = output_folder(out)
+    parent_fingerprint = fingerprint(log_like)
     status = host(lent; names = nothing, id, progress) do folder, relay
         file = write_run_file(folder, params, (command = [nestling; relay],); on_failure, settings...)
-        Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed)) $remote`, `$file`)
+        Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed, parent_fingerprint)) $remote`, `$file`)
     end
     status == 4 && throw(Stopped(out))
     return load(out)

@@ -7,7 +7,7 @@ const BOX_EVIDENCE = -log(100)
 
 # A correct run misses four stated errors once in 16,000.
 has_evidence(result, want) = result.log_evidence_error < 0.1 && abs(result.log_evidence - want) <= 4 * result.log_evidence_error
-quietly(log_like, params = BOX; settings...) = Nestling.run(log_like, params; seed = 1, progress = false, out = mktempdir(), settings...)
+quietly(log_like, params = BOX; settings...) = Nestling.run(log_like, params; seed = 1, parallel = 64, progress = false, out = mktempdir(), settings...)
 gauss(x) = -sum(abs2, x) / 2 - log(2π)
 
 function thrown(work)
@@ -42,6 +42,10 @@ end
         params = (x = (-5, 5), σ = 0.3, y = (dist = "norm", loc = 0, scale = 1), twice = :derived)
         result = quietly(params; threads = 2) do (x, σ, y)
             threads[Threads.threadid()] = true
+            while count(threads) < 2 # It keeps its thread, so the other call has to take the second.
+                GC.safepoint()
+                Libc.systemsleep(0.001)
+            end
             peak(centre) = exp(-((x - centre) / σ)^2 / 2) / (σ * sqrt(2π))
             log(0.75 * peak(-3) + 0.25 * peak(3)) - y^2 / 2, [2x]
         end
@@ -94,9 +98,21 @@ end
     @testset "processes, one of which dies" begin
         ids = addprocs(2)
         @test_throws "@everywhere" quietly(gauss; processes = ids)
-        result = let victim = first(ids), calls = Ref(0)
+        @everywhere Core.eval(Main, :(width = 1.0; scaled(x) = -sum(abs2, x / width) / 2 - log(2π) + precision(BigFloat) - 100))
+        setprecision(BigFloat, 100) do
+            @test has_evidence(quietly(Main.scaled; processes = ids), BOX_EVIDENCE)
+            Core.eval(Main, :(width = 0.5))
+            @test_throws "another likelihood" quietly(Main.scaled; processes = ids)
+        end
+        result = let (victim, survivor) = ids, calls = Ref(0), died = joinpath(mktempdir(), "died")
             quietly(; processes = ids) do x
-                myid() == victim && (calls[] += 1) == 100 && ccall(:_exit, Cvoid, (Cint,), 1)
+                if (calls[] += 1) == 100 && myid() == victim
+                    touch(died)
+                    ccall(:_exit, Cvoid, (Cint,), 1)
+                end
+                while calls[] == 100 && myid() == survivor && !isfile(died)
+                    sleep(0.01)
+                end
                 -sum(abs2, x) / 2 - log(2π)
             end
         end
@@ -104,6 +120,16 @@ end
         @test workers() == [last(ids)]
         @test occursin("far away", sprint(showerror, thrown(() -> quietly(x -> error("far away"); processes = workers()))))
         rmprocs(workers())
+    end
+
+    @testset "a fingerprint follows the code and the data" begin
+        function digest(code)
+            model = Core.eval(Main, Meta.parseall("module $(gensym() |> string |> x -> "M" * filter(isdigit, x)) $code end"))
+            return Base.invokelatest(() -> Nestling.fingerprint(model.f))
+        end
+        code = "data = [1.0, 2.0]; helper(x; k = 3) = k * x; f = let c = 4; x -> sum(d -> helper(d - x[1]) + c + 5, data) end"
+        changes = ["2.0" => "2.5", "k = 3" => "k = 6", "k * x" => "k / x", "c = 4" => "c = 7", "+ 5" => "+ 8"]
+        @test allunique([digest(code); [digest(replace(code, change)) for change in changes]])
     end
 
     @testset "a service" begin
@@ -114,12 +140,12 @@ end
             close(said.in)
             try
                 server = match(r"127\.0\.0\.1:\d+", first(Iterators.filter(contains("127.0.0.1:"), eachline(said)))).match
-                job = Nestling.submit(server, BOX; pool = "box", seed = 1, out = mktempdir())
+                job = Nestling.submit(server, BOX; pool = "box", seed = 1, parallel = 64, out = mktempdir())
                 Nestling.cancel(job)
                 @test_throws Nestling.Stopped Nestling.watch(job; progress = false)
-                @test Nestling.submit(server, BOX; pool = "box", out = job.folder).id == job.id
+                @test Nestling.submit(server, BOX; pool = "box", parallel = 64, out = job.folder).id == job.id
 
-                lent = Nestling.run(gauss, BOX; server, seed = 1, out = mktempdir(), progress = false)
+                lent = Nestling.run(gauss, BOX; server, seed = 1, parallel = 64, out = mktempdir(), progress = false)
                 @test has_evidence(lent, BOX_EVIDENCE) && isfile(joinpath(lent.folder, "remote-id"))
 
                 @async Nestling.serve(gauss; names = (:y, :x), server, pool = "box")

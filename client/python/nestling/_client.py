@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +15,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _channel
+from . import _binary, _channel
 from ._emulator import Prediction
 from ._errors import InputError, NestlingError, Stopped
 from ._priors import Params, Transform, make_space
@@ -80,6 +79,8 @@ class Client:
     ) -> None:
         self.address, self._token = address, token
         self._channel = _channel.connect(address, plaintext, tls_ca, tls_cert, tls_key)
+        security = {"server": address, "plaintext": plaintext, "tls-ca": tls_ca, "tls-cert": tls_cert, "tls-key": tls_key}
+        self._flags = [f"--{name}={value}" for name, value in security.items() if value]
         self._stub = InferenceStub(self._channel)
 
     def close(self) -> None:
@@ -173,15 +174,9 @@ class Client:
             raise Stopped(state.error)
         if state.state != "finished":
             raise (InputError if state.state == "refused" else NestlingError)(state.error)
-        with tempfile.TemporaryDirectory(prefix="nestling-") as staging:
-            self._download(id, Path(staging))
-            folder = Path(tempfile.mkdtemp(prefix="nestling-") if out is None else out).expanduser().absolute()
-            if (folder / "run.db").exists():
-                raise InputError(f"{folder} holds a run that was made here, without a service; choose another folder")
-            for file in (path for path in Path(staging).rglob("*") if path.is_file()):
-                target = folder / file.relative_to(staging)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, target)
+        folder = Path(tempfile.mkdtemp(prefix="nestling-") if out is None else out).expanduser().absolute()
+        # The binary fetches the files, since it knows which of those in a folder it may replace.
+        _binary.call("watch", *self._flags, f"--out={folder}", "--", id, token=self._token)
         result = Result(json.loads((folder / "result.json").read_bytes()), folder, temporary=out is None)
         warn_about(result)
         return result
@@ -195,16 +190,6 @@ class Client:
         columns = np.reshape(answer.derived, (len(rows), len(answer.derived_names))).T
         derived = dict(zip(answer.derived_names, columns, strict=True))
         return Prediction(np.array(answer.log_likes), np.array(answer.sds), np.reshape(answer.gradients, rows.shape), derived)
-
-    def _download(self, id: str, folder: Path) -> None:
-        with self._explained():
-            for chunk in self._call("StreamFiles", pb.StreamFilesRequest(id=id)):
-                path = (folder / chunk.path).resolve()
-                if folder.resolve() not in path.parents:
-                    raise NestlingError(f"the service sent the file {chunk.path!r}, which is not within the run's folder")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("ab") as file:
-                    file.write(chunk.data)
 
     def _call(self, method: str, request: Any) -> Any:
         with self._explained():

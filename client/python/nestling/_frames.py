@@ -28,6 +28,7 @@ class Answer:
     header: dict[str, Any]
     values: Array = field(default_factory=lambda: np.empty(0))
     exception: bytes | None = None  # The batch's first, for the caller to raise again.
+    origin: str = ""  # Which process of an executor made the calls.
 
     def frame(self) -> bytes:
         header = json.dumps(self.header).encode()

@@ -15,6 +15,7 @@ from ._errors import InputError
 from ._frames import Answer, Array, Request
 from ._priors import Space
 from ._shipping import pack_exception
+from ._state import ThreadState
 
 LogLike = Callable[..., Any]
 
@@ -62,9 +63,14 @@ class Likelihood:
         self.mapped = space.mapped if space and space.mapping else []
         self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
         self._conventions: dict[tuple[str, ...], str] = {}
-        self._checked_rows = 0
+        self._checked_rows, self._state = 0, ThreadState()
         if self.inputs is not None:
             self._caller(self.inputs)
+
+    def answer_as_caller(self, request: Request) -> Answer:
+        """For a thread or a process other than the one that made this object."""
+        with self._state.applied():
+            return self.answer(request)
 
     def answer(self, request: Request) -> Answer:
         started, count = time.perf_counter(), len(request.points)

@@ -1,5 +1,6 @@
 """Runs under mpirun or srun: rank 0 drives, and the other ranks call their own copy of the likelihood."""
 
+import contextlib
 import os
 import pickle
 import queue
@@ -8,19 +9,24 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ._agreement import Referee, Selection
 from ._calls import Calls, Dispatcher
 from ._errors import NestlingError
+from ._frames import Answer, Request
 from ._likelihood import Likelihood
 
 T = TypeVar("T")
 
 _SIZE_VARIABLES = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"]
+_MPIRUN_VARIABLES = ["OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"]  # Slurm sets none of these.
+
+_REMEDY = "Every rank has to build the same likelihood, from the same data, settings and random seeds"
 
 
 def world() -> Any:
     """Returns the world communicator, or None if this process is alone. MPI is started only if a launcher is seen."""
     launched = max(int(os.environ.get(name) or 1) for name in _SIZE_VARIABLES)
-    if launched == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+    if "mpi4py.MPI" not in sys.modules and (launched == 1 and "PMIX_RANK" not in os.environ or _in_slurm_shell()):
         return None
     try:
         from mpi4py import MPI
@@ -31,6 +37,19 @@ def world() -> Any:
     return MPI.COMM_WORLD if MPI.COMM_WORLD.size > 1 else None
 
 
+def _in_slurm_shell() -> bool:
+    """The shell of ``srun -n8 --pty bash`` has the variables of a first rank, but no others run what is typed in it."""
+    variables = os.environ
+    if "SLURM_PTY_PORT" not in variables or variables.get("SLURM_PROCID", "0") != "0":
+        return False
+    if any(name in variables for name in _MPIRUN_VARIABLES):
+        return False
+    # The tasks of an srun that is typed in that shell inherit its variables, but not its terminal.
+    with contextlib.suppress(KeyError, OSError):
+        return os.readlink(f"/proc/{variables['SLURM_TASK_PID']}/fd/0").startswith("/dev/pts/")
+    return True
+
+
 def collectively(world: Any, likelihood: Likelihood, drive: Callable[[Dispatcher | None], T]) -> T:
     """Calls drive on rank 0, with the other ranks as its workers. Every rank returns its value or raises its error."""
     if world is None:
@@ -39,7 +58,7 @@ def collectively(world: Any, likelihood: Likelihood, drive: Callable[[Dispatcher
     if comm.rank > 0:
         value: T = _work(comm, likelihood)
         return value
-    ranks = _Ranks(comm)
+    ranks = _Ranks(comm, likelihood)
     try:
         value = drive(ranks)
     except BaseException as error:
@@ -70,16 +89,18 @@ def _work(comm: Any, likelihood: Likelihood) -> Any:
 
 
 class _Ranks:
-    def __init__(self, comm: Any) -> None:
-        self._comm, self._busy = comm, 0
+    def __init__(self, comm: Any, likelihood: Likelihood) -> None:
+        self._comm = comm
+        self._busy: dict[int, Request] = {}  # By slot.
         self.slots: int = comm.size - 1
+        self._selection, self._referee = Selection(self.slots), Referee(likelihood, _REMEDY)
 
     def serve(self, calls: Calls) -> None:
         requests, since = calls.queued(), time.monotonic()
         while True:
             while self._busy and self._comm.iprobe():
-                calls.reply(self._comm.recv())
-                self._busy, since = self._busy - 1, time.monotonic()
+                calls.reply(self._receive())
+                since = time.monotonic()
             try:
                 request = requests.get(timeout=_pause(since) if self._busy else None)
             except queue.Empty:
@@ -87,11 +108,19 @@ class _Ranks:
             if request is None:
                 return
             self._comm.send(request, dest=request.slot + 1)
-            self._busy, since = self._busy + 1, time.monotonic()
+            self._busy[request.slot], since = request, time.monotonic()
+
+    def _receive(self) -> Answer:
+        """The binary compares the ranks with each other, so any of them can stand for all."""
+        answer: Answer = self._comm.recv()
+        slot = answer.header["slot"]
+        _, chosen = self._selection.add(self._busy.pop(slot), answer)
+        self._referee.compare(chosen, lambda request: self._comm.sendrecv(request, dest=slot + 1, source=slot + 1))
+        return answer
 
     def dismiss(self, value: Any, error: BaseException | None) -> None:
         # After Ctrl-C the ranks that were busy will never answer.
-        for _ in range(0 if isinstance(error, KeyboardInterrupt) else self._busy):
+        for _ in range(0 if isinstance(error, KeyboardInterrupt) else len(self._busy)):
             self._comm.recv()
         try:
             pickle.loads(pickle.dumps(error))

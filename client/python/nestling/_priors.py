@@ -217,6 +217,8 @@ def _ends(mapping: Callable[[Array], Array], trial: Array, values: Array) -> Arr
             if found is None or not np.isfinite(found[:, axis]).all() or np.ptp(found[:, axis]) > 1e-6 * (greatest - least):
                 continue
             end = float(f"{found[-1, axis]:.15g}")  # The last point is a rounding error short of the face.
+            if abs(end) < 1e-100 * (greatest - least):
+                end = 0.0
             if end <= least or end >= greatest:
                 ends[int(end >= greatest), axis] = end
     return ends

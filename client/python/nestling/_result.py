@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _binary
+from . import _binary, _owned
 from ._emulator import Emulator
 from ._errors import InputError, NestlingError
 from ._frames import Array
@@ -203,14 +203,16 @@ class Plot:
     def savefig(self, path: str | os.PathLike[str]) -> None:
         """Writes a .png, .pdf or .svg file."""
         folder = self._result.folder
-        if not self._names and Path(path).suffix.lower() == ".png":
-            Path(path).write_bytes((folder / "corner.png").read_bytes())
-        elif not (folder / "run.db").exists():
-            raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
-        else:
+        if (folder / "run.db").exists():
             _binary.call("plot", str(folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
+        elif not self._names and Path(path).suffix.lower() == ".png":
+            _owned.put(folder, {os.fspath(path): folder / "corner.png"})
+        else:
+            raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
 
     def _repr_png_(self) -> bytes:
+        if not self._names and (drawn := self._result.folder / "corner.png").exists():
+            return drawn.read_bytes()
         with tempfile.TemporaryDirectory() as scratch:
             self.savefig(Path(scratch, "corner.png"))
             return Path(scratch, "corner.png").read_bytes()

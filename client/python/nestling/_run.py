@@ -20,13 +20,15 @@ from . import _binary, _mpi, _pipe, _server
 from ._calls import Calls, Dispatcher, InProcess
 from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
 from ._executor import OnExecutor
+from ._fingerprint import fingerprint
 from ._likelihood import ROW_ADVICE, Likelihood, LogLike
 from ._priors import Params, Space, Transform, make_space
 from ._progress import Display
 from ._result import Result
-from ._runfile import check_keywords, run_file
+from ._runfile import check_keywords, run_file, seconds
 from ._shipping import find_exception
 from ._terms import Sum, Terms
+from ._workers import Workers, attend
 
 Earlier = Result | str | os.PathLike[str]
 
@@ -168,6 +170,7 @@ class Job:
     service: str | None = None
     token: str | None = None
     reweighted: str | None = None
+    model: Any = None  # What the fingerprint is taken of, if the likelihood reaches more than the model.
 
     def run(self, dispatcher: Dispatcher | None = None) -> Result:
         """Without a dispatcher, the calls are made by the job's own workers."""
@@ -200,6 +203,8 @@ class Job:
         arguments = ["run"] if self.reweighted is None else ["reweight", os.path.abspath(self.reweighted)]
         arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
+        arguments.append(f"--parent-fingerprint={fingerprint(self.model or self.likelihood)}")
+        groups: list[Workers] = []
         near, far = socket.socketpair()
         with near, far, open(scratch / "result.json", "w+b") as output:
             near.settimeout(None)  # Whatever default the user's program has set.
@@ -208,12 +213,18 @@ class Job:
                 if not sys.executable:
                     raise InputError("this interpreter cannot start copies of itself; pass workers=0")
                 workers = _pipe.cores() if self.workers is None else self.workers
+                environment = shared = _pipe.environment(workers, self.threads_per_worker)
+
+                def command(likelihood: Likelihood) -> list[str]:
+                    (own := scratch / f"workers-{len(groups)}").mkdir()
+                    groups.append(Workers(likelihood, own, shared, seconds(settings.get("timeout"))))
+                    return groups[-1].command
+
                 source: dict[str, Any] | list[dict[str, Any]]
                 if isinstance(self.likelihood, Sum):
-                    source = self.likelihood.prepare(scratch)
+                    source = self.likelihood.entries(command)
                 else:
-                    source = {"command": _pipe.prepare(self.likelihood, scratch)}
-                environment = _pipe.environment(workers, self.threads_per_worker)
+                    source = {"command": command(self.likelihood)}
                 arguments.append(f"--workers={workers}")
             else:
                 source = {"pool": "python"}
@@ -224,12 +235,15 @@ class Job:
             inherited = [] if dispatcher is None else [far.fileno()]
             with _server.started(arguments, Display(self.progress), output, environment, inherited) as server:
                 far.close()
-                if dispatcher is not None:
+                if dispatcher is None:
+                    attend(server.process, groups)
+                else:
                     dispatcher.serve(calls)
             if server.process.returncode in (0, _binary.MISSED):
                 output.seek(0)
                 return json.load(output)
-        raise _error(server, calls.exceptions + _pipe.exceptions(scratch), flags["max_time"])
+        exceptions = [packed for group in groups for packed in group.exceptions()]
+        raise _error(server, calls.exceptions + exceptions, flags["max_time"])
 
 
 def _error(server: _server.Server, exceptions: list[bytes], max_time: Any) -> Exception:

@@ -4,6 +4,7 @@ import datetime
 import difflib
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,6 +34,15 @@ def run_file(space: Space, source: Mapping[str, Any] | list[dict[str, Any]], set
     shared = {key: given.pop(key) for key in _OF_THE_LIKELIHOOD if key in given}
     likelihood = [{**term, **shared} for term in source] if isinstance(source, list) else {**source, **shared}
     return json.dumps({**given, "params": space.entries, "likelihood": likelihood}, ensure_ascii=False, default=_plain)
+
+
+def seconds(duration: Any) -> float | None:
+    """Reads a run file's time, such as 90 or "1h30m". The binary checks its form."""
+    if isinstance(duration, datetime.timedelta):
+        return duration.total_seconds()
+    units = {"h": 3600, "m": 60, "s": 1, "": 1, "ms": 1e-3}
+    parts = re.findall(r"(\d*\.?\d+(?:e[-+]?\d+)?)(ms|[hms]|)", str(duration))
+    return sum(float(count) * units[unit] for count, unit in parts) or None
 
 
 def _plain(value: Any) -> Any:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from . import _binary, _pipe
 from ._errors import InputError, NestlingError
 from ._likelihood import Likelihood, LogLike
 from ._priors import Params, Transform, make_space
+from ._workers import Workers, attend
 
 DEFAULT_ADDRESS = "127.0.0.1:7001"
 
@@ -65,23 +67,27 @@ def serve(
     }
     command = [_binary.path(), "worker", *(f"--{name}={value}" for name, value in flags.items() if value is not None), "--"]
     with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
-        command += _pipe.prepare(likelihood, Path(scratch))
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment) as process:
+        group = Workers(likelihood, Path(scratch), environment)
+        last: collections.deque[str] = collections.deque(maxlen=50)
+        with subprocess.Popen(
+            command + group.command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment
+        ) as process:
+            relay = threading.Thread(target=_relay, args=(process, last), name="nestling log", daemon=True)
+            relay.start()
             try:
-                message = _relay(process)
-                process.wait()
+                attend(process, [group])
             finally:
                 process.terminate()
                 process.wait()
+                relay.join()
     if process.returncode != 0:
+        message = "".join(last).rpartition("nestling: ")[2].strip()
         raise (InputError if process.returncode == _binary.BAD_INPUT else NestlingError)(message)
 
 
-def _relay(process: "subprocess.Popen[bytes]") -> str:
-    """Shows the worker's log, in a notebook too, and returns its last words."""
+def _relay(process: "subprocess.Popen[bytes]", last: collections.deque[str]) -> None:
+    """Shows the worker's log, in a notebook too, and keeps its last lines."""
     assert process.stderr is not None
-    last: collections.deque[str] = collections.deque(maxlen=50)
     for line in process.stderr:
         last.append(line.decode(errors="replace"))
         print(last[-1], end="", file=sys.stderr, flush=True)
-    return "".join(last).rpartition("nestling: ")[2].strip()

@@ -1,21 +1,22 @@
 """Carries functions to other processes, and exceptions back."""
 
 import contextlib
+import importlib
 import io
 import linecache
 import marshal
 import pickle
-import sys
 import threading
 import traceback
 from collections.abc import Iterable
-from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 
+from . import _state
 from ._errors import InputError
+from ._modules import own_modules
 
 _registry = threading.Lock()  # Cloudpickle's list of modules is global.
 
@@ -33,22 +34,34 @@ def _dumps(value: Any) -> bytes:
 
 
 def pack(value: Any) -> bytes:
-    """Pickles a value along with the closures and the notebook code that it uses."""
-    # A notebook's cells are in no file, and tracebacks should quote them.
-    cells = {name: entry for name, entry in linecache.cache.copy().items() if len(entry) == 4 and entry[1] is None}
+    """Pickles a value along with the closures and the notebook code that it uses, and what the script has set in libraries."""
+    body, extras = _by_value(value), []
+    own = {module.__name__ for module in own_modules()}
+    for path, assigned in _state.assignments().items():
+        with contextlib.suppress(InputError):  # If it matters, the comparison with the caller shows it.
+            # A likelihood may import a package only when it is called. The user's own modules are in the body already.
+            wanted = path[0] not in own and path[0].partition(".")[0].encode() in body
+            extras.append((path[0] if wanted else None, _by_value((_state.assign, (path, assigned)))))
+    for entry in reversed(_state.raised_warnings()):
+        with contextlib.suppress(Exception):
+            extras.append((None, _dumps((_state.apply_filter, entry))))
+    return pickle.dumps((_state.library_settings(), _state.notebook_cells(), body, extras))
+
+
+def _by_value(value: Any) -> bytes:
     with _registry:
         # Importing the user's own modules afresh would lose what the script has set in them.
-        modules = [m for m in _own_modules() if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+        modules = [m for m in own_modules() if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
         try:
             for module in modules:
                 cloudpickle.register_pickle_by_value(module)
             with contextlib.suppress(Exception):
-                return _dumps((value, cells))
+                return _dumps(value)
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
         try:
-            return _dumps((value, cells))
+            return _dumps(value)
         except Exception as error:
             raise InputError(
                 f"the likelihood cannot be sent to other processes: {error}. Make that object in a module that the "
@@ -56,22 +69,17 @@ def pack(value: Any) -> bytes:
             ) from error
 
 
-def _own_modules() -> list[ModuleType]:
-    """Lists the imported single files that are not installed libraries."""
-    libraries = {Path(prefix) / "lib" for prefix in (sys.prefix, sys.base_prefix)} | {Path(linecache.__file__).parent}
-    found = []
-    for name, module in sys.modules.copy().items():
-        if type(module) is ModuleType and name != "__main__" and "." not in name and module.__name__ == name:
-            file = Path(vars(module).get("__file__") or "")
-            installed = {"site-packages", "dist-packages"} & set(file.parts) or libraries & set(file.parents)
-            if file.name == f"{name}.py" and not installed:
-                found.append(module)
-    return found
-
-
 def unpack(data: bytes) -> Any:
-    value, cells = pickle.loads(data)
-    linecache.cache.update(cells)
+    settings, cells, body, extras = pickle.loads(data)
+    linecache.cache.update(cells)  # Tracebacks should quote a notebook's cells.
+    _state.apply_library_settings(settings)
+    value = pickle.loads(body)
+    for module, extra in extras:
+        with contextlib.suppress(Exception):  # Its module is not in use here.
+            if module is not None:
+                importlib.import_module(module)
+            function, arguments = pickle.loads(extra)
+            function(*arguments)
     return value
 
 

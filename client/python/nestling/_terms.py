@@ -2,12 +2,10 @@
 
 import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from . import _pipe
 from ._emulator import Emulator
 from ._errors import InputError
 from ._likelihood import Likelihood, LogLike
@@ -49,16 +47,15 @@ class Sum:
             else:
                 self._terms[name] = names, os.path.abspath(os.path.expanduser(source))
 
-    def prepare(self, scratch: Path) -> list[dict[str, Any]]:
-        """Leaves each function in a folder of its own, and returns the run file's terms."""
+    def entries(self, command: Callable[[Likelihood], list[str]]) -> list[dict[str, Any]]:
+        """Returns the run file's terms, given the command that serves a function."""
         terms: list[dict[str, Any]] = []
         for name, (names, source) in self._terms.items():
             term: dict[str, Any] = {"name": name, "params": names}
             if isinstance(source, str):
                 term["emulator"] = source
             else:
-                (folder := scratch / f"term-{len(terms)}").mkdir()
-                term["command"] = _pipe.prepare(source, folder)
+                term["command"] = command(source)
             terms.append(term)
         return terms
 

@@ -1,6 +1,8 @@
 """A bilby sampler: ``bilby.run_sampler(..., sampler="nestling")``."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 import pandas
 from bilby.core.prior import Constraint
 from bilby.core.sampler.base_sampler import NestedSampler
-from bilby.core.utils import logger
+from bilby.core.utils import logger, random
 
 from . import _mpi
 from ._dropin import run_job
@@ -64,10 +66,15 @@ class Nestling(NestedSampler):  # type: ignore[misc]
         job = Job(space, Likelihood(self._log_like, space), settings, Path(self.outdir, f"nestling_{self.label}"))
         job.progress, job.threads_per_worker = self.kwargs["progress"], self.kwargs["threads_per_worker"]
         job.workers = self.npool if self.npool and self.npool > 1 else 0
+        job.model = self._model()
         found = run_job(job, world, self.kwargs["resume"], "pass resume=False to start afresh", warn_about)
 
-        share = self._allowed_share() if world is None or world.rank == 0 else (0.0, 0.0)
+        with _seeded(found.summary["seed"]):
+            share = self._allowed_share() if world is None or world.rank == 0 else (0.0, 0.0)
         log_share, share_error = share if world is None else world.bcast(share)
+        if math.isfinite(log_share):
+            with _seeded(found.summary["seed"]):  # Bilby keeps this estimate for the posterior's log_prior.
+                self.priors.normalize_constraint_factor(tuple(keys))
         result, rows = self.result, found.resample()
         result.samples, result.log_likelihood_evaluations = found.samples[rows], found.log_likelihoods[rows]
         result.log_evidence = found.log_evidence - log_share
@@ -81,6 +88,12 @@ class Nestling(NestedSampler):  # type: ignore[misc]
             # Bilby goes on to save on every rank, and they would write over each other.
             result.__class__ = _unsaved(type(result))
         return result
+
+    def _model(self) -> Any:
+        """The likelihood and the priors, without the random point at which bilby has tried them."""
+        fields = {name: value for name, value in vars(self.likelihood).items() if name.lstrip("_") != "parameters"}
+        priors = {key: repr(prior) for key, prior in self.priors.items()}
+        return type(self.likelihood), fields, priors, self.priors.conversion_function, self.use_ratio
 
     def _transform(self, unit_cube: Array) -> Array:
         return np.hstack(self.prior_transform(unit_cube))
@@ -101,6 +114,16 @@ class Nestling(NestedSampler):  # type: ignore[misc]
             logger.warning(f"None of {draws} draws from the prior met its constraints, so the evidence cannot be normalised")
             return math.nan, math.nan
         return math.log(hits / draws), math.sqrt(1 / hits - 1 / draws)
+
+
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Lends bilby another generator. Seeding its own would make the script's later draws the same after every run."""
+    own, random.Generator.rng = random.Generator.rng, np.random.default_rng(seed)
+    try:
+        yield
+    finally:
+        random.Generator.rng = own
 
 
 def _is_formula(label: Any) -> bool:

@@ -1,9 +1,14 @@
 """A Cobaya sampler: ``sampler: {nestling: }``."""
 
+import contextlib
+import importlib
 import itertools
 import math
 import os
 import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +18,10 @@ from cobaya.collection import SampleCollection
 from cobaya.log import LoggedError
 from cobaya.model import get_model
 from cobaya.sampler import Sampler
+from cobaya.tools import find_with_regexp
 from cobaya.yaml import yaml_dump_file
 
+from . import _owned
 from ._dropin import run_job
 from ._errors import InputError
 from ._frames import Array
@@ -80,9 +87,11 @@ class Nestling(Sampler):  # type: ignore[misc]
         settings.update({"cost_ratio": cost_ratio} if quick else {}, **self.settings or {})
         likelihood = Likelihood(_Integrand(model, self.packages_path), space)
         job = Job(space, likelihood, settings, self._folder(self.output), self.progress, self.workers, self.threads_per_worker)
+        job.model = _blocks_of(model), _components(model)
         world = mpi.get_mpi_comm() if mpi.more_than_one_process() else None
+        remedy = "use force: True to start afresh"
         try:
-            self.result: Result = run_job(job, world, self.output.is_resuming(), "use force: True to start afresh", self._write)
+            self.result: Result = run_job(job, world, self.output.is_resuming(), remedy, self._write, self._paths())
         except InputError as error:
             raise LoggedError(self.log, "%s", error) from None
         self.logZ, self.logZstd = self.result.log_evidence, self.result.log_evidence_error
@@ -110,19 +119,30 @@ class Nestling(Sampler):  # type: ignore[misc]
         known = isinstance(center, int | float) and isinstance(width, int | float)
         return {"ref": center, "proposal": width} if known else {}  # type: ignore[dict-item]
 
+    def _paths(self) -> list[str]:
+        """The chain and the evidence, and then any other chains, which Cobaya's readers would mix with this one."""
+        if not self.output:
+            return []
+        root = os.path.join(self.output.folder, self.output.prefix)
+        chains = find_with_regexp(self.output.collection_regexp(name=None), self.output.folder)
+        return list(dict.fromkeys(map(os.path.abspath, [root + ".1.txt", root + ".logZ", *chains])))
+
     def _write(self, result: Result) -> None:
         if self.output and len(result.weights) > 0:
-            self.output.delete_with_regexp(self.output.collection_regexp(name=None))
-            self._collect(result, self.output).out_update()
-            evidence = {"logZ": result.log_evidence, "logZstd": result.log_evidence_error, "status": result.status}
-            yaml_dump_file(os.path.join(self.output.folder, self.output.prefix + ".logZ"), evidence, error_if_exists=False)
+            with tempfile.TemporaryDirectory(prefix="nestling-") as drafts:
+                chain, evidence = Path(drafts, "chain.txt"), Path(drafts, "evidence.yaml")
+                self._collect(result, chain).out_update()
+                figures = {"logZ": result.log_evidence, "logZstd": result.log_evidence_error, "status": result.status}
+                yaml_dump_file(str(evidence), figures)
+                _owned.put(result.folder, dict(zip(self._paths(), (chain, evidence), strict=False)))
         self.log.info("%s", f"{result.status}: ln Z = {result.log_evidence:.3f} ± {result.log_evidence_error:.3f}")
         if result.status != "converged":
             self.log.warning("%s", "\n".join([f"The run's status is {result.status}.", *result.warnings]))
 
-    def _collect(self, part: Result | Mode, output: Any = None) -> Any:
+    def _collect(self, part: Result | Mode, file: Path | None = None) -> Any:
         model = self.model
-        collection = SampleCollection(model, output, name="1", sample_type="nested")
+        written = {"output": self.output, "file_name": str(file)} if file else {}
+        collection = SampleCollection(model, **written, name="1", sample_type="nested")
         cuts = np.cumsum([model.prior.d(), len(model.parameterization.derived_params()), len(list(model.prior))])
         for row, weight in zip(part.samples, part.weights, strict=True):
             point, derived, minus_log_priors, chi2 = np.split(row, cuts)
@@ -152,9 +172,9 @@ class Nestling(Sampler):  # type: ignore[misc]
 
     @classmethod
     def output_files_regexps(cls, output: Any, info: Any = None, minimal: bool = False) -> list[tuple[Any, str | None]]:
-        folder = str(cls._folder(output))
-        own: list[tuple[Any, str | None]] = [(re.compile(r"run\.db$"), folder), (output.collection_regexp(name=None), None)]
-        return own if minimal else [*own, (None, folder), (re.compile(re.escape(output.prefix + ".logZ") + "$"), None)]
+        """With minimal, what shows an earlier run. Otherwise what Cobaya is to delete: nothing, as it cannot tell whose it is."""
+        earlier = [(re.compile(r"run\.db$"), str(cls._folder(output))), (output.collection_regexp(name=None), None)]
+        return earlier if minimal else []
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -177,16 +197,64 @@ class _Integrand:
         self._model, self._packages_path = model, packages_path
 
     def __reduce__(self) -> tuple[Any, ...]:
-        info = {key: block for key, block in self._model.info().items() if key in ("params", "prior", "likelihood", "theory")}
-        return _rebuild, (info, self._packages_path)
+        # The input's own stop_at_error is in none of these blocks.
+        strict = [name for name, part in _components(self._model).items() if part.stop_at_error]
+        return _rebuild, (_blocks_of(self._model), self._packages_path, strict)
 
     def __call__(self, point: Array, /) -> Any:
-        at = self._model.logposterior(point)
+        with _errors_raised(self._model):
+            at = self._model.logposterior(point)
         if at.logpost == -math.inf:
             return -math.inf
         # The sum of the terms keeps digits that subtracting the first would lose.
         return sum(at.logpriors[1:]) + sum(at.loglikes), [*at.derived, *np.negative(at.logpriors), *np.multiply(at.loglikes, -2)]
 
 
-def _rebuild(info: dict[str, Any], packages_path: str | None) -> _Integrand:
-    return _Integrand(get_model(info, packages_path=packages_path), packages_path)
+def _rebuild(info: dict[str, Any], packages_path: str | None, strict: list[str]) -> _Integrand:
+    # Cobaya looks for a class's files beside its module, which a class that was sent by value has not imported.
+    for kind in ("theory", "likelihood"):
+        for options in (info.get(kind) or {}).values():
+            if isinstance(given := (options or {}).get("external"), type) and given.__module__ not in sys.modules:
+                importlib.import_module(given.__module__)
+    model = get_model(info, packages_path=packages_path)
+    for name, part in _components(model).items():
+        part.stop_at_error = name in strict
+    return _Integrand(model, packages_path)
+
+
+def _blocks_of(model: Any) -> dict[str, Any]:
+    return {key: block for key, block in model.info().items() if key in ("params", "prior", "likelihood", "theory")}
+
+
+def _components(model: Any) -> dict[str, Any]:
+    return {f"{kind} {name}": part for kind in ("theory", "likelihood") for name, part in getattr(model, kind).items()}
+
+
+@contextlib.contextmanager
+def _errors_raised(model: Any) -> Iterator[None]:
+    """Raises the exception that Cobaya would turn into a likelihood of zero.
+
+    Setting stop_at_error would not do: CAMB and CLASS then raise for the points that they otherwise reject on purpose.
+    """
+    errors: list[Exception] = []
+
+    def watched(calculate: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            try:
+                return calculate(*arguments, **keywords)
+            except Exception as error:
+                errors.append(error)
+                raise
+
+        return call
+
+    with contextlib.ExitStack() as undo:
+        for part in _components(model).values():
+            if "calculate" in vars(part):
+                undo.callback(setattr, part, "calculate", part.calculate)
+            else:
+                undo.callback(delattr, part, "calculate")
+            part.calculate = watched(part.calculate)
+        yield
+    if errors:
+        raise errors[0]

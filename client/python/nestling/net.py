@@ -160,8 +160,13 @@ class Network:
         return self._apply("decode", features)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the file that ``load`` and ``nestling net`` read."""
+        """Writes the file that ``load`` and ``nestling net`` read. It replaces only another network."""
         path = Path(path).expanduser()
+        if path.exists():
+            try:
+                load(path)
+            except NestlingError:
+                raise InputError(f"{path} exists and is not a network; move or delete it, or choose another name") from None
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             os.replace(self._write(scratch), path)
 

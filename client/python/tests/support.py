@@ -1,6 +1,7 @@
 import contextlib
 import math
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,8 @@ EXAMPLES = ROOT / "examples"
 BOX = {"x": (-10, 10), "y": (-10, 10)}
 BOX_EVIDENCE = math.log(2 * math.pi / 400)  # Of a unit Gaussian with a peak of one.
 SAME = {"seed": 1, "parallel": 64, "progress": False}
+
+PATIENCE = 600  # Seconds. It only ends a test that hangs.
 
 # MPICH and Open MPI then keep to this machine.
 LOOPBACK = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "UCX_TLS": "self,sm", "MPIR_CVAR_CH4_NETMOD": "ofi"}
@@ -47,7 +50,9 @@ def check_desi(log_evidence, error, omega_m, hrd, weights):
 
 
 def execute(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120, env={**os.environ, **LOOPBACK})
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE, env={**os.environ, **LOOPBACK}
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -65,8 +70,22 @@ def background(*command, **options):
             process.terminate()
 
 
+# Each of two processes calls this. Neither goes on before the other has a point too, so both are sure to take part.
+MEET = """
+import glob, os, pathlib, time
+def meet(folder):
+    pathlib.Path(folder, f"met {os.getpid()}").touch()
+    while len(glob.glob("met *", root_dir=folder)) < 2:
+        time.sleep(0.01)
+"""
+
+
+def address_of(stream):
+    return next(found[0] for line in stream if (found := re.search(r"127\.0\.0\.1:\d+", line)))
+
+
 def until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

@@ -113,6 +113,10 @@ def test_a_transform_for_one_point_is_not_given_a_batch():
     assert make_space(2, transform, vectorized=True).mapping(POINTS.copy()).tolist() == [[10, 2], [30, 4]]
 
 
+def test_an_end_at_zero_is_exact():
+    assert make_space(1, lambda u: 2 * np.pi * u).entries[0]["prior"]["min"] == 0
+
+
 def test_a_narrow_prior_far_from_zero_has_its_own_identity():
     identities = {make_space(1, lambda u, width=width: 1126259462.4 + width * u).identity for width in (0.1, 0.2)}
     assert len(identities) == 2

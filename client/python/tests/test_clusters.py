@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BOX, BOX_EVIDENCE, SAME, check, check_evidence, gaussian, python
+from support import BOX, BOX_EVIDENCE, MEET, SAME, check, check_evidence, gaussian, python
 
 import nestling
 
@@ -25,14 +25,23 @@ def test_processes_with_a_large_closure_an_exception_and_a_death():
             nestling.run(lambda x: os._exit(1), BOX, executor=executor, **SAME)
 
 
-def test_dask():
+def test_dask(folder):
     from distributed import Client, LocalCluster
+
+    exec(MEET, variables := {})
+    meet, caller = variables["meet"], os.getpid()
+
+    def loglike(x):
+        if os.getpid() != caller:
+            meet(folder)
+        return -x @ x / 2, os.getpid()
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster, Client(cluster) as client:
         settings = {**SAME, "parallel": 256, "derived": ["pid"], "executor": client.get_executor()}
-        result = nestling.run(lambda x: (-x @ x / 2, os.getpid()), BOX, **settings)
-        assert set(result["pid"]) == set(client.run(os.getpid).values())
+        result = nestling.run(loglike, BOX, **settings)
+        pids = set(client.run(os.getpid).values())
+        assert set(result["pid"]) <= pids == {int(file.name.split()[1]) for file in folder.glob("met *")}
     check(result, BOX_EVIDENCE)
 
 
@@ -48,9 +57,10 @@ def test_mpi4py_futures():
 
 def test_ranks_share_the_result_and_the_error():
     Path("script.py").write_text(
-        "import pathlib, nestling\nfrom mpi4py import MPI\nrank = MPI.COMM_WORLD.rank\n"
-        f"r = nestling.run(lambda x: (-x @ x / 2, rank), {BOX}, derived=['rank'], mpi=True, seed=1, parallel=64)\n"
-        "assert set(r['rank']) == {1, 2}\n"
+        f"{MEET}import nestling\nfrom mpi4py import MPI\nrank = MPI.COMM_WORLD.rank\n"
+        "def loglike(x):\n  rank and meet('.')\n  return -x @ x / 2, rank\n"
+        f"r = nestling.run(loglike, {BOX}, derived=['rank'], mpi=True, seed=1, parallel=64)\n"
+        "assert set(r['rank']) <= {1, 2} and len(glob.glob('met *')) == 2\n"
         f"try:\n  nestling.run(lambda x: 1 / 0, {BOX}, mpi=True, on_failure='stop')\n"
         "except ZeroDivisionError:\n  pathlib.Path(f'rank{rank}').write_text(f'{r.log_evidence} {r.log_evidence_error}')"
     )

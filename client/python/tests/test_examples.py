@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
-from support import EXAMPLES, ROOT, check_desi, execute, python
+from support import EXAMPLES, PATIENCE, ROOT, check_desi, execute, python
 
 import nestling
 
@@ -37,8 +37,10 @@ def test_the_desi_fit_from_a_wheel_in_a_new_environment(folder, monkeypatch):
 
 def test_the_notebook():
     notebook = nbformat.read(EXAMPLES / "notebook/line.ipynb", 4)
+    repeatable = "import functools, nestling\nnestling.run = functools.partial(nestling.run, seed=1, parallel=64)"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(repeatable))
     notebook.cells.append(nbformat.v4.new_code_cell("nestling.run(lambda point: point[7], priors, on_failure='stop')"))
-    NotebookClient(notebook, timeout=300, allow_errors=True).execute()
+    NotebookClient(notebook, timeout=PATIENCE, startup_timeout=PATIENCE, allow_errors=True).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     (error,) = [output for output in outputs if output.output_type == "error"]
     assert error.ename == "IndexError" and "point[7]" in error.traceback[1] + error.traceback[2]

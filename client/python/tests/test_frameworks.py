@@ -8,7 +8,7 @@ import getdist
 import numpy as np
 import pytest
 import yaml
-from support import BOX_EVIDENCE, EXAMPLES, check_desi, check_evidence, check_moments, python
+from support import BOX, BOX_EVIDENCE, EXAMPLES, SAME, check, check_desi, check_evidence, check_moments, gaussian, python
 
 import nestling
 
@@ -106,3 +106,63 @@ def test_bilby_joint_and_conditional_priors():
     check_evidence(result.log_evidence, result.log_evidence_err, 2 * math.log(1 - math.exp(-1)))
     samples = result.nested_samples
     check_moments(samples["b"] - samples["a"], samples["weights"], 1, 1)
+
+
+class Picky(cobaya.Theory):
+    """Like CAMB, it rejects a point on purpose, unless it is told to stop at errors."""
+
+    params = {"x": None, "size": {"derived": True}}
+
+    def calculate(self, state, want_derived=True, **values):
+        if values["x"] < 0 and self.stop_at_error:
+            raise ArithmeticError("out of range")
+        state["derived"] = {"size": abs(values["x"])}
+        return bool(values["x"] >= 0)
+
+
+def fragile(x, y):
+    if x < 0:
+        raise ZeroDivisionError("no spectrum")
+    return gaussian([x, y])
+
+
+def run_cobaya(likelihood, theory=None, stop_at_error=False, **options):
+    info = {"params": {name: {"prior": list(ends)} for name, ends in BOX.items()}, "likelihood": {"own": likelihood}}
+    info |= {"theory": theory or {}, "stop_at_error": stop_at_error, "sampler": {"nestling": {**SAME, **options}}}
+    return cobaya.run(info)[1].result
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_error_that_cobaya_swallows_is_a_failed_call(workers):
+    with pytest.raises(ZeroDivisionError, match="no spectrum"):
+        run_cobaya(fragile, workers=workers)
+
+
+def test_cobaya_excludes_only_on_purpose():
+    excluded = run_cobaya(fragile, on_failure="exclude")
+    rejected = run_cobaya(lambda x, y: gaussian([x, y]), {"picky": Picky})
+    for result in (excluded, rejected):
+        check(result, BOX_EVIDENCE - math.log(2))
+    assert excluded.failed_calls > 0 and rejected.failed_calls == 0
+
+
+def test_stop_at_error_reaches_the_workers_of_cobaya():
+    with pytest.raises(ArithmeticError, match="out of range"):
+        run_cobaya(lambda x, y: gaussian([x, y]), {"picky": Picky}, stop_at_error=True, workers=1)
+
+
+def test_bilby_repeats_under_constraints():
+    class Likelihood(bilby.Likelihood):
+        def log_likelihood(self, parameters):
+            return gaussian([parameters["x"], parameters["y"]])
+
+    def fit(label):
+        priors = bilby.prior.PriorDict(conversion_function=lambda p: {**p, "gap": p["x"] - p["y"]})
+        priors.update(x=bilby.prior.Uniform(-5, 5), y=bilby.prior.Uniform(-5, 5), gap=bilby.prior.Constraint(1, 20))
+        result = bilby.run_sampler(Likelihood(), priors, sampler="nestling", nlive=50, seed=1, save=False, label=label)
+        return result, bilby.core.utils.random.rng.random()
+
+    (first, draw), (second, next_draw) = fit("a"), fit("b")
+    assert (first.log_evidence, first.log_evidence_err) == (second.log_evidence, second.log_evidence_err)
+    assert first.posterior.equals(second.posterior)
+    assert draw != next_draw  # The script's own draws are not reseeded.

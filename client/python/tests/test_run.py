@@ -182,7 +182,7 @@ def test_a_script_with_no_guard_and_a_module_that_it_changed():
     )
     Path("script.py").write_text(
         "import sys, model, nestling\nmodel.center = 3\n"
-        "r = nestling.run(model.loglike, [(-9, 9)], derived=['threads'], threads_per_worker=3)\n"
+        "r = nestling.run(model.loglike, [(-9, 9)], derived=['threads'], threads_per_worker=3, seed=1, parallel=64)\n"
         "print(round(r.mean['x0']), round(r.mean['threads']), 'grpc' in sys.modules)"
     )
     assert python("script.py") == "3 3 False\n"
@@ -212,7 +212,7 @@ def test_bad_input_is_named(arguments, words, folder):
 
 
 def test_another_id_is_refused(tmp_path):
-    options = {"workers": 0, "out": tmp_path, "progress": False}
+    options = {"workers": 0, "out": tmp_path, **SAME}
     nestling.run(gaussian, BOX, id="v1", **options)
     with pytest.raises(nestling.InputError, match="v2"):
         nestling.run(gaussian, BOX, id="v2", **options)

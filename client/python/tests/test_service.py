@@ -1,18 +1,13 @@
 import json
 import math
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import BOX, BOX_EVIDENCE, ROOT, background, check, check_evidence, execute, python
+from support import BOX, BOX_EVIDENCE, PATIENCE, ROOT, address_of, background, check, check_evidence, execute, python
 
 import nestling
-
-
-def address_of(stream):
-    return next(found[0] for line in stream if (found := re.search(r"127\.0\.0\.1:\d+", line)))
 
 
 @pytest.fixture
@@ -34,6 +29,13 @@ def test_a_client_with_a_worker_that_dials_in(service):
             emulated = client.submit(BOX, pool="test", method="gp", seed=1, parallel=1)
             assert client.result(emulated).emulator([1, 1]) == pytest.approx(-1, abs=0.05)
         assert client.predict(emulated, [[1, 1]]).log_likelihood == pytest.approx([-1], abs=0.05)
+        check(client.result(run, "out"), BOX_EVIDENCE)
+        Path("theirs").mkdir()
+        Path("theirs/table.tex").write_text("mine")
+        for folder, name in (("theirs", "table.tex"), ("out", "out")):
+            with pytest.raises(nestling.InputError, match=name):
+                client.result(emulated, folder)
+        assert Path("theirs/table.tex").read_text() == "mine"
         check(client.result(run, "out"), BOX_EVIDENCE)
         client.delete(emulated)
         assert [state.id for state in client.runs()] == [run]
@@ -69,7 +71,7 @@ def test_serve_listens_and_applies_a_transform(binary):
 
 def test_a_worker_with_no_such_module_says_so():
     command = [sys.executable, "-m", "nestling", "worker", "absent:loglike", "--listen", "127.0.0.1:0"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode != 0 and "no module 'absent'" in done.stderr
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BOX_EVIDENCE, alive, background, check, python, until
+from support import BOX_EVIDENCE, PATIENCE, alive, background, check, python, until
 
 import nestling
 
@@ -15,7 +15,7 @@ import os, pathlib, time, nestling
 def loglike(x):
     if abs(x).max() < 0.5 and not os.path.exists("go on"):
         pathlib.Path(f"pids {os.getpid()} {os.getppid()}").touch()
-        time.sleep(600)
+        time.sleep(6000)
     return -x @ x / 2
 
 nestling.run(loglike, {"x": (-10, 10), "y": (-10, 10)}, workers=WORKERS, seed=1, parallel=64, out="out")
@@ -29,7 +29,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes(workers, how, folder, monke
     with background(sys.executable, "script.py", stderr=subprocess.PIPE) as process:
         until(lambda: list(Path().glob("pids*")))
         process.send_signal(how)
-        messages = process.communicate(timeout=60)[1]
+        messages = process.communicate(timeout=PATIENCE)[1]
     if how == signal.SIGINT:
         assert "KeyboardInterrupt" in messages and "resumes the run" in messages
     pids = {int(pid) for file in Path().glob("pids*") for pid in file.name.split()[1:]} - {os.getpid()}

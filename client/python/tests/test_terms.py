@@ -37,7 +37,7 @@ def test_a_new_term_is_reweighted():
 
 
 def test_an_emulator_is_a_term():
-    old = nestling.run(first, BOX, method="gp", workers=0, seed=1, progress=False)
+    old = nestling.run(first, BOX, method="gp", workers=0, seed=1, parallel=1, progress=False)
     with pytest.warns(nestling.ResultWarning, match="saved emulator"):
         new = nestling.run({"old": old.emulator, "new": lambda z: normal(z, 0, 1)}, {**BOX, "z": (-5, 5)}, workers=1, **SAME)
     assert new.summary["posterior"] == "emulated"

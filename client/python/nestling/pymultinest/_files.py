@@ -1,13 +1,18 @@
 """Puts a run's MultiNest files where a PyMultiNest script looks for them."""
 
-import os
 import re
+import tempfile
 from pathlib import Path
 
+from .. import _owned
 from .._result import Result
 
 _SUFFIXES = [".txt", "post_equal_weights.dat", "post_separate.dat", "stats.dat", "summary.txt"]
 _SUFFIXES += ["ev.dat", "phys_live.points", "dead-birth.txt", "phys_live-birth.txt"]
+
+
+def paths(root: str) -> list[str]:
+    return [root + suffix for suffix in _SUFFIXES]
 
 
 def write_files(result: Result, root: str, multimodal: bool, mode_tolerance: float) -> None:
@@ -24,14 +29,10 @@ def write_files(result: Result, root: str, multimodal: bool, mode_tolerance: flo
     files["stats.dat"] = "\n\n\n".join([head, *stats[:count]]) + "\n"
     files["summary.txt"] = "".join([whole, *rows[:count]])
     files["post_separate.dat"] = "".join("\n\n" + table for table in samples[:count])
-    for suffix in _SUFFIXES:
-        if suffix in files:
-            # A reader never sees half a file.
-            draft = Path(root + suffix + ".part")
-            draft.write_text(files[suffix])
-            os.replace(draft, root + suffix)
-        else:
-            Path(root + suffix).unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="nestling-") as drafts:
+        for suffix, text in files.items():
+            Path(drafts, suffix).write_text(text)
+        _owned.put(result.folder, {root + suffix: Path(drafts, suffix) if suffix in files else None for suffix in _SUFFIXES})
 
 
 def _as_one_mode(result: Result, summary_row: str) -> str:

@@ -17,7 +17,7 @@ from .._likelihood import Likelihood
 from .._priors import Space, make_space
 from .._result import Result
 from .._run import Job, warn_about
-from ._files import write_files
+from ._files import paths, write_files
 
 _EFFICIENCIES = {"parameter": 0.8, "model": 0.3}
 _NO_TOLERANCE = -1e90
@@ -91,7 +91,7 @@ def run(
         warn_about(result)
 
     job = Job(space, likelihood, settings, Path(root + "nestling") if write_output else None, bool(verbose), workers=0)
-    run_job(job, _mpi.world() if use_MPI else None, bool(resume), "pass resume=False to start afresh", finish)
+    run_job(job, _mpi.world() if use_MPI else None, bool(resume), "pass resume=False to start afresh", finish, paths(root))
 
 
 def _problem(

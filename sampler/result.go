@@ -36,7 +36,7 @@ type Result struct {
 	// History wherever a sample or a best point is numbered.
 	Emulated *History
 	// Emulator is the one that the run trained, if any, and Predictions are what
-	// it expected of true calls before it was told them.
+	// it expected of true calls before it was told them. It leaves History.Allows to its user.
 	Emulator    emulator.Emulator
 	Predictions []Prediction
 	// EmulatorChecked means that true calls have confirmed its posterior.

@@ -38,6 +38,9 @@ func (l *loop) resume(ctx context.Context) error {
 	if err := l.recheck(ctx, callsOf(run, l.file)); err != nil {
 		return err
 	}
+	if err := l.recheckPenalties(ctx, run); err != nil {
+		return err
+	}
 	l.gauge.setStage(stageResuming)
 	c, err := restore(run, l.file)
 	if err != nil {

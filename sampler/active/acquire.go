@@ -165,6 +165,8 @@ func (l *Learner) propose(b *Basin) *candidates {
 	for i := range b.Awaited {
 		c.belief.Believe(offered + i)
 	}
+	// Another build or processor may offer fewer candidates than a restored basin picked from.
+	b.Picks = slices.DeleteFunc(b.Picks, func(pick int) bool { return pick >= offered })
 	for _, pick := range b.Picks {
 		c.belief.Believe(pick)
 	}

@@ -139,9 +139,9 @@ func (d *Driver) load(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", d.dir, err)
 	}
 	conflicts := d.manifest.conflicts(d.file)
-	if !run.Answered && (len(conflicts) > 0 || run.Snapshot.Told+len(run.Ahead) > 0) {
+	if !run.Answered && (len(conflicts) > 0 || run.Snapshot.Told+len(run.Ahead) > 0 && mildestPenalties(run) == nil) {
 		// With no allowed point there is no probe to tell whether the likelihood
-		// has been corrected, so its failures and exclusions cannot be trusted.
+		// has been corrected, so its failures and exclusions cannot be trusted. Penalties that slope can tell.
 		return nil
 	}
 	if len(conflicts) > 0 {
@@ -208,6 +208,7 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 		defer l.session.Close()
 		var outcome report.Run
 		if outcome, err = d.collect(ctx, l); err == nil {
+			outcome.Warnings = append(outcome.Warnings, l.session.Stats().TurnedAway...)
 			return outcome, nil
 		}
 	}

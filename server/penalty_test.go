@@ -72,6 +72,25 @@ func TestSlopedPenaltyIsFollowedAndResumedExactly(t *testing.T) {
 	}
 }
 
+func TestRunWithOnlyPenaltiesKeepsItsCalls(t *testing.T) {
+	var calls, shift atomic.Int64
+	run := onSquare(t, func(x, y float64) float64 {
+		calls.Add(1)
+		return -1e90 * (1 + float64(shift.Load()) + math.Hypot(x-0.3, y-0.6))
+	})
+	dir := t.TempDir()
+	_, err := run(t.Context(), dir, "max_calls: 500")
+	must(t, err)
+	calls.Store(0)
+	if _, err = run(t.Context(), dir, "max_calls: 510"); err != nil || calls.Load() >= 500 {
+		t.Errorf("resuming made %d calls, with the error %v", calls.Load(), err)
+	}
+	shift.Store(1)
+	if _, err = run(t.Context(), dir, "max_calls: 520"); err == nil || !strings.Contains(err.Error(), "has changed") {
+		t.Errorf("with other penalties the error is %v", err)
+	}
+}
+
 func TestHugeLikelihoodIsNamedWithItsPoint(t *testing.T) {
 	run := onSquare(t, func(x, _ float64) float64 {
 		if x >= 0.9 {

@@ -39,6 +39,9 @@ func TestFileSystemWithoutLocksHasOneWriter(t *testing.T) {
 	s.awaitCalls(1500)
 	start(run...).exits(1).says("another nestling process")
 	s.run().exits(1).says("another nestling process")
+	if got := start("show", "run.out", "--json").exits(0).result(); got.Status != "running" {
+		t.Errorf("show gave:\n%s", got.Text())
+	}
 	s.allow(1e9)
 	got := p.exits(0).result()
 	hasEvidence(t, got, boxEvidence)

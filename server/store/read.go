@@ -11,11 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
-	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/nestling/nestling/internal/folderlock"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -49,8 +50,9 @@ var errDamaged = errors.New("its contents fail their checks")
 
 // Read loads the run in a folder. It does not disturb a writer.
 func Read(ctx context.Context, dir string) (*Run, error) {
-	run := &Run{Messages: map[int]string{}, Ahead: map[int]Evaluation{}}
-	err := read(dir, func(db *sql.DB) error {
+	var run *Run
+	err := read(ctx, dir, func(db *sql.DB) error {
+		run = &Run{Messages: map[int]string{}, Ahead: map[int]Evaluation{}}
 		var snapshotLog int64
 		err := transact(db, func(tx *sql.Tx) (err error) {
 			if run.Shape, run.Manifest, err = readHeader(tx); err != nil {
@@ -71,12 +73,7 @@ func Read(ctx context.Context, dir string) (*Run, error) {
 }
 
 // Busy reports whether a writer has the folder.
-func Busy(dir string) bool {
-	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
+func Busy(dir string) bool { return folderlock.Inspect(filepath.Join(dir, lockName)).Held }
 
 type formatError int
 
@@ -84,29 +81,49 @@ func (e formatError) Error() string {
 	return fmt.Sprintf("it has format version %d, and this nestling reads version %d; use the nestling that wrote it", int(e), FormatVersion)
 }
 
-func read(dir string, load func(*sql.DB) error) error {
+func read(ctx context.Context, dir string, load func(*sql.DB) error) error {
 	path := filepath.Join(dir, FileName)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: %w", dir, ErrNoRun)
 	} else if err != nil {
 		return err
 	}
-	// Read-only mode could not roll back the journal of a writer that was
-	// killed. SQLite falls back to it if the file is write-protected.
-	db, err := connect(path, "rw")
-	if err == nil {
-		defer db.Close()
-		err = load(db)
-	}
+	err := readBeside(ctx, folderlock.Inspect(filepath.Join(dir, lockName)), path, load)
 	switch code := sqliteCode(err); {
 	case err == nil:
 		return nil
+	case code == sqlite3.SQLITE_READONLY:
+		return fmt.Errorf("cannot read %s, whose writer is in the midst of a commit or was killed in one: %w; try again, or resume the run", path, err)
 	case errors.Is(err, errDamaged) || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || isShortRead(err):
 		return fmt.Errorf("%s is damaged or cut short (%w), and has been left as it is; "+
 			"restore it from a whole copy, or start afresh in another folder", path, err)
 	default:
 		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
+}
+
+// readBeside loads a store that may have a writer.
+func readBeside(ctx context.Context, writer folderlock.State, path string, load func(*sql.DB) error) (err error) {
+	// Read-only mode could not roll back the journal of a writer that was
+	// killed. SQLite falls back to it if the file is write-protected.
+	mode, tries := "rw", 1
+	if writer.Unseen {
+		// Without its locks, SQLite would take a living writer's journal for a dead one's and
+		// undo its commit. A read may also meet half a commit, which the checksums show.
+		mode, tries = "ro", 20
+	}
+	for ; tries > 0; tries-- {
+		var db *sql.DB
+		if db, err = connect(path, mode); err != nil {
+			return err
+		}
+		err = errors.Join(load(db), db.Close())
+		if err == nil || ctx.Err() != nil || tries == 1 {
+			break
+		}
+		time.Sleep(flushInterval / 7) // Out of step with the writer.
+	}
+	return err
 }
 
 // isShortRead reports that the file ended within a page.

@@ -67,7 +67,7 @@ func bothFilled(record *sampler.NestedRecord) (dead, live []sampler.NestedPoint)
 
 func (t *table) nestedPoint(p sampler.NestedPoint, excluded float64, birth, mass bool) {
 	row := t.point(p.Number)
-	if math.IsInf(p.LogLike, -1) {
+	if math.IsInf(p.LogLike, -1) || math.IsInf(t.source.LogLikes[p.Number], -1) {
 		for j, value := range row {
 			if !posterior.Finite(value) { // An excluded point has no derived values.
 				row[j] = 0

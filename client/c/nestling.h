@@ -151,6 +151,7 @@ static inline int nestling_serve(const nestling_worker *worker) {
     }
     if (worker->params) nestling_send_(channel, "@params", worker->params);
     if (worker->id) nestling_send_(channel, "@id", worker->id);
+    nestling_send_(channel, "@exact", "");
     int heard = nestling_send_(channel, "@ready", "");
 
     while (heard && fgets(line, sizeof line, stdin)) {

@@ -110,6 +110,7 @@ contains
     if (c_dup2(2_c_int, 1_c_int) < 0) error stop 'nestling_serve needs an open standard error'
     if (present(params)) call send('@params '//params)
     if (present(id)) call send('@id '//id)
+    call send('@exact')
     call send('@ready')
   end subroutine
 

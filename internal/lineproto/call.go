@@ -24,6 +24,8 @@ const (
 	// longestLinger is the most that a call waits for a surplus answer to its last
 	// point. One that comes later is caught by the next call.
 	longestLinger = 5 * time.Millisecond
+	// longestTease is the most that a request's last value is held back.
+	longestTease = 200 * time.Millisecond
 )
 
 var (
@@ -40,6 +42,7 @@ var (
 // last request is held back but for its first byte. When the program has taken
 // that byte it is reading again, so all that it had to say about the other points
 // is in the pipe and can be counted. The same sign marks the end of its start-up.
+// Behind a wrapper that reads ahead, the sign fails, and an audit takes its place.
 type exchange struct {
 	*process
 	ctx     context.Context
@@ -64,6 +67,10 @@ func (g *Group) call(ctx context.Context, r *replica, p *process, request *pb.Ev
 		response, err = x.runPacked()
 	}
 	r.requests = x.lines
+	took := time.Since(x.begun)
+	if err == nil {
+		err = x.vet(response)
+	}
 	if err != nil {
 		response = x.fault(err)
 	}
@@ -76,7 +83,7 @@ func (g *Group) call(ctx context.Context, r *replica, p *process, request *pb.Ev
 	}
 	g.proven, g.saysReady = g.proven || p.answers > 1, g.saysReady || p.ready
 	if err == nil && x.first {
-		g.firstCall = max(g.firstCall, time.Since(x.begun))
+		g.firstCall = max(g.firstCall, took)
 	}
 	if response != nil {
 		response.Identity, response.Instance = p.identity, p.instance
@@ -118,7 +125,7 @@ func (x *exchange) run() (*pb.EvaluateResponse, error) {
 	if x.first && count > 1 {
 		// Start-up has to be seen to end before a call can be timed.
 		end := bytes.IndexByte(rest, '\n') + 1
-		if err := x.sendLast(0, end); err != nil {
+		if err := x.sendLast(0, end, false); err != nil {
 			return nil, err
 		}
 		rest, count = rest[end:], count-1
@@ -126,11 +133,11 @@ func (x *exchange) run() (*pb.EvaluateResponse, error) {
 	head := bytes.LastIndexByte(rest[:len(rest)-1], '\n') + 1
 	if count > 1 {
 		x.unread = false
-		if err := x.send(rest[:head], count-1); err != nil {
+		if err := x.write(rest[:head], count-1); err != nil {
 			return nil, err
 		}
 	}
-	if err := x.sendLast(len(x.lines)-len(rest)+head, len(x.lines)); err != nil {
+	if err := x.sendLast(len(x.lines)-len(rest)+head, len(x.lines), count > 1); err != nil {
 		return nil, err
 	}
 	return response, x.conclude(response)
@@ -161,18 +168,10 @@ type refusal struct{ error }
 
 // sendLast sends the request in lines[start:end] once the program has been seen
 // to wait for it, and awaits its answer.
-func (x *exchange) sendLast(start, end int) error {
-	// Taking the byte along with earlier requests would prove nothing.
-	if err := x.awaitReading(); err != nil {
+func (x *exchange) sendLast(start, end int, afterOthers bool) error {
+	if err := x.knock(x.lines[start:start+1], afterOthers); err != nil {
 		return err
 	}
-	if err := x.send(x.lines[start:start+1], 0); err != nil {
-		return err
-	}
-	if err := x.awaitReading(); err != nil {
-		return err
-	}
-	x.catchUp(x.stdout, true)
 	x.mu.Lock()
 	starting, broken := x.answers == 0, x.broken
 	if x.packed && broken == nil {
@@ -191,14 +190,91 @@ func (x *exchange) sendLast(start, end int) error {
 		}
 	}
 	x.unread = false
-	if err := x.send(x.lines[start+1:end], 1); err != nil || !starting {
+	rest, err := x.tease(x.lines[start+1 : end])
+	if err != nil {
+		return err
+	}
+	if err := x.send(rest, 1); err != nil || !starting {
 		return err
 	}
 	return x.checkOrder() // @params may have been in the program's buffer until now.
 }
 
+// knock writes one byte. It returns when the program has taken it and has answered
+// all earlier requests, if it was owed any, and notes which came first.
+func (x *exchange) knock(first []byte, owed bool) error {
+	known := x.group.knownHabits()
+	trial := known.wantsTrial() && owed
+	if !trial {
+		if err := x.awaitAnswers(); err != nil {
+			return err
+		}
+	}
+	// Taking the byte along with earlier requests would prove nothing.
+	if _, err := x.await(x.inputRead); err != nil {
+		return err
+	}
+	if err := x.write(first, 0); err != nil {
+		return err
+	}
+	if trial {
+		patience, err := x.await(func() bool { return x.inputRead() || x.answered() })
+		if err != nil {
+			return err
+		}
+		x.catchUp(x.stdout, true)
+		x.group.noteTrial(patience, x.owes())
+		if err := x.awaitAnswers(); err != nil {
+			return err
+		}
+	}
+	_, err := x.await(x.inputRead)
+	x.catchUp(x.stdout, true)
+	return err
+}
+
+// tease sends a process's first requests up to their last value, and returns the rest.
+// A program that answers by then reads too few values, and would take the others for
+// the next point.
+func (x *exchange) tease(line []byte) (rest []byte, err error) {
+	x.mu.Lock()
+	answers, exact := x.answers, x.exact
+	x.mu.Unlock()
+	last := bytes.LastIndexByte(line, ' ') + 1
+	if answers > 1 || exact || last == 0 {
+		return line, nil
+	}
+	start := time.Now()
+	if err = x.write(line[:last], 0); err == nil {
+		err = x.knock(line[last:last+1], false)
+	}
+	if err == nil && answers == 1 { // Behind a wrapper only time tells, and only after start-up.
+		x.group.mu.Lock()
+		usual := x.group.firstCall
+		x.group.mu.Unlock()
+		x.awaitExit(min(2*usual, longestTease))
+		x.catchUp(x.stdout, true)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if answers == 1 {
+		x.begun, x.progress = x.begun.Add(time.Since(start)), time.Now()
+	}
+	if err = cmp.Or(err, x.broken); errors.Is(err, errSurplus) && answers == 0 {
+		err = errEarly
+	}
+	return line[last+1:], err
+}
+
 // send writes text and awaits the answers that it calls for.
 func (x *exchange) send(text []byte, answers int) error {
+	if err := x.write(text, answers); err != nil {
+		return err
+	}
+	return x.awaitAnswers()
+}
+
+func (x *exchange) write(text []byte, answers int) error {
 	x.mu.Lock()
 	x.expected += answers
 	x.mu.Unlock()
@@ -214,15 +290,13 @@ func (x *exchange) send(text []byte, answers int) error {
 			return x.ended()
 		}
 	}
-	for answers > 0 {
+	return nil
+}
+
+func (x *exchange) awaitAnswers() error {
+	for !x.answered() {
 		left, err := x.check()
-		x.mu.Lock()
-		done := x.answers == x.expected && x.broken == nil
-		x.mu.Unlock()
-		if done {
-			break
-		}
-		if err != nil {
+		if err != nil && !x.answered() { // The last answer may have come just before the end.
 			return err
 		}
 		x.pause(left)
@@ -230,22 +304,26 @@ func (x *exchange) send(text []byte, answers int) error {
 	return nil
 }
 
-// awaitReading polls, as no event says that a pipe has been emptied. A program
-// that is waiting needs microseconds, which is less than Go's timers resolve.
-func (x *exchange) awaitReading() error {
-	for start := time.Now(); !x.inputRead(); {
+// await polls, as no event says that a pipe has been emptied. A program that is
+// waiting needs microseconds, which is less than Go's timers resolve. It returns
+// for how long the condition was seen not to hold.
+func (x *exchange) await(condition func() bool) (waited time.Duration, err error) {
+	for start := time.Now(); ; {
+		since := time.Since(start)
+		if condition() {
+			return waited, nil
+		}
 		left, err := x.check()
 		if err != nil {
-			return err
+			return waited, err
 		}
-		if waited := time.Since(start); waited < 2*time.Millisecond {
+		if waited = since; waited < 2*time.Millisecond {
 			nap := unix.NsecToTimeval(int64(10*time.Microsecond + waited/4))
 			_, _ = unix.Select(0, nil, nil, nil, &nap) // An early end does no harm.
 		} else {
 			x.pause(min(left, waited/8, 50*time.Millisecond))
 		}
 	}
-	return nil
 }
 
 func (x *exchange) pause(longest time.Duration) {
@@ -371,7 +449,8 @@ func (x *exchange) fault(err error) *pb.EvaluateResponse {
 		return nil
 	case errors.Is(err, errStartup):
 		x.startupErr = fmt.Errorf("was still starting after %v; raise likelihood.startup_timeout (--startup-timeout for a worker), "+
-			"print @ready when start-up is over, and check that it flushes its output", cmp.Or(x.group.command.StartupTimeout, DefaultStartupTimeout))
+			"print @ready when start-up is over, and check that it reads %d values and flushes its output",
+			cmp.Or(x.group.command.StartupTimeout, DefaultStartupTimeout), len(x.request.Parameters))
 		return nil
 	case errors.Is(err, errEnded) && x.unread:
 		x.excused = false
@@ -379,12 +458,15 @@ func (x *exchange) fault(err error) *pb.EvaluateResponse {
 	case errors.Is(err, errEnded):
 		return crashed("the program %s", x.ending())
 	case errors.Is(err, errTimeout) && x.first:
-		return crashed("the call took longer than the timeout of %v (or the program does not flush its output)", worker.Timeout(x.request))
+		return crashed("the call took longer than the timeout of %v (or the program does not flush its output, or waits for more than %d values)",
+			worker.Timeout(x.request), len(x.request.Parameters))
 	case errors.Is(err, errTimeout):
-		return crashed("the call took longer than the timeout of %v", worker.Timeout(x.request))
+		return crashed("the call took longer than the timeout of %v (or the program printed no answer)", worker.Timeout(x.request))
 	case x.first && x.unread:
 		x.startupErr = fmt.Errorf("broke the protocol before it read a point: %w", err)
 		return nil
+	case errors.Is(err, errSurplus), errors.Is(err, errEarly):
+		return x.miscount(err)
 	}
 	return crashed("%v", err)
 }

@@ -57,6 +57,7 @@ type Group struct {
 	proven    bool          // Some process has answered more than once.
 	firstCall time.Duration // The longest first call that was answered.
 	saysReady bool
+	habits    habits
 }
 
 // replica is one copy of the command, across its restarts.

@@ -19,7 +19,8 @@ import (
 )
 
 var (
-	errSurplus  = errors.New("the program gave more answers than it had requests; print one @lnL or @error for each line")
+	errSurplus  = errors.New("the program gave more answers than it had requests")
+	errEarly    = errors.New("the program answered before it had read a whole point")
 	errLongLine = fmt.Errorf("the program printed a line of more than %d bytes; end lines with a newline, or print to standard error", MaxLineBytes)
 )
 
@@ -38,6 +39,7 @@ type output struct {
 	identity string
 	ready    bool
 	packed   bool
+	exact    bool           // It vouches for one answer to each request.
 	frame    *packed.Answer // The latest.
 
 	batch    *pb.EvaluateResponse
@@ -47,6 +49,7 @@ type output struct {
 	expected int       // Answers that the requests written so far call for.
 	answers  int       // Over the life of the process.
 	progress time.Time // When the call under way began.
+	failure  string    // The message of its last @error.
 	broken   error
 }
 
@@ -148,6 +151,8 @@ func (o *output) line(line []byte) {
 		o.identity = worker.Printable(string(after))
 	case markPacked:
 		o.packed, o.ready = true, true
+	case markExact:
+		o.exact = true
 	case markReady:
 		o.ready = true
 	default:
@@ -166,6 +171,7 @@ func (o *output) answer(mark marker, text []byte) {
 		if message = worker.Printable(strings.TrimPrefix(string(text), ":")); message == "" {
 			message = "the program answered @error"
 		}
+		o.failure = message
 	} else if value, err := parseAnswer(text, o.batch.Derived[index*o.derived:][:o.derived]); err != nil || o.badSlope != nil {
 		message = cmp.Or(err, o.badSlope).Error()
 	} else if logLike = value; math.IsNaN(value) || math.IsInf(value, 1) {
@@ -175,6 +181,19 @@ func (o *output) answer(mark marker, text []byte) {
 	if message != "" {
 		o.batch.Errors = append(o.batch.Errors, &pb.PointError{Index: uint32(index), Message: message})
 	}
+}
+
+// answered reports whether the program has given just the answers that it was asked for.
+func (o *output) answered() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.answers == o.expected && o.broken == nil
+}
+
+func (o *output) owes() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.answers < o.expected
 }
 
 // lastWords includes a line that was never ended.

@@ -46,8 +46,10 @@ func (o *output) consumePacked(chunk []byte) {
 	case err != nil:
 		o.broken = err
 	case frame == nil:
-	case o.answers == o.expected || size < len(o.partial):
+	case o.answers == o.expected:
 		o.broken = errSurplus
+	case size < len(o.partial):
+		o.broken = errors.New("the program wrote more after the frame of its answer; after @packed, all else has to go to standard error")
 	default:
 		o.frame, o.broken = packed.ParseAnswer(frame)
 		o.answers++

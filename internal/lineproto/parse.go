@@ -23,11 +23,13 @@ const (
 	markParams
 	markID
 	markPacked
+	markExact
 	markReady
 )
 
 var markerWords = [...]string{
-	markLogLike: "lnL", markGradient: "grad", markError: "error", markParams: "params", markID: "id", markPacked: "packed", markReady: "ready",
+	markLogLike: "lnL", markGradient: "grad", markError: "error", markParams: "params", markID: "id", markPacked: "packed",
+	markExact: "exact", markReady: "ready",
 }
 
 // findMarker splits a line at its first marker. Only answers and gradients are markers once the
@@ -100,7 +102,7 @@ func parseAnswer(text []byte, derived []float64) (float64, error) {
 	switch {
 	case count == 0:
 		return 0, errors.New("the answer @lnL has no value")
-	case count-1 != len(derived) && logLike > -1e30 && !math.IsInf(logLike, 1):
+	case count-1 != len(derived) && finite(logLike):
 		return 0, fmt.Errorf("the answer %.200q has %d derived values after ln L, but the run has %d derived parameters",
 			"@lnL"+string(text), count-1, len(derived))
 	}

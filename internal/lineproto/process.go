@@ -34,6 +34,7 @@ type process struct {
 	call       sync.Mutex // Held during a call, and guards the rest.
 	excused    bool       // It ended in a call, or for a reason other than start-up.
 	startupErr error
+	ledger     ledger
 }
 
 func startProcess(command Command, instance string, log io.Writer) (_ *process, err error) {

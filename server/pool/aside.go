@@ -16,6 +16,7 @@ func (s *Session) Aside() (*Session, error) {
 	return s.pool.open(run, func(aside *Session) {
 		t := &aside.trust
 		t.processes, t.kinds, t.wrong = maps.Clone(s.trust.processes), maps.Clone(s.trust.kinds), maps.Clone(s.trust.wrong)
+		t.founder = s.trust.founder
 		aside.aside, aside.answered, aside.draining, aside.deadline = true, s.answered, s.draining, s.deadline
 	})
 }

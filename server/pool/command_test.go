@@ -17,7 +17,7 @@ import (
 )
 
 func TestCommandAnswersEveryPointAndLogsChatter(t *testing.T) {
-	command := program(3, "id=v1")
+	command := program(3, "id=v1&exact")
 	command.LogDir = t.TempDir()
 	d := local(t, command, Run{})
 	d.compute(5000)
@@ -45,16 +45,12 @@ func TestBadAnswerFailsItsOwnPointOnly(t *testing.T) {
 		"@lnL":                 "no value",
 		"crash":                "ZeroDivisionError",
 		"flood":                "line of more than",
-		"surplus":              "more answers than",
 	} {
 		t.Run(answer, func(t *testing.T) {
 			t.Parallel()
 			d := local(t, program(1, "at=40&do="+url.QueryEscape(answer)), Run{})
 			d.compute(100, 40)
-			// A surplus that comes after a lone point's answer may be seen only by the next call.
-			if answer != "surplus" || d.logLikes[40] != truth(40, testY) {
-				d.wantFailure(40, want)
-			}
+			d.wantFailure(40, want)
 		})
 	}
 }
@@ -94,7 +90,7 @@ func TestErrorComesWithTheProgramsOutput(t *testing.T) {
 func TestPointFailsOnItsThirdCrashAlone(t *testing.T) {
 	for times, fails := range map[int]bool{2: false, 3: true} {
 		tally := filepath.Join(t.TempDir(), "tally")
-		d := local(t, program(1, "at=1&do=crash&tally="+tally+"&times="+strconv.Itoa(times)), Run{})
+		d := local(t, program(1, "exact&at=1&do=crash&tally="+tally+"&times="+strconv.Itoa(times)), Run{})
 		d.compute(1)
 		d.compute(1, 1)
 		if _, failed := d.failures[1]; failed != fails || len(readFields(tally)) != 3 {

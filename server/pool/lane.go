@@ -127,8 +127,7 @@ func (l *lane) serve(s *Session) bool {
 	if l.gone() || s.refuses(l) {
 		return false
 	}
-	if reason := s.objection(l); reason != "" {
-		s.refuse(l, reason)
+	if s.rejects(l) {
 		return true
 	}
 	now := time.Now()
@@ -145,6 +144,12 @@ func (l *lane) serve(s *Session) bool {
 		}
 		l.probe(s)
 		return true
+	}
+	if l.crossCheck(s, now) {
+		return true
+	}
+	if s.standing(l.member).waits() && !l.reserves(s) {
+		return false
 	}
 	places, repeats := l.current.places[:0], true
 	switch limit := s.share(l, now); {
@@ -263,6 +268,9 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	if response.Instance != "" {
 		who.instance = response.Instance
 	}
+	if response.RepeatedCalls > 0 {
+		s.countProbes(int(response.RepeatedCalls))
+	}
 	switch {
 	case response.Fault == nil:
 		l.process, l.heard, l.wedged, s.answered = who, true, false, true
@@ -276,6 +284,8 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 		}
 	case response.Fault.Kind == pb.Fault_KIND_REFUSED:
 		s.refuse(l, response.Fault.Message)
+	case response.Fault.Kind == pb.Fault_KIND_MISCOUNTED:
+		s.miscount(l, response.Fault)
 	case !l.gone():
 		l.stumble(response.Fault.Message)
 		if response.Fault.Message != "" {

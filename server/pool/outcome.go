@@ -27,13 +27,13 @@ func allowed(logLike float64) bool { return logLike > excludedBelow && !math.IsI
 // cannot be paired with points, and puts NaN in the place of each error.
 func checked(request *pb.EvaluateRequest, response *pb.EvaluateResponse) *pb.EvaluateResponse {
 	count, derived := len(request.Numbers), int(request.DerivedCount)
-	clean := &pb.EvaluateResponse{Identity: response.Identity, Instance: response.Instance}
+	clean := &pb.EvaluateResponse{Identity: response.Identity, Instance: response.Instance, RepeatedCalls: min(response.RepeatedCalls, largestBatch)}
 	crash := func(format string, args ...any) *pb.EvaluateResponse {
 		clean.Fault = &pb.Fault{Kind: pb.Fault_KIND_CRASHED, Message: fmt.Sprintf(format, args...)}
 		return clean
 	}
 	if fault := response.Fault; fault != nil {
-		clean.Fault = &pb.Fault{Kind: fault.Kind, Message: worker.Printable(fault.Message)}
+		clean.Fault = &pb.Fault{Kind: fault.Kind, Message: worker.Printable(fault.Message), Taints: fault.Taints}
 		return clean
 	}
 	if len(response.LogLikes) != count {
@@ -93,6 +93,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 	}
 	defer s.count(l, len(s.answers.LogLikes))
 	s.updateProbe(places, response.LogLikes)
+	s.keepWitnesses(l, places, response.LogLikes, took)
 	var messages map[int]string
 	if len(response.Errors) > 0 {
 		messages = make(map[int]string, len(response.Errors))

@@ -20,6 +20,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,6 +56,7 @@ type Pool struct {
 	held        map[heldKey]heldPoint
 	unreachable []string // Addresses that were down when Dial returned.
 	lastLoss    string
+	turnedAway  []string // By the terms of a sum.
 }
 
 // pace holds the times that decide when something counts as slow.
@@ -64,6 +66,7 @@ type pace struct {
 	patience time.Duration // A longer wait is explained to the user.
 	lookUp   time.Duration // Between look-ups of a DNS name.
 	regroup  time.Duration // Longer than a worker waits between tries to connect.
+	embargo  time.Duration // How long a new run's first answers may wait for all workers to agree.
 }
 
 // member is a worker in a pool.
@@ -71,6 +74,7 @@ type member struct {
 	name        string
 	description *pb.DescribeResponse
 	local       bool
+	attached    bool // It is a pool's only worker, or one of several fronts to the same sum.
 	// evaluate never fails: it puts what went wrong into a fault.
 	evaluate func(context.Context, *pb.EvaluateRequest) *pb.EvaluateResponse
 	// tell, if set, passes a message to the worker without blocking.
@@ -89,7 +93,10 @@ type member struct {
 
 // New returns a pool with no workers. Close it when done.
 func New() *Pool {
-	return newPool(pace{slowCall: time.Second, stall: time.Second, patience: 5 * time.Second, lookUp: 5 * time.Second, regroup: 4 * time.Second})
+	return newPool(pace{
+		slowCall: time.Second, stall: time.Second, patience: 5 * time.Second, lookUp: 5 * time.Second, regroup: 4 * time.Second,
+		embargo: 10 * time.Second,
+	})
 }
 
 func newPool(pace pace) *Pool {
@@ -158,7 +165,7 @@ func (p *Pool) StartCommand(command Command) error {
 func (p *Pool) Attach(evaluator worker.Evaluator) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.join(&member{name: "worker", description: evaluator.Describe(), local: true, evaluate: evaluator.Evaluate}, nil)
+	return p.join(&member{name: "worker", description: evaluator.Describe(), local: true, attached: true, evaluate: evaluator.Evaluate}, nil)
 }
 
 func (p *Pool) fail(err error) {
@@ -223,7 +230,7 @@ func (p *Pool) leave(m *member, reason string) {
 // next if it leaves any.
 func (p *Pool) wakeFor(s *Session) {
 	for e := p.idle.Front(); e != nil; e = e.Next() {
-		if l := e.Value.(*lane); !s.refuses(l) && !s.needsProbe(l) {
+		if l := e.Value.(*lane); !s.refuses(l) && !s.needsProbe(l) && !s.standing(l.member).waits() {
 			l.rouse()
 			return
 		}
@@ -249,7 +256,7 @@ func (p *Pool) watch() {
 		}
 		p.mu.Lock()
 		now := time.Now()
-		for _, s := range p.sessions {
+		for _, s := range slices.Clone(p.sessions) { // One may end on the way.
 			if s.queue.waiting > 0 || s.stalled(now) {
 				p.wakeFor(s)
 			}
@@ -257,6 +264,8 @@ func (p *Pool) watch() {
 				s.signal()
 			}
 			s.expireChecks(now)
+			s.settleOrphans()
+			s.reviewEmbargo(now)
 			s.hintAtFlushing(now)
 		}
 		p.verdicts.Broadcast()

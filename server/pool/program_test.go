@@ -73,7 +73,7 @@ func actAsProgram(settings url.Values) {
 		syscall.Exit(1)
 	}
 	out := bufio.NewWriter(os.Stdout)
-	for _, key := range []string{"params", "id", "ready"} {
+	for _, key := range []string{"params", "id", "exact", "ready"} {
 		if settings.Has(key) {
 			fmt.Fprintf(out, "@%s %s\n", key, settings.Get(key))
 		}
@@ -81,6 +81,7 @@ func actAsProgram(settings url.Values) {
 	if !settings.Has("late") {
 		out.Flush()
 	}
+	random := rand.New(rand.NewPCG(1, uint64(number("seed"))))
 	lines := bufio.NewScanner(os.Stdin)
 	for calls := 0; lines.Scan(); calls++ {
 		fields := strings.Split(lines.Text(), " ")
@@ -96,7 +97,7 @@ func actAsProgram(settings url.Values) {
 			pause("compile")
 		}
 		pause("sleep")
-		answer := fmt.Sprintf(" ...@lnL %v %v\r\n", truth(x, y)+shift+number("noise")*rand.NormFloat64(), 2*x)
+		answer := fmt.Sprintf(" ...@lnL %v %v\r\n", truth(x, y)+shift+number("noise")*random.NormFloat64(), 2*x)
 		if settings.Get("at") == "all" || settings.Has("at") && x == number("at") {
 			out.Flush() // As Python does when it exits.
 			answer = misbehave(settings, answer)
@@ -127,10 +128,6 @@ func misbehave(settings url.Values, answer string) string {
 		time.Sleep(time.Hour)
 	case "hang":
 		time.Sleep(time.Hour)
-	case "surplus":
-		fmt.Print(answer, "@lnL 7 7\n")
-		time.Sleep(20 * time.Millisecond) // The true last answer of the batch comes late.
-		return ""
 	case "afterthought":
 		fmt.Print(answer)
 		time.Sleep(100 * time.Millisecond)

@@ -355,7 +355,7 @@ func TestDialInWorkerHearsWhyItIsRefused(t *testing.T) {
 	p := testPool(t, calm)
 	address, _ := service(t, anyPort, p)
 	dialIn(t, address, group(t, 1, ""))
-	d := open(t, p, Run{})
+	d := open(t, p, Run{Probe: storedProbe()})
 	d.compute(5)
 	wrong := group(t, 1, "shift=0.01")
 	log := dialIn(t, address, wrong)

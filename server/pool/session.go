@@ -12,7 +12,8 @@ import (
 )
 
 // ErrMismatch is wrapped by the error of a session whose workers were all turned
-// away: their parameters, identity or value at the probe are not the run's.
+// away, since their parameters, identity or value at the probe are not the run's,
+// or whose workers disagree.
 var ErrMismatch = errors.New("the likelihood is not the run's")
 
 // ErrClosed is the error of a session after it, or its pool, has been closed.
@@ -52,6 +53,10 @@ type Probe struct {
 	Point    []float64     `json:"point"`
 	LogLike  float64       `json:"log_like"`
 	CallTime time.Duration `json:"call_time_ns"`
+	// Disputed means that workers have disagreed on it, so it cannot say who is right.
+	Disputed bool `json:"disputed,omitempty"`
+	// Tainted means that some of the run's answers may be wrong, so none can be used.
+	Tainted bool `json:"tainted,omitempty"`
 }
 
 // Answers is a batch of outcomes, in no particular order. Each submitted point
@@ -94,6 +99,7 @@ type Session struct {
 	answers Answers
 	err     error
 	trust   trust
+	jury    jury
 	meter   meter
 	seats   map[*lane]*seat
 	hosts   map[uint64]*lane // By family.
@@ -119,6 +125,8 @@ func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 	switch {
 	case len(run.Inputs) == 0 || run.Derived < 0:
 		return nil, errors.New("pool: a run needs at least one input, and no negative number of derived values")
+	case run.Probe != nil && run.Probe.Tainted:
+		return nil, fmt.Errorf("%w: some of its stored answers came from a faulty program or from another likelihood", ErrMismatch)
 	case run.Probe != nil && len(run.Probe.Point) != len(run.Inputs):
 		return nil, fmt.Errorf("%w: it had %d inputs and now has %d", ErrMismatch, len(run.Probe.Point), len(run.Inputs))
 	}
@@ -129,7 +137,7 @@ func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 	s := &Session{
 		pool: p, run: run, ready: make(chan struct{}, 1), settled: make(chan struct{}),
 		queue: queue{width: len(run.Inputs)}, trust: newTrust(run.Probe), notices: map[string]int{},
-		seats: map[*lane]*seat{}, hosts: map[uint64]*lane{},
+		seats: map[*lane]*seat{}, jury: jury{standings: map[*member]*standing{}, stride: 1}, hosts: map[uint64]*lane{},
 	}
 	if run.Probe != nil {
 		s.meter.callTime, s.meter.longest, s.meter.slowest = run.Probe.CallTime, run.Probe.CallTime, run.Probe.CallTime
@@ -188,6 +196,10 @@ func (s *Session) Ready() <-chan struct{} { return s.ready }
 func (s *Session) Take(dst *Answers) error {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
+	if s.trust.embargoed {
+		*dst, s.answers.Notices = Answers{Notices: s.answers.Notices}, nil
+		return s.err
+	}
 	*dst, s.answers = s.answers, Answers{Numbers: dst.Numbers[:0], LogLikes: dst.LogLikes[:0], Derived: dst.Derived[:0]}
 	return s.err
 }
@@ -265,7 +277,7 @@ func (s *Session) fail(err error) {
 	if s.err != nil {
 		return
 	}
-	s.err = err
+	s.err = s.heed(err)
 	s.meter.advance(s.meter.slots)
 	s.meter.stopped = true
 	s.pool.sessions = slices.DeleteFunc(s.pool.sessions, func(other *Session) bool { return other == s })

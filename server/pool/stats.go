@@ -27,7 +27,7 @@ type Stats struct {
 	// SlowCalls counts the points whose slow values differed from those that the same
 	// worker had just before. It is 0 without Run.Slow.
 	SlowCalls int
-	// Probe is for the store. It is nil until some point has had a finite value.
+	// Probe is for the store. It is nil until a finite value can be taken.
 	Probe *Probe
 	// TurnedAway says which workers were turned away, and why.
 	TurnedAway []string
@@ -59,13 +59,13 @@ func (s *Session) Stats() Stats {
 		Slots: m.slots, Portion: s.portion(), BusySlots: min(m.busy, m.slots), BusyTime: m.busyTime, SlotTime: m.slotTime,
 		CallTime: m.callTime, BatchSize: s.batchSize(m.speed), RepeatedCalls: m.repeated, SlowCalls: m.slow,
 		Queued: s.queue.waiting, InFlight: s.queue.flying,
-		TurnedAway: slices.Clone(s.trust.turnedAway),
+		TurnedAway: slices.Concat(s.trust.turnedAway, s.pool.turnedAway),
 	}
 	if now := time.Now(); s.err != nil || s.census.slots != m.slots || now.Sub(s.census.at) >= time.Duration(s.pool.lanes-smallPool)*censusAge {
 		s.census = census{now, m.slots, s.countWorkers(), s.waiting(now)}
 	}
 	stats.Workers, stats.Waiting = s.census.workers, s.census.waiting
-	if s.trust.probe != nil {
+	if s.trust.probe != nil && !s.trust.embargoed {
 		stats.Probe = s.trust.probe.clone()
 		stats.Probe.CallTime = m.callTime
 	}
@@ -86,7 +86,8 @@ func (s *Session) countWorkers() (workers int) {
 	return workers
 }
 
-const flushHint = "it may be starting or slow, but check that it starts each answer with @lnL, ends it with a newline and flushes its output"
+const flushHint = "it may be starting or slow, but check that it reads one value for each sampled and fixed parameter, " +
+	"starts each answer with @lnL, ends it with a newline and flushes its output"
 
 func (s *Session) waiting(now time.Time) string {
 	switch {
@@ -125,7 +126,7 @@ func (s *Session) timeoutHint() string {
 	if s.run.Timeout > 0 {
 		return ""
 	}
-	return "; likelihood.timeout would end a call that hangs"
+	return "; likelihood.timeout would end a call that hangs or that prints no answer"
 }
 
 // survey finds the lane whose call has kept the session waiting longest.

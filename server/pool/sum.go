@@ -189,6 +189,17 @@ func (s *Session) identity() (identity string, known bool) {
 	return s.trust.probe.Identity, true
 }
 
+func (s *Sum) turnedAway() (messages []string) {
+	for _, t := range s.terms {
+		t.Pool.mu.Lock()
+		for _, message := range t.session.trust.turnedAway {
+			messages = append(messages, t.label()+message)
+		}
+		t.Pool.mu.Unlock()
+	}
+	return messages
+}
+
 // Evaluator serves the sum through so many slots.
 func (s *Sum) Evaluator(slots int) worker.Evaluator {
 	return &adder{s, rand.Text(), make([][]*promise, slots)}
@@ -258,6 +269,10 @@ func (p *Pool) AttachSum(sum *Sum) {
 				_, size := t.Pool.Size()
 				wanted = max(wanted, size)
 			}
+			turnedAway := sum.turnedAway()
+			p.mu.Lock()
+			p.turnedAway = turnedAway
+			p.mu.Unlock()
 			if more := min(wanted-slots, worker.MaxSlots); more > 0 && p.Attach(sum.Evaluator(more)) == nil {
 				slots += more
 			}

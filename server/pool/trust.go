@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -39,10 +40,15 @@ func (p process) kind() process {
 	return process{instance: p.instance}
 }
 
-// trust is what a session knows about whose likelihood is the run's. In a new
-// run, that is the likelihood of the first worker to give a finite value.
+// trust is what a session knows about whose likelihood is the run's. A new run
+// takes its probe from the first worker to give a finite value, but being first does
+// not make that one right: if another disagrees, the run stops.
 type trust struct {
 	probe        *Probe
+	founder      string // The first worker to be trusted.
+	decisive     bool   // The probe is a stored one, which says whose likelihood is meant.
+	embargoed    bool   // Answers are kept back until all workers have been heard.
+	foundedAt    time.Time
 	best         float64
 	firstOutcome time.Time
 	blind        bool // Outcomes are used though there is no probe yet.
@@ -52,6 +58,7 @@ type trust struct {
 	checks       map[process]check // Slow probes under way, by kind.
 	turnedAway   []string
 	told         map[*member]bool
+	rival        string // A worker that differed from a disputed probe before any had matched it.
 }
 
 type check struct {
@@ -65,7 +72,7 @@ func newTrust(probe *Probe) trust {
 		checks: map[process]check{}, told: map[*member]bool{},
 	}
 	if probe != nil {
-		t.probe, t.best = probe.clone(), probe.LogLike
+		t.probe, t.best, t.decisive = probe.clone(), probe.LogLike, !probe.Disputed
 	}
 	return t
 }
@@ -116,26 +123,37 @@ func (s *Session) expireChecks(now time.Time) {
 	}
 }
 
-// objection is the reason, if there is one, to turn a lane away with no call.
-func (s *Session) objection(l *lane) string {
-	if err := s.seat(l).misnamed; err != nil {
-		return err.Error()
+// rejects deals with a lane that is known to be unfit with no further call.
+func (s *Session) rejects(l *lane) bool {
+	switch probe, identity := s.trust.probe, l.process.identity; {
+	case s.seat(l).misnamed != nil:
+		s.refuse(l, s.seat(l).misnamed.Error())
+	case probe != nil && probe.Identity != "" && identity != "" && identity != probe.Identity:
+		s.differ(l, fmt.Sprintf("its identity is %q, but the run's is %q", identity, probe.Identity))
+	case s.trust.wrong[l.process.instance] != "":
+		s.refuse(l, s.trust.wrong[l.process.instance])
+	default:
+		return false
 	}
-	if probe := s.trust.probe; probe != nil && probe.Identity != "" && l.process.identity != "" && l.process.identity != probe.Identity {
-		return fmt.Sprintf("its identity is %q, but the run's is %q", l.process.identity, probe.Identity)
-	}
-	return s.trust.wrong[l.process.instance]
+	return true
 }
 
 func (s *Session) accept(l *lane, who process) {
 	t := &s.trust
 	t.processes[who], t.kinds[who.kind()] = true, true
-	if t.probe.Identity == "" {
-		t.probe.Identity = who.identity
+	if t.founder == "" && !t.decisive {
+		t.foundedAt, t.embargoed = time.Now(), len(s.pool.members) > 1 && s.pool.pace.embargo > 0
 	}
+	if t.probe.Identity == "" && who.identity != "" {
+		t.probe.Identity, t.founder = who.identity, l.name()
+	}
+	t.founder = cmp.Or(t.founder, l.name())
 	seat := s.seat(l)
 	seat.accepted, seat.vouched, seat.failures = true, false, 0
 	s.settle()
+	if t.rival != "" {
+		s.dispute(t.rival)
+	}
 }
 
 // refuse turns a lane away for the rest of the session.
@@ -154,7 +172,7 @@ func (s *Session) refuse(l *lane, reason string) {
 	}
 	switch {
 	case seat.vouched:
-		s.fail(fmt.Errorf("%w: %s; the run has used its answers, so start again in a new folder, with workers that agree", ErrMismatch, message))
+		s.fail(&distrust{reason: message + "; the run has used its answers", taints: true, disputed: true})
 	case s.meter.slots == 0 && (len(s.trust.processes) == 0 || l.member.local):
 		s.fail(fmt.Errorf("%w: %s", ErrMismatch, message))
 	}
@@ -173,13 +191,13 @@ func (s *Session) refuse(l *lane, reason string) {
 func (s *Session) admit(l *lane, who process, places []int, logLikes []float64) bool {
 	t := &s.trust
 	for probed := false; s.err == nil && !s.refuses(l); {
-		switch reason := s.objection(l); {
+		switch {
 		case s.trusts(who):
 			seat := s.seat(l)
 			seat.accepted, seat.vouched = true, false
 			return true
-		case reason != "":
-			s.refuse(l, reason)
+		case s.rejects(l):
+			return false
 		case t.probe == nil && best(logLikes) >= 0 && s.queue.open(places[best(logLikes)]) != nil:
 			t.probe, t.best = &Probe{}, math.Inf(-1)
 			s.updateProbe(places, logLikes)
@@ -242,7 +260,7 @@ func (s *Session) updateProbe(places []int, logLikes []float64) {
 // probe calls the likelihood at the probe until the lane is accepted or refused,
 // or a call fails.
 func (l *lane) probe(s *Session) {
-	probe, seat := s.trust.probe.clone(), s.seat(l)
+	probe := s.trust.probe.clone()
 	if s.slow() {
 		kind := s.expected(l).kind()
 		s.trust.checks[kind] = check{until: time.Now().Add(stallFactor*s.meter.longest + l.pool.pace.patience), holding: l.holding}
@@ -252,17 +270,11 @@ func (l *lane) probe(s *Session) {
 	var values []float64
 	var last process
 	for s.err == nil && s.affordable(time.Now()) > 0 {
-		request := l.request(s, 1)
-		request.Probe, request.Fresh, request.Numbers = true, true, []uint64{0}
-		request.Points = worker.AppendInOrder(request.Points, probe.Point, seat.order)
-		s.meter.repeated++
-		s.run.Observer.Repeated(Probed, 1)
-		response, who, _ := l.call(flight{session: s}, request)
+		response, who, _ := l.callAgain(s, probe.Point)
 		if response.Fault != nil && response.Fault.Kind != pb.Fault_KIND_CRASHED {
 			return
 		}
-		if reason := s.objection(l); reason != "" {
-			s.refuse(l, reason)
+		if s.rejects(l) {
 			return
 		}
 		if response.Fault != nil || !allowed(response.LogLikes[0]) {
@@ -283,10 +295,26 @@ func (l *lane) probe(s *Session) {
 			if s.slow() {
 				s.trust.wrong[who.instance] = reason
 			}
-			s.refuse(l, reason)
+			s.differ(l, reason)
 			return
 		}
 	}
+}
+
+// callAgain has a lane compute points whose values the run already has.
+func (l *lane) callAgain(s *Session, points ...[]float64) (*pb.EvaluateResponse, process, time.Duration) {
+	request := l.request(s, len(points))
+	request.Probe, request.Fresh, request.Numbers = true, true, make([]uint64, len(points))
+	for _, point := range points {
+		request.Points = worker.AppendInOrder(request.Points, point, s.seat(l).order)
+	}
+	s.countProbes(len(points))
+	return l.call(flight{session: s}, request)
+}
+
+func (s *Session) countProbes(calls int) {
+	s.meter.repeated += calls
+	s.run.Observer.Repeated(Probed, calls)
 }
 
 // failProbe handles a probe with no finite value. A lane that has passed before
@@ -303,7 +331,11 @@ func (l *lane) failProbe(s *Session, probe *Probe, response *pb.EvaluateResponse
 	reason := fmt.Sprintf("at %s, where the run has ln L = %.10g, it failed: %s", s.describe(probe.Point), probe.LogLike, outcome)
 	l.stumble(reason)
 	seat := s.seat(l)
-	if seat.failures++; seat.failures >= mostProbeFailures && !seat.accepted {
+	switch seat.failures++; {
+	case seat.failures < mostProbeFailures || seat.accepted:
+	case response.Fault == nil && response.LogLikes[0] <= excludedBelow: // It works, and has a cut.
+		s.differ(l, reason)
+	default:
 		s.refuse(l, reason)
 	}
 }

@@ -16,7 +16,9 @@ func shifted(shift float64) func(context.Context, *pb.EvaluateRequest, float64) 
 	return func(_ context.Context, _ *pb.EvaluateRequest, x float64) float64 { return truth(x, testY) + shift }
 }
 
-func TestWrongWorkerIsTurnedAway(t *testing.T) {
+func storedProbe() *Probe { return &Probe{Point: []float64{0, testY}, LogLike: truth(0, testY)} }
+
+func TestWrongWorkerIsTurnedAwayFromAResumedRun(t *testing.T) {
 	for want, wrong := range map[string]struct {
 		description *pb.DescribeResponse
 		shift       float64
@@ -29,7 +31,7 @@ func TestWrongWorkerIsTurnedAway(t *testing.T) {
 	} {
 		onFakeClock(t, func(t *testing.T, p *Pool) {
 			addFunc(t, p, &pb.DescribeResponse{Identity: "v1"}, taking(20*time.Millisecond, new(atomic.Int64)))
-			d := open(t, p, Run{})
+			d := open(t, p, Run{Probe: storedProbe()})
 			d.compute(5)
 			addFunc(t, p, wrong.description, shifted(wrong.shift))
 			d.compute(50)
@@ -53,8 +55,13 @@ func TestAnswersFromBeforeTheProbeAreHeld(t *testing.T) {
 				return truth(x, testY) + wrong.shift
 			})
 			d := open(t, p, Run{})
-			d.compute(4)
-			wantText(t, d.notices, "turned away")
+			d.submit(4)
+			wantError(t, d.collect(), "the workers disagree")
+			for number, logLike := range d.logLikes {
+				if logLike != truth(float64(number), testY) {
+					t.Errorf("point %d has ln L = %v", number, logLike)
+				}
+			}
 		})
 	}
 }
@@ -110,7 +117,7 @@ func TestResumeRefusesAChangedLikelihood(t *testing.T) {
 		{"", "shift=0.01", false},
 		{"id=v1", "id=v2", false},
 		{"", "at=all&do=crash", false},
-		{"noise=0.5", "noise=0.5", true},
+		{"noise=0.5", "noise=0.5&seed=1", true},
 		{"noise=0.5", "noise=0.5&shift=1000", false},
 	} {
 		d := local(t, program(2, test.before), Run{})

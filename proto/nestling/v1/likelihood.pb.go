@@ -35,6 +35,8 @@ const (
 	Fault_KIND_INTERRUPTED Fault_Kind = 2
 	// The worker cannot serve this run, as when its parameters are others.
 	Fault_KIND_REFUSED Fault_Kind = 3
+	// The likelihood's answers cannot be paired with its points. The run stops.
+	Fault_KIND_MISCOUNTED Fault_Kind = 4
 )
 
 // Enum value maps for Fault_Kind.
@@ -44,12 +46,14 @@ var (
 		1: "KIND_CRASHED",
 		2: "KIND_INTERRUPTED",
 		3: "KIND_REFUSED",
+		4: "KIND_MISCOUNTED",
 	}
 	Fault_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
 		"KIND_CRASHED":     1,
 		"KIND_INTERRUPTED": 2,
 		"KIND_REFUSED":     3,
+		"KIND_MISCOUNTED":  4,
 	}
 )
 
@@ -375,7 +379,9 @@ type EvaluateResponse struct {
 	Instance string `protobuf:"bytes,7,opt,name=instance,proto3" json:"instance,omitempty"`
 	// The derivatives of ln L, laid out as the request's points are, or nothing.
 	// NaN stands for a gradient that is not known.
-	Gradients     []float64 `protobuf:"fixed64,8,rep,packed,name=gradients,proto3" json:"gradients,omitempty"`
+	Gradients []float64 `protobuf:"fixed64,8,rep,packed,name=gradients,proto3" json:"gradients,omitempty"`
+	// How many further calls of the likelihood the worker made, as checks of its own.
+	RepeatedCalls uint32 `protobuf:"varint,9,opt,name=repeated_calls,json=repeatedCalls,proto3" json:"repeated_calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -466,6 +472,13 @@ func (x *EvaluateResponse) GetGradients() []float64 {
 	return nil
 }
 
+func (x *EvaluateResponse) GetRepeatedCalls() uint32 {
+	if x != nil {
+		return x.RepeatedCalls
+	}
+	return 0
+}
+
 // PointError is the failure of the likelihood at one point.
 type PointError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -527,7 +540,9 @@ type Fault struct {
 	// What sort of fault this is.
 	Kind Fault_Kind `protobuf:"varint,1,opt,name=kind,proto3,enum=nestling.v1.Fault_Kind" json:"kind,omitempty"`
 	// What happened, with the likelihood's last output.
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// With KIND_MISCOUNTED: whether earlier answers may have been wrong too.
+	Taints        bool `protobuf:"varint,3,opt,name=taints,proto3" json:"taints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -576,6 +591,13 @@ func (x *Fault) GetMessage() string {
 	return ""
 }
 
+func (x *Fault) GetTaints() bool {
+	if x != nil {
+		return x.Taints
+	}
+	return false
+}
+
 var File_nestling_v1_likelihood_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_likelihood_proto_rawDesc = "" +
@@ -605,7 +627,7 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\x05fresh\x18\b \x01(\bR\x05fresh\x12\x14\n" +
 	"\x05probe\x18\t \x01(\bR\x05probe\x12'\n" +
 	"\x0fwants_gradients\x18\n" +
-	" \x01(\bR\x0ewantsGradients\"\x94\x02\n" +
+	" \x01(\bR\x0ewantsGradients\"\xbb\x02\n" +
 	"\x10EvaluateResponse\x12\x1b\n" +
 	"\tlog_likes\x18\x01 \x03(\x01R\blogLikes\x12\x18\n" +
 	"\aderived\x18\x02 \x03(\x01R\aderived\x12/\n" +
@@ -614,19 +636,22 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\aseconds\x18\x05 \x01(\x01R\aseconds\x12\x1a\n" +
 	"\bidentity\x18\x06 \x01(\tR\bidentity\x12\x1a\n" +
 	"\binstance\x18\a \x01(\tR\binstance\x12\x1c\n" +
-	"\tgradients\x18\b \x03(\x01R\tgradients\"<\n" +
+	"\tgradients\x18\b \x03(\x01R\tgradients\x12%\n" +
+	"\x0erepeated_calls\x18\t \x01(\rR\rrepeatedCalls\"<\n" +
 	"\n" +
 	"PointError\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xa6\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xd3\x01\n" +
 	"\x05Fault\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.nestling.v1.Fault.KindR\x04kind\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"V\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
+	"\x06taints\x18\x03 \x01(\bR\x06taints\"k\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_CRASHED\x10\x01\x12\x14\n" +
 	"\x10KIND_INTERRUPTED\x10\x02\x12\x10\n" +
-	"\fKIND_REFUSED\x10\x032\x9e\x01\n" +
+	"\fKIND_REFUSED\x10\x03\x12\x13\n" +
+	"\x0fKIND_MISCOUNTED\x10\x042\x9e\x01\n" +
 	"\n" +
 	"Likelihood\x12G\n" +
 	"\bDescribe\x12\x1c.nestling.v1.DescribeRequest\x1a\x1d.nestling.v1.DescribeResponse\x12G\n" +

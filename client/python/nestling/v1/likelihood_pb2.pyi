@@ -53,7 +53,7 @@ class EvaluateRequest(_message.Message):
     def __init__(self, run_id: _Optional[str] = ..., numbers: _Optional[_Iterable[int]] = ..., parameters: _Optional[_Iterable[str]] = ..., points: _Optional[_Iterable[float]] = ..., derived_count: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., slot: _Optional[int] = ..., fresh: bool = ..., probe: bool = ..., wants_gradients: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ("log_likes", "derived", "errors", "fault", "seconds", "identity", "instance", "gradients")
+    __slots__ = ("log_likes", "derived", "errors", "fault", "seconds", "identity", "instance", "gradients", "repeated_calls")
     LOG_LIKES_FIELD_NUMBER: _ClassVar[int]
     DERIVED_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
@@ -62,6 +62,7 @@ class EvaluateResponse(_message.Message):
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     GRADIENTS_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_CALLS_FIELD_NUMBER: _ClassVar[int]
     log_likes: _containers.RepeatedScalarFieldContainer[float]
     derived: _containers.RepeatedScalarFieldContainer[float]
     errors: _containers.RepeatedCompositeFieldContainer[PointError]
@@ -70,7 +71,8 @@ class EvaluateResponse(_message.Message):
     identity: str
     instance: str
     gradients: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, log_likes: _Optional[_Iterable[float]] = ..., derived: _Optional[_Iterable[float]] = ..., errors: _Optional[_Iterable[_Union[PointError, _Mapping]]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., seconds: _Optional[float] = ..., identity: _Optional[str] = ..., instance: _Optional[str] = ..., gradients: _Optional[_Iterable[float]] = ...) -> None: ...
+    repeated_calls: int
+    def __init__(self, log_likes: _Optional[_Iterable[float]] = ..., derived: _Optional[_Iterable[float]] = ..., errors: _Optional[_Iterable[_Union[PointError, _Mapping]]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., seconds: _Optional[float] = ..., identity: _Optional[str] = ..., instance: _Optional[str] = ..., gradients: _Optional[_Iterable[float]] = ..., repeated_calls: _Optional[int] = ...) -> None: ...
 
 class PointError(_message.Message):
     __slots__ = ("index", "message")
@@ -81,19 +83,23 @@ class PointError(_message.Message):
     def __init__(self, index: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Fault(_message.Message):
-    __slots__ = ("kind", "message")
+    __slots__ = ("kind", "message", "taints")
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         KIND_UNSPECIFIED: _ClassVar[Fault.Kind]
         KIND_CRASHED: _ClassVar[Fault.Kind]
         KIND_INTERRUPTED: _ClassVar[Fault.Kind]
         KIND_REFUSED: _ClassVar[Fault.Kind]
+        KIND_MISCOUNTED: _ClassVar[Fault.Kind]
     KIND_UNSPECIFIED: Fault.Kind
     KIND_CRASHED: Fault.Kind
     KIND_INTERRUPTED: Fault.Kind
     KIND_REFUSED: Fault.Kind
+    KIND_MISCOUNTED: Fault.Kind
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    TAINTS_FIELD_NUMBER: _ClassVar[int]
     kind: Fault.Kind
     message: str
-    def __init__(self, kind: _Optional[_Union[Fault.Kind, str]] = ..., message: _Optional[str] = ...) -> None: ...
+    taints: bool
+    def __init__(self, kind: _Optional[_Union[Fault.Kind, str]] = ..., message: _Optional[str] = ..., taints: bool = ...) -> None: ...

@@ -87,7 +87,7 @@ func (s site) converse(input string, command ...string) (answers []string, log s
 func (s site) checkConversation(command ...string) {
 	s.Helper()
 	answers, log := s.converse("0.30000000000000004 1e-300\n-1 0\n1 2 3\n2 3\n", command...)
-	want := regexp.MustCompile(`^@params x y\n@id v 2\n@ready\n@lnL (0.30000000000000004|3.0000000000000004E-001) 1(\.0+)?[eE]-300\n` +
+	want := regexp.MustCompile(`^@params x y\n@id v 2\n@exact\n@ready\n@lnL (0.30000000000000004|3.0000000000000004E-001) 1(\.0+)?[eE]-300\n` +
 		`@error negative x.*\n@error .*\n@lnL 2\S* 3\S*$`)
 	if !want.MatchString(strings.Join(answers, "\n")) || !strings.Contains(log, "@lnL 99") {
 		s.Errorf("answers:\n%s\nlog:\n%s", strings.Join(answers, "\n"), log)

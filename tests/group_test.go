@@ -18,30 +18,33 @@ func (s site) serve(address string, args ...string) *process {
 
 const anyPort = "127.0.0.1:0"
 
-// gatedLikelihood notes each call as it begins. While the file "shut" exists, it
-// answers none.
-const gatedLikelihood = `while read -r x y; do
+// gatedLikelihood notes each call as it begins. It answers as many as its argument
+// says, and then none while the file "shut" exists.
+const gatedLikelihood = `left=$1
+while read -r x y; do
   echo "$$ $x $y" >> calls
-  if [ -e shut ]; then echo "$x $y" >> slow; fi
-  while [ -e shut ]; do sleep 0.05; done
-  sleep 0.3
+  if [ $((left -= 1)) -lt 0 ] && [ -e shut ]; then
+    echo "$x $y" >> slow
+    while [ -e shut ]; do sleep 0.05; done
+  fi
+  sleep 0.5
   echo "@lnL -1"
 done`
 
 func TestSlowCallsUnderWayAreNotMadeAgainAfterAKill(t *testing.T) {
 	s := newSite(t)
-	service := s.serve(anyPort)
-	address := service.address()
+	address := "127.0.0.1:" + s.reservePort()
+	service := s.serve(address)
 	s.write("gated.sh", gatedLikelihood)
+	s.write("shut", "")
 	const workers = 4
-	for range workers {
-		s.start("worker", "--server", address, "--pool", "group", "--", "sh", "gated.sh").awaits("joined")
+	for range workers { // Each has passed its probe after three calls.
+		s.start("worker", "--server", address, "--pool", "group", "--", "sh", "gated.sh", "3").awaits("joined")
 	}
 	s.write("run.yaml", pooled+"max_calls: 40\n")
-	watcher := s.run("--server", address)
-	s.awaitCalls(5 * workers) // Each worker has passed its probe by then.
-	s.write("shut", "")
-	s.until("every worker to be in a call", func() bool { return len(s.lines("slow")) == workers })
+	watcher := s.runRepeatably("--server", address, "--out", "local")
+	s.must(os.Symlink("data/runs/"+watcher.awaits(`watching run (\S+)`), s.path("run.out")))
+	s.until("every worker to be in a call", func() bool { return len(s.lines("slow")) == workers && s.stored() > 0 })
 	service.kill()
 	s.serve(address)
 	s.must(os.Remove(s.path("shut")))
@@ -57,9 +60,10 @@ func TestSlowCallsUnderWayAreNotMadeAgainAfterAKill(t *testing.T) {
 
 func TestRunIsHeldAfterThreeCrashesWithNoProgress(t *testing.T) {
 	s := newSite(t)
-	service := s.serve(anyPort)
-	address := service.address()
-	s.start("worker", "--server", address, "--pool", "stuck", "--", "likelihood", "-hang", "1", "gauss").awaits("joined")
+	address := "127.0.0.1:" + s.reservePort()
+	service := s.serve(address)
+	s.allow(0)
+	s.start("worker", "--server", address, "--pool", "stuck", "--", "likelihood", "-gate", "gate", "gauss").awaits("joined")
 	s.write("run.yaml", strings.Replace(pooled, "group", "stuck", 1))
 	watcher := s.run("--server", address)
 	id := watcher.awaits(`watching run (\S+)`)
@@ -90,7 +94,7 @@ func TestRunThatMakesProgressOutlivesAnyNumberOfCrashes(t *testing.T) {
 	address := s.start("worker", "--listen", anyPort, "--token-file", "pool.token", "--", "likelihood", "-sleep", "5ms", "gauss").address()
 	flags := []string{"--pool", "group=" + address, "--pool-token-file", "pool.token"}
 	service := s.serve(anyPort, flags...)
-	s.write("run.yaml", pooled)
+	s.write("run.yaml", pooled+"target: {ess: 1000000}\n") // So that it cannot finish.
 	id := s.run("--server", service.address(), "--out", "local").awaits(`watching run (\S+)`)
 	s.must(os.Symlink("data/runs/"+id, s.path("run.out")))
 	for stored, crash := 0, 0; crash < 3; crash++ {
@@ -109,7 +113,7 @@ func TestSIGTERMStoresTheCallsUnderWay(t *testing.T) {
 	service := s.serve(anyPort, "--drain", "2m", "--log-format", "json")
 	s.write("gated.sh", gatedLikelihood)
 	s.write("shut", "")
-	s.start("worker", "--server", service.address(), "--pool", "group", "--", "sh", "gated.sh")
+	s.start("worker", "--server", service.address(), "--pool", "group", "--", "sh", "gated.sh", "0")
 	s.write("run.yaml", pooled)
 	id := s.run("--server", service.address(), "--out", "local").awaits(`watching run (\S+)`)
 	s.awaitCalls(1)
@@ -137,9 +141,10 @@ func TestUserLendsWorkersAndReadsTheRunFromTheService(t *testing.T) {
 	as := func(user string, args ...string) *process {
 		return s.start(append(args, "--server", address, "--token-file", user+".token")...)
 	}
-	run := []string{"run", "run.yaml", "--json", "--seed", "1", "--workers", "2"}
+	run := []string{"run", "run.yaml", "--json", "--seed", "1", "--workers", "2", "--parallel", "32"}
 
-	s.describe(box, "-record calls -pids pids -sleep 1ms gauss")
+	s.describe(box, "-record calls -pids pids -gate gate gauss")
+	s.allow(600)
 	first := as("alice", run...)
 	id := first.awaits(`watching run (\S+)`)
 	s.awaitCalls(1000)

@@ -71,6 +71,7 @@ func (k *stack) awaitHold() {
 
 // holdingScript holds every call, while "calls" has as many lines as the file "gate" says.
 const holdingScript = `#!/bin/sh
+echo @exact
 shut() { [ -s gate ] && read -r limit <gate && [ "$(wc -l <calls)" -ge "$limit" ]; }
 while read -r point; do
   if shut; then

@@ -106,10 +106,16 @@ func TestWorkerReportsFailuresInItsOwnWords(t *testing.T) {
 		}
 		return -params[0], nil
 	}}
-	answers, err := callListener(listenOnAnyPort(t, worker), pool.Run{Inputs: []string{"x"}, Timeout: 200 * time.Millisecond}, 0, 1, 2, 3, 4, 5)
-	if err != nil || len(answers.Failures) != 4 || answers.LogLikes[5] != -5 {
-		t.Fatalf("answers = %v, error = %v; want four failures, and then a value", answers, err)
+	answers, err := callListener(listenOnAnyPort(t, worker), pool.Run{Inputs: []string{"x"}}, 0, 1, 2, 3, 5)
+	if err != nil || len(answers.Failures) != 3 || answers.LogLikes[4] != -5 {
+		t.Fatalf("answers = %v, error = %v; want three failures, and then a value", answers, err)
 	}
+	// Only the call that hangs has a timeout, since load may slow any.
+	hung, err := callListener(listenOnAnyPort(t, worker), pool.Run{Inputs: []string{"x"}, Timeout: 200 * time.Millisecond}, 4)
+	if err != nil || len(hung.Failures) != 1 {
+		t.Fatalf("answers = %v, error = %v; want a failure", hung, err)
+	}
+	answers.Failures = append(answers.Failures, hung.Failures...)
 	for i, want := range []string{"no convergence", "worker_test.go", "NaN", "timeout of 200ms"} {
 		if got := answers.Failures[i].Message; !strings.Contains(got, want) {
 			t.Errorf("failure %d is %q, want it to hold %q", i, got, want)

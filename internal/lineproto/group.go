@@ -103,7 +103,7 @@ func Start(command Command) (*Group, error) {
 func (g *Group) openLog(index int) (log io.Writer, closeLog func()) {
 	switch {
 	case g.command.LogDir != "":
-		file := &logFile{path: filepath.Join(g.command.LogDir, fmt.Sprintf("worker-%d.log", index+1))}
+		file := &logFile{stem: filepath.Join(g.command.LogDir, fmt.Sprintf("worker-%d", index+1))}
 		return file, file.close
 	case g.command.Log != nil:
 		return g.command.Log, func() {}

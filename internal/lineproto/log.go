@@ -2,6 +2,8 @@ package lineproto
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -13,11 +15,14 @@ const (
 	maxLogBytes = 4 << 20
 	tailBytes   = 4 << 10
 	tailLines   = 40
+	// logHeading marks a log as nestling's. No other file is added to or replaced.
+	logHeading = "# The output of a likelihood, kept by nestling\n"
 )
 
 // logFile is created on the first write. A log that cannot be written is no
 // reason to stop a run, so it drops what it cannot keep.
 type logFile struct {
+	stem string // The path, less ".log".
 	path string
 	file *os.File
 	size int64
@@ -29,7 +34,7 @@ func (l *logFile) Write(text []byte) (int, error) {
 	}
 	if l.file != nil && l.size+int64(len(text)) > maxLogBytes {
 		l.close()
-		if os.Rename(l.path, l.path+".1") == nil {
+		if !freeForLog(l.path) || os.Rename(l.path, l.path+".1") == nil {
 			l.open()
 		}
 	}
@@ -41,8 +46,12 @@ func (l *logFile) Write(text []byte) (int, error) {
 }
 
 func (l *logFile) open() {
-	if os.MkdirAll(filepath.Dir(l.path), 0o777) != nil {
+	if os.MkdirAll(filepath.Dir(l.stem), 0o777) != nil {
 		return
+	}
+	l.path = l.stem + ".log"
+	for n := 2; !freeForLog(l.path); n++ {
+		l.path = fmt.Sprintf("%s-%d.log", l.stem, n)
 	}
 	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
@@ -52,6 +61,27 @@ func (l *logFile) open() {
 	if info, err := file.Stat(); err == nil {
 		l.size = info.Size()
 	}
+	if l.size == 0 {
+		n, _ := file.WriteString(logHeading)
+		l.size = int64(n)
+	}
+}
+
+// freeForLog reports whether a log and its older part would harm nobody's file.
+func freeForLog(path string) bool { return !foreign(path) && !foreign(path+".1") }
+
+func foreign(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return err == nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	heading := make([]byte, len(logHeading))
+	_, err = io.ReadFull(file, heading)
+	return err != nil || string(heading) != logHeading
 }
 
 func (l *logFile) close() {

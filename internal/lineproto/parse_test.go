@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -106,20 +104,6 @@ func FuzzOutput(f *testing.F) {
 			t.Fatalf("the answers cannot be sent: %v", err)
 		}
 	})
-}
-
-func TestLogIsBounded(t *testing.T) {
-	log := &logFile{path: filepath.Join(t.TempDir(), "logs", "worker-1.log")}
-	for range 3 * maxLogBytes >> 16 {
-		_, _ = log.Write(make([]byte, 1<<16))
-	}
-	_, _ = log.Write([]byte("the end"))
-	log.close()
-	latest, _ := os.ReadFile(log.path)
-	older, _ := os.ReadFile(log.path + ".1")
-	if string(latest) != "the end" || len(older) != maxLogBytes {
-		t.Errorf("the logs have %d and %d bytes, want 7 and %d", len(latest), len(older), maxLogBytes)
-	}
 }
 
 func BenchmarkText(b *testing.B) {

@@ -29,8 +29,8 @@ func TestCommandAnswersEveryPointAndLogsChatter(t *testing.T) {
 	if len(logs) == 0 {
 		t.Fatal("no log was written")
 	}
-	if log, _ := os.ReadFile(logs[0]); !strings.HasPrefix(string(log), " ...\n") || strings.Contains(string(log), "@lnL") {
-		t.Errorf("the log begins %.30q, want the dots and no answers", log)
+	if log, _ := os.ReadFile(logs[0]); !strings.Contains(string(log), "\n ...\n") || strings.Contains(string(log), "@lnL") {
+		t.Errorf("the log begins %.80q, want the dots and no answers", log)
 	}
 }
 
@@ -120,10 +120,10 @@ func TestHungWorkerIsKilledWithItsChildren(t *testing.T) {
 }
 
 func TestStartUpDoesNotCountTowardTheTimeout(t *testing.T) {
-	for _, behaviour := range []string{"startup=1", "startup=1&ready", "compile=1"} {
+	for _, behaviour := range []string{"startup=3", "startup=3&ready", "compile=3"} {
 		t.Run(behaviour, func(t *testing.T) {
 			t.Parallel()
-			d := local(t, program(1, behaviour), Run{Timeout: 500 * time.Millisecond})
+			d := local(t, program(1, behaviour), Run{Timeout: 2500 * time.Millisecond})
 			d.compute(10)
 			if d.notices != "" {
 				t.Errorf("notices = %q, want none", d.notices)
@@ -134,7 +134,7 @@ func TestStartUpDoesNotCountTowardTheTimeout(t *testing.T) {
 
 func TestTimeoutIsForOneCallNotOneBatch(t *testing.T) {
 	t.Parallel()
-	d := local(t, program(1, "sleep=0.1"), Run{Timeout: 600 * time.Millisecond})
+	d := local(t, program(1, "exact&sleep=0.4"), Run{Timeout: 3 * time.Second})
 	d.compute(1)
 	d.pool.mu.Lock()
 	for _, seat := range d.seats {

@@ -3,8 +3,10 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,7 +19,17 @@ import (
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
-const anyPort = "127.0.0.1:0"
+// anyPort is on an address of its own where there is one, so that no other program
+// takes a port while a test's server is down.
+var anyPort = func() string {
+	own := fmt.Sprintf("127.1.%d.%d:0", os.Getpid()>>7&255, os.Getpid()&127+1)
+	listener, err := net.Listen("tcp", own)
+	if err != nil {
+		return "127.0.0.1:0"
+	}
+	listener.Close()
+	return own
+}()
 
 // background runs serve until the returned function is called or the test ends.
 func background(t testing.TB, serve func(context.Context) error) (stop func()) {
@@ -153,7 +165,7 @@ func TestLostConnectionsNeverCount(t *testing.T) {
 }
 
 func TestNameIsLookedUpAgain(t *testing.T) {
-	first, stop := listen(t, anyPort, group(t, 1, ""))
+	first, stop := listen(t, "127.0.0.1:0", group(t, 1, ""))
 	_, port, _ := net.SplitHostPort(first)
 	server, err := auth.Options{}.ListenService("127.0.0.2:" + port)
 	if err != nil {
@@ -368,6 +380,8 @@ func TestDialInWorkerHearsWhyItIsRefused(t *testing.T) {
 	wantError(t, worker.Join(t.Context(), membership, wrong), "token is missing or wrong")
 }
 
+const hangs = 100
+
 // plainServer is the least that a worker written straight on gRPC would do.
 type plainServer struct {
 	pb.UnimplementedLikelihoodServer
@@ -382,7 +396,7 @@ func (plainServer) Evaluate(ctx context.Context, request *pb.EvaluateRequest) (*
 	for i := range request.Numbers {
 		y, x := request.Points[2*i], request.Points[2*i+1]
 		switch x {
-		case 1:
+		case hangs:
 			<-ctx.Done()
 			return nil, ctx.Err()
 		case 12:
@@ -403,13 +417,19 @@ func TestPlainGRPCWorker(t *testing.T) {
 	background(t, server.Run)
 	p := testPool(t, calm)
 	must(t, p.Dial(t.Context(), []string{server.Addr()}, auth.Options{}))
-	d := open(t, p, Run{Timeout: 50 * time.Millisecond})
+	d := open(t, p, Run{})
 	d.submit(30)
 	must(t, d.collect())
-	for number, message := range map[uint64]string{1: "timeout of 50ms", 12: "KeyError", 24: "0 values of ln L"} {
+	for number, message := range map[uint64]string{12: "KeyError", 24: "0 values of ln L"} {
 		d.wantFailure(number, message)
 		delete(d.logLikes, number)
 		d.submitted--
 	}
 	d.compute(0)
+
+	d = open(t, p, Run{Timeout: 50 * time.Millisecond}) // For this point alone, since load may slow any.
+	d.Submit([]uint64{hangs}, []float64{hangs, testY})
+	d.submitted++
+	must(t, d.collect())
+	d.wantFailure(hangs, "timeout of 50ms")
 }

@@ -129,7 +129,7 @@ func TestTopology(t *testing.T) {
 	k.awaitMetric(workers, 2)
 	k.write("calls", "")
 	k.holdAt(200)
-	quick := submit("quick", "{}")
+	quick := submit("quick", `{"parallel": 32}`)
 	k.awaitHold()
 	k.up(k.replica(services["worker"], 1))
 	k.up(k.replica(services["worker"], 2))
@@ -150,7 +150,7 @@ func TestTopology(t *testing.T) {
 	k.write("held", "")
 	made := len(k.lines("calls"))
 	k.holdAt(made)
-	slow := submit("slow", `{"method": "gp", "cost": "10m"}`)
+	slow := submit("slow", `{"method": "gp", "cost": "10m", "parallel": 3}`)
 	for !k.metricIs("count(nestling_run_emulator_error)", 1) {
 		made += 4
 		k.holdAt(made)

@@ -1,7 +1,7 @@
 """Carries functions to other processes, and exceptions back."""
 
 import contextlib
-import importlib
+import functools
 import io
 import linecache
 import marshal
@@ -16,6 +16,7 @@ import cloudpickle
 
 from . import _state
 from ._errors import InputError
+from ._imports import when_imported
 from ._modules import own_modules
 
 _registry = threading.Lock()  # Cloudpickle's list of modules is global.
@@ -36,15 +37,11 @@ def _dumps(value: Any) -> bytes:
 def pack(value: Any) -> bytes:
     """Pickles a value along with the closures and the notebook code that it uses, and what the script has set in libraries."""
     body, extras = _by_value(value), []
-    own = {module.__name__ for module in own_modules()}
-    for path, assigned in _state.assignments().items():
+    changes: list[tuple[str, Any]] = [(path[0], (_state.assign, path, new)) for path, new in _state.assignments().items()]
+    changes += [(entry[2].__module__, (_state.apply_filter, *entry)) for entry in reversed(_state.raised_warnings())]
+    for module, change in changes:
         with contextlib.suppress(InputError):  # If it matters, the comparison with the caller shows it.
-            # A likelihood may import a package only when it is called. The user's own modules are in the body already.
-            wanted = path[0] not in own and path[0].partition(".")[0].encode() in body
-            extras.append((path[0] if wanted else None, _by_value((_state.assign, (path, assigned)))))
-    for entry in reversed(_state.raised_warnings()):
-        with contextlib.suppress(Exception):
-            extras.append((None, _dumps((_state.apply_filter, entry))))
+            extras.append((module, _by_value(functools.partial(*change))))
     return pickle.dumps((_state.library_settings(), _state.notebook_cells(), body, extras))
 
 
@@ -72,15 +69,16 @@ def _by_value(value: Any) -> bytes:
 def unpack(data: bytes) -> Any:
     settings, cells, body, extras = pickle.loads(data)
     linecache.cache.update(cells)  # Tracebacks should quote a notebook's cells.
-    _state.apply_library_settings(settings)
+    for library, setting in settings.items():
+        when_imported(library, functools.partial(_state.apply_library_setting, library, setting))
     value = pickle.loads(body)
-    for module, extra in extras:
-        with contextlib.suppress(Exception):  # Its module is not in use here.
-            if module is not None:
-                importlib.import_module(module)
-            function, arguments = pickle.loads(extra)
-            function(*arguments)
+    for module, change in extras:
+        when_imported(module, functools.partial(_make_change, change))
     return value
+
+
+def _make_change(packed: bytes) -> None:
+    pickle.loads(packed)()
 
 
 def pack_exception(error: BaseException) -> bytes | None:

@@ -4,7 +4,6 @@ import ast
 import contextlib
 import decimal
 import functools
-import importlib
 import linecache
 import sys
 import warnings
@@ -55,21 +54,19 @@ def _read_torch(torch: Any) -> tuple[str, str]:
     return str(torch.get_default_dtype()).removeprefix("torch."), torch.get_float32_matmul_precision()
 
 
-def apply_library_settings(settings: Mapping[str, Any]) -> None:
-    for name, value in settings.items():
-        with contextlib.suppress(Exception):  # If it matters, the comparison with the caller shows it.
-            library = importlib.import_module(name)
-            if name == "sys":
-                sys.setrecursionlimit(max(value, sys.getrecursionlimit()))
-            elif name == "jax":
-                for option, own in _read_jax(library).items():
-                    if value.get(option, own) != own:
-                        library.config.update(option, value[option])
-            elif name == "torch":
-                library.set_default_dtype(getattr(library, value[0]))
-                library.set_float32_matmul_precision(value[1])
-            else:
-                library.mp.prec = value
+def apply_library_setting(name: str, value: Any) -> None:
+    library = sys.modules[name]
+    if name == "sys":
+        sys.setrecursionlimit(max(value, sys.getrecursionlimit()))
+    elif name == "jax":
+        for option, own in _read_jax(library).items():
+            if value.get(option, own) != own:
+                library.config.update(option, value[option])
+    elif name == "torch":
+        library.set_default_dtype(getattr(library, value[0]))
+        library.set_float32_matmul_precision(value[1])
+    else:
+        library.mp.prec = value
 
 
 def raised_warnings() -> list[Any]:

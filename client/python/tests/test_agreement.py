@@ -64,6 +64,16 @@ def test_what_a_script_assigns_in_a_package_is_carried_over(package):
     check_evidence(*map(float, python("script.py").split()), BOX_EVIDENCE + 103)
 
 
+def test_a_worker_imports_only_what_it_uses_and_late_imports_are_changed_too(package):
+    Path("script.py").write_text(
+        "import mpmath, nestling, physics as p\np.options['shift'] = 3\n"
+        "def loglike(x):\n  import physics, sys\n  return physics.loglike(x), 'mpmath' in sys.modules\n"
+        f"r = nestling.run(loglike, {BOX}, derived='loaded', workers=1, seed=1, parallel=64)\n"
+        "assert not r['loaded'].any()\nprint(r.log_evidence, r.log_evidence_error)"
+    )
+    check_evidence(*map(float, python("script.py").split()), BOX_EVIDENCE + 3)
+
+
 @pytest.mark.parametrize("threads", [False, True])
 def test_the_state_of_the_thread_is_carried_over(threads):
     def loglike(x):

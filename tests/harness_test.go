@@ -30,7 +30,7 @@ import (
 const patience = 6 * time.Minute
 
 // probes is the most calls that a resume with one worker spends on checking the likelihood.
-const probes = 301
+const probes = 307
 
 var binaries string
 

@@ -85,7 +85,7 @@ type NestedRecord struct {
 
 // NestedPoint is a point that was live once.
 type NestedPoint struct {
-	Number  int
+	Number int
 	// LogLike is -Inf if the point is excluded or its call failed. Where penalties
 	// were followed it is a value of no weight, above HighestPenalty, in their order.
 	LogLike float64

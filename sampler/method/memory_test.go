@@ -41,7 +41,7 @@ func TestHessiansAreNotDrawnInAdvance(t *testing.T) {
 	for s.Ask() {
 		logLike := 0.0
 		for _, u := range history.Point(history.Told()) {
-			logLike -= math.Pow((u-0.5)/0.02, 2) / 2
+			logLike -= (u - 0.5) * (u - 0.5) / (2 * 0.02 * 0.02)
 		}
 		s.Tell(logLike)
 		if stage := s.Progress(); !math.IsInf(stage.Evidence.LogEvidence, -1) {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
 
@@ -55,27 +54,18 @@ func (l *loop) recheckPenalties(ctx context.Context, run *store.Run) error {
 	defer session.Close()
 	l.gauge.retry.Store(session)
 	defer l.gauge.retry.Store(nil)
+	witnesses := make([]*witness, len(stored))
 	for i, e := range stored {
-		l.numbers, l.inputs = append(l.numbers, uint64(i)), append(l.inputs, l.file.Params.Inputs(nil, e.Point)...)
+		witnesses[i] = &witness{point: e.Point}
 	}
-	l.dispatch(session)
 	l.tally.Repeated += len(stored)
-
-	var batch pool.Answers
-	for left := len(stored); left > 0; left -= len(batch.Numbers) {
-		select {
-		case <-session.Ready():
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		if err := session.Take(&batch); err != nil {
-			return err
-		}
-		for _, e := range toEvaluations(nil, &batch, l.inbox.shape.Derived) {
-			if was := stored[e.Number]; !(math.Abs(e.Answer()/was.Penalty-1) < tolerance) {
-				return l.refuse(fmt.Errorf("its likelihood has changed %s", DescribeFailure(l.file.Params, was.Point,
-					fmt.Sprintf("it gives ln L = %.10g, but the run has %.10g", e.Answer(), was.Penalty))))
-			}
+	if err := l.callAgain(ctx, session, witnesses, 0); err != nil {
+		return err
+	}
+	for i, w := range witnesses {
+		if was := stored[i].Penalty; !(math.Abs(w.answer/was-1) < tolerance) {
+			return l.refuse(fmt.Errorf("its likelihood has changed %s", DescribeFailure(l.file.Params, w.point,
+				fmt.Sprintf("it gives ln L = %.10g, but the run has %.10g", w.answer, was))))
 		}
 	}
 	return nil

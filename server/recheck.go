@@ -143,6 +143,7 @@ func (l *loop) callAgain(ctx context.Context, session *pool.Session, witnesses [
 		}
 		for _, e := range toEvaluations(nil, &batch, l.inbox.shape.Derived) {
 			w := witnesses[e.Number-first]
+			w.answer = e.Answer()
 			w.fresh, w.failure = append(w.fresh, append([]float64{e.LogLike}, e.Derived...)), cmp.Or(e.Message, w.failure)
 		}
 	}

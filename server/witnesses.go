@@ -25,7 +25,8 @@ type witness struct {
 	// Each holds ln L and then the derived values.
 	stored, tolerance []float64
 	fresh             [][]float64
-	failure           string // Of the last call that failed.
+	failure           string  // Of the last call that failed.
+	answer            float64 // The last fresh ln L, or penalty.
 	// weightless is set if the point is so low that only a higher value would matter.
 	weightless bool
 }

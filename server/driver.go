@@ -59,9 +59,11 @@ type Driver struct {
 	stored *store.Run // Nil for a new run.
 	legacy *Legacy    // Set for a new run that reuses an earlier one.
 	origin *Origin    // Set for a new run that starts from an earlier posterior.
-	inbox  *inbox
-	notice func(string)
-	gauge  gauge
+	// replaced is the id of a tainted run in the folder, which is set aside.
+	replaced string
+	inbox    *inbox
+	notice   func(string)
+	gauge    gauge
 	// provisional is closed when the last provisional result has been written.
 	provisional atomic.Pointer[chan struct{}]
 
@@ -138,6 +140,10 @@ func (d *Driver) load(ctx context.Context) error {
 	if d.manifest, err = decodeManifest(run.Manifest); err != nil {
 		return fmt.Errorf("%s: %w", d.dir, err)
 	}
+	if d.manifest.tainted() {
+		d.replaced = d.manifest.ID
+		return nil
+	}
 	conflicts := d.manifest.conflicts(d.file)
 	if !run.Answered && (len(conflicts) > 0 || run.Snapshot.Told+len(run.Ahead) > 0 && mildestPenalties(run) == nil) {
 		// With no allowed point there is no probe to tell whether the likelihood
@@ -193,6 +199,13 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	l := &loop{Driver: d, workers: workers, options: options, emulating: d.file.MethodConfig().Emulates()}
 	if d.file.GP.Reuse != "" && !l.emulating {
 		d.notice("gp.reuse is ignored, since this run does not use gp")
+	}
+	if d.replaced != "" {
+		path, err := d.store.SetAside("run.tainted-" + d.replaced + ".db")
+		if err != nil {
+			return report.Run{}, err
+		}
+		d.notice(errTainted.Error() + ", so the run begins again; its old store is now " + path)
 	}
 	if d.origin != nil {
 		d.notice(d.origin.String())

@@ -41,6 +41,11 @@ type manifest struct {
 	Inherited int `json:"inherited,omitempty"`
 }
 
+var errTainted = errors.New("some of the stored answers came from a faulty program or from another likelihood")
+
+// tainted reports whether the run can be neither read nor resumed, since nothing says which answers are wrong.
+func (m *manifest) tainted() bool { return m.Probe != nil && m.Probe.Tainted }
+
 func decodeManifest(data []byte) (manifest, error) {
 	var m manifest
 	if err := json.Unmarshal(data, &m); err != nil {

@@ -110,6 +110,9 @@ func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
 	}
+	if m.tainted() {
+		return outcome, fmt.Errorf("%s has no result: %w; mend the likelihood, and run it again", dir, errTainted)
+	}
 	c, err := restore(run, m.Config)
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)

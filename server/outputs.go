@@ -43,7 +43,7 @@ func (d *Driver) claimOutputs(ctx context.Context) error {
 	if d.stored != nil {
 		return nil
 	}
-	// Any that there are belong to a run with no allowed point, which this one replaces.
+	// Any that there are belong to a run with no allowed point, or a tainted one, which this one replaces.
 	return errors.Join(ledger.Write(outputs...), ledger.Start())
 }
 

@@ -44,7 +44,7 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 	withMode := func(m model, width float64) model {
 		return func(x, y float64) (float64, float64) {
 			logLike, derived := m(x, y)
-			return max(logLike, 5-(math.Pow(x-4, 2)+math.Pow(y-4, 2))/(2*width*width)), derived
+			return max(logLike, 5-((x-4)*(x-4)+(y-4)*(y-4))/(2*width*width)), derived
 		}
 	}
 	sharp := func(x, y float64) (float64, float64) { return -(x*x + y*y) / 0.02, x + y }

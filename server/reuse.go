@@ -68,6 +68,8 @@ func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
 		return err
 	case m.Probe == nil:
 		return errors.New("it has no call with a finite value")
+	case m.tainted():
+		return errTainted
 	case standin.IsEmulator(m.Probe.Identity):
 		return errors.New("its values came from an emulator, not from the true likelihood")
 	}

@@ -22,7 +22,7 @@ var scriptEndings = []string{".py", ".jl", ".r", ".m", ".sh", ".pl", ".rb", ".js
 // fingerprint changes when the likelihood's command or code does. It is empty if
 // the code runs where nestling cannot see it.
 func fingerprint(file *runfile.File) string {
-	if parent.pid != 0 {
+	if parent.pid != 0 || parent.fingerprint != "" {
 		return parent.fingerprint
 	}
 	hash, seen := sha256.New(), false

@@ -144,6 +144,12 @@ func createFile(path string, shape Shape, manifest []byte, first Snapshot) error
 	})
 }
 
+// SetAside gives the stored run another name in its folder, and returns that path.
+func (s *Store) SetAside(name string) (string, error) {
+	path := filepath.Join(filepath.Dir(s.path), name)
+	return path, os.Rename(s.path, path)
+}
+
 // Remove deletes the stored run.
 func (s *Store) Remove() error { return atomicfile.Remove(s.path, s.path+"-journal") }
 

@@ -31,7 +31,7 @@ function is_own(m::Module)
     return root === Main || path !== nothing && !startswith(path, Sys.STDLIB) && !occursin("/packages/", path)
 end
 
-sampled(items, most) = (items[i] for i in firstindex(items):1+length(items)÷most:lastindex(items))
+sampled(items, most) = length(items) > most ? items[1:1+length(items)÷most:end] : items
 fields(@nospecialize(value)) = Any[getfield(value, i) for i in 1:nfields(value) if isdefined(value, i)]
 
 function parts(@nospecialize(value))
@@ -49,7 +49,9 @@ function parts(@nospecialize(value))
     elseif value isa Array
         return Any[size(value)..., sampled(value, MOST_ITEMS)...]
     elseif value isa Union{Dict,IdDict,Set}  # Their order may change between sessions.
-        return Any[length(value), sampled(sort!(collect(value); by = item -> string(item isa Pair ? item[1] : item)), MOST_ITEMS)...]
+        items = collect(Any, value)
+        order = sortperm(String[string(item isa Pair ? item[1] : item) for item in items])
+        return Any[length(value), sampled(items[order], MOST_ITEMS)...]
     elseif value isa Type
         return Any[string(value)]
     end
@@ -65,9 +67,11 @@ end
 "A method's statements, with the closures that it makes and what it reads from the user's modules by name."
 function code_parts(method::Method)
     found = Any[Base.uncompressed_ast(method).code...]
-    leaves = collect(Iterators.flatten(statement isa Expr ? statement.args : Any[statement] for statement in found))
-    globals = [getglobal(leaf.mod, leaf.name) for leaf in leaves if leaf isa GlobalRef && isdefined(leaf.mod, leaf.name)]
-    names = [leaf.value for leaf in leaves if leaf isa QuoteNode && leaf.value isa Symbol]
+    globals, names = Any[], Symbol[]
+    for statement in found, leaf in (statement isa Expr ? statement.args : Any[statement])
+        leaf isa GlobalRef && isdefined(leaf.mod, leaf.name) && push!(globals, getglobal(leaf.mod, leaf.name))
+        leaf isa QuoteNode && leaf.value isa Symbol && push!(names, leaf.value)
+    end
     for value in globals
         if value isa Module && is_own(value)
             append!(found, GlobalRef(value, name) for name in names)
@@ -81,4 +85,4 @@ function code_parts(method::Method)
 end
 
 # This runs as the package is compiled, which saves each session from compiling the walk.
-fingerprint((code_parts(first(methods(parts))), code_parts(first(methods(code_parts))), [1.0], ones(1, 1), [1], Dict(:a => "b")))
+fingerprint(Any[code_parts(first(methods(parts))), [1.0], Dict(:a => 1)])

@@ -8,7 +8,7 @@ end
 one_line(text) = replace(strip(text), r"\s*[\r\n]\s*" => " ")
 
 function greeting(names, id)
-    lines = ["@ready\n"]
+    lines = ["@exact\n", "@ready\n"]
     id === nothing || pushfirst!(lines, "@id " * one_line(string(id)) * "\n")
     names === nothing || pushfirst!(lines, "@params " * one_line(join(names, ' ')) * "\n")
     return join(lines)

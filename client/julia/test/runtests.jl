@@ -18,7 +18,7 @@ function thrown(work)
     end
 end
 
-@testset "Nestling" begin
+@testset "Nestling" verbose = true begin
     @testset "JSON" begin
         text = "Ω \"q\" \\n \n\t\$ 😀 ]}, :"
         @test Nestling.parse_json(Nestling.json((a = text, b = [1, -2.5e-7, true], c = (;), d = typemax(UInt64)))) ==
@@ -84,15 +84,18 @@ end
     end
 
     @testset "an interrupted run resumes" begin
-        calls, out = 0, mktempdir()
+        calls, out = IOBuffer(), mktempdir() # A byte for each. A counter would change the function's fingerprint.
         whole = quietly(gauss; parallel = 16)
-        stopping(x) = (calls += 1) == whole.calls ÷ 2 ? throw(InterruptException()) : gauss(x)
+        function stopping(x)
+            write(calls, 0x0)
+            position(calls) == whole.calls ÷ 2 ? throw(InterruptException()) : gauss(x)
+        end
         @test_throws InterruptException quietly(stopping; out, parallel = 16)
         so_far = Nestling.load(out)
         @test so_far.status == "cancelled" && sum(so_far.weights) ≈ 1
         @test quietly(stopping; out, parallel = 16).log_evidence == whole.log_evidence
         rechecks = 300  # The most calls that a resume spends on seeing that the likelihood is the same.
-        @test calls < whole.calls + rechecks + 50
+        @test position(calls) < whole.calls + rechecks + 50
     end
 
     @testset "processes, one of which dies" begin

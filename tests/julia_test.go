@@ -82,19 +82,20 @@ func TestJuliaStopsAtCtrlCAndResumes(t *testing.T) {
 			println("@lnL 99")
 			println(record, "at ", x)
 			flush(record)
-			while !isempty(ARGS) && (calls[] += 1) > 300
+			while !isfile("go on") && (calls[] += 1) > 300
 				sleep(0.01)
 			end
 			-sum(abs2, x) / 2 - log(2π)
 		end
 		Nestling.run(log_like, (x = (-5, 5), y = (-5, 5)); out = "run.out", seed = 1, parallel = 16)`)
-	p := s.julia("fit.jl", "until stopped")
+	p := s.julia("fit.jl")
 	s.awaitCalls(300)
 	p.signal(syscall.SIGINT)
 	<-p.ended
 	// Only Julia got the signal, and the binary has to follow it.
 	s.until("the binary's end", func() bool { return s.start("show", "run.out", "--json").exits(0).result().Status == "cancelled" })
 
+	s.write("go on", "")
 	s.julia("fit.jl").exits(0).says("resuming")
 	hasEvidence(t, s.start("show", "run.out", "--json").exits(0).result(), boxEvidence)
 	if repeats := s.repeats(); repeats > 20+probes {

@@ -16,6 +16,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -123,15 +124,22 @@ func (f *runFlags) remoteID(file *runfile.File) (string, error) {
 	return id, ledger.Write(owned.Text(filepath.Join(f.out, remoteIDFile), id+"\n"))
 }
 
-// submit starts or resumes the run.
+// submit starts or resumes a run on workers whose code cannot be seen from here.
 func (f *runFlags) submit(ctx context.Context, client *nestling.Client, id string, file *runfile.File) error {
+	return f.submitWith(ctx, client, id, file, "")
+}
+
+// submitWith starts or resumes the run, under the fingerprint of its workers' code.
+func (f *runFlags) submitWith(ctx context.Context, client *nestling.Client, id string, file *runfile.File, fingerprint string) error {
 	text, err := json.Marshal(file)
 	if err != nil {
 		return err
 	}
-	_, err = client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel), RetryFailed: f.retryFailed})
+	_, err = client.ResumeRun(ctx, &pb.ResumeRunRequest{
+		Id: id, RunFile: string(text), Parallel: uint32(f.parallel), RetryFailed: f.retryFailed, Fingerprint: fingerprint,
+	})
 	if status.Code(err) == codes.NotFound {
-		_, err = client.CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel)})
+		_, err = client.CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel), Fingerprint: fingerprint})
 	}
 	if status.Code(err) == codes.AlreadyExists {
 		return badInput(fmt.Errorf("%s belongs to the run %s, which is not this token's; use its owner's token, or another folder with --out", f.out, id))
@@ -197,7 +205,7 @@ func newRunsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, client *nestling.Client, _ []string) error {
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "ID\tOWNER\tCREATED\tPOOL\tSTATUS\tCALLS\tLN Z")
+		fmt.Fprintln(table, "ID\tOWNER\tCREATED\tPOOL\tSTATUS\tCALLS\tSIZE\tLN Z")
 		for request := (&pb.ListRunsRequest{}); ; {
 			page, err := client.ListRuns(ctx, request)
 			if err != nil {
@@ -210,7 +218,7 @@ func newRunsCommand() *cobra.Command {
 				}
 				fmt.Fprintln(table, printable(strings.Join([]string{
 					run.Id, run.Owner, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
-					grouped(run.Progress.GetCalls()), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
+					grouped(run.Progress.GetCalls()), humanize.Bytes(run.SizeBytes), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
 				}, "\t")))
 			}
 			if request.PageToken = page.NextPageToken; request.PageToken == "" {
@@ -261,13 +269,30 @@ func newResumeCommand() *cobra.Command {
 
 func newDeleteCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
-		Use:     "delete ID",
-		Short:   "Remove a run that is not running from a service, with its calls and files",
-		Example: "  nestling delete k3v9q2m7x1ab --server head-node:7433",
-		Args:    oneArgument("the id that nestling runs shows"),
+		Use:     "delete ID...",
+		Short:   "Remove runs that are not running from a service, with their calls and files",
+		Example: "  nestling delete k3v9q2m7x1ab p4w8r1n6y2cd --server head-node:7433",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("delete takes one or more of the ids that nestling runs shows")
+			}
+			return nil
+		},
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, _ := remoteRun(args[0])
-		_, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id})
-		return err
+		var refusals []error
+		for _, name := range args {
+			id, _ := remoteRun(name)
+			switch _, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id}); status.Code(err) {
+			case codes.OK:
+			case codes.NotFound, codes.FailedPrecondition: // The others can still go.
+				refusals = append(refusals, errors.New(status.Convert(err).Message()))
+			default:
+				return err
+			}
+		}
+		if refusals != nil {
+			return badInput(errors.Join(refusals...))
+		}
+		return nil
 	})
 }

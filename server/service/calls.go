@@ -45,7 +45,7 @@ func (s *Service) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 	if err := s.checkRoom(owner, true); err != nil {
 		return nil, err
 	}
-	asked := settings{RunFile: request.RunFile, Parallel: int(request.Parallel)}
+	asked := settings{RunFile: request.RunFile, Parallel: int(request.Parallel), Fingerprint: request.Fingerprint}
 	if err := s.start(r, record{settings: asked, Owner: owner, Created: time.Now().UTC()}); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,9 @@ func (s *Service) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*p
 	}
 	for _, view := range views {
 		view.Notices = nil
-		response.Runs = append(response.Runs, view.message())
+		listed := view.message()
+		listed.SizeBytes = folderSize(view.Folder)
+		response.Runs = append(response.Runs, listed)
 	}
 	return response, nil
 }
@@ -150,8 +152,9 @@ func (s *Service) ResumeRun(ctx context.Context, request *pb.ResumeRunRequest) (
 	stored, current := r.state()
 	next := stored
 	next.RunFile, next.Parallel, next.RetryFailed = cmp.Or(request.RunFile, stored.RunFile), int(request.Parallel), request.RetryFailed
+	next.Fingerprint = request.Fingerprint
 	if request.RunFile == "" {
-		next.Parallel = cmp.Or(next.Parallel, stored.Parallel)
+		next.Parallel, next.Fingerprint = cmp.Or(next.Parallel, stored.Parallel), cmp.Or(next.Fingerprint, stored.Fingerprint)
 	}
 	if current == nil {
 		if err = s.checkRoom(stored.Owner, false); err == nil {

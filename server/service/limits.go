@@ -20,6 +20,8 @@ const (
 	maxDownloads  = 16
 )
 
+const maxFingerprint = 128
+
 // maxInspections is how many stores are read at once, each a copy of a run in memory.
 const maxInspections = 2
 

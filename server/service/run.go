@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ type settings struct {
 	RunFile     string `json:"run_file"`
 	Parallel    int    `json:"parallel,omitempty"`
 	RetryFailed bool   `json:"retry_failed,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // record is what the service keeps of a run beside its store.
@@ -88,6 +90,19 @@ func (r *run) holdsOthersFiles() bool {
 		info, err := entry.Info()
 		return err != nil || entry.IsDir() || info.Size() > 0
 	})
+}
+
+// folderSize is the bytes of the files in a folder and below it.
+func folderSize(dir string) (size uint64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				size += uint64(info.Size())
+			}
+		}
+		return nil // A file may go while the run writes.
+	})
+	return size
 }
 
 func (r *run) load() error {

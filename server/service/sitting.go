@@ -71,6 +71,9 @@ func (r *run) hold() error {
 
 // start runs r under a client's settings. If it fails, r is as it was.
 func (s *Service) start(r *run, next record) error {
+	if len(next.Fingerprint) > maxFingerprint {
+		return status.Errorf(codes.InvalidArgument, "a fingerprint has at most %d bytes; send a digest of the code", maxFingerprint)
+	}
 	next.Bound, next.Active, next.Crashes = false, false, 0
 	driver, err := s.prepare(r, &next)
 	if err != nil {
@@ -129,6 +132,7 @@ func (s *Service) drive(ctx context.Context, r *run, current *sitting) (summary 
 	settings, _ := r.state()
 	options := server.Options{
 		Parallel: settings.Parallel, RetryFailed: settings.RetryFailed, Notice: r.notice, Drain: s.open.Done(), Memory: s.config.RunMemory,
+		Fingerprint: settings.Fingerprint,
 	}
 	if s.config.Observe != nil && settings.Bound {
 		options.Observer = s.config.Observe(r.view())

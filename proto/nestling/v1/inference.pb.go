@@ -28,7 +28,7 @@ type Run_State int32
 const (
 	// Never sent.
 	Run_STATE_UNSPECIFIED Run_State = 0
-	// Sampling, or waiting for workers. It goes on after a restart of the service.
+	// Sampling, or waiting for workers or disk space. It goes on after a restart of the service.
 	Run_STATE_RUNNING Run_State = 1
 	// Ended with a result, whose status says whether it met its target.
 	Run_STATE_FINISHED Run_State = 2
@@ -112,7 +112,9 @@ type Run struct {
 	// Messages for the user, such as a worker's traceback. WatchRun sends each once.
 	Notices []string `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
 	// The owner of the token that created it.
-	Owner         string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The bytes of its store and files. Only ListRuns sets it.
+	SizeBytes     uint64 `protobuf:"varint,10,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *Run) GetOwner() string {
 		return x.Owner
 	}
 	return ""
+}
+
+func (x *Run) GetSizeBytes() uint64 {
+	if x != nil {
+		return x.SizeBytes
+	}
+	return 0
 }
 
 // Progress is a running estimate, for display only.
@@ -428,7 +437,10 @@ type CreateRunRequest struct {
 	// The text of a run file whose likelihood is a pool.
 	RunFile string `protobuf:"bytes,2,opt,name=run_file,json=runFile,proto3" json:"run_file,omitempty"`
 	// The most points asked for and not yet told; 0 follows the pool.
-	Parallel      uint32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	Parallel uint32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	// Up to 128 bytes that change whenever the likelihood's code does, if the client
+	// can see that code.
+	Fingerprint   string `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +494,13 @@ func (x *CreateRunRequest) GetParallel() uint32 {
 		return x.Parallel
 	}
 	return 0
+}
+
+func (x *CreateRunRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
 }
 
 // GetRunRequest names a run to describe.
@@ -744,7 +763,10 @@ type ResumeRunRequest struct {
 	// run_file keeps the run's setting.
 	Parallel uint32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// Whether to call the failed points again.
-	RetryFailed   bool `protobuf:"varint,4,opt,name=retry_failed,json=retryFailed,proto3" json:"retry_failed,omitempty"`
+	RetryFailed bool `protobuf:"varint,4,opt,name=retry_failed,json=retryFailed,proto3" json:"retry_failed,omitempty"`
+	// As in CreateRunRequest. Under a new one, far more of the stored calls are
+	// checked. If this and run_file are empty, the run keeps its own.
+	Fingerprint   string `protobuf:"bytes,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -805,6 +827,13 @@ func (x *ResumeRunRequest) GetRetryFailed() bool {
 		return x.RetryFailed
 	}
 	return false
+}
+
+func (x *ResumeRunRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
 }
 
 // DeleteRunRequest names a run to remove.
@@ -1363,7 +1392,7 @@ var File_nestling_v1_inference_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\n" +
-	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x03\n" +
+	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x16.nestling.v1.Run.StateR\x05state\x12\x12\n" +
@@ -1374,7 +1403,10 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x06result\x18\x06 \x01(\v2\x13.nestling.v1.ResultR\x06result\x12\x14\n" +
 	"\x05error\x18\a \x01(\tR\x05error\x12\x18\n" +
 	"\anotices\x18\b \x03(\tR\anotices\x12\x14\n" +
-	"\x05owner\x18\t \x01(\tR\x05owner\"\x8f\x01\n" +
+	"\x05owner\x18\t \x01(\tR\x05owner\x12\x1d\n" +
+	"\n" +
+	"size_bytes\x18\n" +
+	" \x01(\x04R\tsizeBytes\"\x8f\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x12\n" +
@@ -1403,11 +1435,12 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
 	"\x12log_evidence_error\x18\x03 \x01(\x01R\x10logEvidenceError\x12\x12\n" +
-	"\x04json\x18\x04 \x01(\tR\x04json\"Y\n" +
+	"\x04json\x18\x04 \x01(\tR\x04json\"{\n" +
 	"\x10CreateRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\brun_file\x18\x02 \x01(\tR\arunFile\x12\x1a\n" +
-	"\bparallel\x18\x03 \x01(\rR\bparallel\"\x1f\n" +
+	"\bparallel\x18\x03 \x01(\rR\bparallel\x12 \n" +
+	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint\"\x1f\n" +
 	"\rGetRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"M\n" +
 	"\x0fListRunsRequest\x12\x1b\n" +
@@ -1420,12 +1453,13 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x0fWatchRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\"\n" +
 	"\x10CancelRunRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"|\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x9e\x01\n" +
 	"\x10ResumeRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\brun_file\x18\x02 \x01(\tR\arunFile\x12\x1a\n" +
 	"\bparallel\x18\x03 \x01(\rR\bparallel\x12!\n" +
-	"\fretry_failed\x18\x04 \x01(\bR\vretryFailed\"\"\n" +
+	"\fretry_failed\x18\x04 \x01(\bR\vretryFailed\x12 \n" +
+	"\vfingerprint\x18\x05 \x01(\tR\vfingerprint\"\"\n" +
 	"\x10DeleteRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x13\n" +
 	"\x11DeleteRunResponse\"&\n" +

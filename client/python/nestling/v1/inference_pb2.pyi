@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Run(_message.Message):
-    __slots__ = ("id", "state", "pool", "create_time", "progress", "result", "error", "notices", "owner")
+    __slots__ = ("id", "state", "pool", "create_time", "progress", "result", "error", "notices", "owner", "size_bytes")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Run.State]
@@ -34,6 +34,7 @@ class Run(_message.Message):
     ERROR_FIELD_NUMBER: _ClassVar[int]
     NOTICES_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: Run.State
     pool: str
@@ -43,7 +44,8 @@ class Run(_message.Message):
     error: str
     notices: _containers.RepeatedScalarFieldContainer[str]
     owner: str
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Run.State, str]] = ..., pool: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[Result, _Mapping]] = ..., error: _Optional[str] = ..., notices: _Optional[_Iterable[str]] = ..., owner: _Optional[str] = ...) -> None: ...
+    size_bytes: int
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Run.State, str]] = ..., pool: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[Result, _Mapping]] = ..., error: _Optional[str] = ..., notices: _Optional[_Iterable[str]] = ..., owner: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "log_evidence", "log_evidence_error", "ess", "calls", "failed_calls", "slots", "busy_slots", "seconds_left", "waiting", "calls_left")
@@ -84,14 +86,16 @@ class Result(_message.Message):
     def __init__(self, status: _Optional[str] = ..., log_evidence: _Optional[float] = ..., log_evidence_error: _Optional[float] = ..., json: _Optional[str] = ...) -> None: ...
 
 class CreateRunRequest(_message.Message):
-    __slots__ = ("id", "run_file", "parallel")
+    __slots__ = ("id", "run_file", "parallel", "fingerprint")
     ID_FIELD_NUMBER: _ClassVar[int]
     RUN_FILE_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     id: str
     run_file: str
     parallel: int
-    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ...) -> None: ...
+    fingerprint: str
+    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ..., fingerprint: _Optional[str] = ...) -> None: ...
 
 class GetRunRequest(_message.Message):
     __slots__ = ("id",)
@@ -128,16 +132,18 @@ class CancelRunRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class ResumeRunRequest(_message.Message):
-    __slots__ = ("id", "run_file", "parallel", "retry_failed")
+    __slots__ = ("id", "run_file", "parallel", "retry_failed", "fingerprint")
     ID_FIELD_NUMBER: _ClassVar[int]
     RUN_FILE_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
     RETRY_FAILED_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     id: str
     run_file: str
     parallel: int
     retry_failed: bool
-    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ..., retry_failed: bool = ...) -> None: ...
+    fingerprint: str
+    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ..., retry_failed: bool = ..., fingerprint: _Optional[str] = ...) -> None: ...
 
 class DeleteRunRequest(_message.Message):
     __slots__ = ("id",)

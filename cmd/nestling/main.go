@@ -107,7 +107,8 @@ func newRootCommand() *cobra.Command {
 	addRelay(root)
 	root.AddCommand(
 		newRunCommand(), newReweightCommand(), newValidateCommand(), newShowCommand(), newExportCommand(), newPlotCommand(), newCompareCommand(), newPredictCommand(), newNetCommand(),
-		newServeCommand(), newTokenCommand(), newHealthCommand(), newWorkerCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
+		withEnvironment(newServeCommand()), withEnvironment(newWorkerCommand()), withEnvironment(newHealthCommand()),
+		newTokenCommand(), newCertificateCommand(), newBackupCommand(), newRestoreCommand(), newRunsCommand(), newWatchCommand(), newCancelCommand(),
 		newResumeCommand(), newDeleteCommand(), newFilesCommand(),
 		&cobra.Command{
 			Use:   "version",

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -60,6 +61,9 @@ func (o Options) dial(address, name string, ping time.Duration, extra ...grpc.Di
 	token, err := givenToken(o.Token, o.TokenFile)
 	if err != nil {
 		return nil, err
+	}
+	if o.guard != nil {
+		extra = append(extra, grpc.WithChainUnaryInterceptor(o.guard.refuseRevoked(token)))
 	}
 	secret := &bearer{}
 	if token != "" {
@@ -132,11 +136,26 @@ func Explain(err error) string {
 	case strings.Contains(message, "does not look like a TLS handshake"):
 		return "it does not use TLS; give it a certificate, or pass --plaintext if the network is trusted"
 	case strings.Contains(message, "x509:"):
-		return message + "; name the certificate to trust with --tls-ca"
+		return explainCertificate(message)
 	case strings.Contains(message, "remote error: tls:"):
 		return message + "; show a certificate that it trusts, with --tls-cert and --tls-key"
 	case strings.Contains(message, "server preface"), strings.Contains(message, "broken pipe"):
 		return message + "; if it uses TLS, pass --tls-ca, and for mutual TLS --tls-cert and --tls-key"
 	}
 	return message
+}
+
+// lackedName matches the ways in which crypto/x509 says that a name is not in a certificate.
+var lackedName = regexp.MustCompile(`x509: (?:certificate is valid for .*, (?:not|but none matched)|cannot validate certificate for|.* but wanted to match) ([^\s"]+)`)
+
+func explainCertificate(message string) string {
+	switch lacked := lackedName.FindStringSubmatch(message); {
+	case lacked != nil:
+		return fmt.Sprintf("its certificate lacks the name %s (%s); connect by a name that it has, or add this one with nestling certificate", lacked[1], lacked[0])
+	case strings.Contains(message, "unknown authority"):
+		return message + "; --tls-ca has to name the ca.pem of the authority that signed its certificate"
+	case strings.Contains(message, "expired"):
+		return message + "; check the clocks, or renew it with nestling certificate"
+	}
+	return message + "; make it a new one with nestling certificate"
 }

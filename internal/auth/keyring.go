@@ -26,6 +26,7 @@ type Keyring struct {
 
 	mu      sync.Mutex
 	keys    map[string]key // By digest, so the time of a look-up says nothing of a secret.
+	revoked map[string]bool
 	loaded  os.FileInfo
 	problem string
 }
@@ -105,10 +106,11 @@ func (k *Keyring) reload() error {
 	if err != nil {
 		return err
 	}
-	keys := map[string]key{}
+	keys, revoked := map[string]key{}, map[string]bool{}
 	for _, g := range grants {
 		switch old, known := k.keys[g.Digest]; {
 		case !g.Revoked.IsZero():
+			revoked[g.Digest] = true
 		case known && old.Name == g.Name && old.Role == g.Role && old.Owner == g.Owner:
 			keys[g.Digest] = old
 			delete(k.keys, g.Digest)
@@ -121,6 +123,6 @@ func (k *Keyring) reload() error {
 		k.log.Info("token revoked", "token", gone.Name)
 		gone.revoke()
 	}
-	k.keys, k.loaded = keys, now
+	k.keys, k.revoked, k.loaded = keys, revoked, now
 	return nil
 }

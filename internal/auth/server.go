@@ -59,6 +59,8 @@ type Options struct {
 	CAFile string
 	// Plaintext says that the network is trusted, so TLS is not required.
 	Plaintext bool
+
+	guard *Keyring // See Guard.
 }
 
 // ServerFlags adds the flags of a command that listens.

@@ -150,7 +150,7 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	evaluations := evaluationsOf(want.History, stored)
 	for _, number := range moved {
 		e := &evaluations[number]
-		e.Point[0], e.LogLike = math.Nextafter(e.Point[0], 1), -1e6
+		e.Point[0], e.LogLike = math.Nextafter(e.Point[0], 1), e.LogLike+1e-6 // Enough to tell if it is used.
 	}
 	dir := t.TempDir()
 	b.forge(dir, options.Parallel, evaluations)

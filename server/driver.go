@@ -21,6 +21,7 @@ import (
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -45,6 +46,11 @@ type Options struct {
 	Observer pool.Observer
 	// Memory, if set, stops the run with ErrMemory once it needs more bytes.
 	Memory int64
+	// Claim, if set, is told the bytes that the run is about to need, whenever they
+	// have changed by much. Its error stops the run.
+	Claim func(bytes int64) error
+	// Reserve, if set, makes the run wait when the disk is full, where it would fail.
+	Reserve *disk.Reserve
 	// Fingerprint, if known, changes whenever the likelihood's code does. A resume
 	// under a new one checks far more of the stored calls.
 	Fingerprint string
@@ -195,6 +201,9 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	d.notice = func(string) {}
 	if options.Notice != nil {
 		d.notice = options.Notice
+	}
+	if options.Reserve != nil {
+		d.store.OutlastFullDisk(ctx, options.Reserve)
 	}
 	l := &loop{Driver: d, workers: workers, options: options, emulating: d.file.MethodConfig().Emulates()}
 	if d.file.GP.Reuse != "" && !l.emulating {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -43,8 +44,10 @@ type loop struct {
 	savedStep int
 	saveCost  time.Duration
 	firstTold time.Time
-	savedSize int // Of the last snapshot, in bytes.
-	capacity  int // Of the history, when garbage was last freed.
+	savedSize int   // Of the last snapshot, in bytes.
+	claimed   int64 // The bytes that Options.Claim last granted.
+	cleared   int   // The capacity of the history when room was last made for it to grow.
+	capacity  int   // Of the history, when garbage was last freed.
 
 	// emulating holds until a gp run falls back on a method of many calls.
 	emulating bool
@@ -236,7 +239,7 @@ func (l *loop) send() error {
 			return err
 		}
 	}
-	if err := l.checkMemory(); err != nil {
+	if err := cmp.Or(l.checkMemory(), l.store.AwaitSpace(l.stopping.Load)); err != nil || l.stopping.Load() {
 		return err
 	}
 	first, end := l.offered, max(l.offered, l.sendable())

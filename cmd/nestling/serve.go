@@ -9,7 +9,6 @@ import (
 	"math"
 	"net"
 	"os"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -25,20 +24,16 @@ import (
 
 const defaultAddress = "127.0.0.1:7433"
 
-// gcPercent is below Go's default, which would let garbage grow as large as all the
-// runs and the stacks of all the workers' goroutines.
-const gcPercent = 30
-
 type serveFlags struct {
-	config        service.Config
-	listen, http  string
-	pools         []string
-	poolTokenFile string
-	runMemory     string
-	drain         time.Duration
-	logFormat     string
-	logLevel      slog.Level
-	security      auth.Options
+	config            service.Config
+	listen, http      string
+	pools             []string
+	poolTokenFile     string
+	memory, runMemory string
+	drain             time.Duration
+	logFormat         string
+	logLevel          slog.Level
+	security          auth.Options
 }
 
 func newServeCommand() *cobra.Command {
@@ -71,6 +66,7 @@ it in a file that only you can read, where your own clients and workers find it.
 	flags.StringArrayVar(&f.pools, "pool", nil, "give a shared pool workers to call, as `NAME=ADDRESS,...`; may be repeated")
 	flags.StringVar(&f.poolTokenFile, "pool-token-file", "", "show the workers of --pool the token in this `file`, not the operator's")
 	flags.IntVar(&f.config.MaxRuns, "max-runs", service.DefaultMaxRuns, "the most `runs` that one owner may have running")
+	flags.StringVar(&f.memory, "memory", "", "the `size` of the memory that all runs share (default: the cgroup's limit, else the machine's)")
 	flags.StringVar(&f.runMemory, "run-memory", humanize.Bytes(service.DefaultRunMemory), "hold a run that needs more than this `size`")
 	flags.DurationVar(&f.drain, "drain", 5*time.Second, "how long SIGTERM waits for the calls under way")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the `format` of the log: text or json")
@@ -81,7 +77,7 @@ it in a file that only you can read, where your own clients and workers find it.
 }
 
 // configure completes f.config from the flags.
-func (f *serveFlags) configure() error {
+func (f *serveFlags) configure() (err error) {
 	options := &slog.HandlerOptions{Level: f.logLevel}
 	switch strings.ToLower(f.logFormat) {
 	case "text":
@@ -91,16 +87,27 @@ func (f *serveFlags) configure() error {
 	default:
 		return fmt.Errorf("--log-format is %q; choose text or json", f.logFormat)
 	}
-	memory, err := humanize.ParseBytes(f.runMemory)
-	if err != nil || memory < 1e6 || memory > math.MaxInt64 {
-		return fmt.Errorf("--run-memory is %q; give a size of at least 1MB, such as 500MB or 16GiB", f.runMemory)
+	if f.config.RunMemory, err = parseSize("--run-memory", f.runMemory, 1e6); err != nil {
+		return err
 	}
-	f.config.RunMemory = int64(memory)
+	if f.memory == "" {
+		f.config.Memory = availableMemory()
+	} else if f.config.Memory, err = parseSize("--memory", f.memory, 64e6); err != nil {
+		return err
+	}
 	if f.config.MaxRuns < 1 || f.drain < 0 {
 		return errors.New("--max-runs has to be positive, and --drain cannot be negative")
 	}
 	_, err = f.security.ServerTLS(f.listen)
 	return err
+}
+
+func parseSize(flag, text string, least uint64) (int64, error) {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size < least || size > math.MaxInt64 {
+		return 0, fmt.Errorf("%s is %q; give a size of at least %s, such as 500MB or 16GiB", flag, text, humanize.Bytes(least))
+	}
+	return int64(size), nil
 }
 
 func parsePools(values []string) (map[string][]string, error) {
@@ -120,9 +127,7 @@ func parsePools(values []string) (map[string][]string, error) {
 
 func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (err error) {
 	log := f.config.Log
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	tuneCollector(f.config.Memory)
 	if f.config.Keys, err = f.security.OpenKeyring(auth.Ledger(f.config.Data), log); err != nil {
 		return err
 	}
@@ -167,7 +172,8 @@ func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (
 		page.start(serving, runs, &tasks, served)
 	}
 	tasks.Go(func() { served <- listener.Run(serving) })
-	log.Info("serving", "address", listener.Addr(), "data", f.config.Data, "version", version.String())
+	tasks.Go(func() { watchOpenFiles(serving, log) })
+	log.Info("serving", "address", listener.Addr(), "data", f.config.Data, "memory", humanize.Bytes(uint64(f.config.Memory)), "version", version.String())
 	if page != nil {
 		log.Info("serving the page and /metrics", "url", page.URL())
 	}
@@ -182,7 +188,7 @@ func (f *serveFlags) serve(ctx context.Context, addresses map[string][]string) (
 
 // keepDialing lets the service start before the workers that it is to call.
 func (f *serveFlags) keepDialing(ctx context.Context, workers *pool.Pool, name string, addresses []string) {
-	security := f.security
+	security := f.config.Keys.Guard(f.security)
 	security.TokenFile = cmp.Or(f.poolTokenFile, security.TokenFile)
 	for wait := time.Second; ; wait = min(2*wait, 15*time.Second) {
 		err := workers.Dial(ctx, addresses, security)

@@ -16,6 +16,7 @@ import (
 
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/report"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -208,9 +209,10 @@ func TestAnswersCountOnlyForAWorkersOwnTasks(t *testing.T) {
 	must(t, err)
 	_, err = s.CancelRun(ctx, &pb.CancelRunRequest{Id: "one"})
 	must(t, err)
-	outcome, err := s.service.Inspect(ctx, auth.Operator, "one")
-	must(t, err)
-	if got := outcome.History.LogLikes; len(got) != 1 || got[0] != -1 {
-		t.Errorf("the stored values are %v, want the -1 of the worker that was asked", got)
-	}
+	must(t, s.service.Inspect(ctx, auth.Operator, "one", false, func(_ context.Context, outcome report.Run) error {
+		if got := outcome.History.LogLikes; len(got) != 1 || got[0] != -1 {
+			t.Errorf("the stored values are %v, want the -1 of the worker that was asked", got)
+		}
+		return nil
+	}))
 }

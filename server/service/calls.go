@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"os"
 	"regexp"
 	"sort"
 	"strings"
@@ -183,7 +182,7 @@ func (s *Service) DeleteRun(ctx context.Context, request *pb.DeleteRunRequest) (
 	if s.config.BeforeDelete != nil {
 		s.config.BeforeDelete()
 	}
-	if err := os.RemoveAll(r.dir); err != nil {
+	if err := r.remove(); err != nil {
 		return nil, status.Error(codes.Internal, err.Error())
 	}
 	r.log.Info("deleted", "token", auth.Caller(ctx).Name)

@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -81,6 +83,18 @@ func (p *pools) use(key poolKey) (workers *pool.Pool, release func(), err error)
 			used.Close()
 		}
 	}, nil
+}
+
+// workers counts those of all pools.
+func (p *pools) workers() (total int) {
+	p.mu.Lock()
+	all := slices.Collect(maps.Values(p.byKey))
+	p.mu.Unlock()
+	for _, used := range all {
+		workers, _ := used.Size()
+		total += workers
+	}
+	return total
 }
 
 // choose waits for a worker in the owner's pool of that name or in the shared one,

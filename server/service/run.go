@@ -20,6 +20,7 @@ import (
 	"github.com/nestling/nestling/internal/report/atomicfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
+	"github.com/nestling/nestling/server/disk"
 )
 
 const (
@@ -51,8 +52,8 @@ type record struct {
 	Error string `json:"error,omitempty"`
 	// Active is set while the run is on its pool, so a start that finds it follows a crash.
 	Active bool `json:"active,omitempty"`
-	// Crashes counts those since the run last made progress, and Answers is how
-	// many the store held at the last start.
+	// Crashes counts those that were laid to the run since the run last made progress,
+	// and Answers is how many the store held at the last start.
 	Crashes int `json:"crashes,omitempty"`
 	Answers int `json:"answers,omitempty"`
 
@@ -67,6 +68,10 @@ type record struct {
 type run struct {
 	id, dir string
 	log     *slog.Logger
+	reserve *disk.Reserve
+
+	writeMu   sync.Mutex
+	unwritten *record // What the disk had no space for.
 
 	mu      sync.Mutex
 	record  record
@@ -78,7 +83,7 @@ type run struct {
 }
 
 func (s *Service) newRun(id string) *run {
-	return &run{id: id, dir: filepath.Join(s.dir, id), log: s.log.With("run", id)}
+	return &run{id: id, dir: filepath.Join(s.dir, id), log: s.log.With("run", id), reserve: s.reserve}
 }
 
 // holdsOthersFiles reports whether the folder of a run that is yet to be accepted
@@ -113,12 +118,56 @@ func (r *run) load() error {
 	return json.Unmarshal(data, &r.record)
 }
 
-func (r *run) write(next record) error {
+// write replaces the record on disk, with the space that withSpace can find.
+func (r *run) write(next record, withSpace func(func() error) error) error {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	return r.writeLocked(next, withSpace)
+}
+
+func (r *run) writeLocked(next record, withSpace func(func() error) error) error {
 	data, err := json.Marshal(next)
-	if err != nil {
-		return err
+	if err == nil {
+		err = withSpace(func() error { return atomicfile.WriteString(filepath.Join(r.dir, recordFile), string(data)) })
 	}
-	return atomicfile.WriteString(filepath.Join(r.dir, recordFile), string(data))
+	if err == nil {
+		r.unwritten = nil
+	}
+	return err
+}
+
+// keep writes the record now, or if even the reserve is spent, once there is space.
+func (r *run) keep(next record) error {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	err := r.writeLocked(next, r.reserve.Spend)
+	if disk.IsFull(err) {
+		r.unwritten, err = &next, nil
+	}
+	return err
+}
+
+func (r *run) keepOrLog(next record) {
+	if err := r.keep(next); err != nil {
+		r.log.Error("cannot record the state of the run", "error", err)
+	}
+}
+
+// catchUp writes the record that keep could not.
+func (r *run) catchUp() {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	if r.unwritten != nil {
+		_ = r.writeLocked(*r.unwritten, r.reserve.Spend) // It stays for the next try.
+	}
+}
+
+// remove deletes the run's folder, for good.
+func (r *run) remove() error {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.unwritten = nil
+	return os.RemoveAll(r.dir)
 }
 
 func (r *run) notice(message string) {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,11 +15,11 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/folderlock"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
 )
 
@@ -39,6 +38,8 @@ type Config struct {
 	MaxRuns int
 	// RunMemory is each run's budget, in bytes.
 	RunMemory int64
+	// Memory, if set, is the bytes that the whole process has to stay within.
+	Memory int64
 	// Observe, if set, is called whenever a run takes up its pool: at its start,
 	// on resuming, and after a restart. It may return nil.
 	Observe func(RunView) pool.Observer
@@ -50,16 +51,18 @@ type Config struct {
 type Service struct {
 	pb.UnimplementedInferenceServer
 
-	config       Config
-	dir, scratch string
-	pools        pools
-	log          *slog.Logger
-	lock         *folderlock.Lock
+	config  Config
+	dir     string
+	pools   pools
+	log     *slog.Logger
+	lock    *folderlock.Lock
+	budget  *budget
+	reserve *disk.Reserve
 
 	// open ends when the service begins to stop, and ctx when its runs have to.
-	open, ctx   context.Context
-	drain, stop context.CancelFunc
-	running     sync.WaitGroup
+	open, ctx        context.Context
+	drain, stop      context.CancelFunc
+	running, tending sync.WaitGroup
 
 	// control is held by the calls that create, start or remove a run.
 	control sync.Mutex
@@ -75,7 +78,7 @@ type Service struct {
 func Open(config Config) (*Service, error) {
 	config.MaxRuns, config.RunMemory = cmp.Or(config.MaxRuns, DefaultMaxRuns), cmp.Or(config.RunMemory, DefaultRunMemory)
 	s := &Service{
-		config: config, dir: filepath.Join(config.Data, "runs"), scratch: filepath.Join(config.Data, "exports.tmp"),
+		config: config, dir: filepath.Join(config.Data, "runs"), budget: newBudget(config.Memory),
 		log: config.Log, runs: map[string]*run{}, pools: pools{byKey: map[poolKey]*usedPool{}, counts: map[string]int{}},
 		watches: quota{what: "watches", most: maxWatches}, downloads: quota{what: "downloads", most: maxDownloads},
 		inspecting: make(chan struct{}, maxInspections),
@@ -93,14 +96,18 @@ func Open(config Config) (*Service, error) {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.open, s.drain = context.WithCancel(s.ctx)
 	entries, err := os.ReadDir(s.dir)
-	if err = cmp.Or(err, os.RemoveAll(s.scratch), os.Mkdir(s.scratch, 0o700)); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	var ids []string
 	for _, entry := range entries {
 		if entry.IsDir() {
-			s.recover(entry.Name())
+			ids = append(ids, entry.Name())
 		}
 	}
+	s.reserve = disk.OpenReserve(config.Data)
+	s.takeUp(ids)
+	s.tending.Go(s.tend)
 	return s, nil
 }
 
@@ -110,20 +117,26 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 	pb.RegisterWorkersServer(server, s.workersServer())
 }
 
-// recover takes up a run from before a restart. One that is damaged fails alone.
-func (s *Service) recover(id string) {
-	r := s.newRun(id)
-	err := r.load()
-	if errors.Is(err, fs.ErrNotExist) {
-		return // A folder of the operator's, or of a run that was never accepted.
-	}
-	s.runs[id] = r
-	if err == nil && r.record.State == Running {
-		err = s.restart(r)
-	}
-	if err != nil {
-		r.record.State, r.record.Error = Failed, status.Convert(err).Message()
-		r.log.Error("cannot take up the run", "error", r.record.Error)
+// tend ends a shortage of space once it can, and counts the workers' memory.
+func (s *Service) tend() {
+	for full, ticks := false, time.Tick(time.Second); ; {
+		s.reserve.Refill()
+		if was := full; was != s.reserve.Short() {
+			if full = !was; full {
+				s.log.Error("the disk or the quota is full, so runs wait; nestling delete makes room", "data", s.config.Data)
+			} else {
+				s.log.Info("there is disk space again, so runs go on")
+			}
+		}
+		for _, r := range s.all() {
+			r.catchUp()
+		}
+		s.budget.setWorkers(s.pools.workers())
+		select {
+		case <-ticks:
+		case <-s.ctx.Done():
+			return
+		}
 	}
 }
 
@@ -141,5 +154,9 @@ func (s *Service) Drain(limit time.Duration) {
 func (s *Service) Close() error {
 	s.stop()
 	s.Drain(0)
+	s.tending.Wait()
+	for _, r := range s.all() {
+		r.catchUp()
+	}
 	return s.lock.Close()
 }

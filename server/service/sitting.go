@@ -14,11 +14,10 @@ import (
 
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/server"
+	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/server/store"
 )
-
-// mostCrashes in a row, with no progress between, mark a run as their likely cause.
-const mostCrashes = 3
 
 var (
 	errCancelled = errors.New("cancelled by a client")
@@ -27,46 +26,17 @@ var (
 
 // sitting is a run between a start and a stop.
 type sitting struct {
-	driver *server.Driver
+	driver      *server.Driver
+	storedCalls int
+	claim       *claim
+	writing     disk.Patience // Of the output files.
+
+	ctx    context.Context
 	cancel context.CancelCauseFunc
-	ended  chan struct{}
-}
-
-// restart goes on with a run that was running when the service last ended.
-func (s *Service) restart(r *run) error {
-	if r.record.Active {
-		// Counted first, since reading the store may be what brings the service down.
-		r.record.Crashes++
-		if r.record.Crashes > mostCrashes {
-			return r.hold()
-		}
-		if err := r.write(r.record); err != nil {
-			return err
-		}
-	}
-	next := r.record
-	driver, err := s.prepare(r, &next)
-	if err != nil {
-		next.Active = false // The next start tries again, and this was no crash.
-		return cmp.Or(r.write(next), err)
-	}
-	if next.Active && driver.StoredAnswers() > next.Answers {
-		next.Crashes = 1
-	} else if !next.Active {
-		next.Crashes = 0
-	}
-	if next.Crashes >= mostCrashes {
-		return errors.Join(r.hold(), driver.Close())
-	}
-	return s.launch(r, next, driver)
-}
-
-func (r *run) hold() error {
-	r.record.State, r.record.Active = Held, false
-	r.record.Error = fmt.Sprintf("the run is held, since the service crashed %d times in a row while it was active and made no progress; "+
-		"its calls are stored, and resuming it tries again", mostCrashes)
-	r.log.Error("held", "error", r.record.Error)
-	return r.write(r.record)
+	// After repeated crashes a run begins once the one before has had its trial.
+	after        *sitting
+	trial        time.Duration
+	begun, ended chan struct{}
 }
 
 // start runs r under a client's settings. If it fails, r is as it was.
@@ -75,14 +45,47 @@ func (s *Service) start(r *run, next record) error {
 		return status.Errorf(codes.InvalidArgument, "a fingerprint has at most %d bytes; send a digest of the code", maxFingerprint)
 	}
 	next.Bound, next.Active, next.Crashes = false, false, 0
-	driver, err := s.prepare(r, &next)
+	current, err := s.prepare(r, &next, s.reserve.Draw)
 	if err != nil {
-		return err
+		return asStatus(err, codes.Internal)
 	}
-	return s.launch(r, next, driver)
+	next = current.begin(next)
+	if err := r.write(next, s.reserve.Draw); err != nil {
+		return asStatus(errors.Join(err, current.abandon()), codes.Internal)
+	}
+	s.launch(r, next, current)
+	return nil
 }
 
-func (s *Service) prepare(r *run, next *record) (driver *server.Driver, err error) {
+// asStatus gives an error its own code, or else the usual one.
+func asStatus(err error, usual codes.Code) error {
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	switch {
+	case errors.Is(err, server.ErrRefused):
+		usual = codes.FailedPrecondition
+	case errors.Is(err, errShort):
+		usual = codes.ResourceExhausted
+	case errors.Is(err, context.Canceled):
+		usual = codes.Canceled
+	case disk.IsFull(err):
+		return status.Errorf(codes.ResourceExhausted, "the service's disk or quota is full (%v); nestling runs shows the size of each run, "+
+			"and nestling delete makes room", err)
+	}
+	return status.Error(usual, err.Error())
+}
+
+// prepare claims the memory of a run, and only then reads its store.
+func (s *Service) prepare(r *run, next *record, withSpace func(func() error) error) (_ *sitting, err error) {
+	current := &sitting{begun: make(chan struct{}), ended: make(chan struct{})}
+	current.ctx, current.cancel = context.WithCancelCause(s.ctx)
+	current.claim = s.budget.open(false, current.cancel)
+	defer func() {
+		if err != nil {
+			current.release()
+		}
+	}()
 	defer contain(&err)
 	if s.open.Err() != nil {
 		return nil, errStopping
@@ -92,69 +95,146 @@ func (s *Service) prepare(r *run, next *record) (driver *server.Driver, err erro
 		return nil, err
 	}
 	next.Pool = file.Likelihood.Pool
-	if driver, err = server.Open(s.ctx, r.dir, file); errors.Is(err, server.ErrRefused) {
-		return nil, status.Error(codes.FailedPrecondition, err.Error())
-	} else if err != nil {
-		return nil, status.Error(codes.Internal, err.Error())
+	size, _ := store.Measure(s.ctx, r.dir) // Opening the store says what is wrong with it.
+	if err := current.claim.keep(s.ctx, server.StoredMemory(size)); err != nil {
+		return nil, err
 	}
-	return driver, nil
+	err = withSpace(func() (err error) {
+		current.driver, err = server.Open(s.ctx, r.dir, file)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	current.storedCalls = current.driver.StoredCalls()
+	return current, nil
 }
 
-func (s *Service) launch(r *run, next record, driver *server.Driver) error {
-	next.State, next.Error, next.Headline, next.Answers = Running, "", nil, driver.StoredAnswers()
-	if err := r.write(next); err != nil {
-		return status.Error(codes.Internal, errors.Join(err, driver.Close()).Error())
+func (current *sitting) release() {
+	current.cancel(nil)
+	current.claim.close()
+}
+
+// abandon ends a sitting that was never launched.
+func (current *sitting) abandon() error {
+	defer current.release()
+	return current.driver.Close()
+}
+
+// begin gives a run's record as it is once the sitting has been launched.
+func (current *sitting) begin(next record) record {
+	next.State, next.Error, next.Headline, next.Answers = Running, "", nil, current.driver.StoredAnswers()
+	return next
+}
+
+// progress has the stored calls even before the driver has begun.
+func (current *sitting) progress() server.Progress {
+	progress := current.driver.Progress()
+	if !progress.Counted {
+		progress.Calls = current.storedCalls
 	}
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	current := &sitting{driver: driver, cancel: cancel, ended: make(chan struct{})}
+	return progress
+}
+
+func (s *Service) launch(r *run, next record, current *sitting) {
 	r.mu.Lock()
 	r.record, r.sitting, r.notices, r.partial = next, current, nil, ""
 	r.mu.Unlock()
-	r.log.Info("running", "owner", next.Owner, "pool", next.Pool, "seed", driver.Seed())
+	r.log.Info("running", "owner", next.Owner, "pool", next.Pool, "seed", current.driver.Seed())
 	s.running.Go(func() {
 		defer close(current.ended)
-		defer cancel(nil)
-		summary, err := s.drive(ctx, r, current)
-		closing := driver.Close()
-		r.finish(summary, cmp.Or(err, closing))
+		defer current.release()
+		summary, err := s.drive(current.ctx, r, current)
+		if closing := current.driver.Close(); disk.IsFull(closing) {
+			r.notice("the run stopped while the disk was full, so its last calls are not stored; a resume makes them again")
+		} else {
+			err = cmp.Or(err, closing)
+		}
+		r.finish(summary, err)
 	})
-	return nil
 }
 
 // drive returns errStopping if the service's own stop cut the run short.
 func (s *Service) drive(ctx context.Context, r *run, current *sitting) (summary report.Summary, err error) {
 	defer contain(&err)
-	workers, release, err := s.bind(ctx, r)
-	if err != nil {
+	outcome, err := s.sample(ctx, r, current)
+	if disk.IsFull(err) && ctx.Err() != nil {
+		outcome.Status, err = server.Cancelled, nil
+	}
+	if cause := s.interruption(ctx); cause != nil && (err != nil || outcome.Status == server.Cancelled) {
+		return summary, cause
+	} else if err != nil {
 		return summary, err
+	}
+	return s.writeOutputs(ctx, current, outcome)
+}
+
+// interruption says why the service itself has stopped a run, if it has.
+func (s *Service) interruption(ctx context.Context) error {
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errShort):
+		return cause
+	case s.open.Err() != nil && !errors.Is(cause, errCancelled):
+		return errStopping
+	}
+	return nil
+}
+
+func (s *Service) sample(ctx context.Context, r *run, current *sitting) (report.Run, error) {
+	workers, release, err := s.bind(ctx, r, current)
+	if err != nil {
+		return report.Run{}, err
 	}
 	defer release()
 	settings, _ := r.state()
 	options := server.Options{
-		Parallel: settings.Parallel, RetryFailed: settings.RetryFailed, Notice: r.notice, Drain: s.open.Done(), Memory: s.config.RunMemory,
-		Fingerprint: settings.Fingerprint,
+		Parallel: settings.Parallel, RetryFailed: settings.RetryFailed, Fingerprint: settings.Fingerprint,
+		Notice: r.notice, Drain: s.open.Done(), Reserve: s.reserve,
+		Memory: s.config.RunMemory, Claim: func(bytes int64) error { return current.claim.keep(ctx, bytes) },
 	}
 	if s.config.Observe != nil && settings.Bound {
 		options.Observer = s.config.Observe(r.view())
 	}
-	outcome, err := current.driver.Run(ctx, workers, options)
-	if s.open.Err() != nil && !errors.Is(context.Cause(ctx), errCancelled) && (err != nil || outcome.Status == server.Cancelled) {
-		return summary, errStopping
-	} else if err != nil {
-		return summary, err
+	return current.driver.Run(ctx, workers, options)
+}
+
+// writeOutputs waits for the memory and the space that a run's files take.
+func (s *Service) writeOutputs(ctx context.Context, current *sitting, outcome report.Run) (summary report.Summary, err error) {
+	cancelled, held := outcome.Status == server.Cancelled, current.claim.size()
+	err = current.writing.Await(ctx, func() (err error) {
+		if err := current.claim.borrow(s.ctx, server.OutcomeMemory(outcome, !cancelled)); err != nil {
+			return err
+		}
+		if summary, err = current.driver.WriteOutputs(ctx, outcome); disk.IsFull(err) {
+			// Other runs would otherwise wait for this memory until there is space.
+			return cmp.Or(current.claim.keep(s.ctx, min(held, current.claim.size())), err)
+		}
+		return err
+	})
+	switch cause := s.interruption(ctx); {
+	case err == nil:
+		return summary, nil
+	case cause != nil:
+		return summary, cause
+	case ctx.Err() != nil && (disk.IsFull(err) || errors.Is(err, errShort)):
+		// A client's cancel succeeds, though it leaves no result.
+		outcome.Status, outcome.Result = server.Cancelled, nil
+		return report.Summarize(outcome), nil
 	}
-	return current.driver.WriteOutputs(ctx, outcome)
+	return summary, err
 }
 
 // bind waits for the run's pool to have a worker. The choice is kept, so that
 // after a restart it does not fall to whichever worker is back first.
-func (s *Service) bind(ctx context.Context, r *run) (*pool.Pool, func(), error) {
+func (s *Service) bind(ctx context.Context, r *run, current *sitting) (*pool.Pool, func(), error) {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(s.open, stop)()
+	current.awaitTurn(waiting)
+	close(current.begun)
 	next, _ := r.state()
 	returning := next.Bound
 	if !returning {
-		waiting, stop := context.WithCancel(ctx)
-		defer stop()
-		defer context.AfterFunc(s.open, stop)()
 		key, found := s.pools.choose(waiting, next.Owner, next.Pool)
 		if !found {
 			empty := pool.New() // The driver still gives a stopped run's summary.
@@ -163,7 +243,7 @@ func (s *Service) bind(ctx context.Context, r *run) (*pool.Pool, func(), error) 
 		next.Bound, next.PoolOwner = true, key.owner
 	}
 	next.Active = true
-	if err := r.write(next); err != nil {
+	if err := r.keep(next); err != nil {
 		return nil, nil, err
 	}
 	r.mu.Lock()
@@ -195,6 +275,8 @@ func (r *run) finish(summary report.Summary, err error) {
 	case errors.Is(err, server.ErrMemory):
 		next.State = Held
 		err = fmt.Errorf("%w; have the operator raise --run-memory and resume it, or start a smaller run", err)
+	case errors.Is(err, errShort):
+		next.State = Held
 	case errors.Is(err, server.ErrRefused):
 		next.State = Refused
 	case err != nil:
@@ -208,7 +290,7 @@ func (r *run) finish(summary report.Summary, err error) {
 	if next.State != Running {
 		next.RetryFailed, next.Ended = false, time.Now().UTC()
 	}
-	progress := current.driver.Progress()
+	progress := current.progress()
 	next.ExcludedCalls = progress.ExcludedCalls
 	if next.Calls, next.FailedCalls = progress.Calls, progress.FailedCalls; err != nil {
 		next.Error = status.Convert(err).Message()
@@ -219,9 +301,7 @@ func (r *run) finish(summary report.Summary, err error) {
 		}
 	}
 	r.log.Info("stopped", "state", next.State.Word(), "status", summary.Status, "calls", next.Calls, "error", next.Error)
-	if err := r.write(next); err != nil {
-		r.log.Error("cannot record the end of the run", "error", err)
-	}
+	r.keepOrLog(next)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.record, r.sitting, r.partial = next, nil, partial.String()

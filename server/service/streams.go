@@ -1,8 +1,9 @@
 package service
 
 import (
-	"errors"
-	"io"
+	"bufio"
+	"cmp"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,10 +32,12 @@ func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.Se
 		return err
 	}
 	defer release()
-	outcome, err := s.Inspect(ctx, auth.Caller(ctx), request.Id)
-	if err != nil {
-		return err
-	}
+	return s.Inspect(ctx, auth.Caller(ctx), request.Id, false, func(ctx context.Context, outcome report.Run) error {
+		return sendSamples(ctx, outcome, stream)
+	})
+}
+
+func sendSamples(ctx context.Context, outcome report.Run, stream grpc.ServerStreamingServer[pb.Samples]) error {
 	if outcome.Result == nil || len(outcome.Result.Samples) == 0 {
 		return status.Error(codes.FailedPrecondition, report.ErrNoSamples.Error())
 	}
@@ -51,7 +54,7 @@ func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.Se
 			batch.LogLikes = append(batch.LogLikes, history.LogLikes[sample.Number])
 			batch.Modes = append(batch.Modes, uint32(sample.Mode))
 		}
-		if err := stream.Send(batch); err != nil {
+		if err := send(ctx, stream, batch); err != nil {
 			return err
 		}
 	}
@@ -86,56 +89,88 @@ func (s *Service) ExportRun(request *pb.ExportRunRequest, stream grpc.ServerStre
 		return err
 	}
 	defer release()
-	outcome, err := s.Inspect(ctx, auth.Caller(ctx), request.Id)
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(s.scratch, "")
-	if err != nil {
-		return status.Error(codes.Internal, err.Error())
-	}
-	defer os.RemoveAll(dir)
-	files := make([]owned.File, 1)
-	switch {
-	case format == "json":
-		files[0] = report.SummaryFile(dir, report.Summarize(outcome))
-	case slices.Contains(corner.Formats(), format):
-		files[0], _, err = report.Plot(filepath.Join(dir, "corner."+format), outcome, request.Parameters)
-	default:
-		files, err = report.Export(format, report.DefaultPath(dir, format), outcome)
-	}
-	if err != nil {
-		return status.Error(codes.FailedPrecondition, err.Error())
-	}
-	if err := owned.In(dir, request.Id).Write(files...); err != nil {
-		return status.Error(codes.Internal, err.Error())
-	}
-	return sendFolder(dir, stream)
-}
-
-func sendFolder(dir string, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
-	folder := os.DirFS(dir)
-	return fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || !IsOutput(path) {
-			return err
+	plotted := slices.Contains(corner.Formats(), format)
+	return s.Inspect(ctx, auth.Caller(ctx), request.Id, plotted, func(ctx context.Context, outcome report.Run) (err error) {
+		files := make([]owned.File, 1)
+		switch {
+		case format == "json":
+			files[0] = report.SummaryFile("", report.Summarize(outcome))
+		case plotted:
+			files[0], _, err = report.Plot("corner."+format, outcome, request.Parameters)
+		default:
+			files, err = report.Export(format, report.DefaultPath("", format), outcome)
 		}
-		file, err := folder.Open(path)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		for first := true; ; first = false {
-			data := make([]byte, chunkBytes)
-			n, err := io.ReadFull(file, data)
-			if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-				return err
-			}
-			if n == 0 && !first {
-				return nil
-			}
-			if err := stream.Send(&pb.FileChunk{Path: path, Data: data[:n]}); err != nil {
-				return err
-			}
-		}
+		return sendFiles(ctx, files, stream)
 	})
+}
+
+func sendFolder(dir string, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
+	var files []owned.File
+	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && IsOutput(path) {
+			files = append(files, owned.Copy(path, filepath.Join(dir, path)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return sendFiles(stream.Context(), files, stream)
+}
+
+// sendFiles writes nothing to the disk, so results can be got off a full one.
+func sendFiles(ctx context.Context, files []owned.File, stream grpc.ServerStreamingServer[pb.FileChunk]) error {
+	for _, file := range files {
+		if file.Fill == nil {
+			continue
+		}
+		chunks := &chunkWriter{ctx: ctx, stream: stream, path: filepath.ToSlash(file.Path)}
+		buffer := bufio.NewWriterSize(chunks, chunkBytes)
+		err := cmp.Or(file.Fill(buffer), buffer.Flush())
+		if err == nil && !chunks.sent {
+			err = send(ctx, stream, &pb.FileChunk{Path: chunks.path})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chunkWriter sends what is written to it as one file.
+type chunkWriter struct {
+	ctx    context.Context
+	stream grpc.ServerStreamingServer[pb.FileChunk]
+	path   string
+	sent   bool
+}
+
+func (w *chunkWriter) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, chunkBytes) {
+		w.sent = true
+		// gRPC may use a message after Send, and the caller its bytes after Write.
+		if err := send(w.ctx, w.stream, &pb.FileChunk{Path: w.path, Data: slices.Clone(chunk)}); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
+
+// send gives up when ctx ends, even if the client has stopped reading. The handler
+// then has to return, which ends the stream and with it the Send.
+func send[T any](ctx context.Context, stream grpc.ServerStreamingServer[T], message *T) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	sent := make(chan error, 1)
+	go func() { sent <- stream.Send(message) }()
+	select {
+	case err := <-sent:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -51,6 +51,10 @@ type RunView struct {
 	// Progress is live while the run is running. After that it has the last calls,
 	// evidence and ESS. Its calls cover every sitting, so they outlast a restart.
 	Progress server.Progress
+	// Memory is the bytes of the budget that a running run has.
+	Memory int64
+	// NeedsSpace is set while a full disk holds it up.
+	NeedsSpace bool
 	// Headline is the summary, without tables, of a finished or cancelled run.
 	Headline *report.Summary
 	// Folder holds the run's files. IsOutput says which are for its owner.
@@ -91,27 +95,50 @@ func (s *Service) Run(p auth.Principal, id string) (RunView, error) {
 	return r.view(), nil
 }
 
-// Inspect reads a run's best answer so far from its store, for report.Summarize
-// and report.Plot. That is dear, so only a few go on at once and the others wait.
-// Its errors are gRPC statuses.
-func (s *Service) Inspect(ctx context.Context, p auth.Principal, id string) (report.Run, error) {
+// Inspect reads a run's best answer so far from its store, and lends it to use, which
+// may summarize or export it, or plot it if that is said. Reading is dear, so only a
+// few go on at once and the others wait. The context of use ends if a run needs the
+// memory. The errors are gRPC statuses.
+func (s *Service) Inspect(ctx context.Context, p auth.Principal, id string, plotted bool, use func(context.Context, report.Run) error) error {
 	r, err := s.findFor(p, id)
 	if err != nil {
-		return report.Run{}, err
+		return err
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	claim := s.budget.open(true, cancel)
+	defer claim.close()
+	outcome, err := s.read(ctx, r, claim)
+	if err == nil {
+		err = claim.borrow(ctx, server.OutcomeMemory(outcome, plotted))
+	}
+	if err == nil {
+		err = use(ctx, outcome)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, store.ErrNoRun):
+		return status.Errorf(codes.FailedPrecondition, "the run %s has made no call yet; it needs a worker in its pool", id)
+	}
+	return asStatus(cmp.Or(context.Cause(ctx), err), codes.FailedPrecondition)
+}
+
+func (s *Service) read(ctx context.Context, r *run, claim *claim) (report.Run, error) {
 	select {
 	case s.inspecting <- struct{}{}:
 		defer func() { <-s.inspecting }()
 	case <-ctx.Done():
-		return report.Run{}, status.FromContextError(ctx.Err()).Err()
+		return report.Run{}, ctx.Err()
 	}
-	outcome, err := server.Inspect(ctx, r.dir)
-	if errors.Is(err, store.ErrNoRun) {
-		return outcome, status.Errorf(codes.FailedPrecondition, "the run %s has made no call yet; it needs a worker in its pool", id)
-	} else if err != nil {
-		return outcome, status.Error(codes.FailedPrecondition, err.Error())
+	size, err := store.Measure(ctx, r.dir)
+	if err == nil {
+		err = claim.borrow(ctx, server.StoredMemory(size))
 	}
-	return outcome, nil
+	if err != nil {
+		return report.Run{}, err
+	}
+	return server.Inspect(ctx, r.dir)
 }
 
 // Pools lists the shared pools and those that p controls, by owner and name.
@@ -179,7 +206,11 @@ func (r *run) view() RunView {
 		Error: c.Error, Notices: slices.Clip(r.notices), Headline: c.Headline, Folder: r.dir,
 	}
 	if r.sitting != nil {
-		if v.Progress = r.sitting.driver.Progress(); !c.Bound {
+		v.Progress, v.Memory = r.sitting.progress(), r.sitting.claim.size()
+		v.NeedsSpace = r.reserve.Short() || r.sitting.driver.WaitsForSpace() || r.sitting.writing.Waiting()
+		if v.NeedsSpace {
+			v.Progress.Waiting = "waiting for disk space: the service's disk or quota is full, and nestling delete makes room"
+		} else if !c.Bound {
 			v.Progress.Waiting = "waiting for a worker to join"
 		}
 		return v

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"slices"
 )
 
 // The kinds of record in the log. Each starts with its kind as one byte.
@@ -108,12 +109,19 @@ func (b *buffer) evaluation(e *Evaluation) {
 	b.current = appendFloats(b.current, e.Gradient...)
 }
 
+// batches gives the records so far. Later ones do not change them.
+func (b *buffer) batches() [][]byte {
+	if len(b.current) == 0 {
+		return slices.Clip(b.full)
+	}
+	return append(slices.Clip(b.full), b.current)
+}
+
 // take empties the buffer, and returns its batches.
 func (b *buffer) take() [][]byte {
-	batches := b.full
-	if len(b.current) > 0 {
-		batches = append(batches, b.current)
-		*b = buffer{current: make([]byte, 0, 2*len(b.current))}
+	batches := b.batches()
+	if b.full = nil; len(b.current) > 0 {
+		b.current = make([]byte, 0, 2*len(b.current))
 	}
 	return batches
 }

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -31,6 +32,7 @@ const (
 
 	lockName      = "run.lock"
 	draftName     = ".nestling-new.db"
+	probeName     = ".nestling-probe"
 	applicationID = 0x4e53544c // "NSTL"
 )
 
@@ -71,6 +73,9 @@ type Store struct {
 	err       error
 	failed    chan struct{}
 
+	outlasting atomic.Pointer[outlasting] // Nil if a full disk is a failure.
+	behind     atomic.Bool                // The last routine commit found no space.
+
 	stop    chan struct{}
 	flusher sync.WaitGroup
 }
@@ -108,6 +113,10 @@ func (s *Store) rollBack() {
 
 // Create starts a run from its first snapshot, in place of any that is stored.
 func (s *Store) Create(shape Shape, manifest []byte, first Snapshot) error {
+	return s.patiently(func() error { return s.create(shape, manifest, first) })
+}
+
+func (s *Store) create(shape Shape, manifest []byte, first Snapshot) error {
 	// The file gets its name only when whole, so an empty one is always damage.
 	draft := filepath.Join(filepath.Dir(s.path), draftName)
 	if err := s.lock.Renew(); err != nil {
@@ -194,7 +203,7 @@ func (s *Store) writeError(err error) error {
 	case sqliteCode(err) == sqlite3.SQLITE_CANTOPEN, sqliteCode(err) == sqlite3.SQLITE_READONLY, errors.Is(err, fs.ErrPermission):
 		remedy = "see that the folder and its files can be written, and that the limit on open files is not reached"
 	}
-	return fmt.Errorf("cannot write %s: %w; %s, then run the same command again, which goes on from what was stored", s.path, err, remedy)
+	return fmt.Errorf("cannot write %s: %w; %s, then run the same command again, which goes on from what was stored", s.path, s.markFull(err), remedy)
 }
 
 func transact(db *sql.DB, work func(*sql.Tx) error) error {

@@ -3,6 +3,8 @@ package store
 import (
 	"database/sql"
 	"time"
+
+	"github.com/nestling/nestling/server/disk"
 )
 
 // flushInterval leaves half a second for the commit itself, so that an answer
@@ -61,10 +63,9 @@ type Checkpoint struct {
 
 // Save commits a checkpoint and all that has been appended, or none of it.
 // Every point that the sampler has been told must have been appended.
-func (s *Store) Save(checkpoint Checkpoint) error { return s.commit(&checkpoint) }
-
-// Flush commits all that has been appended.
-func (s *Store) Flush() error { return s.commit(nil) }
+func (s *Store) Save(checkpoint Checkpoint) error {
+	return s.patiently(func() error { return s.commit(&checkpoint) })
+}
 
 // Failed is closed when a commit fails. Flush then returns the reason.
 func (s *Store) Failed() <-chan struct{} { return s.failed }
@@ -77,7 +78,7 @@ func (s *Store) flushRegularly() {
 		case <-s.stop:
 			return
 		case <-ticker.C:
-			if s.Flush() != nil {
+			if s.flushIfSpace() != nil {
 				return
 			}
 		}
@@ -90,7 +91,8 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 	if s.err != nil {
 		return s.err // A later commit would leave a gap in the log.
 	}
-	batches, manifest := s.take(checkpoint)
+	batches, manifest, undo := s.take(checkpoint)
+	lastLog := s.lastLog
 	if batches == nil && manifest == nil && checkpoint == nil {
 		return nil
 	}
@@ -114,16 +116,36 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 		}
 		return insertSnapshot(tx, &checkpoint.Snapshot, s.lastLog)
 	})
-	if err != nil {
-		s.err = s.writeError(err)
-		close(s.failed)
+	if err == nil {
+		return nil
 	}
-	return s.err
+	err = s.writeError(err)
+	if s.outlasting.Load() != nil && disk.IsFull(err) {
+		s.lastLog = lastLog
+		undo()
+		return err
+	}
+	s.err = err
+	close(s.failed)
+	return err
 }
 
-func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte) {
+// take gives what the next commit writes. Undo puts it back, without the checkpoint.
+func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte, undo func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	appended, tally, committed, pending := s.buffer.batches(), s.tally, s.committed, s.manifest
+	undo = func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.buffer.full, s.committed = append(appended, s.buffer.full...), committed
+		if checkpoint != nil && s.tally == checkpoint.Tally {
+			s.tally = tally
+		}
+		if s.manifest == nil {
+			s.manifest = pending
+		}
+	}
 	manifest, s.manifest = s.manifest, nil
 	if checkpoint != nil {
 		s.tally = checkpoint.Tally
@@ -138,7 +160,7 @@ func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte)
 		s.buffer.begin(kindTally, s.tally.Sent, s.tally.Abandoned, s.tally.Repeated, s.tally.Free, s.tally.Slow)
 		s.committed = s.tally
 	}
-	return s.buffer.take(), manifest
+	return s.buffer.take(), manifest, undo
 }
 
 func insertSnapshot(tx *sql.Tx, snapshot *Snapshot, logID int64) error {

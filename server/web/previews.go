@@ -26,7 +26,7 @@ const (
 	// A preview is kept fresh for watchLife after it was last asked for, and kept for previewLife.
 	watchLife   = 10 * time.Second
 	previewLife = 2 * time.Minute
-	// largestStore bounds the memory of a preview, which holds a copy of the run.
+	// largestStore bounds the cost of a preview, which reads a copy of the run.
 	largestStore = 256 << 20
 )
 
@@ -99,7 +99,7 @@ func (p *previews) draw(ctx context.Context, runs *service.Service) {
 			continue
 		}
 		start, next := time.Now(), &preview{calls: run.Progress.Calls}
-		if err := next.fill(ctx, runs, run); err != nil && !errors.Is(err, report.ErrNoSamples) {
+		if err := next.fill(ctx, runs, run); err != nil {
 			next.problem = "There is no corner plot: " + status.Convert(err).Message()
 		}
 		next.drawn, rest = time.Now(), restFactor*time.Since(start)
@@ -120,13 +120,14 @@ func (p *preview) fill(ctx context.Context, runs *service.Service, run service.R
 		return errors.New("the run is too large to draw again and again; nestling plot and nestling show give its best answer so far")
 	}
 	// As its owner, in case the run has been deleted and another has taken its id.
-	outcome, err := runs.Inspect(ctx, auth.Principal{Role: auth.User, Owner: run.Owner}, run.ID)
-	if err != nil {
+	owner := auth.Principal{Role: auth.User, Owner: run.Owner}
+	return runs.Inspect(ctx, owner, run.ID, true, func(_ context.Context, outcome report.Run) (err error) {
+		if p.summary = abridge(report.Summarize(outcome)); outcome.Status == server.Running {
+			p.summary.Calls = outcome.History.Told()
+		}
+		if p.corner, err = report.CornerPNG(outcome); errors.Is(err, report.ErrNoSamples) {
+			return nil
+		}
 		return err
-	}
-	if p.summary = abridge(report.Summarize(outcome)); outcome.Status == server.Running {
-		p.summary.Calls = outcome.History.Told()
-	}
-	p.corner, err = report.CornerPNG(outcome)
-	return err
+	})
 }

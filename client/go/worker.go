@@ -37,6 +37,11 @@ type Worker struct {
 	// worker takes no other until it returns. With more, it is left running.
 	Slots int
 
+	// Drain is how long the calls under way may take once the context has ended, as
+	// one from signal.NotifyContext does on SIGTERM. No new call begins meanwhile.
+	// Zero stops the worker at once.
+	Drain time.Duration
+
 	Security Security
 	// Wait is how long Join tries to reach the service for the first time. Zero
 	// means ten seconds.
@@ -79,7 +84,7 @@ func (l *Listener) Addr() string { return l.server.Addr() }
 
 // Serve answers runs until ctx ends, and then returns nil.
 func (l *Listener) Serve(ctx context.Context) error {
-	return worker.Serve(ctx, l.server, l.evaluator)
+	return worker.Serve(ctx, l.server, l.evaluator, worker.Departure{Drain: l.evaluator.Drain})
 }
 
 // Join works for a pool of the service at server, a HOST:PORT, until ctx ends, and
@@ -93,5 +98,7 @@ func (w Worker) Join(ctx context.Context, server, pool string) error {
 	if w.Log == nil {
 		w.Log = func(message string) { log.Print("nestling: ", message) }
 	}
-	return worker.Join(ctx, worker.Membership{Server: server, Pool: pool, Options: w.Security, Wait: w.Wait, Log: w.Log}, evaluator)
+	return worker.Join(ctx, worker.Membership{
+		Server: server, Pool: pool, Options: w.Security, Wait: w.Wait, Log: w.Log, Departure: worker.Departure{Drain: w.Drain},
+	}, evaluator)
 }

@@ -5,8 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +24,7 @@ import (
 type workerFlags struct {
 	listen     string
 	runFile    string
+	drain      time.Duration
 	membership worker.Membership
 	command    lineproto.Command
 	security   auth.Options
@@ -37,7 +41,10 @@ With --program, the likelihood is instead the "program" source of a run file.
 
 With --listen, runs call the worker, and name it under likelihood.address. The
 address is printed on standard output. With --server, the worker dials in to a pool
-of "nestling serve", which works from behind a firewall or in a batch job.`,
+of "nestling serve", which works from behind a firewall or in a batch job.
+
+On SIGTERM or Ctrl-C it takes no new call, hands over those under way if they end
+within --drain, and exits with status 0. A second signal stops it at once.`,
 		Example: `  # Four copies, for a run file with "address: 127.0.0.1:7001"
   nestling worker --listen 127.0.0.1:7001 --workers 4 -- python3 like.py
 
@@ -62,6 +69,7 @@ of "nestling serve", which works from behind a firewall or in a batch job.`,
 	flags.StringVar(&f.membership.Server, "server", "", "dial in to the service at this `address`")
 	flags.StringVar(&f.membership.Pool, "pool", "", "`name` of the pool to join, with --server")
 	flags.DurationVar(&f.membership.Wait, "wait", worker.DefaultWait, "how long to try to reach --server at first; once joined, it reconnects for ever")
+	flags.DurationVar(&f.drain, "drain", 5*time.Second, "how long SIGTERM waits for the calls under way")
 	flags.StringVar(&f.runFile, "program", "", "serve the program source of this run `file`, in place of a command")
 	flags.IntVar(&f.command.Copies, "workers", 1, "copies of the program to run")
 	flags.DurationVar(&f.command.StartupTimeout, "startup-timeout", 0, "time allowed until the program's @ready or first answer")
@@ -84,6 +92,8 @@ func (f *workerFlags) check(args []string) error {
 		return fmt.Errorf("--workers is %d, and has to be from 1 to %d", f.command.Copies, worker.MaxSlots)
 	case f.command.StartupTimeout < 0 || f.membership.Wait <= 0:
 		return errors.New("--startup-timeout and --wait have to be positive")
+	case f.drain < 0:
+		return fmt.Errorf("--drain is %v, and cannot be negative", f.drain)
 	case listening && f.security.CAFile != "":
 		return errors.New("--tls-ca goes with --server; a worker that listens takes --tls-cert and --tls-key")
 	case !listening && f.security.ClientCAFile != "":
@@ -131,30 +141,49 @@ func (f *workerFlags) run(command *cobra.Command) error {
 		defer server.Close()
 	}
 	f.command.Log = command.ErrOrStderr()
-	group, broken, err := f.start()
-	if err != nil {
-		return badInput(err)
+	log := func(message string) {
+		fmt.Fprintln(command.ErrOrStderr(), time.Now().Format(time.DateTime), message)
 	}
-	defer group.Close()
+	ctx := command.Context()
+	hurry, release := secondSignal()
+	defer release()
+	defer context.AfterFunc(ctx, func() {
+		log(fmt.Sprintf("stopping; calls under way have up to %v, unless another signal comes", f.drain))
+	})()
 
-	ctx, stop := context.WithCancel(command.Context())
-	defer stop()
-	served := make(chan error, 1)
+	var evaluator worker.Evaluator = worker.Unstarted{}
+	group, broken, err := f.start()
+	if err == nil {
+		defer group.Close()
+		evaluator = group
+	} else { // Whoever waits for this worker may have no sight of its log.
+		failure := make(chan error, 1)
+		failure <- badInput(err)
+		broken = failure
+	}
+	departure := worker.Departure{Drain: f.drain, Hurry: hurry, Broken: broken}
 	if server != nil {
 		fmt.Fprintln(command.OutOrStdout(), "listening on", server.Addr())
-		go func() { served <- worker.Serve(ctx, server, group) }()
-	} else {
-		f.membership.Options = f.security
-		f.membership.Log = func(message string) {
-			fmt.Fprintln(command.ErrOrStderr(), time.Now().Format(time.DateTime), message)
+		return worker.Serve(ctx, server, evaluator, departure)
+	}
+	f.membership.Options, f.membership.Log, f.membership.Departure = f.security, log, departure
+	return worker.Join(ctx, f.membership, evaluator)
+}
+
+// secondSignal gives a channel that is closed when the user has asked twice for a stop.
+func secondSignal() (hurry <-chan struct{}, release func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		defer stop()
+		defer signal.Stop(signals)
+		for range 2 {
+			select {
+			case <-signals:
+			case <-ctx.Done():
+			}
 		}
-		go func() { served <- worker.Join(ctx, f.membership, group) }()
-	}
-	select {
-	case err = <-served:
-	case err = <-broken:
-		stop()
-		<-served
-	}
-	return err
+	}()
+	return ctx.Done(), stop
 }

@@ -16,6 +16,7 @@ import (
 type Link struct {
 	instance string
 	answers  []chan *Answer // By slot.
+	late     []bool         // By slot: a call was given up, and its answer is yet to come.
 	closed   chan struct{}
 
 	writing sync.Mutex
@@ -24,7 +25,7 @@ type Link struct {
 
 // NewLink reads answers from conn until it ends or is closed.
 func NewLink(conn io.ReadWriter, slots int) *Link {
-	l := &Link{instance: rand.Text(), conn: conn, closed: make(chan struct{})}
+	l := &Link{instance: rand.Text(), conn: conn, late: make([]bool, slots), closed: make(chan struct{})}
 	for range slots {
 		l.answers = append(l.answers, make(chan *Answer, 1))
 	}
@@ -46,14 +47,18 @@ func (l *Link) receive(conn io.Reader) {
 	}
 }
 
-// Describe says that the link keeps its own time, because a slot whose call was
-// given up would pair the late answer with its next batch.
+// Describe says that the link keeps its own time, because it cannot end a call.
 func (l *Link) Describe() *pb.DescribeResponse {
 	return &pb.DescribeResponse{Slots: uint32(len(l.answers)), Instance: l.instance, EnforcesTimeout: true}
 }
 
 // Evaluate implements worker.Evaluator.
 func (l *Link) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.EvaluateResponse {
+	if l.late[request.Slot] {
+		if _, fault := l.await(ctx, request.Slot); fault != nil {
+			return fault
+		}
+	}
 	// The other end may be busy, and the write must not outlast ctx.
 	go func() {
 		frame := AppendRequest(nil, request)
@@ -61,12 +66,22 @@ func (l *Link) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.Ev
 		defer l.writing.Unlock()
 		_, _ = l.conn.Write(frame) // The reader sees a broken connection too.
 	}()
+	answer, fault := l.await(ctx, request.Slot)
+	if fault != nil {
+		return fault
+	}
+	return answer.Response(request)
+}
+
+func (l *Link) await(ctx context.Context, slot uint32) (answer *Answer, fault *pb.EvaluateResponse) {
 	select {
-	case answer := <-l.answers[request.Slot]:
-		return answer.Response(request)
+	case answer := <-l.answers[slot]:
+		l.late[slot] = false
+		return answer, nil
 	case <-l.closed:
-		return worker.Fault(pb.Fault_KIND_INTERRUPTED, "")
+		return nil, worker.Fault(pb.Fault_KIND_INTERRUPTED, "")
 	case <-ctx.Done():
-		return worker.Stopping()
+		l.late[slot] = true
+		return nil, worker.Stopping()
 	}
 }

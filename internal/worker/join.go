@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,15 +35,24 @@ type Membership struct {
 	// is an error. Zero means DefaultWait. Later tries never end.
 	Wait time.Duration
 	// Log is told of joining, of lost connections and of the service's notices.
-	Log func(string)
+	Log       func(string)
+	Departure Departure
 }
 
-// Join works for a pool until ctx ends, and connects again whenever it is cut off.
+// Join works for a pool until ctx ends, and then departs. It connects again whenever
+// it is cut off.
 func Join(ctx context.Context, membership Membership, evaluator Evaluator) error {
-	ctx, stop := context.WithCancel(ctx)
-	m := &member{Membership: membership, work: newRecent(ctx, evaluator)}
-	defer m.work.wait()
-	defer stop()
+	m := &member{Membership: membership, work: newRecent(evaluator)}
+	ended := make(chan error, 1)
+	go func() {
+		defer m.work.stop()
+		ended <- m.stay(m.work.ctx)
+	}()
+	failure := m.work.workUntil(ctx, m.Departure)
+	return cmp.Or(failure, <-ended)
+}
+
+func (m *member) stay(ctx context.Context) error {
 	if m.Wait == 0 {
 		m.Wait = DefaultWait
 	}
@@ -90,11 +100,14 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 		return false, err
 	}
 	defer conn.Close()
-	var answering sync.WaitGroup
-	defer answering.Wait()
-	ctx, hangUp := context.WithCancel(ctx)
+	var answering sync.RWMutex // Read-locked by each task.
+	defer answering.Unlock()
+	defer answering.Lock()
+	link, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
-	stream, err := m.greet(ctx, hangUp, pb.NewWorkersClient(conn))
+	greeted := context.AfterFunc(ctx, hangUp)
+	stream, err := m.greet(link, hangUp, pb.NewWorkersClient(conn))
+	greeted()
 	if err != nil {
 		return false, err
 	}
@@ -102,6 +115,16 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 	m.Log(fmt.Sprintf("joined pool %q at %s", m.Pool, m.Server))
 
 	var sending sync.Mutex
+	closed := false
+	// The service ends the stream once it has read all of the answers.
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(goodbyeTime, hangUp)
+		answering.Lock()
+		defer answering.Unlock()
+		closed = true
+		_ = stream.CloseSend() // It never fails.
+	})()
+	tasks := map[uint32]task{} // The latest of each slot.
 	for {
 		message, err := stream.Recv()
 		if err != nil {
@@ -110,20 +133,36 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 		if message.Notice != "" {
 			m.Log(Printable(message.Notice))
 		}
+		if abandon := message.Abandon; abandon != nil {
+			if t, ok := tasks[abandon.Slot]; ok && t.run == abandon.RunId {
+				t.cancel()
+			}
+			m.work.abandon(abandon)
+		}
 		request := message.Task
 		if request == nil {
 			continue
 		}
 		m.work.hold(request)
-		answering.Go(func() {
-			answer := &pb.WorkerAnswer{TaskId: message.TaskId, Response: m.work.evaluate(ctx, request)}
+		wanted, cancel := context.WithCancel(link)
+		tasks[request.Slot] = task{request.RunId, cancel}
+		answering.RLock()
+		go func() {
+			defer answering.RUnlock()
+			defer cancel()
+			answer := &pb.WorkerAnswer{TaskId: message.TaskId, Response: m.work.evaluate(wanted, request)}
 			sending.Lock()
 			defer sending.Unlock()
-			if ctx.Err() == nil {
+			if wanted.Err() == nil && !closed {
 				_ = stream.Send(&pb.JoinRequest{Message: &pb.JoinRequest_Answer{Answer: answer}}) // Recv gets the error too.
 			}
-		})
+		}()
 	}
+}
+
+type task struct {
+	run    string
+	cancel context.CancelFunc
 }
 
 func sameWork(a, b *pb.EvaluateRequest) bool {

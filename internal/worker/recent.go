@@ -3,7 +3,9 @@ package worker
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -17,11 +19,12 @@ const (
 	recentValues = 1 << 20
 )
 
-// recent runs calls to their end, whatever becomes of the caller, and gives a
-// repeated request the answer of the first.
+// recent runs calls to their end, whatever becomes of the caller, unless they are
+// abandoned. It gives a repeated request the answer of the first.
 type recent struct {
 	evaluator Evaluator
 	ctx       context.Context // The worker's life.
+	stop      context.CancelFunc
 	slots     []chan struct{}
 	running   sync.WaitGroup
 
@@ -29,7 +32,10 @@ type recent struct {
 	calls    map[digest]*call
 	finished []*call // Oldest first.
 	values   int
-	closed   bool
+	current  []*call              // By slot, probes too.
+	latest   []*call              // By slot, apart from probes.
+	farewell *pb.EvaluateResponse // Set once the worker is leaving.
+	told     bool                 // A caller has been given it.
 	// held has the last two requests of each slot, answered or not, since a
 	// service that is killed loses the answers of its last moments.
 	held [][2]*pb.EvaluateRequest
@@ -41,14 +47,22 @@ type call struct {
 	key      digest
 	done     chan struct{}
 	response *pb.EvaluateResponse
+	run      string
+	cancel   context.CancelFunc
+
+	callers      []context.Context
+	began, ended time.Time
+	delivered    bool
 }
 
-func newRecent(ctx context.Context, evaluator Evaluator) *recent {
-	r := &recent{evaluator: evaluator, ctx: ctx, calls: map[digest]*call{}}
+func newRecent(evaluator Evaluator) *recent {
+	r := &recent{evaluator: evaluator, calls: map[digest]*call{}}
+	r.ctx, r.stop = context.WithCancel(context.Background())
 	for range max(1, evaluator.Describe().Slots) {
 		r.slots = append(r.slots, make(chan struct{}, 1))
 	}
 	r.held = make([][2]*pb.EvaluateRequest, len(r.slots))
+	r.current, r.latest = make([]*call, len(r.slots)), make([]*call, len(r.slots))
 	return r
 }
 
@@ -96,7 +110,7 @@ func (r *recent) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.
 		return Fault(pb.Fault_KIND_REFUSED, "%v", err)
 	}
 	key := keyOf(request)
-	c := r.find(key, request)
+	c := r.find(ctx, key, request)
 	if c == nil {
 		slot := r.slots[request.Slot]
 		select {
@@ -104,41 +118,57 @@ func (r *recent) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.
 		case <-ctx.Done():
 			return Stopping()
 		}
-		c = r.begin(key, request)
+		c = r.begin(ctx, key, request)
 	}
 	select {
 	case <-c.done:
-		return c.response
 	case <-ctx.Done():
 		return Stopping()
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.delivered = c.delivered || ctx.Err() == nil
+	if r.farewell != nil && c.response.GetFault().GetKind() == pb.Fault_KIND_INTERRUPTED {
+		r.told = true
+		return r.farewell
+	}
+	return c.response
 }
 
-func (r *recent) find(key digest, request *pb.EvaluateRequest) *call {
+func (r *recent) find(ctx context.Context, key digest, request *pb.EvaluateRequest) *call {
 	if request.Fresh || request.Probe {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.calls[key]
+	c := r.calls[key]
+	if c != nil && c.ended.IsZero() {
+		c.callers = append(c.callers, ctx)
+	}
+	return c
 }
 
 // begin starts a call in a slot that the caller has taken.
-func (r *recent) begin(key digest, request *pb.EvaluateRequest) *call {
-	c := &call{key: key, done: make(chan struct{})}
+func (r *recent) begin(ctx context.Context, key digest, request *pb.EvaluateRequest) *call {
+	c := &call{key: key, done: make(chan struct{}), run: request.RunId, began: time.Now()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed {
+	// A caller that has restarted takes an answer only after a probe.
+	welcome := r.farewell == nil || request.Probe && slices.ContainsFunc(r.latest, func(c *call) bool { return r.owes(c) && !c.awaited() })
+	if !welcome || ctx.Err() != nil || r.ctx.Err() != nil {
 		c.response = Stopping()
 		close(c.done)
 		<-r.slots[request.Slot]
 		return c
 	}
 	if !request.Probe {
-		r.calls[key] = c
+		r.calls[key], r.latest[request.Slot] = c, c
 	}
+	life, cancel := context.WithCancel(r.ctx)
+	c.cancel, c.callers, r.current[request.Slot] = cancel, []context.Context{ctx}, c
 	r.running.Go(func() {
-		c.response = r.evaluator.Evaluate(r.ctx, request)
+		defer cancel()
+		c.response = r.evaluator.Evaluate(life, request)
 		r.remember(c)
 		<-r.slots[request.Slot]
 		close(c.done)
@@ -151,6 +181,7 @@ func (r *recent) begin(key digest, request *pb.EvaluateRequest) *call {
 func (r *recent) remember(c *call) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	c.ended, c.callers = time.Now(), nil
 	if c.response.Fault != nil || len(c.response.Errors) > 0 {
 		r.forget(c)
 		return
@@ -175,10 +206,19 @@ func (c *call) size() int {
 	return len(c.response.LogLikes) + len(c.response.Derived) + len(c.response.Gradients)
 }
 
-// wait returns when every call has ended. The worker's context has to end first.
-func (r *recent) wait() {
+func (c *call) awaited() bool {
+	return slices.ContainsFunc(c.callers, func(caller context.Context) bool { return caller.Err() == nil })
+}
+
+// abandon spares a call that has a caller, since a worker that listens may have several.
+func (r *recent) abandon(request *pb.AbandonRequest) {
 	r.mu.Lock()
-	r.closed = true
-	r.mu.Unlock()
-	r.running.Wait()
+	defer r.mu.Unlock()
+	if int(request.Slot) >= len(r.slots) {
+		return
+	}
+	if c := r.current[request.Slot]; c != nil && c.run == request.RunId && c.ended.IsZero() && !c.awaited() {
+		r.forget(c)
+		c.cancel()
+	}
 }

@@ -22,7 +22,7 @@ func (s *Session) family(place int) uint64 {
 // host is the lane whose worker has a family's slow work in its cache, or nil.
 func (s *Session) host(family uint64) *lane {
 	l := s.hosts[family]
-	if l == nil || l.gone() || s.refuses(l) || l.trouble != "" || l.wedged {
+	if l == nil || l.gone() || !l.available() || s.refuses(l) || l.trouble != "" || l.wedged {
 		return nil
 	}
 	if usual := time.Duration(len(l.current.places)) * s.meter.slowest; !l.began.IsZero() && time.Since(l.began) > max(s.pool.pace.stall, stallFactor*usual) {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
@@ -194,10 +195,16 @@ func (t *target) connect(ctx context.Context, address string) (stay func(), err 
 		return evaluateRemote(ctx, conn, request, description.EnforcesTimeout)
 	}
 	p := t.pool
+	m.abandon = func(call *pb.AbandonRequest) {
+		p.tasks.Go(func() { _, _ = client.Abandon(m.ctx, call) }) // Most servers lack it, and heed the cancelling.
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.join(m, description.Held); err != nil {
 		return nil, err
+	}
+	if description.AnswersHealthChecks && p.pace.ping > 0 {
+		p.tasks.Go(func() { p.ping(m, conn) })
 	}
 	return func() {
 		// A server that is stopping gracefully still finishes the calls that it has.
@@ -209,6 +216,23 @@ func (t *target) connect(ctx context.Context, address string) (stay func(), err 
 		p.mu.Unlock()
 		conn.Close()
 	}, nil
+}
+
+// ping finds a worker that is frozen on a live host. gRPC's own pings would take minutes,
+// since a stock server allows so few.
+func (p *Pool) ping(m *member, conn *grpc.ClientConn) {
+	for sleep(m.ctx, p.pace.ping) {
+		ctx, cancel := context.WithTimeout(m.ctx, p.pace.ping*4/3)
+		_, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+		cancel()
+		if status.Code(err) == codes.DeadlineExceeded {
+			p.mu.Lock()
+			p.mourn(m)
+			p.leave(m, "it has stopped answering")
+			p.mu.Unlock()
+			conn.Close()
+		}
+	}
 }
 
 // retire waits until a worker has no call under way.
@@ -234,8 +258,11 @@ func evaluateRemote(ctx context.Context, conn *grpc.ClientConn, request *pb.Eval
 	case codes.OK:
 		return response
 	case codes.Unavailable, codes.Canceled, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Aborted:
-		if conn.GetState() != connectivity.Ready {
-			return lostConnection()
+		// A call fails a moment before its connection is known to have.
+		moment, cancel := context.WithTimeout(ctx, tick)
+		defer cancel()
+		if conn.WaitForStateChange(moment, connectivity.Ready) {
+			return lostConnection
 		}
 		return worker.Fault(pb.Fault_KIND_INTERRUPTED, "%s", auth.Explain(err))
 	case codes.Unauthenticated, codes.PermissionDenied, codes.Unimplemented:
@@ -246,9 +273,7 @@ func evaluateRemote(ctx context.Context, conn *grpc.ClientConn, request *pb.Eval
 }
 
 // lostConnection has no message, since the worker's leaving is announced.
-func lostConnection() *pb.EvaluateResponse {
-	return &pb.EvaluateResponse{Fault: &pb.Fault{Kind: pb.Fault_KIND_INTERRUPTED}}
-}
+var lostConnection = worker.Fault(pb.Fault_KIND_INTERRUPTED, "")
 
 // withDeadline keeps the time for a worker that does not.
 func withDeadline(ctx context.Context, request *pb.EvaluateRequest, enforcesTimeout bool) (context.Context, context.CancelFunc) {

@@ -66,6 +66,7 @@ func (p *Pool) hold(m *member, requests []*pb.EvaluateRequest) {
 		counts[request.Slot]++
 		l, width := m.lanes[request.Slot], len(request.Parameters)
 		l.holding = true
+		p.strays = append(p.strays, stray{lane: l, run: request.RunId, since: time.Now()})
 		for i, number := range request.Numbers {
 			key := heldKey{request.RunId, number}
 			p.held[key], m.held = heldPoint{l, request, request.Points[i*width:][:width]}, append(m.held, key)

@@ -3,7 +3,9 @@ package pool
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 
@@ -54,7 +56,7 @@ func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
 	}
 	defer release()
 	g := &guest{stream: stream, calls: map[uint64]chan *pb.EvaluateResponse{}, pending: make(chan struct{}, 1)}
-	m := &member{name: guestName(stream.Context(), hello), description: hello.Description, evaluate: g.evaluate, tell: g.tell}
+	m := &member{name: guestName(stream.Context(), hello), description: hello.Description, evaluate: g.evaluate, tell: g.tell, abandon: g.abandon}
 	if m.description == nil {
 		m.description = &pb.DescribeResponse{}
 	}
@@ -83,14 +85,20 @@ func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
 	go func() { ended <- g.receive() }()
 	go func() { ended <- g.send() }()
 	select {
-	case <-ended:
+	case err = <-ended:
 	case <-m.ctx.Done():
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if errors.Is(err, errGoodbye) {
+		p.leave(m, "it has stopped")
+	}
+	p.mourn(m)
 	p.leave(m, "the connection closed")
 	return status.Error(codes.Unavailable, "the worker has left the pool")
 }
+
+var errGoodbye = errors.New("the worker has closed its side of the stream")
 
 func guestName(ctx context.Context, hello *pb.WorkerHello) string {
 	name := "the worker"
@@ -134,13 +142,18 @@ func (g *guest) evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.calls, message.TaskId)
+	if len(answer) > 0 { // It came just before the end.
+		return <-answer
+	}
 	if pastDeadline(ctx) {
 		return worker.TimedOut(request)
 	}
-	return lostConnection()
+	return worker.Fault(pb.Fault_KIND_INTERRUPTED, "")
 }
 
 func (g *guest) tell(notice string) { g.post(&pb.JoinResponse{Notice: notice}) }
+
+func (g *guest) abandon(call *pb.AbandonRequest) { g.post(&pb.JoinResponse{Abandon: call}) }
 
 // post never blocks, so a worker that has stopped reading holds up nobody else.
 func (g *guest) post(message *pb.JoinResponse) {
@@ -176,7 +189,9 @@ func (g *guest) send() error {
 func (g *guest) receive() error {
 	for {
 		message, err := g.stream.Recv()
-		if err != nil {
+		if errors.Is(err, io.EOF) {
+			return errGoodbye
+		} else if err != nil {
 			return err
 		}
 		answer := message.GetAnswer()

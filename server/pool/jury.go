@@ -82,7 +82,7 @@ func (s *Session) settleOrphans() {
 }
 
 func (s *Session) serves(m *member) bool {
-	return slices.ContainsFunc(m.lanes, func(l *lane) bool { return !l.gone() && !s.refuses(l) })
+	return slices.ContainsFunc(m.lanes, func(l *lane) bool { return !l.gone() && !l.leaving && !s.refuses(l) })
 }
 
 func (s *Session) keepWitnesses(l *lane, places []int, logLikes []float64, took time.Duration) {

@@ -1,7 +1,10 @@
 package pool
 
 import (
+	"cmp"
 	"container/list"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -22,6 +25,7 @@ type lane struct {
 	heard   bool    // The slot has answered or crashed, so its identity is known.
 	wedged  bool    // It timed out and was not restarted, so it has to pass a probe again.
 	holding bool    // It joined with a call from an earlier connection.
+	leaving bool    // Its worker is stopping, and only hands over the points that it holds.
 
 	trouble   string // Why its last call came to nothing.
 	pause     time.Duration
@@ -29,7 +33,8 @@ type lane struct {
 
 	reserved []reservation // Points that the worker held when it joined.
 	current  flight
-	began    time.Time // Of the call under way; zero if there is none.
+	began    time.Time               // Of the call under way; zero if there is none.
+	giveUp   context.CancelCauseFunc // Ends that call.
 }
 
 // flight is the points of one call.
@@ -73,6 +78,9 @@ func (l *lane) name() string {
 
 func (l *lane) gone() bool { return l.member.retiring || l.member.ctx.Err() != nil }
 
+// available reports whether the lane may be given new points.
+func (l *lane) available() bool { return !l.leaving && l.member.trial == nil }
+
 func (l *lane) run() {
 	p := l.pool
 	p.mu.Lock()
@@ -115,7 +123,7 @@ func (l *lane) step() bool {
 		}
 	}
 	for _, s := range l.pool.byClaim() {
-		if l.serve(s) {
+		if l.try(s) || l.available() && l.serve(s) {
 			return true
 		}
 	}
@@ -249,8 +257,14 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	p.meter.advance(p.lanes)
 	p.meter.busy++
 	s.beginTurn()
+	ctx := l.member.ctx
+	if l.member.abandon != nil {
+		ctx, l.giveUp = context.WithCancelCause(ctx)
+		defer l.giveUp(nil)
+	}
 	p.mu.Unlock()
-	response := checked(request, l.member.evaluate(l.member.ctx, request))
+	raw := l.member.evaluate(ctx, request)
+	response := checked(request, raw)
 	took := time.Since(l.began)
 	p.mu.Lock()
 	s.meter.advance(s.meter.slots)
@@ -259,7 +273,14 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	p.meter.busy--
 	l.member.busyTime += took
 	s.used += took
+	if raw == lostConnection {
+		p.mourn(l.member)
+	}
 	l.current.session, l.began = nil, time.Time{}
+	if errors.Is(context.Cause(ctx), errAbandoned) {
+		l.member.abandon(&pb.AbandonRequest{RunId: request.RunId, Slot: request.Slot})
+		return response, l.process, took
+	}
 
 	who := process{identity: description.Identity, instance: description.Instance, slot: l.process.slot}
 	if response.Identity != "" {
@@ -274,6 +295,7 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	switch {
 	case response.Fault == nil:
 		l.process, l.heard, l.wedged, s.answered = who, true, false, true
+		p.lastFailure = ""
 		if len(f.places) > 0 {
 			l.trouble, l.pause = "", 0
 		}
@@ -286,6 +308,8 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 		s.refuse(l, response.Fault.Message)
 	case response.Fault.Kind == pb.Fault_KIND_MISCOUNTED:
 		s.miscount(l, response.Fault)
+	case response.Fault.Kind == pb.Fault_KIND_LEAVING:
+		l.depart(response.Fault.Message)
 	case !l.gone():
 		l.stumble(response.Fault.Message)
 		if response.Fault.Message != "" {
@@ -293,6 +317,20 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 		}
 	}
 	return response, who, took
+}
+
+// depart takes a lane's notice. Only runs on this pool hear why its likelihood failed.
+func (l *lane) depart(failure string) {
+	p := l.pool
+	l.leaving = true
+	l.stumble(cmp.Or(failure, "it is stopping"))
+	if failure == "" {
+		return
+	}
+	p.lastFailure = fmt.Sprintf("%s cannot start: %s", l.member.name, failure)
+	for _, s := range p.sessions {
+		s.notify("unstarted", p.lastFailure)
+	}
 }
 
 // stumble notes a call that came to nothing, and lengthens the pause after it.

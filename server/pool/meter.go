@@ -114,6 +114,6 @@ func (s *Session) overdue(e *entry, now time.Time) bool {
 			usual = max(usual, longestHold) // No call has yet run to a finite value.
 		}
 	}
-	return e.flying > 0 && e.flying < mostCopies && usual > 0 &&
+	return !e.suspect && e.flying > 0 && e.flying < mostCopies && usual > 0 &&
 		now.Sub(origin)-e.sentAt > max(s.pool.pace.stall, stallFactor*usual)
 }

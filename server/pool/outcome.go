@@ -137,6 +137,9 @@ func (s *Session) answer(e *entry, logLike float64, derived []float64) {
 		s.answers.Gradients = append(s.answers.Gradients, nil)
 	}
 	s.queue.finish(e)
+	if e.bereft {
+		s.closeCase(e.number)
+	}
 }
 
 // exclude keeps a finite value as a penalty, whose slope may lead to allowed points.

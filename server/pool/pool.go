@@ -56,6 +56,10 @@ type Pool struct {
 	held        map[heldKey]heldPoint
 	unreachable []string // Addresses that were down when Dial returned.
 	lastLoss    string
+	lastFailure string // Of a likelihood that could not start, until a call is answered.
+	left        int    // Workers that have ever left.
+	lives       meter  // Its slots are the workers.
+	strays      []stray
 	turnedAway  []string // By the terms of a sum.
 }
 
@@ -66,6 +70,7 @@ type pace struct {
 	patience time.Duration // A longer wait is explained to the user.
 	lookUp   time.Duration // Between look-ups of a DNS name.
 	regroup  time.Duration // Longer than a worker waits between tries to connect.
+	ping     time.Duration // Between health checks, each of which may take a third longer.
 	embargo  time.Duration // How long a new run's first answers may wait for all workers to agree.
 }
 
@@ -79,12 +84,16 @@ type member struct {
 	evaluate func(context.Context, *pb.EvaluateRequest) *pb.EvaluateResponse
 	// tell, if set, passes a message to the worker without blocking.
 	tell func(string)
+	// abandon, if set, asks the worker to end a call that nobody awaits, without blocking.
+	abandon func(*pb.AbandonRequest)
 
 	ctx      context.Context
 	stop     context.CancelFunc
 	lanes    []*lane
 	retiring bool // It takes no more calls.
 	held     []heldKey
+	trial    *Session // It is being kept for a suspect of this session.
+	dead     bool     // It has vanished with no goodbye.
 
 	joined             time.Time
 	calls, failedCalls int
@@ -95,7 +104,7 @@ type member struct {
 func New() *Pool {
 	return newPool(pace{
 		slowCall: time.Second, stall: time.Second, patience: 5 * time.Second, lookUp: 5 * time.Second, regroup: 4 * time.Second,
-		embargo: 10 * time.Second,
+		embargo: 10 * time.Second, ping: 15 * time.Second,
 	})
 }
 
@@ -203,6 +212,8 @@ func (p *Pool) join(m *member, held []*pb.EvaluateRequest) error {
 	}
 	p.lanes += len(m.lanes)
 	p.meter.advance(p.lanes)
+	p.lives.advance(len(p.members))
+	p.revive(m)
 	p.hold(m, held)
 	for _, s := range p.sessions {
 		s.meter.advance(s.meter.slots + len(m.lanes))
@@ -219,6 +230,8 @@ func (p *Pool) leave(m *member, reason string) {
 	m.stop()
 	p.forgetHeld(m)
 	p.lost++
+	p.left++
+	p.lives.advance(len(p.members))
 	p.lastLoss = fmt.Sprintf("lost %s: %s", m.name, reason)
 	for _, s := range p.sessions {
 		s.notify("lost", p.lastLoss)
@@ -230,7 +243,7 @@ func (p *Pool) leave(m *member, reason string) {
 // next if it leaves any.
 func (p *Pool) wakeFor(s *Session) {
 	for e := p.idle.Front(); e != nil; e = e.Next() {
-		if l := e.Value.(*lane); !s.refuses(l) && !s.needsProbe(l) && !s.standing(l.member).waits() {
+		if l := e.Value.(*lane); l.available() && !s.refuses(l) && !s.needsProbe(l) && !s.standing(l.member).waits() {
 			l.rouse()
 			return
 		}
@@ -267,7 +280,9 @@ func (p *Pool) watch() {
 			s.settleOrphans()
 			s.reviewEmbargo(now)
 			s.hintAtFlushing(now)
+			s.reviewTrial(now)
 		}
+		p.reclaimStrays(now)
 		p.verdicts.Broadcast()
 		p.mu.Unlock()
 	}

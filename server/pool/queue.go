@@ -20,6 +20,8 @@ type entry struct {
 	sent    bool
 	done    bool
 	alone   bool // It was in a batch that crashed.
+	bereft  bool // A worker has died while it had the point.
+	suspect bool // It never waits in the queue, but is sent only on trial.
 	fresh   bool // A worker's remembered answer will not do.
 }
 
@@ -140,14 +142,21 @@ func (q *queue) release(places []int) {
 			continue
 		}
 		if e.flying--; e.flying == 0 {
-			e.waiting = true
 			q.flying--
-			q.waiting++
-			q.again = append(q.again, place)
+			q.requeue(place)
 		}
 	}
 	if len(q.again) > before {
 		slices.Sort(q.again)
+	}
+}
+
+// requeue leaves q.again to be sorted.
+func (q *queue) requeue(place int) {
+	if e := q.at(place); !e.suspect && e.flying == 0 {
+		e.waiting = true
+		q.waiting++
+		q.again = append(q.again, place)
 	}
 }
 

@@ -56,7 +56,7 @@ func group(t testing.TB, copies int, behaviour string) *lineproto.Group {
 func listen(t testing.TB, address string, evaluator worker.Evaluator) (bound string, stop func()) {
 	server, err := auth.Options{}.ListenService(address)
 	must(t, err)
-	return server.Addr(), background(t, func(ctx context.Context) error { return worker.Serve(ctx, server, evaluator) })
+	return server.Addr(), background(t, func(ctx context.Context) error { return worker.Serve(ctx, server, evaluator, worker.Departure{}) })
 }
 
 func service(t *testing.T, address string, p *Pool) (bound string, stop func()) {
@@ -108,6 +108,7 @@ func (g gated) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.Ev
 		select {
 		case <-g.open:
 		case <-ctx.Done():
+			return worker.Stopping()
 		}
 	}
 	return g.Evaluator.Evaluate(ctx, request)
@@ -172,7 +173,7 @@ func TestNameIsLookedUpAgain(t *testing.T) {
 		t.Skip("no second loopback address: ", err)
 	}
 	second := group(t, 1, "")
-	background(t, func(ctx context.Context) error { return worker.Serve(ctx, server, second) })
+	background(t, func(ctx context.Context) error { return worker.Serve(ctx, server, second, worker.Departure{}) })
 	var hosts atomic.Value
 	hosts.Store([]string{"127.0.0.1"})
 	p := testPool(t, calm)

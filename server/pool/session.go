@@ -100,6 +100,7 @@ type Session struct {
 	err     error
 	trust   trust
 	jury    jury
+	inquest inquest
 	meter   meter
 	seats   map[*lane]*seat
 	hosts   map[uint64]*lane // By family.
@@ -138,6 +139,7 @@ func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 		pool: p, run: run, ready: make(chan struct{}, 1), settled: make(chan struct{}),
 		queue: queue{width: len(run.Inputs)}, trust: newTrust(run.Probe), notices: map[string]int{},
 		seats: map[*lane]*seat{}, jury: jury{standings: map[*member]*standing{}, stride: 1}, hosts: map[uint64]*lane{},
+		inquest: inquest{cases: map[uint64]*dossier{}, innocent: 1},
 	}
 	if run.Probe != nil {
 		s.meter.callTime, s.meter.longest, s.meter.slowest = run.Probe.CallTime, run.Probe.CallTime, run.Probe.CallTime
@@ -253,8 +255,9 @@ func (s *Session) Withdraw() []uint64 {
 	return s.queue.withdraw()
 }
 
-// Close ends the session without waiting for calls in flight. Take and Stats
-// still give what had arrived.
+// Close ends the session without waiting for calls in flight. Those that go on for
+// some seconds more are ended, unless the session was draining, and so is expected
+// back. Take and Stats still give what had arrived.
 func (s *Session) Close() {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
@@ -281,6 +284,8 @@ func (s *Session) fail(err error) {
 	s.meter.advance(s.meter.slots)
 	s.meter.stopped = true
 	s.pool.sessions = slices.DeleteFunc(s.pool.sessions, func(other *Session) bool { return other == s })
+	s.adjourn()
+	s.pool.orphan(s)
 	s.settle()
 	s.signal()
 	s.pool.verdicts.Broadcast()

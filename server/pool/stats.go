@@ -95,6 +95,8 @@ func (s *Session) waiting(now time.Time) string {
 		return ""
 	case s.meter.slots == 0 && len(s.pool.members) > 0 && len(s.trust.turnedAway) > 0:
 		return "waiting for a worker with the run's likelihood; " + s.trust.turnedAway[len(s.trust.turnedAway)-1]
+	case s.pool.lastFailure != "" && s.meter.busy == 0:
+		return "waiting for a worker that works; " + s.pool.lastFailure
 	case s.meter.slots == 0 && s.pool.lastLoss != "":
 		return "waiting for a worker; " + s.pool.lastLoss
 	case s.meter.slots == 0:
@@ -103,6 +105,9 @@ func (s *Session) waiting(now time.Time) string {
 	oldest, troubled, healthy := s.survey()
 	if !healthy && troubled != nil {
 		return fmt.Sprintf("waiting for a worker that works; %s: %s", troubled.name(), troubled.trouble)
+	}
+	if oldest == nil && len(s.inquest.suspects) > 0 {
+		return "waiting for a worker to try, alone, a point at which workers have died: " + s.describe(s.queue.point(s.inquest.suspects[0].place))
 	}
 	if oldest == nil || !s.longWait(oldest, now) {
 		return ""

@@ -48,6 +48,8 @@ type Status struct {
 	Slots, BusySlots int
 	// BusyTime and SlotTime are BusySlots and Slots summed over the pool's life.
 	BusyTime, SlotTime time.Duration
+	// Departures counts the workers that have left or been lost over the pool's life.
+	Departures int
 	// Queued and InFlight count the unanswered points of all its Runs.
 	Runs, Queued, InFlight int
 }
@@ -70,7 +72,7 @@ func (p *Pool) Status() Status {
 	p.meter.advance(p.lanes)
 	status := Status{
 		Slots: p.lanes, BusySlots: p.meter.busy, BusyTime: p.meter.busyTime, SlotTime: p.meter.slotTime,
-		Runs: len(p.sessions), Workers: make([]WorkerStatus, 0, len(p.members)),
+		Departures: p.left, Runs: len(p.sessions), Workers: make([]WorkerStatus, 0, len(p.members)),
 	}
 	for _, s := range p.sessions {
 		status.Queued += s.queue.waiting

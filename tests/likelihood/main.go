@@ -116,6 +116,7 @@ func main() {
 			}
 		}
 		awaitGate(call)
+		killWorker(point[0], point[1])
 		strike(call, lines.Text())
 		if rand.Float64() < *hang {
 			time.Sleep(time.Hour)

@@ -1,12 +1,14 @@
 """Makes a Python function a worker of runs elsewhere."""
 
 import collections
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import _binary, _pipe
@@ -26,6 +28,7 @@ def serve(
     server: str | None = None,
     pool: str | None = None,
     workers: int = 1,
+    drain: float | None = None,
     threads_per_worker: int | None = None,
     prior_transform: Transform | None = None,
     derived: Iterable[str] = (),
@@ -38,7 +41,9 @@ def serve(
     tls_cert: str | os.PathLike[str] | None = None,
     tls_key: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Serves a likelihood from separate processes, until Ctrl-C.
+    """Serves a likelihood from separate processes, until Ctrl-C or SIGTERM.
+
+    After SIGTERM, the calls under way have ``drain`` seconds, by default 5, to be handed over.
 
     With ``server`` and ``pool`` it dials in to a service. Otherwise it listens at ``listen``,
     by default 127.0.0.1:7001, for runs that name that address.
@@ -60,6 +65,7 @@ def serve(
         "server": server,
         "pool": pool,
         "workers": workers,
+        "drain": None if drain is None else f"{drain:f}s",
         "plaintext": plaintext,
         "tls-ca": tls_ca,
         "tls-cert": tls_cert,
@@ -69,20 +75,36 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
         group = Workers(likelihood, Path(scratch), environment)
         last: collections.deque[str] = collections.deque(maxlen=50)
+        # In a session of its own, it gets each signal once, from here.
         with subprocess.Popen(
-            command + group.command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment
+            command + group.command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment, start_new_session=True
         ) as process:
             relay = threading.Thread(target=_relay, args=(process, last), name="nestling log", daemon=True)
             relay.start()
             try:
-                attend(process, [group])
+                with _passing_on_sigterm(process):
+                    attend(process, [group])
             finally:
                 process.terminate()
+                process.send_signal(signal.SIGINT)  # A second signal stops it at once.
                 process.wait()
                 relay.join()
     if process.returncode != 0:
         message = "".join(last).rpartition("nestling: ")[2].strip()
         raise (InputError if process.returncode == _binary.BAD_INPUT else NestlingError)(message)
+
+
+@contextlib.contextmanager
+def _passing_on_sigterm(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Leaves alone a handler of the script's own."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _relay(process: "subprocess.Popen[bytes]", last: collections.deque[str]) -> None:

@@ -37,6 +37,9 @@ const (
 	Fault_KIND_REFUSED Fault_Kind = 3
 	// The likelihood's answers cannot be paired with its points. The run stops.
 	Fault_KIND_MISCOUNTED Fault_Kind = 4
+	// The worker is stopping, and the slot takes no new points. A message says
+	// why its likelihood cannot start, and is shown to the pool's runs.
+	Fault_KIND_LEAVING Fault_Kind = 5
 )
 
 // Enum value maps for Fault_Kind.
@@ -47,6 +50,7 @@ var (
 		2: "KIND_INTERRUPTED",
 		3: "KIND_REFUSED",
 		4: "KIND_MISCOUNTED",
+		5: "KIND_LEAVING",
 	}
 	Fault_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -54,6 +58,7 @@ var (
 		"KIND_INTERRUPTED": 2,
 		"KIND_REFUSED":     3,
 		"KIND_MISCOUNTED":  4,
+		"KIND_LEAVING":     5,
 	}
 )
 
@@ -81,7 +86,99 @@ func (x Fault_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Fault_Kind.Descriptor instead.
 func (Fault_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{5, 0}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{7, 0}
+}
+
+// AbandonRequest ends a run's call in a slot, unless a caller still waits for it.
+type AbandonRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run that the call belongs to.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// The slot that is computing it.
+	Slot          uint32 `protobuf:"varint,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbandonRequest) Reset() {
+	*x = AbandonRequest{}
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbandonRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbandonRequest) ProtoMessage() {}
+
+func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbandonRequest.ProtoReflect.Descriptor instead.
+func (*AbandonRequest) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AbandonRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *AbandonRequest) GetSlot() uint32 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
+}
+
+// AbandonResponse does not wait for the call to end.
+type AbandonResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbandonResponse) Reset() {
+	*x = AbandonResponse{}
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbandonResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbandonResponse) ProtoMessage() {}
+
+func (x *AbandonResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbandonResponse.ProtoReflect.Descriptor instead.
+func (*AbandonResponse) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{1}
 }
 
 // DescribeRequest asks a worker about itself.
@@ -93,7 +190,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[0]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -105,7 +202,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[0]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -118,7 +215,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{0}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{2}
 }
 
 // DescribeResponse is what a worker says about itself.
@@ -143,14 +240,17 @@ type DescribeResponse struct {
 	// The last two requests of each slot, if the worker would answer them again from
 	// its recent work. A caller that has restarted then asks this worker for those
 	// points, and no other. Optional; a worker that dials in has WorkerHello.held.
-	Held          []*EvaluateRequest `protobuf:"bytes,7,rep,name=held,proto3" json:"held,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Held []*EvaluateRequest `protobuf:"bytes,7,rep,name=held,proto3" json:"held,omitempty"`
+	// Whether the worker answers gRPC's standard health check at once, even during a
+	// call. If it then fails to, it counts as lost.
+	AnswersHealthChecks bool `protobuf:"varint,8,opt,name=answers_health_checks,json=answersHealthChecks,proto3" json:"answers_health_checks,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[1]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -162,7 +262,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[1]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -175,7 +275,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{1}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *DescribeResponse) GetIdentity() string {
@@ -227,6 +327,13 @@ func (x *DescribeResponse) GetHeld() []*EvaluateRequest {
 	return nil
 }
 
+func (x *DescribeResponse) GetAnswersHealthChecks() bool {
+	if x != nil {
+		return x.AnswersHealthChecks
+	}
+	return false
+}
+
 // EvaluateRequest is a batch of points from one run.
 type EvaluateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -259,7 +366,7 @@ type EvaluateRequest struct {
 
 func (x *EvaluateRequest) Reset() {
 	*x = EvaluateRequest{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[2]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -271,7 +378,7 @@ func (x *EvaluateRequest) String() string {
 func (*EvaluateRequest) ProtoMessage() {}
 
 func (x *EvaluateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[2]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -284,7 +391,7 @@ func (x *EvaluateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvaluateRequest.ProtoReflect.Descriptor instead.
 func (*EvaluateRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{2}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *EvaluateRequest) GetRunId() string {
@@ -388,7 +495,7 @@ type EvaluateResponse struct {
 
 func (x *EvaluateResponse) Reset() {
 	*x = EvaluateResponse{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[3]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +507,7 @@ func (x *EvaluateResponse) String() string {
 func (*EvaluateResponse) ProtoMessage() {}
 
 func (x *EvaluateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[3]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +520,7 @@ func (x *EvaluateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvaluateResponse.ProtoReflect.Descriptor instead.
 func (*EvaluateResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{3}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *EvaluateResponse) GetLogLikes() []float64 {
@@ -492,7 +599,7 @@ type PointError struct {
 
 func (x *PointError) Reset() {
 	*x = PointError{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[4]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +611,7 @@ func (x *PointError) String() string {
 func (*PointError) ProtoMessage() {}
 
 func (x *PointError) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[4]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +624,7 @@ func (x *PointError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PointError.ProtoReflect.Descriptor instead.
 func (*PointError) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{4}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PointError) GetIndex() uint32 {
@@ -549,7 +656,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[5]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +668,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_likelihood_proto_msgTypes[5]
+	mi := &file_nestling_v1_likelihood_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +681,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{5}
+	return file_nestling_v1_likelihood_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Fault) GetKind() Fault_Kind {
@@ -602,8 +709,12 @@ var File_nestling_v1_likelihood_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\n" +
-	"\x1cnestling/v1/likelihood.proto\x12\vnestling.v1\"\x11\n" +
-	"\x0fDescribeRequest\"\x82\x02\n" +
+	"\x1cnestling/v1/likelihood.proto\x12\vnestling.v1\";\n" +
+	"\x0eAbandonRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\rR\x04slot\"\x11\n" +
+	"\x0fAbandonResponse\"\x11\n" +
+	"\x0fDescribeRequest\"\xb6\x02\n" +
 	"\x10DescribeResponse\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x1e\n" +
 	"\n" +
@@ -613,7 +724,8 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\rhas_gradients\x18\x04 \x01(\bR\fhasGradients\x12\x1a\n" +
 	"\binstance\x18\x05 \x01(\tR\binstance\x12)\n" +
 	"\x10enforces_timeout\x18\x06 \x01(\bR\x0fenforcesTimeout\x120\n" +
-	"\x04held\x18\a \x03(\v2\x1c.nestling.v1.EvaluateRequestR\x04held\"\xb1\x02\n" +
+	"\x04held\x18\a \x03(\v2\x1c.nestling.v1.EvaluateRequestR\x04held\x122\n" +
+	"\x15answers_health_checks\x18\b \x01(\bR\x13answersHealthChecks\"\xb1\x02\n" +
 	"\x0fEvaluateRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x04R\anumbers\x12\x1e\n" +
@@ -641,21 +753,23 @@ const file_nestling_v1_likelihood_proto_rawDesc = "" +
 	"\n" +
 	"PointError\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xd3\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xe5\x01\n" +
 	"\x05Fault\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.nestling.v1.Fault.KindR\x04kind\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
-	"\x06taints\x18\x03 \x01(\bR\x06taints\"k\n" +
+	"\x06taints\x18\x03 \x01(\bR\x06taints\"}\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_CRASHED\x10\x01\x12\x14\n" +
 	"\x10KIND_INTERRUPTED\x10\x02\x12\x10\n" +
 	"\fKIND_REFUSED\x10\x03\x12\x13\n" +
-	"\x0fKIND_MISCOUNTED\x10\x042\x9e\x01\n" +
+	"\x0fKIND_MISCOUNTED\x10\x04\x12\x10\n" +
+	"\fKIND_LEAVING\x10\x052\xe4\x01\n" +
 	"\n" +
 	"Likelihood\x12G\n" +
 	"\bDescribe\x12\x1c.nestling.v1.DescribeRequest\x1a\x1d.nestling.v1.DescribeResponse\x12G\n" +
-	"\bEvaluate\x12\x1c.nestling.v1.EvaluateRequest\x1a\x1d.nestling.v1.EvaluateResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
+	"\bEvaluate\x12\x1c.nestling.v1.EvaluateRequest\x1a\x1d.nestling.v1.EvaluateResponse\x12D\n" +
+	"\aAbandon\x12\x1b.nestling.v1.AbandonRequest\x1a\x1c.nestling.v1.AbandonResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
 
 var (
 	file_nestling_v1_likelihood_proto_rawDescOnce sync.Once
@@ -670,27 +784,31 @@ func file_nestling_v1_likelihood_proto_rawDescGZIP() []byte {
 }
 
 var file_nestling_v1_likelihood_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_nestling_v1_likelihood_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_nestling_v1_likelihood_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_nestling_v1_likelihood_proto_goTypes = []any{
 	(Fault_Kind)(0),          // 0: nestling.v1.Fault.Kind
-	(*DescribeRequest)(nil),  // 1: nestling.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 2: nestling.v1.DescribeResponse
-	(*EvaluateRequest)(nil),  // 3: nestling.v1.EvaluateRequest
-	(*EvaluateResponse)(nil), // 4: nestling.v1.EvaluateResponse
-	(*PointError)(nil),       // 5: nestling.v1.PointError
-	(*Fault)(nil),            // 6: nestling.v1.Fault
+	(*AbandonRequest)(nil),   // 1: nestling.v1.AbandonRequest
+	(*AbandonResponse)(nil),  // 2: nestling.v1.AbandonResponse
+	(*DescribeRequest)(nil),  // 3: nestling.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 4: nestling.v1.DescribeResponse
+	(*EvaluateRequest)(nil),  // 5: nestling.v1.EvaluateRequest
+	(*EvaluateResponse)(nil), // 6: nestling.v1.EvaluateResponse
+	(*PointError)(nil),       // 7: nestling.v1.PointError
+	(*Fault)(nil),            // 8: nestling.v1.Fault
 }
 var file_nestling_v1_likelihood_proto_depIdxs = []int32{
-	3, // 0: nestling.v1.DescribeResponse.held:type_name -> nestling.v1.EvaluateRequest
-	5, // 1: nestling.v1.EvaluateResponse.errors:type_name -> nestling.v1.PointError
-	6, // 2: nestling.v1.EvaluateResponse.fault:type_name -> nestling.v1.Fault
+	5, // 0: nestling.v1.DescribeResponse.held:type_name -> nestling.v1.EvaluateRequest
+	7, // 1: nestling.v1.EvaluateResponse.errors:type_name -> nestling.v1.PointError
+	8, // 2: nestling.v1.EvaluateResponse.fault:type_name -> nestling.v1.Fault
 	0, // 3: nestling.v1.Fault.kind:type_name -> nestling.v1.Fault.Kind
-	1, // 4: nestling.v1.Likelihood.Describe:input_type -> nestling.v1.DescribeRequest
-	3, // 5: nestling.v1.Likelihood.Evaluate:input_type -> nestling.v1.EvaluateRequest
-	2, // 6: nestling.v1.Likelihood.Describe:output_type -> nestling.v1.DescribeResponse
-	4, // 7: nestling.v1.Likelihood.Evaluate:output_type -> nestling.v1.EvaluateResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
+	3, // 4: nestling.v1.Likelihood.Describe:input_type -> nestling.v1.DescribeRequest
+	5, // 5: nestling.v1.Likelihood.Evaluate:input_type -> nestling.v1.EvaluateRequest
+	1, // 6: nestling.v1.Likelihood.Abandon:input_type -> nestling.v1.AbandonRequest
+	4, // 7: nestling.v1.Likelihood.Describe:output_type -> nestling.v1.DescribeResponse
+	6, // 8: nestling.v1.Likelihood.Evaluate:output_type -> nestling.v1.EvaluateResponse
+	2, // 9: nestling.v1.Likelihood.Abandon:output_type -> nestling.v1.AbandonResponse
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
 	4, // [4:4] is the sub-list for extension type_name
 	4, // [4:4] is the sub-list for extension extendee
 	0, // [0:4] is the sub-list for field type_name
@@ -707,7 +825,7 @@ func file_nestling_v1_likelihood_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nestling_v1_likelihood_proto_rawDesc), len(file_nestling_v1_likelihood_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

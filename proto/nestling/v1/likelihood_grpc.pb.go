@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Likelihood_Describe_FullMethodName = "/nestling.v1.Likelihood/Describe"
 	Likelihood_Evaluate_FullMethodName = "/nestling.v1.Likelihood/Evaluate"
+	Likelihood_Abandon_FullMethodName  = "/nestling.v1.Likelihood/Abandon"
 )
 
 // LikelihoodClient is the client API for Likelihood service.
@@ -35,6 +36,9 @@ type LikelihoodClient interface {
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Evaluate computes a batch of points. Each slot has one call at a time.
 	Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error)
+	// Abandon follows the cancelling of an Evaluate whose answer will never be
+	// wanted. Only a worker whose calls outlive their connection needs it.
+	Abandon(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error)
 }
 
 type likelihoodClient struct {
@@ -65,6 +69,16 @@ func (c *likelihoodClient) Evaluate(ctx context.Context, in *EvaluateRequest, op
 	return out, nil
 }
 
+func (c *likelihoodClient) Abandon(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AbandonResponse)
+	err := c.cc.Invoke(ctx, Likelihood_Abandon_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LikelihoodServer is the server API for Likelihood service.
 // All implementations must embed UnimplementedLikelihoodServer
 // for forward compatibility.
@@ -77,6 +91,9 @@ type LikelihoodServer interface {
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Evaluate computes a batch of points. Each slot has one call at a time.
 	Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error)
+	// Abandon follows the cancelling of an Evaluate whose answer will never be
+	// wanted. Only a worker whose calls outlive their connection needs it.
+	Abandon(context.Context, *AbandonRequest) (*AbandonResponse, error)
 	mustEmbedUnimplementedLikelihoodServer()
 }
 
@@ -92,6 +109,9 @@ func (UnimplementedLikelihoodServer) Describe(context.Context, *DescribeRequest)
 }
 func (UnimplementedLikelihoodServer) Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Evaluate not implemented")
+}
+func (UnimplementedLikelihoodServer) Abandon(context.Context, *AbandonRequest) (*AbandonResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Abandon not implemented")
 }
 func (UnimplementedLikelihoodServer) mustEmbedUnimplementedLikelihoodServer() {}
 func (UnimplementedLikelihoodServer) testEmbeddedByValue()                    {}
@@ -150,6 +170,24 @@ func _Likelihood_Evaluate_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Likelihood_Abandon_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AbandonRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LikelihoodServer).Abandon(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Likelihood_Abandon_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LikelihoodServer).Abandon(ctx, req.(*AbandonRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Likelihood_ServiceDesc is the grpc.ServiceDesc for Likelihood service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -164,6 +202,10 @@ var Likelihood_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Evaluate",
 			Handler:    _Likelihood_Evaluate_Handler,
+		},
+		{
+			MethodName: "Abandon",
+			Handler:    _Likelihood_Abandon_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -250,7 +250,9 @@ type JoinResponse struct {
 	// The tasks whose answers have arrived since the last message.
 	Acknowledged []uint64 `protobuf:"varint,3,rep,packed,name=acknowledged,proto3" json:"acknowledged,omitempty"`
 	// Something for the worker's log, such as why a run turned it away.
-	Notice        string `protobuf:"bytes,4,opt,name=notice,proto3" json:"notice,omitempty"`
+	Notice string `protobuf:"bytes,4,opt,name=notice,proto3" json:"notice,omitempty"`
+	// A task that needs no answer any more, and whose call should be ended.
+	Abandon       *AbandonRequest `protobuf:"bytes,5,opt,name=abandon,proto3" json:"abandon,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +315,13 @@ func (x *JoinResponse) GetNotice() string {
 	return ""
 }
 
+func (x *JoinResponse) GetAbandon() *AbandonRequest {
+	if x != nil {
+		return x.Abandon
+	}
+	return nil
+}
+
 var File_nestling_v1_workers_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_workers_proto_rawDesc = "" +
@@ -329,12 +338,13 @@ const file_nestling_v1_workers_proto_rawDesc = "" +
 	"\x04name\x18\x04 \x01(\tR\x04name\"b\n" +
 	"\fWorkerAnswer\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\x04R\x06taskId\x129\n" +
-	"\bresponse\x18\x02 \x01(\v2\x1d.nestling.v1.EvaluateResponseR\bresponse\"\x95\x01\n" +
+	"\bresponse\x18\x02 \x01(\v2\x1d.nestling.v1.EvaluateResponseR\bresponse\"\xcc\x01\n" +
 	"\fJoinResponse\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\x04R\x06taskId\x120\n" +
 	"\x04task\x18\x02 \x01(\v2\x1c.nestling.v1.EvaluateRequestR\x04task\x12\"\n" +
 	"\facknowledged\x18\x03 \x03(\x04R\facknowledged\x12\x16\n" +
-	"\x06notice\x18\x04 \x01(\tR\x06notice2J\n" +
+	"\x06notice\x18\x04 \x01(\tR\x06notice\x125\n" +
+	"\aabandon\x18\x05 \x01(\v2\x1b.nestling.v1.AbandonRequestR\aabandon2J\n" +
 	"\aWorkers\x12?\n" +
 	"\x04Join\x12\x18.nestling.v1.JoinRequest\x1a\x19.nestling.v1.JoinResponse(\x010\x01B;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3"
 
@@ -359,6 +369,7 @@ var file_nestling_v1_workers_proto_goTypes = []any{
 	(*DescribeResponse)(nil), // 4: nestling.v1.DescribeResponse
 	(*EvaluateRequest)(nil),  // 5: nestling.v1.EvaluateRequest
 	(*EvaluateResponse)(nil), // 6: nestling.v1.EvaluateResponse
+	(*AbandonRequest)(nil),   // 7: nestling.v1.AbandonRequest
 }
 var file_nestling_v1_workers_proto_depIdxs = []int32{
 	1, // 0: nestling.v1.JoinRequest.hello:type_name -> nestling.v1.WorkerHello
@@ -367,13 +378,14 @@ var file_nestling_v1_workers_proto_depIdxs = []int32{
 	5, // 3: nestling.v1.WorkerHello.held:type_name -> nestling.v1.EvaluateRequest
 	6, // 4: nestling.v1.WorkerAnswer.response:type_name -> nestling.v1.EvaluateResponse
 	5, // 5: nestling.v1.JoinResponse.task:type_name -> nestling.v1.EvaluateRequest
-	0, // 6: nestling.v1.Workers.Join:input_type -> nestling.v1.JoinRequest
-	3, // 7: nestling.v1.Workers.Join:output_type -> nestling.v1.JoinResponse
-	7, // [7:8] is the sub-list for method output_type
-	6, // [6:7] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7, // 6: nestling.v1.JoinResponse.abandon:type_name -> nestling.v1.AbandonRequest
+	0, // 7: nestling.v1.Workers.Join:input_type -> nestling.v1.JoinRequest
+	3, // 8: nestling.v1.Workers.Join:output_type -> nestling.v1.JoinResponse
+	8, // [8:9] is the sub-list for method output_type
+	7, // [7:8] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_nestling_v1_workers_proto_init() }

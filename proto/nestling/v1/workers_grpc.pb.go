@@ -30,7 +30,8 @@ const (
 // a firewall or in a batch queue.
 type WorkersClient interface {
 	// Join makes the caller a worker of a pool for as long as the stream lasts.
-	// The worker sends a hello, and then an answer for each task.
+	// The worker sends a hello, and then an answer for each task. One that stops
+	// on purpose closes its side of the stream, so that no point is suspected.
 	Join(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[JoinRequest, JoinResponse], error)
 }
 
@@ -63,7 +64,8 @@ type Workers_JoinClient = grpc.BidiStreamingClient[JoinRequest, JoinResponse]
 // a firewall or in a batch queue.
 type WorkersServer interface {
 	// Join makes the caller a worker of a pool for as long as the stream lasts.
-	// The worker sends a hello, and then an answer for each task.
+	// The worker sends a hello, and then an answer for each task. One that stops
+	// on purpose closes its side of the stream, so that no point is suspected.
 	Join(grpc.BidiStreamingServer[JoinRequest, JoinResponse]) error
 	mustEmbedUnimplementedWorkersServer()
 }

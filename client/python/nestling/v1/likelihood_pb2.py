@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnestling/v1/likelihood.proto\x12\x0bnestling.v1\"\x11\n\x0f\x44\x65scribeRequest\"\xb6\x01\n\x10\x44\x65scribeResponse\x12\x10\n\x08identity\x18\x01 \x01(\t\x12\x12\n\nparameters\x18\x02 \x03(\t\x12\r\n\x05slots\x18\x03 \x01(\r\x12\x15\n\rhas_gradients\x18\x04 \x01(\x08\x12\x10\n\x08instance\x18\x05 \x01(\t\x12\x18\n\x10\x65nforces_timeout\x18\x06 \x01(\x08\x12*\n\x04held\x18\x07 \x03(\x0b\x32\x1c.nestling.v1.EvaluateRequest\"\xcb\x01\n\x0f\x45valuateRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x04\x12\x12\n\nparameters\x18\x03 \x03(\t\x12\x0e\n\x06points\x18\x04 \x03(\x01\x12\x15\n\rderived_count\x18\x05 \x01(\r\x12\x17\n\x0ftimeout_seconds\x18\x06 \x01(\x01\x12\x0c\n\x04slot\x18\x07 \x01(\r\x12\r\n\x05\x66resh\x18\x08 \x01(\x08\x12\r\n\x05probe\x18\t \x01(\x08\x12\x17\n\x0fwants_gradients\x18\n \x01(\x08\"\xe2\x01\n\x10\x45valuateResponse\x12\x11\n\tlog_likes\x18\x01 \x03(\x01\x12\x0f\n\x07\x64\x65rived\x18\x02 \x03(\x01\x12\'\n\x06\x65rrors\x18\x03 \x03(\x0b\x32\x17.nestling.v1.PointError\x12!\n\x05\x66\x61ult\x18\x04 \x01(\x0b\x32\x12.nestling.v1.Fault\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08identity\x18\x06 \x01(\t\x12\x10\n\x08instance\x18\x07 \x01(\t\x12\x11\n\tgradients\x18\x08 \x03(\x01\x12\x16\n\x0erepeated_calls\x18\t \x01(\r\",\n\nPointError\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xbc\x01\n\x05\x46\x61ult\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.nestling.v1.Fault.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06taints\x18\x03 \x01(\x08\"k\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_CRASHED\x10\x01\x12\x14\n\x10KIND_INTERRUPTED\x10\x02\x12\x10\n\x0cKIND_REFUSED\x10\x03\x12\x13\n\x0fKIND_MISCOUNTED\x10\x04\x32\x9e\x01\n\nLikelihood\x12G\n\x08\x44\x65scribe\x12\x1c.nestling.v1.DescribeRequest\x1a\x1d.nestling.v1.DescribeResponse\x12G\n\x08\x45valuate\x12\x1c.nestling.v1.EvaluateRequest\x1a\x1d.nestling.v1.EvaluateResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnestling/v1/likelihood.proto\x12\x0bnestling.v1\".\n\x0e\x41\x62\x61ndonRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04slot\x18\x02 \x01(\r\"\x11\n\x0f\x41\x62\x61ndonResponse\"\x11\n\x0f\x44\x65scribeRequest\"\xd5\x01\n\x10\x44\x65scribeResponse\x12\x10\n\x08identity\x18\x01 \x01(\t\x12\x12\n\nparameters\x18\x02 \x03(\t\x12\r\n\x05slots\x18\x03 \x01(\r\x12\x15\n\rhas_gradients\x18\x04 \x01(\x08\x12\x10\n\x08instance\x18\x05 \x01(\t\x12\x18\n\x10\x65nforces_timeout\x18\x06 \x01(\x08\x12*\n\x04held\x18\x07 \x03(\x0b\x32\x1c.nestling.v1.EvaluateRequest\x12\x1d\n\x15\x61nswers_health_checks\x18\x08 \x01(\x08\"\xcb\x01\n\x0f\x45valuateRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x04\x12\x12\n\nparameters\x18\x03 \x03(\t\x12\x0e\n\x06points\x18\x04 \x03(\x01\x12\x15\n\rderived_count\x18\x05 \x01(\r\x12\x17\n\x0ftimeout_seconds\x18\x06 \x01(\x01\x12\x0c\n\x04slot\x18\x07 \x01(\r\x12\r\n\x05\x66resh\x18\x08 \x01(\x08\x12\r\n\x05probe\x18\t \x01(\x08\x12\x17\n\x0fwants_gradients\x18\n \x01(\x08\"\xe2\x01\n\x10\x45valuateResponse\x12\x11\n\tlog_likes\x18\x01 \x03(\x01\x12\x0f\n\x07\x64\x65rived\x18\x02 \x03(\x01\x12\'\n\x06\x65rrors\x18\x03 \x03(\x0b\x32\x17.nestling.v1.PointError\x12!\n\x05\x66\x61ult\x18\x04 \x01(\x0b\x32\x12.nestling.v1.Fault\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08identity\x18\x06 \x01(\t\x12\x10\n\x08instance\x18\x07 \x01(\t\x12\x11\n\tgradients\x18\x08 \x03(\x01\x12\x16\n\x0erepeated_calls\x18\t \x01(\r\",\n\nPointError\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xce\x01\n\x05\x46\x61ult\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.nestling.v1.Fault.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06taints\x18\x03 \x01(\x08\"}\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_CRASHED\x10\x01\x12\x14\n\x10KIND_INTERRUPTED\x10\x02\x12\x10\n\x0cKIND_REFUSED\x10\x03\x12\x13\n\x0fKIND_MISCOUNTED\x10\x04\x12\x10\n\x0cKIND_LEAVING\x10\x05\x32\xe4\x01\n\nLikelihood\x12G\n\x08\x44\x65scribe\x12\x1c.nestling.v1.DescribeRequest\x1a\x1d.nestling.v1.DescribeResponse\x12G\n\x08\x45valuate\x12\x1c.nestling.v1.EvaluateRequest\x1a\x1d.nestling.v1.EvaluateResponse\x12\x44\n\x07\x41\x62\x61ndon\x12\x1b.nestling.v1.AbandonRequest\x1a\x1c.nestling.v1.AbandonResponseB;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,20 +32,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nestling.v1.likelihood_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1'
-  _globals['_DESCRIBEREQUEST']._serialized_start=45
-  _globals['_DESCRIBEREQUEST']._serialized_end=62
-  _globals['_DESCRIBERESPONSE']._serialized_start=65
-  _globals['_DESCRIBERESPONSE']._serialized_end=247
-  _globals['_EVALUATEREQUEST']._serialized_start=250
-  _globals['_EVALUATEREQUEST']._serialized_end=453
-  _globals['_EVALUATERESPONSE']._serialized_start=456
-  _globals['_EVALUATERESPONSE']._serialized_end=682
-  _globals['_POINTERROR']._serialized_start=684
-  _globals['_POINTERROR']._serialized_end=728
-  _globals['_FAULT']._serialized_start=731
-  _globals['_FAULT']._serialized_end=919
-  _globals['_FAULT_KIND']._serialized_start=812
-  _globals['_FAULT_KIND']._serialized_end=919
-  _globals['_LIKELIHOOD']._serialized_start=922
-  _globals['_LIKELIHOOD']._serialized_end=1080
+  _globals['_ABANDONREQUEST']._serialized_start=45
+  _globals['_ABANDONREQUEST']._serialized_end=91
+  _globals['_ABANDONRESPONSE']._serialized_start=93
+  _globals['_ABANDONRESPONSE']._serialized_end=110
+  _globals['_DESCRIBEREQUEST']._serialized_start=112
+  _globals['_DESCRIBEREQUEST']._serialized_end=129
+  _globals['_DESCRIBERESPONSE']._serialized_start=132
+  _globals['_DESCRIBERESPONSE']._serialized_end=345
+  _globals['_EVALUATEREQUEST']._serialized_start=348
+  _globals['_EVALUATEREQUEST']._serialized_end=551
+  _globals['_EVALUATERESPONSE']._serialized_start=554
+  _globals['_EVALUATERESPONSE']._serialized_end=780
+  _globals['_POINTERROR']._serialized_start=782
+  _globals['_POINTERROR']._serialized_end=826
+  _globals['_FAULT']._serialized_start=829
+  _globals['_FAULT']._serialized_end=1035
+  _globals['_FAULT_KIND']._serialized_start=910
+  _globals['_FAULT_KIND']._serialized_end=1035
+  _globals['_LIKELIHOOD']._serialized_start=1038
+  _globals['_LIKELIHOOD']._serialized_end=1266
 # @@protoc_insertion_point(module_scope)

@@ -6,12 +6,24 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class AbandonRequest(_message.Message):
+    __slots__ = ("run_id", "slot")
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    SLOT_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    slot: int
+    def __init__(self, run_id: _Optional[str] = ..., slot: _Optional[int] = ...) -> None: ...
+
+class AbandonResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class DescribeRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("identity", "parameters", "slots", "has_gradients", "instance", "enforces_timeout", "held")
+    __slots__ = ("identity", "parameters", "slots", "has_gradients", "instance", "enforces_timeout", "held", "answers_health_checks")
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     SLOTS_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +31,7 @@ class DescribeResponse(_message.Message):
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     ENFORCES_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_HEALTH_CHECKS_FIELD_NUMBER: _ClassVar[int]
     identity: str
     parameters: _containers.RepeatedScalarFieldContainer[str]
     slots: int
@@ -26,7 +39,8 @@ class DescribeResponse(_message.Message):
     instance: str
     enforces_timeout: bool
     held: _containers.RepeatedCompositeFieldContainer[EvaluateRequest]
-    def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ..., held: _Optional[_Iterable[_Union[EvaluateRequest, _Mapping]]] = ...) -> None: ...
+    answers_health_checks: bool
+    def __init__(self, identity: _Optional[str] = ..., parameters: _Optional[_Iterable[str]] = ..., slots: _Optional[int] = ..., has_gradients: bool = ..., instance: _Optional[str] = ..., enforces_timeout: bool = ..., held: _Optional[_Iterable[_Union[EvaluateRequest, _Mapping]]] = ..., answers_health_checks: bool = ...) -> None: ...
 
 class EvaluateRequest(_message.Message):
     __slots__ = ("run_id", "numbers", "parameters", "points", "derived_count", "timeout_seconds", "slot", "fresh", "probe", "wants_gradients")
@@ -91,11 +105,13 @@ class Fault(_message.Message):
         KIND_INTERRUPTED: _ClassVar[Fault.Kind]
         KIND_REFUSED: _ClassVar[Fault.Kind]
         KIND_MISCOUNTED: _ClassVar[Fault.Kind]
+        KIND_LEAVING: _ClassVar[Fault.Kind]
     KIND_UNSPECIFIED: Fault.Kind
     KIND_CRASHED: Fault.Kind
     KIND_INTERRUPTED: Fault.Kind
     KIND_REFUSED: Fault.Kind
     KIND_MISCOUNTED: Fault.Kind
+    KIND_LEAVING: Fault.Kind
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     TAINTS_FIELD_NUMBER: _ClassVar[int]

@@ -47,6 +47,11 @@ class LikelihoodStub(object):
                 request_serializer=nestling_dot_v1_dot_likelihood__pb2.EvaluateRequest.SerializeToString,
                 response_deserializer=nestling_dot_v1_dot_likelihood__pb2.EvaluateResponse.FromString,
                 _registered_method=True)
+        self.Abandon = channel.unary_unary(
+                '/nestling.v1.Likelihood/Abandon',
+                request_serializer=nestling_dot_v1_dot_likelihood__pb2.AbandonRequest.SerializeToString,
+                response_deserializer=nestling_dot_v1_dot_likelihood__pb2.AbandonResponse.FromString,
+                _registered_method=True)
 
 
 class LikelihoodServicer(object):
@@ -69,6 +74,14 @@ class LikelihoodServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Abandon(self, request, context):
+        """Abandon follows the cancelling of an Evaluate whose answer will never be
+        wanted. Only a worker whose calls outlive their connection needs it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LikelihoodServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -81,6 +94,11 @@ def add_LikelihoodServicer_to_server(servicer, server):
                     servicer.Evaluate,
                     request_deserializer=nestling_dot_v1_dot_likelihood__pb2.EvaluateRequest.FromString,
                     response_serializer=nestling_dot_v1_dot_likelihood__pb2.EvaluateResponse.SerializeToString,
+            ),
+            'Abandon': grpc.unary_unary_rpc_method_handler(
+                    servicer.Abandon,
+                    request_deserializer=nestling_dot_v1_dot_likelihood__pb2.AbandonRequest.FromString,
+                    response_serializer=nestling_dot_v1_dot_likelihood__pb2.AbandonResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -140,6 +158,33 @@ class Likelihood(object):
             '/nestling.v1.Likelihood/Evaluate',
             nestling_dot_v1_dot_likelihood__pb2.EvaluateRequest.SerializeToString,
             nestling_dot_v1_dot_likelihood__pb2.EvaluateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Abandon(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/nestling.v1.Likelihood/Abandon',
+            nestling_dot_v1_dot_likelihood__pb2.AbandonRequest.SerializeToString,
+            nestling_dot_v1_dot_likelihood__pb2.AbandonResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from nestling.v1 import likelihood_pb2 as nestling_dot_v1_dot_likelihood__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nestling/v1/workers.proto\x12\x0bnestling.v1\x1a\x1cnestling/v1/likelihood.proto\"p\n\x0bJoinRequest\x12)\n\x05hello\x18\x01 \x01(\x0b\x32\x18.nestling.v1.WorkerHelloH\x00\x12+\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x19.nestling.v1.WorkerAnswerH\x00\x42\t\n\x07message\"\x89\x01\n\x0bWorkerHello\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x32\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x1d.nestling.v1.DescribeResponse\x12*\n\x04held\x18\x03 \x03(\x0b\x32\x1c.nestling.v1.EvaluateRequest\x12\x0c\n\x04name\x18\x04 \x01(\t\"P\n\x0cWorkerAnswer\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12/\n\x08response\x18\x02 \x01(\x0b\x32\x1d.nestling.v1.EvaluateResponse\"q\n\x0cJoinResponse\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12*\n\x04task\x18\x02 \x01(\x0b\x32\x1c.nestling.v1.EvaluateRequest\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x03(\x04\x12\x0e\n\x06notice\x18\x04 \x01(\t2J\n\x07Workers\x12?\n\x04Join\x12\x18.nestling.v1.JoinRequest\x1a\x19.nestling.v1.JoinResponse(\x01\x30\x01\x42;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nestling/v1/workers.proto\x12\x0bnestling.v1\x1a\x1cnestling/v1/likelihood.proto\"p\n\x0bJoinRequest\x12)\n\x05hello\x18\x01 \x01(\x0b\x32\x18.nestling.v1.WorkerHelloH\x00\x12+\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x19.nestling.v1.WorkerAnswerH\x00\x42\t\n\x07message\"\x89\x01\n\x0bWorkerHello\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x32\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x1d.nestling.v1.DescribeResponse\x12*\n\x04held\x18\x03 \x03(\x0b\x32\x1c.nestling.v1.EvaluateRequest\x12\x0c\n\x04name\x18\x04 \x01(\t\"P\n\x0cWorkerAnswer\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12/\n\x08response\x18\x02 \x01(\x0b\x32\x1d.nestling.v1.EvaluateResponse\"\x9f\x01\n\x0cJoinResponse\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12*\n\x04task\x18\x02 \x01(\x0b\x32\x1c.nestling.v1.EvaluateRequest\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x03(\x04\x12\x0e\n\x06notice\x18\x04 \x01(\t\x12,\n\x07\x61\x62\x61ndon\x18\x05 \x01(\x0b\x32\x1b.nestling.v1.AbandonRequest2J\n\x07Workers\x12?\n\x04Join\x12\x18.nestling.v1.JoinRequest\x1a\x19.nestling.v1.JoinResponse(\x01\x30\x01\x42;Z9github.com/nestling/nestling/proto/nestling/v1;nestlingv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,8 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKERHELLO']._serialized_end=324
   _globals['_WORKERANSWER']._serialized_start=326
   _globals['_WORKERANSWER']._serialized_end=406
-  _globals['_JOINRESPONSE']._serialized_start=408
-  _globals['_JOINRESPONSE']._serialized_end=521
-  _globals['_WORKERS']._serialized_start=523
-  _globals['_WORKERS']._serialized_end=597
+  _globals['_JOINRESPONSE']._serialized_start=409
+  _globals['_JOINRESPONSE']._serialized_end=568
+  _globals['_WORKERS']._serialized_start=570
+  _globals['_WORKERS']._serialized_end=644
 # @@protoc_insertion_point(module_scope)

@@ -35,13 +35,15 @@ class WorkerAnswer(_message.Message):
     def __init__(self, task_id: _Optional[int] = ..., response: _Optional[_Union[_likelihood_pb2.EvaluateResponse, _Mapping]] = ...) -> None: ...
 
 class JoinResponse(_message.Message):
-    __slots__ = ("task_id", "task", "acknowledged", "notice")
+    __slots__ = ("task_id", "task", "acknowledged", "notice", "abandon")
     TASK_ID_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     ACKNOWLEDGED_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
+    ABANDON_FIELD_NUMBER: _ClassVar[int]
     task_id: int
     task: _likelihood_pb2.EvaluateRequest
     acknowledged: _containers.RepeatedScalarFieldContainer[int]
     notice: str
-    def __init__(self, task_id: _Optional[int] = ..., task: _Optional[_Union[_likelihood_pb2.EvaluateRequest, _Mapping]] = ..., acknowledged: _Optional[_Iterable[int]] = ..., notice: _Optional[str] = ...) -> None: ...
+    abandon: _likelihood_pb2.AbandonRequest
+    def __init__(self, task_id: _Optional[int] = ..., task: _Optional[_Union[_likelihood_pb2.EvaluateRequest, _Mapping]] = ..., acknowledged: _Optional[_Iterable[int]] = ..., notice: _Optional[str] = ..., abandon: _Optional[_Union[_likelihood_pb2.AbandonRequest, _Mapping]] = ...) -> None: ...

@@ -50,7 +50,8 @@ class WorkersServicer(object):
 
     def Join(self, request_iterator, context):
         """Join makes the caller a worker of a pool for as long as the stream lasts.
-        The worker sends a hello, and then an answer for each task.
+        The worker sends a hello, and then an answer for each task. One that stops
+        on purpose closes its side of the stream, so that no point is suspected.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

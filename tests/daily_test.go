@@ -2,6 +2,7 @@ package tests
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"regexp"
 	"testing"
@@ -34,6 +35,24 @@ func TestRunsAreListedWithSizesAndDeletedTogether(t *testing.T) {
 	s.start("delete", ids[0], "absent", "second", "--server", address).exits(2).says(`no run "absent"`)
 	if left := s.listed(address, ids[0]) + s.listed(address, ids[1]); left != "" {
 		t.Errorf("%q is left", left)
+	}
+}
+
+func TestServiceIsToldOfEditedCode(t *testing.T) {
+	s := newSite(t)
+	s.needs("python3")
+	address := s.serve(anyPort).address()
+	const model = "import sys\nfor line in sys.stdin:\n    x, y = map(float, line.split())\n    print('@lnL', -x*x - y*y, flush=True) # %s\n"
+	s.write("run.yaml", box+"likelihood:\n  command: python3 model.py\nmax_calls: 500\n")
+	for _, sitting := range []struct {
+		comment string
+		edited  bool
+	}{{"first", false}, {"first", false}, {"second", true}} {
+		s.write("model.py", fmt.Sprintf(model, sitting.comment))
+		said := s.runRepeatably("--server", address).exits(3, 4).stderr.String()
+		if regexp.MustCompile("code or command has changed").MatchString(said) != sitting.edited {
+			t.Errorf("%+v:\n%s", sitting, said)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ func (f *runFlags) lend(ctx context.Context, client *nestling.Client, id string,
 	}
 	pooled := *file
 	pooled.Likelihood = service.OnPool(file.Likelihood, service.PrivatePrefix+id)
-	if err := f.submit(ctx, client, id, &pooled); err != nil {
+	if err := f.submit(ctx, client, id, &pooled, fingerprint(file)); err != nil {
 		return report.Summary{}, err
 	}
 

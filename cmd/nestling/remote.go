@@ -73,7 +73,7 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWor
 	var summary report.Summary
 	if lendsWorkers(file) {
 		summary, err = f.lend(ctx, client, id, file)
-	} else if err = f.submit(ctx, client, id, file); err == nil {
+	} else if err = f.submit(ctx, client, id, file, ""); err == nil {
 		summary, err = f.watch(ctx, client, id)
 	}
 	if _, settled := errors.AsType[exitError](err); settled {
@@ -124,13 +124,8 @@ func (f *runFlags) remoteID(file *runfile.File) (string, error) {
 	return id, ledger.Write(owned.Text(filepath.Join(f.out, remoteIDFile), id+"\n"))
 }
 
-// submit starts or resumes a run on workers whose code cannot be seen from here.
-func (f *runFlags) submit(ctx context.Context, client *nestling.Client, id string, file *runfile.File) error {
-	return f.submitWith(ctx, client, id, file, "")
-}
-
-// submitWith starts or resumes the run, under the fingerprint of its workers' code.
-func (f *runFlags) submitWith(ctx context.Context, client *nestling.Client, id string, file *runfile.File, fingerprint string) error {
+// submit starts or resumes the run. The fingerprint is empty if the workers' code cannot be seen from here.
+func (f *runFlags) submit(ctx context.Context, client *nestling.Client, id string, file *runfile.File, fingerprint string) error {
 	text, err := json.Marshal(file)
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ func tuneCollector(memory int64) {
 
 // watchOpenFiles warns each time that the process comes near its limit, until ctx ends.
 func watchOpenFiles(ctx context.Context, log *slog.Logger) {
-	const near, clear = 0.8, 0.7
+	const near, eased = 0.8, 0.7
 	for warned, ticks := false, time.Tick(2*time.Second); ; {
 		select {
 		case <-ticks:
@@ -61,7 +61,7 @@ func watchOpenFiles(ctx context.Context, log *slog.Logger) {
 			log.Warn("near the limit on open files, at which no worker can join and no run can start; each worker takes one, "+
 				"so raise the hard limit (ulimit -Hn), or give fewer workers more slots each", "open", open, "limit", limit)
 		}
-		warned = share >= near || warned && share >= clear
+		warned = share >= near || warned && share >= eased
 	}
 }
 

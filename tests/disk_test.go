@@ -53,7 +53,6 @@ func TestRunWaitsForDiskSpaceAndLosesNoCall(t *testing.T) {
 	s.write("run.yaml", pooled)
 	watcher := s.run("--parallel", "16", "--server", address)
 	id := watcher.awaits(`watching run (\S+)`)
-	s.must(os.Symlink("data/runs/"+id, s.path("stored.out")))
 	s.awaitCalls(want.Calls / 4)
 	s.fillDisk()
 	s.allow(want.Calls/4 + 100)
@@ -61,16 +60,19 @@ func TestRunWaitsForDiskSpaceAndLosesNoCall(t *testing.T) {
 	if page := service.get("/api/runs/"+id, admin, 200); !strings.Contains(page, "waiting for disk space") {
 		t.Errorf("the page says %s", page)
 	}
+	if metrics := service.get("/metrics", admin, 200); total(metrics, "nestling_runs_waiting_for_space", "") != 1 {
+		t.Errorf("the metrics are:\n%s", metrics)
+	}
 	s.allow(math.MaxInt) // The run itself has to hold back now.
 
 	service.signal(syscall.SIGTERM)
 	service.exits(0)
 	made := len(s.lines("calls"))
-	if stored := s.storedIn("stored.out"); made-stored > s.repeats() || made > want.Calls/2 {
+	if stored := s.storedIn("data/runs/" + id); made-stored > s.repeats() || made > want.Calls/2 {
 		t.Errorf("%d calls of %d were made, and %d are stored", made, want.Calls, stored)
 	}
 	s.fillDisk()
-	service = s.serveHTTP("--listen", address)
+	s.serveHTTP("--listen", address)
 	s.start("export", id, "--server", address, "--format", "csv").exits(0)
 	if line := s.listed(address, id); !strings.Contains(line, "running") {
 		t.Errorf("on a full disk the run is listed as %q", line)

@@ -55,7 +55,7 @@ type account struct {
 	label    string
 	usedAt   time.Time
 	observer observer
-	time     poolTime
+	totals   poolTotals
 }
 
 // entry is what one run has added to the accounts.

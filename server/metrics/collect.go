@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/service"
 )
@@ -23,6 +25,7 @@ var (
 	busySlots   = describe("worker_busy_slots", "Slots that are in a call.", "pool")
 	slotSeconds = describe("worker_slot_seconds_total", "Slots, summed over time.", "pool")
 	busySeconds = describe("worker_busy_seconds_total", "Busy slots, summed over time.", "pool")
+	departures  = describe("worker_departures_total", "Workers that have left the pool, or been lost.", "pool")
 	queueDepth  = describe("queue_depth", "Points that wait for a slot.", "pool")
 
 	runsByState      = describe("runs", "Runs in each state.", "state")
@@ -36,6 +39,11 @@ var (
 	runEmulatorError = describe("run_emulator_error", "The root mean square error of the emulator's latest predictions of ln L.", "pool", "run")
 	runCallSeconds   = describe("run_call_seconds", "The mean time of the run's recent calls.", "pool", "run")
 	runIdleSeconds   = describe("run_idle_seconds", "The time since the run's count of calls last moved.", "pool", "run")
+	runMemory        = describe("run_memory_bytes", "The run's part of the service's memory budget.", "pool", "run")
+
+	diskFree        = describe("disk_free_bytes", "The space left on the file system of the data folder.")
+	diskSize        = describe("disk_size_bytes", "The size of that file system.")
+	waitingForSpace = describe("runs_waiting_for_space", "Runs that a full disk or quota holds up.")
 
 	buildInfo = describe("build_info", "1, with the version as a label.", "version")
 )
@@ -65,7 +73,22 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	m.settle(runs)
 	m.collectRuns(metrics, runs)
 	m.collectPools(metrics, pools)
+	m.collectDisk(metrics, runs)
 	output(metrics).gauge(buildInfo, 1, version.String())
+}
+
+func (m *Metrics) collectDisk(out output, runs []service.RunView) {
+	waiting := 0
+	for _, run := range runs {
+		if run.NeedsSpace {
+			waiting++
+		}
+	}
+	out.gauge(waitingForSpace, float64(waiting))
+	if free, size, err := disk.Space(filepath.Dir(m.path)); err == nil && size > 0 {
+		out.gauge(diskFree, float64(free))
+		out.gauge(diskSize, float64(size))
+	}
 }
 
 func (m *Metrics) collectRuns(out output, runs []service.RunView) {
@@ -108,6 +131,9 @@ func (m *Metrics) collectRun(out output, run service.RunView) {
 	out.gauge(runStage, 1, label, id, string(p.Stage))
 	gauge(runCallSeconds, p.CallTime.Seconds())
 	gauge(runIdleSeconds, time.Since(m.books.Runs[keyOf(run)].movedAt).Seconds())
+	if run.Memory > 0 {
+		gauge(runMemory, float64(run.Memory))
+	}
 	if p.Efficiency > 0 {
 		gauge(runEfficiency, p.Efficiency)
 	}
@@ -116,22 +142,23 @@ func (m *Metrics) collectRun(out output, run service.RunView) {
 	}
 }
 
-// poolTime is busy slots and all slots, summed over seconds.
-type poolTime struct{ busy, slot float64 }
+// poolTotals are busy slots and all slots, summed over seconds, and the workers that left.
+type poolTotals struct{ busy, slot, departures float64 }
 
 func (m *Metrics) collectPools(out output, pools []service.PoolView) {
 	type load struct{ workers, slots, busy, queued int }
-	loads, meters := map[*account]load{}, map[[2]string]poolTime{}
+	loads, meters := map[*account]load{}, map[[2]string]poolTotals{}
 	for _, p := range pools {
 		a, key := m.account(p.Name), [2]string{p.Owner, p.Name}
 		sum := loads[a]
 		loads[a] = load{sum.workers + len(p.Workers), sum.slots + p.Slots, sum.busy + p.BusySlots, sum.queued + p.Queued}
-		was, now := m.meters[key], poolTime{p.BusyTime.Seconds(), p.SlotTime.Seconds()}
-		if now.slot < was.slot || now.busy < was.busy { // The pool has ended, and been made anew.
-			was = poolTime{}
+		was, now := m.meters[key], poolTotals{p.BusyTime.Seconds(), p.SlotTime.Seconds(), float64(p.Departures)}
+		if now.slot < was.slot || now.busy < was.busy || now.departures < was.departures { // The pool has ended, and been made anew.
+			was = poolTotals{}
 		}
-		a.time.busy += now.busy - was.busy
-		a.time.slot += now.slot - was.slot
+		a.totals.busy += now.busy - was.busy
+		a.totals.slot += now.slot - was.slot
+		a.totals.departures += now.departures - was.departures
 		meters[key] = now
 	}
 	m.meters = meters
@@ -139,8 +166,9 @@ func (m *Metrics) collectPools(out output, pools []service.PoolView) {
 		out.counter(callsTotal, float64(a.OK), label, string(pool.Succeeded))
 		out.counter(callsTotal, float64(a.Excluded), label, string(pool.Excluded))
 		out.counter(callsTotal, float64(a.Failed), label, string(pool.Failed))
-		out.counter(busySeconds, a.time.busy, label)
-		out.counter(slotSeconds, a.time.slot, label)
+		out.counter(busySeconds, a.totals.busy, label)
+		out.counter(slotSeconds, a.totals.slot, label)
+		out.counter(departures, a.totals.departures, label)
 		out.gauge(workers, float64(loads[a].workers), label)
 		out.gauge(slots, float64(loads[a].slots), label)
 		out.gauge(busySlots, float64(loads[a].busy), label)

@@ -40,8 +40,8 @@ type Metrics struct {
 	mu     sync.Mutex
 	source Source
 	books  books
-	dirty  bool                   // The books differ from their file.
-	meters map[[2]string]poolTime // By owner and name, as last read.
+	dirty  bool                     // The books differ from their file.
+	meters map[[2]string]poolTotals // By owner and name, as last read.
 }
 
 // Open keeps the counts of calls in a file in dir, and goes on from those there.

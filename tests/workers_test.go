@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nestling/nestling/server/store"
 )
@@ -110,7 +112,7 @@ func TestPointsThatKillTheWorkerAreNamedWhileOtherRunsGoOn(t *testing.T) {
 		f.supervise("--workers", "2", "--", "likelihood", "-deadly", "3.5", "gauss")
 		f.write("other.yaml", strings.ReplaceAll(pooled, "max: 5", "max: 3.5"))
 		other := f.start("run", "other.yaml", "--json", "--seed", "1", "--parallel", "32", "--server", f.server)
-		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 300\n")
+		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 100\n")
 		watcher := f.runRepeatably("--server", f.server).exits(0, 3, 4).says("kills the whole worker", "died at x=")
 		got, deaths := watcher.result(), f.lines("deaths")
 		deadly := len(slices.Compact(slices.Sorted(slices.Values(deaths))))
@@ -121,6 +123,25 @@ func TestPointsThatKillTheWorkerAreNamedWhileOtherRunsGoOn(t *testing.T) {
 		if hasEvidence(f, spared, -math.Log(8.5*8.5)); spared.FailedCalls > 0 {
 			f.Errorf("%d calls of the other run failed", spared.FailedCalls)
 		}
+	})
+}
+
+func TestWorkersKilledAtRandomGetNoPointBlamed(t *testing.T) {
+	forEachKindOfWorker(t, func(f farm) {
+		const callTime = 20 * time.Millisecond
+		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 60\n")
+		watcher, random, kills := f.runRepeatably("--server", f.server), rand.New(rand.NewPCG(1, 2)), 0
+		for ; watcher.running(); kills++ {
+			before := len(f.lines("calls"))
+			worker := f.worker("--workers", "2", "--", "likelihood", "-sleep", callTime.String(), "-record", "calls", "gauss")
+			f.until("the worker's probes", func() bool { return len(f.lines("calls")) > before+1 || !watcher.running() })
+			time.Sleep(time.Duration(random.ExpFloat64() * float64(3*callTime)))
+			worker.kill()
+		}
+		if got := watcher.exits(0, 3, 4).result(); got.FailedCalls > 0 {
+			f.Errorf("%d calls failed after %d kills:\n%s", got.FailedCalls, kills, &watcher.stderr)
+		}
+		f.Log(kills, "kills")
 	})
 }
 

@@ -17,13 +17,12 @@ import (
 // A wrapper such as tee or ssh takes requests before the program is ready for them,
 // so an exchange cannot see whether the program has more to say. Its batches then end
 // with an audit: a point whose value is known is asked again. After a surplus answer,
-// the value that comes back is another point's.
+// the value that comes back is another point's. Where noise or a plateau could hide that,
+// the points with the highest and the lowest value are asked again.
 
 const (
-	// quickCall is the longest call that is cheap enough to add to every batch.
-	quickCall = 25 * time.Millisecond
-	// auditInterval is the most batches of slower calls between two audits.
-	auditInterval = 32
+	// clearGap is how many times the noise two values differ by, if they cannot be confused.
+	clearGap = 10
 	// A program reads in turn if it has left requests waiting for so long in all, and
 	// never took one early. After enoughTrials with no sign, it probably does.
 	enoughPatience = 500 * time.Millisecond
@@ -41,7 +40,9 @@ const (
 	someFailed
 )
 
-func finite(logLike float64) bool { return logLike > -1e30 && !math.IsInf(logLike, 1) }
+const excludedBelow = -1e30
+
+func finite(logLike float64) bool { return logLike > excludedBelow && !math.IsInf(logLike, 1) }
 
 func outcomeOf(response *pb.EvaluateResponse) outcome {
 	switch {
@@ -60,7 +61,9 @@ type habits struct {
 	patience   time.Duration // How long they left a request waiting in those.
 	noisy      bool          // One gave two values for a point.
 	batched    bool          // One has been given several points at once.
-	quickest   time.Duration // Of the calls with a finite value.
+	noise      float64       // The most that two such values have differed by.
+	extremes   [2]*landmark  // The lowest and the highest.
+	onTrial    bool          // One is making calls only to find out how they read.
 	batches    [someFailed + 1]uint
 	unaudited  int // Batches whose answers were passed on, and that no audit has followed.
 }
@@ -77,16 +80,19 @@ func (h *habits) callsForAudit(worst outcome, unaudited int) bool {
 	h.batches[worst]++
 	n := h.batches[worst]
 	milestone := bits.OnesCount(n) == 1 && (n > 1 || worst != allFinite)
-	quick := h.quickest > 0 && h.quickest <= quickCall
 	switch {
 	case h.readsInTurn():
 		return false
 	case !h.readsAhead: // The audit is a trial too.
-		return milestone && worst != allFinite || h.trials < enoughTrials && (quick && unaudited > 1 || n%auditInterval == 0)
-	case h.noisy: // Each audit costs a restart.
+		return milestone && worst != allFinite || h.trials < enoughTrials && unaudited > 1
+	case h.noisy && !h.extremesDiffer(): // Each audit costs a restart.
 		return milestone && bits.TrailingZeros(n)%3 == 0
 	}
-	return quick || milestone || worst == someFailed || unaudited >= auditInterval
+	return true
+}
+
+func (h *habits) extremesDiffer() bool {
+	return h.extremes[0] != nil && h.extremes[1].logLike-h.extremes[0].logLike > clearGap*h.noise
 }
 
 // landmark is a point whose value a process has given.
@@ -108,25 +114,37 @@ type ledger struct {
 // its slow part has that point at hand.
 func (x *exchange) note(response *pb.EvaluateResponse) {
 	l, h, width := &x.ledger, &x.group.habits, len(x.request.Parameters)
+	mark := func(i int) *landmark {
+		return &landmark{logLike: response.LogLikes[i], request: &pb.EvaluateRequest{
+			Numbers: []uint64{0}, Parameters: x.request.Parameters, Points: x.request.Points[i*width:][:width:width],
+			DerivedCount: x.request.DerivedCount, TimeoutSeconds: x.request.TimeoutSeconds,
+		}}
+	}
 	l.last = outcomeOf(response)
 	x.group.mu.Lock()
 	defer x.group.mu.Unlock()
-	for i, logLike := range slices.Backward(response.LogLikes) {
+	if low := h.extremes[0]; low != nil && !slices.Equal(low.request.Parameters, x.request.Parameters) {
+		h.extremes = [2]*landmark{} // They are asked in one batch.
+	}
+	last := -1
+	for i, logLike := range response.LogLikes {
 		if !finite(logLike) {
 			continue
 		}
-		l.landmark = &landmark{
-			request: &pb.EvaluateRequest{
-				Numbers: []uint64{0}, Parameters: x.request.Parameters, Points: x.request.Points[i*width:][:width:width],
-				DerivedCount: x.request.DerivedCount, TimeoutSeconds: x.request.TimeoutSeconds,
-			},
-			logLike: logLike,
-			shared:  slices.Contains(response.LogLikes[:i], logLike) || l.landmark != nil && l.landmark.logLike == logLike,
+		last = i
+		if low := h.extremes[0]; low == nil || logLike < low.logLike {
+			h.extremes[0] = mark(i)
 		}
-		if callTime := time.Duration(response.Seconds / float64(len(response.LogLikes)) * float64(time.Second)); h.quickest == 0 || callTime < h.quickest {
-			h.quickest = callTime
+		if high := h.extremes[1]; high == nil || logLike > high.logLike {
+			h.extremes[1] = mark(i)
 		}
-		break
+	}
+	if last >= 0 {
+		before, logLike := l.landmark, response.LogLikes[last]
+		l.landmark = mark(last)
+		l.landmark.shared = slices.Contains(response.LogLikes[:last], logLike) || before != nil && before.logLike == logLike
+	} else if l.landmark == nil && l.unaudited > 0 {
+		l.landmark = h.extremes[1] // From another copy, or from before a restart.
 	}
 	h.batched = h.batched || len(response.LogLikes) > 1
 	l.auditDue = h.callsForAudit(l.last, l.unaudited+1) || l.auditDue && !h.readsInTurn()
@@ -166,25 +184,76 @@ func (x *exchange) vet(response *pb.EvaluateResponse) error {
 
 // audit reports whether it has proved that all answers so far were paired rightly.
 func (x *exchange) audit(response *pb.EvaluateResponse) (proven bool, err error) {
-	mark, known := x.ledger.landmark, x.group.knownHabits()
-	if !known.readsAhead || !known.noisy {
-		request := proto.CloneOf(mark.request)
-		if !known.readsAhead { // A trial needs a batch of two.
-			request.Numbers, request.Points = slices.Repeat(request.Numbers, 2), slices.Repeat(request.Points, 2)
-		}
-		response.RepeatedCalls = uint32(len(request.Numbers))
-		again, err := (&exchange{process: x.process, ctx: x.ctx, group: x.group, request: request, asked: time.Now()}).run()
-		if err != nil {
-			return false, err
-		}
-		if math.Abs(again.LogLikes[0]-mark.logLike) <= 1e-9*math.Abs(mark.logLike) {
-			return !mark.shared, nil
-		}
-		if now := x.group.knownHabits(); !now.readsAhead && (now.readsInTurn() || now.noisy || x.ledger.last == allFinite) {
-			return false, nil // It is noise, since the exchange would have seen a surplus.
-		}
+	for !x.group.claimTrial() && x.ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
 	}
-	return x.countToTheEnd(time.Since(x.begun))
+	mark, known := x.ledger.landmark, x.group.knownHabits()
+	marks, tolerance := []*landmark{mark}, 1e-9*math.Abs(mark.logLike)
+	switch {
+	case known.readsInTurn(): // As another copy has just shown.
+		return false, nil
+	case !known.readsAhead: // A trial needs a batch of two.
+		defer x.group.endTrial()
+		marks = append(marks, mark)
+	case known.extremesDiffer() && (known.noisy || mark.shared):
+		marks, tolerance = known.extremes[:], (known.extremes[1].logLike-known.extremes[0].logLike)/4
+	case known.noisy:
+		return x.countToTheEnd(time.Since(x.begun))
+	}
+	miss, err := x.askAgain(marks)
+	if err != nil {
+		return false, err
+	}
+	response.RepeatedCalls = uint32(len(marks))
+	if miss <= tolerance {
+		return !mark.shared || marks[0] != marks[len(marks)-1], nil
+	}
+	if now := x.group.knownHabits(); now.readsAhead || !now.readsInTurn() && !now.noisy && x.ledger.last != allFinite {
+		proven, err = x.countToTheEnd(time.Since(x.begun))
+	} // Otherwise it is noise, since the exchange would have seen a surplus.
+	x.group.mu.Lock()
+	defer x.group.mu.Unlock()
+	if h := &x.group.habits; err == nil && !math.IsNaN(miss) && miss < -excludedBelow {
+		h.noise = max(h.noise, miss)
+	} else {
+		h.extremes = [2]*landmark{} // They may be wrong, or fail at random.
+	}
+	return proven, err
+}
+
+// askAgain returns the most that an answer is off by, or NaN if one failed.
+func (x *exchange) askAgain(marks []*landmark) (miss float64, err error) {
+	request := proto.CloneOf(marks[0].request)
+	for _, mark := range marks[1:] {
+		request.Numbers, request.Points = append(request.Numbers, 0), append(request.Points, mark.request.Points...)
+	}
+	again, err := (&exchange{process: x.process, ctx: x.ctx, group: x.group, request: request, asked: time.Now()}).run()
+	if err != nil {
+		return 0, err
+	}
+	for i, mark := range marks {
+		miss = max(miss, math.Abs(again.LogLikes[i]-mark.logLike))
+	}
+	return miss, nil
+}
+
+// claimTrial reports false while another copy is finding out how the program reads.
+func (g *Group) claimTrial() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	h := &g.habits
+	if h.readsAhead || h.readsInTurn() {
+		return true
+	}
+	busy := h.onTrial
+	h.onTrial = true
+	return !busy
+}
+
+func (g *Group) endTrial() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.habits.onTrial = false
 }
 
 // countToTheEnd tells noise from a surplus. Once its input ends, a program says all

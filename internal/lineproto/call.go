@@ -218,12 +218,14 @@ func (x *exchange) knock(first []byte, owed bool) error {
 		return err
 	}
 	if trial {
-		patience, err := x.await(func() bool { return x.inputRead() || x.answered() })
+		start := time.Now()
+		patience, err := x.await(func() bool { return x.inputRead() || x.answered() || time.Since(start) > 4*enoughPatience })
 		if err != nil {
 			return err
 		}
+		taken := x.inputRead()
 		x.catchUp(x.stdout, true)
-		x.group.noteTrial(patience, x.owes())
+		x.group.noteTrial(patience, taken && x.owes())
 		if err := x.awaitAnswers(); err != nil {
 			return err
 		}

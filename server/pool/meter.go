@@ -10,6 +10,9 @@ const (
 	largestBatch     = 512
 	// mostBatchValues keeps a message within gRPC's usual limit of 4 MiB.
 	mostBatchValues = 1 << 18
+	// A worker that has audited alwaysAudited batches in a row does so for all. It gets
+	// auditedBatch points at a time, to spread the cost.
+	alwaysAudited, auditedBatch = 4, 8
 	// A call that takes stallFactor times the usual has stalled.
 	stallFactor = 4
 )
@@ -19,6 +22,7 @@ type speed struct {
 	callTime time.Duration // Of one point.
 	overhead time.Duration // Of one batch.
 	points   int
+	audited  int // The latest batches in a row that came with an audit.
 }
 
 // add returns the weight that it gave the batch.
@@ -34,6 +38,20 @@ func (s *speed) add(points int, callTime, overhead time.Duration) float64 {
 		s.overhead += min(overhead-s.overhead, s.overhead/16+1)
 	}
 	return weight
+}
+
+// noteAudit also says why a run whose calls are dear makes more of them than it asks for.
+func (s *Session) noteAudit(l *lane, audited bool) {
+	seat := s.seat(l)
+	seat.audited++
+	if !audited {
+		seat.audited = 0
+	}
+	s.meter.audited = seat.audited
+	if seat.audited == alwaysAudited && s.slow() && s.notices["audit"] == 0 {
+		s.notify("audit", l.name()+" is behind a wrapper that reads ahead, so each batch costs an extra call to check that its answers are in step; "+
+			"a program that prints exactly one @lnL or @error for each line can print @exact at its start to save those calls")
+	}
 }
 
 // meter is a session's account of time and calls.
@@ -82,7 +100,11 @@ func (s *Session) batchSize(speed speed) int {
 		return 1
 	}
 	target := min(max(batchTime, 10*speed.overhead), longestBatchTime)
-	return max(1, min(int(target/speed.callTime), largestBatch, mostBatchValues/(len(s.run.Inputs)+s.run.Derived)))
+	size := int(target / speed.callTime)
+	if speed.audited >= alwaysAudited {
+		size = max(size, auditedBatch)
+	}
+	return max(1, min(size, largestBatch, mostBatchValues/(len(s.run.Inputs)+s.run.Derived)))
 }
 
 // share is the most points that a lane may take now.

@@ -83,6 +83,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 		return
 	}
 	s.measure(l, len(places), response.Seconds, took)
+	s.noteAudit(l, response.RepeatedCalls > 0)
 	if !s.admit(l, who, places, response.LogLikes) {
 		for _, place := range places {
 			if e := s.queue.open(place); e != nil {

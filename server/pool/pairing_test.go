@@ -50,20 +50,31 @@ func TestSurplusAnswerIsNeverGivenOut(t *testing.T) {
 	}
 }
 
-func TestSurplusOfSlowCallsTaintsTheRunIfItIsSeenLate(t *testing.T) {
-	script(t, `while read x y; do sleep 0.03; if [ $x = 5 ]; then answer $x; sleep 0.03; fi; answer $x; done`, func(t *testing.T, d *driver) {
-		var answers Answers // The driver would object to the wrong ones.
-		var err error
-		for err == nil && d.submitted < 200 {
-			for d.submit(1); ; {
-				<-d.Ready()
-				if err = d.Take(&answers); err != nil || len(answers.Numbers) > 0 {
-					break
-				}
-			}
+func TestSurplusOfSlowOrNoisyCallsIsNeverGivenOut(t *testing.T) {
+	const noisy = `n=0; answer() { n=$((n+1)); echo "@lnL $((-$1-1)).00$((n%7)) $((2*$1))"; }; `
+	for name, start := range map[string]string{"slow": "", "noisy": noisy} {
+		for _, surplus := range []string{"answer $x", "echo @error"} {
+			t.Run(name+" "+surplus, func(t *testing.T) {
+				t.Parallel()
+				body := start + `while read x y; do sleep 0.03; if [ $x = 10 ]; then ` + surplus + `; sleep 0.03; fi; answer $x; done`
+				script(t, body, func(t *testing.T, d *driver) {
+					wantError(t, d.stream(12, 1), "more answers than")
+					for number, got := range d.logLikes {
+						d.logLikes[number] = math.Round(got)
+					}
+					d.wantPaired(10)
+				})
+			})
 		}
-		if wantError(t, err, "more answers than", "has to begin again"); !d.Stats().Probe.Tainted {
-			t.Error("the run can be resumed")
+	}
+}
+
+func TestAuditsOfSlowCallsAreSpreadOverBatches(t *testing.T) {
+	script(t, `while read x y; do sleep 0.03; answer $x; done`, func(t *testing.T, d *driver) {
+		must(t, d.stream(64, 64))
+		// Trials take two calls each, and the first batches hold one point.
+		if got, most := d.Stats().RepeatedCalls, 2*3+alwaysAudited+64/auditedBatch+1; got > most {
+			t.Errorf("64 points took %d further calls, want at most %d", got, most)
 		}
 	})
 }

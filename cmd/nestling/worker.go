@@ -69,6 +69,7 @@ within --drain, and exits with status 0. A second signal stops it at once.`,
 	flags.StringVar(&f.membership.Server, "server", "", "dial in to the service at this `address`")
 	flags.StringVar(&f.membership.Pool, "pool", "", "`name` of the pool to join, with --server")
 	flags.DurationVar(&f.membership.Wait, "wait", worker.DefaultWait, "how long to try to reach --server at first; once joined, it reconnects for ever")
+	flags.StringVar(&f.membership.Health, "health", "", "with --server, let \"nestling health\" at this loopback `address` pass while the worker is in its pool")
 	flags.DurationVar(&f.drain, "drain", 5*time.Second, "how long SIGTERM waits for the calls under way")
 	flags.StringVar(&f.runFile, "program", "", "serve the program source of this run `file`, in place of a command")
 	flags.IntVar(&f.command.Copies, "workers", 1, "copies of the program to run")
@@ -92,6 +93,8 @@ func (f *workerFlags) check(args []string) error {
 		return fmt.Errorf("--workers is %d, and has to be from 1 to %d", f.command.Copies, worker.MaxSlots)
 	case f.command.StartupTimeout < 0 || f.membership.Wait <= 0:
 		return errors.New("--startup-timeout and --wait have to be positive")
+	case listening && f.membership.Health != "":
+		return errors.New("--health goes with --server; a worker that listens answers checks at its own address")
 	case f.drain < 0:
 		return fmt.Errorf("--drain is %v, and cannot be negative", f.drain)
 	case listening && f.security.CAFile != "":

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -37,12 +38,21 @@ type Membership struct {
 	// Log is told of joining, of lost connections and of the service's notices.
 	Log       func(string)
 	Departure Departure
+	// Health, if set, is the address at which a check passes while the worker is in its pool.
+	Health string
 }
 
 // Join works for a pool until ctx ends, and then departs. It connects again whenever
 // it is cut off.
 func Join(ctx context.Context, membership Membership, evaluator Evaluator) error {
 	m := &member{Membership: membership, work: newRecent(evaluator)}
+	if m.Health != "" {
+		stop, err := auth.ServeHealth(m.Health, m.inPool.Load)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	ended := make(chan error, 1)
 	go func() {
 		defer m.work.stop()
@@ -91,6 +101,7 @@ type member struct {
 	Membership
 	work   *recent
 	giveUp time.Time // Zero once the worker has joined.
+	inPool atomic.Bool
 }
 
 // attend works on one stream until it breaks.
@@ -112,6 +123,8 @@ func (m *member) attend(ctx context.Context) (joined bool, err error) {
 		return false, err
 	}
 	m.giveUp = time.Time{}
+	m.inPool.Store(true)
+	defer m.inPool.Store(false)
 	m.Log(fmt.Sprintf("joined pool %q at %s", m.Pool, m.Server))
 
 	var sending sync.Mutex

@@ -1,16 +1,16 @@
-# A service with its workers and monitoring. docs/operations.md is the manual.
+# A service with its workers and monitoring. docs/operations.md is the manual, and lists
+# the settings, which go in a file .env beside this one.
 #
-#   docker compose up --detach --scale worker=16
+#   docker compose up --detach
 #   docker compose exec server nestling token create alice
 #
 # Its ports are open to this machine alone. deploy/compose/tls.yml opens them to others.
 name: nestling
 
 x-service: &service
-  restart: unless-stopped
-  cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
-  logging: {driver: local} # Its files are rotated.
+  extends: {file: deploy/compose/common.yml, service: service}
+  depends_on:
+    secrets: {condition: service_completed_successfully}
 
 x-health: &health
   interval: 10s
@@ -18,95 +18,106 @@ x-health: &health
   retries: 6
   start_period: 1m
 
-x-after-secrets: &after-secrets
-  secrets: {condition: service_completed_successfully}
-
 services:
   secrets:
-    <<: *service
-    restart: "no"
-    build: {context: ., target: server}
-    entrypoint: [make-secrets, /secrets]
-    network_mode: none
+    extends: {file: deploy/compose/common.yml, service: job}
+    command: [prepare, stack]
     volumes:
       - data:/data
-      - workers-secret:/secrets/workers
       - prometheus-secret:/secrets/prometheus
       - grafana-secret:/secrets/grafana
 
+  # It only builds the example's image. If "worker" did, it would overwrite an image of yours.
+  example:
+    extends: {file: deploy/compose/common.yml, service: service}
+    restart: "no"
+    image: ${COMPOSE_PROJECT_NAME}-worker
+    build: {context: ., target: worker}
+    entrypoint: ["true"]
+    network_mode: none
+
   server:
     <<: *service
-    image: nestling
-    pull_policy: build
-    build: {context: ., target: server}
-    depends_on: *after-secrets
-    # The name "worker" stands for every replica, and is looked up again as they come and go.
-    command: >-
-      serve --listen :7433 --http :7434 --plaintext --log-format json
-      --pool default=worker:7000 --pool-token-file /secrets/workers/token
+    image: ${COMPOSE_PROJECT_NAME}
+    pull_policy: never
+    command: serve
+    # These stand for flags, and stay in force under an override that has a command of its own.
+    environment:
+      NESTLING_SERVE_LISTEN: :7433
+      NESTLING_SERVE_HTTP: :7434
+      NESTLING_SERVE_LOG_FORMAT: json
+      NESTLING_SERVE_PLAINTEXT: "true"
+      NESTLING_SERVE_TLS_CERT: ${NESTLING_TLS:+/tls/server.pem}
+      NESTLING_SERVE_TLS_KEY: ${NESTLING_TLS:+/tls/server.key}
+      NESTLING_SERVE_TLS_CLIENT_CA: ${NESTLING_MUTUAL_TLS:+/tls/ca.pem}
+      NESTLING_HEALTH_TLS_CA: ${NESTLING_TLS:+/tls/ca.pem}
+      NESTLING_HEALTH_TLS_CERT: ${NESTLING_MUTUAL_TLS:+/tls/stack.pem}
+      NESTLING_HEALTH_TLS_KEY: ${NESTLING_MUTUAL_TLS:+/tls/stack.key}
     healthcheck:
       <<: *health
-      test: [CMD, nestling, health, --server, "127.0.0.1:7433"]
+      test: [CMD, nestling, health, --server, "server:7433", --plaintext]
     stop_grace_period: 30s
+    mem_limit: ${NESTLING_SERVER_MEMORY:-0}
     read_only: true
     tmpfs: [/tmp]
-    ulimits: {nofile: 65536}
     networks: [pool, monitoring]
     ports:
       - 127.0.0.1:${NESTLING_PORT:-7433}:7433
       - 127.0.0.1:${NESTLING_HTTP_PORT:-7434}:7434
     volumes:
       - data:/data
-      - workers-secret:/secrets/workers:ro
+      - workers-secret:/secrets/workers:ro # For workers that the server calls.
+      - ${NESTLING_TLS:-nothing}:/tls:ro${NESTLING_TLS:+,z}
 
+  # Workers dial in, so neither more of them nor another pool changes the server.
   worker:
     <<: *service
-    image: nestling-worker
-    pull_policy: build
-    build: {context: ., target: worker}
-    depends_on: *after-secrets
-    command: worker --listen :7000 --plaintext --token-file /secrets/workers/token -- ./run
-    healthcheck:
-      <<: *health
-      test: [CMD, nestling, health, --server, "127.0.0.1:7000"]
-    init: true
+    extends: {file: deploy/compose/common.yml, service: worker}
+    image: ${NESTLING_WORKER_IMAGE:-${COMPOSE_PROJECT_NAME}-worker}
+    environment:
+      NESTLING_WORKER_SERVER: server:7433
+      NESTLING_WORKER_POOL: default
+      NESTLING_WORKER_TOKEN_FILE: /secrets/workers/token
+      NESTLING_WORKER_PLAINTEXT: "true" # Unless the next line asks for TLS.
+      NESTLING_WORKER_TLS_CA: ${NESTLING_TLS:+/secrets/workers/ca.pem}
     networks: [pool]
-    volumes:
-      - workers-secret:/secrets/workers:ro
 
   # It has no password, so it has no port: only Grafana reaches it.
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
-    depends_on: *after-secrets
-    command: --config.file=/etc/prometheus/prometheus.yml --storage.tsdb.path=/prometheus --storage.tsdb.retention.time=90d
+    command: >-
+      --config.file=/opt/nestling/prometheus/prometheus${NESTLING_MUTUAL_TLS:+-mutual}${NESTLING_TLS:+-tls}.yml
+      --enable-feature=auto-reload-config --storage.tsdb.path=/prometheus --storage.tsdb.retention.time=90d
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      # BusyBox's wget ignores no_proxy, so -Y turns proxies off.
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
     networks: [monitoring]
     volumes:
-      - ./deploy/prometheus:/etc/prometheus:ro
+      - shared:/opt/nestling:ro
       - prometheus-secret:/secrets/prometheus:ro
       - prometheus:/prometheus
 
   grafana:
     <<: *service
     image: grafana/grafana:12.1.0
-    depends_on: *after-secrets
     user: "65534:0" # The owner of its password file, in the group that owns Grafana's own.
     environment:
       GF_SECURITY_ADMIN_PASSWORD__FILE: /secrets/grafana/password
-      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/nestling.json
+      GF_PATHS_PROVISIONING: /opt/nestling/grafana/provisioning
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /opt/nestling/grafana/dashboards/nestling.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      NO_PROXY: prometheus
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
     networks: [monitoring]
     ports:
       - 127.0.0.1:${NESTLING_GRAFANA_PORT:-3000}:3000
     volumes:
-      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
-      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - shared:/opt/nestling:ro
       - grafana-secret:/secrets/grafana:ro
       - grafana:/var/lib/grafana
 
@@ -121,3 +132,5 @@ volumes:
   workers-secret:
   prometheus-secret:
   grafana-secret:
+  shared: # The program, and the configuration of Prometheus and Grafana.
+  nothing: # Stands in for a folder that .env does not name.

@@ -1,13 +1,14 @@
 package tests
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,148 +16,189 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// stack runs the commands of a deployment's own files as plain processes. Only the
-// containers' folders and addresses are replaced, by the site's and by loopback.
-type stack struct {
-	site
-	grpc, http, prometheus string
-	replicas               []string // The addresses that the name "worker" stands for.
-	local                  *strings.Replacer
-}
-
-func newStack(t *testing.T, tools ...string) *stack {
-	s := site{t, t.TempDir()}
-	t.Parallel()
-	s.needs(tools...)
-	s.must(build())
-	ports := make([]string, 7)
-	for i := range ports {
-		ports[i] = s.reservePort()
-	}
-	k := &stack{site: s, grpc: "localhost:" + ports[0], http: "localhost:" + ports[1], prometheus: "127.0.0.1:" + ports[2]}
-	for _, port := range ports[3:] {
-		k.replicas = append(k.replicas, "127.0.0.1:"+port)
-	}
-	k.local = strings.NewReplacer(
-		"server:7433", k.grpc, "nestling:7433", k.grpc, "127.0.0.1:7433", k.grpc, ":7433", k.grpc, "server:7434", k.http, ":7434", k.http,
-		"worker:7000", strings.Join(k.replicas, ","), "/secrets", s.path("secrets"), "/tls/", s.path("tls")+"/",
-		"/etc/prometheus", s.dir, "=/prometheus", "="+s.path("prometheus"), "15s", "500ms",
-	)
-	return k
-}
-
-func (k *stack) launch(program string, args []string, environment ...string) *process {
-	k.Helper()
-	words := slices.Concat([]string{"NESTLING_SERVICE_DATA=data"}, environment, []string{program})
-	for _, arg := range args {
-		words = append(words, k.local.Replace(arg))
-	}
-	return k.startProgram("env", words...)
-}
-
-// container is a service of a compose file.
-type container struct {
-	Entrypoint, Command []string
-	Environment         map[string]string
-	Healthcheck         struct{ Test []string }
-	Ports               []struct {
-		HostIP string `json:"host_ip"`
-	}
-}
-
-func (k *stack) compose(environment []string, files ...string) map[string]container {
-	k.Helper()
-	args := slices.Concat(environment, []string{"docker-compose"})
-	for _, file := range files {
-		args = append(args, "--file", k.checkout(file))
-	}
-	var config struct{ Services map[string]container }
-	k.must(json.Unmarshal([]byte(k.startProgram("env", append(args, "config", "--format", "json")...).exits(0).stdout.String()), &config))
-	return config.Services
-}
-
-// prepare does what comes before the server: the secrets, and Prometheus.
-func (k *stack) prepare(services map[string]container) {
-	k.Helper()
-	k.must(os.MkdirAll(k.path("secrets/grafana"), 0o700))
-	setUp := services["secrets"].Entrypoint
-	k.launch(k.checkout("deploy/compose/"+setUp[0]), setUp[1:]).exits(0)
-	for _, name := range []string{"prometheus.yml", "prometheus-tls.yml"} {
-		k.write(name, k.local.Replace(k.source("deploy/prometheus/"+name)))
-	}
-	k.write("alerts.yml", k.source("deploy/prometheus/alerts.yml"))
-	k.launch("prometheus", append(services["prometheus"].Command, "--web.listen-address="+k.prometheus))
-}
-
-func (s site) source(path string) string {
-	s.Helper()
-	data, err := os.ReadFile(s.checkout(path))
-	s.must(err)
-	return string(data)
-}
-
-// up starts a container's command, and waits for its health check to pass.
-func (k *stack) up(c container) *process {
-	k.Helper()
-	var environment []string
-	for name, value := range c.Environment {
-		environment = append(environment, name+"="+value)
-	}
-	p := k.launch("nestling", c.Command, environment...)
-	k.until("a health check", func() bool {
-		if !p.running() {
-			k.Fatalf("%q ended:\n%s", c.Command, &p.stderr)
-		}
-		check := k.launch(c.Healthcheck.Test[1], c.Healthcheck.Test[2:]).exits(0, 1)
-		return check.command.ProcessState.Success()
-	})
-	return p
-}
-
-// replica gives a listening worker the address that its container would have.
-func (k *stack) replica(c container, number int) container {
-	own := strings.NewReplacer("127.0.0.1:7000", k.replicas[number], ":7000", k.replicas[number])
-	c.Command = strings.Fields(own.Replace(strings.Join(c.Command, " ")))
-	c.Healthcheck.Test = strings.Fields(own.Replace(strings.Join(c.Healthcheck.Test, " ")))
-	return c
-}
-
-// installExample makes the site the folder /likelihood of the worker's image.
-func (k *stack) installExample() {
-	k.must(os.Symlink(k.checkout("deploy/worker/run"), k.path("run")))
-	k.write("likelihood.py", k.source("examples/python-line/likelihood.py"))
-	k.write("run.yaml", k.source("examples/python-line/run.yaml")+roughTarget)
-}
-
 func TestComposeFileAsProcesses(t *testing.T) {
-	k := newStack(t, "docker-compose", "prometheus", "python3")
-	services := k.compose(nil, "docker-compose.yml")
-	for name, c := range services {
-		for _, port := range c.Ports {
-			if port.HostIP != "127.0.0.1" || name == "prometheus" || name == "worker" {
-				t.Errorf("%s has a port on %q", name, port.HostIP)
+	k := newStack(t, "docker-compose", "prometheus")
+	k.switchUsers()
+	services := k.compose("NESTLING_WORKER_USER=4242:4242\nNESTLING_WORKER_COMMAND=likelihood gauss\n", "")
+	job := services["secrets"]
+	k.prepare(job)
+	before := k.listing("data", "shared", "secrets")
+	k.prepare(job)
+	if after := k.listing("data", "shared", "secrets"); after != before || len(k.read("secrets/grafana/password")) < 32 {
+		t.Errorf("the job changed\n%s\ninto\n%s", before, after)
+	}
+	if k.switchesUsers {
+		k.inside(services["worker"], "cat", "/secrets/prometheus/token").exits(1)
+	}
+	k.startPrometheus(services["prometheus"])
+	k.up(services["server"])
+	worker := k.up(services["worker"])
+	k.write("run.yaml", box+"likelihood: {pool: default}\n"+roughTarget)
+	k.write("alice", k.grant("alice"))
+	k.awaitMetric("sum(nestling_likelihood_calls_total)", k.runRepeatably("--server", k.grpc, "--token-file", "alice").exits(0).result().Calls)
+
+	token := func(args ...string) { k.inside(job, append([]string{"nestling", "token"}, args...)...).exits(0) }
+	k.write("old", k.read("secrets/workers/token"))
+	token("rotate", "workers", "--file", "/secrets/workers/token")
+	worker.awaits(`(?s)joined.*revoked.*joined`)
+	k.start("worker", "--server", k.grpc, "--pool", "default", "--token-file", "old", "--", "likelihood", "gauss").exits(1).says("revoked")
+
+	token("revoke", "workers")
+	token("revoke", "prometheus")
+	worker.exits(1)
+	k.awaitMetric("up", 0)
+	k.prepare(job).says("stays revoked")
+	k.launch(k.replica(services["worker"])).exits(1).says("revoked")
+	token("rotate", "workers", "--file", "/secrets/workers/token")
+	token("rotate", "prometheus", "--file", "/secrets/prometheus/token")
+	k.up(services["worker"])
+	k.awaitMetric("up", 1)
+}
+
+// listing changes whenever a file under the folders does.
+func (s site) listing(folders ...string) string {
+	s.Helper()
+	var list strings.Builder
+	for _, folder := range folders {
+		s.must(filepath.Walk(s.path(folder), func(path string, info os.FileInfo, err error) error {
+			if err == nil && !info.IsDir() && !strings.Contains(info.Name(), "@") { // A lease is renewed.
+				list.WriteString(path + " " + info.Mode().String() + " " + info.ModTime().String() + "\n")
+			}
+			return err
+		}))
+	}
+	return list.String()
+}
+
+// ownCommand is an override that replaces the server's command, and knows nothing of TLS.
+const ownCommand = `services:
+  server:
+    command: serve --listen :7433 --http :7434 --plaintext --pool-token-file /secrets/workers/token
+`
+
+const ownImage = "services:\n  worker:\n    image: my-model\n    build: !reset null\n    pull_policy: missing\n"
+
+// manualBlocks gives the blocks of docs/operations.md that are marked as a language.
+func (s site) manualBlocks(language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(s.source("docs/operations.md"), -1) {
+		blocks = append(blocks, match[1])
+	}
+	if len(blocks) == 0 {
+		s.Fatalf("the manual has no %s", language)
+	}
+	return blocks
+}
+
+func TestNoComposeFilesOpenAPortWithoutTLS(t *testing.T) {
+	k := newStack(t, "docker-compose")
+	opened := 0
+	for _, settings := range append(k.manualBlocks("dotenv"), "", withTLS+"NESTLING_MUTUAL_TLS=yes\n") {
+		for _, override := range append(k.manualBlocks("yaml"), "", ownCommand, ownImage) {
+			if override != "" && strings.Contains(settings, "workers.yml") {
+				continue
+			}
+			settings := settings
+			if override != "" {
+				settings = strings.Replace(settings, "tls.yml", "tls.yml:docker-compose.override.yml", 1)
+			}
+			for name, c := range k.compose(settings, override) {
+				secure := name == "server" && c.Environment["NESTLING_SERVE_TLS_CERT"] != ""
+				for _, port := range c.Ports {
+					if port.HostIP != "127.0.0.1" && !secure || name == "prometheus" {
+						t.Errorf("%s has a port on %q under\n%s\n%s", name, port.HostIP, settings, override)
+					} else if port.HostIP != "127.0.0.1" {
+						opened++
+					}
+				}
 			}
 		}
 	}
-	k.prepare(services)
-	password := k.read("secrets/grafana/password")
-	k.launch(k.checkout("deploy/compose/make-secrets"), []string{"/secrets"}).exits(0)
-	if len(password) < 32 || k.read("secrets/grafana/password") != password {
-		t.Errorf("Grafana's password was %q, and is now %q", password, k.read("secrets/grafana/password"))
+	if opened == 0 {
+		t.Error("no port was opened at all")
 	}
-	k.installExample()
-	k.up(services["server"])
-	k.up(k.replica(services["worker"], 0))
-	token := k.launch("nestling", []string{"token", "create", "alice"}).exits(0).stdout.String()
-	result := k.launch("nestling", []string{"run", "run.yaml", "--json", "--seed", "1", "--parallel", "32", "--server", k.grpc, "--pool", "default"}, "NESTLING_TOKEN="+token).exits(0).result()
-	k.awaitMetric("sum(nestling_likelihood_calls_total)", result.Calls)
 }
 
-func TestKubernetesManifestsAsProcesses(t *testing.T) {
-	k := newStack(t, "kustomize", "python3")
-	type containers []struct{ Args []string }
-	pods := map[string]struct{ init, main containers }{}
-	manifests := yaml.NewDecoder(strings.NewReader(k.startProgram("kustomize", "build", k.checkout("deploy/kubernetes")).exits(0).stdout.String()))
+func TestOverrideWithItsOwnCommandKeepsTLS(t *testing.T) {
+	k := newStack(t, "docker-compose")
+	k.certify()
+	services := k.compose(strings.Replace(withTLS, "tls.yml", "tls.yml:docker-compose.override.yml", 1), ownCommand)
+	k.prepare(services["secrets"])
+	k.up(services["server"])
+	k.write("alice", k.grant("alice"))
+	k.start("runs", "--server", k.grpc, "--token-file", "alice", "--plaintext").exits(1)
+	k.start("runs", "--server", k.grpc, "--token-file", "alice", "--tls-ca", "tls/ca.pem").exits(0)
+	(&webService{process: &process{site: k.site}, url: "http://" + k.http, client: http.DefaultClient}).get("/healthz", "", http.StatusBadRequest)
+}
+
+func TestMutualTLSAndASecondPoolAsProcesses(t *testing.T) {
+	k := newStack(t, "docker-compose", "prometheus")
+	k.certify()
+	k.start("certificate", "authority", "tls", "--client", "stack").exits(0)
+	settings := strings.Replace(withTLS, "tls.yml", "tls.yml:docker-compose.override.yml", 1) + "NESTLING_MUTUAL_TLS=yes\n"
+	services := k.compose(settings, k.manualBlocks("yaml")[0])
+	if alone := k.compose(withTLS+"NESTLING_MUTUAL_TLS=yes\n", ""); !reflect.DeepEqual(alone["server"], services["server"]) {
+		t.Error("a second pool changes the server")
+	}
+	k.prepare(services["secrets"])
+	if strings.Contains(k.listing("secrets", "shared"), "server.key") {
+		t.Error("the server's key has been shared")
+	}
+	k.startPrometheus(services["prometheus"])
+	k.up(services["server"])
+	k.start("health", "--server", k.grpc, "--tls-ca", "tls/ca.pem").exits(1)
+	furtherHost := k.furtherHost("NESTLING_MUTUAL_TLS=yes\n")
+	for _, worker := range []container{services["camb"], furtherHost} {
+		worker.Command = []string{"worker", "--", "likelihood", "gauss"}
+		k.up(worker)
+	}
+	k.awaitMetric(`sum(nestling_workers{pool="camb"})`, 1)
+	k.awaitMetric(`sum(nestling_workers{pool="default"})`, 1)
+}
+
+// furtherHost gives the worker of workers.yml, ready to start.
+func (k *stack) furtherHost(settings string) container {
+	services := k.compose(settings+"COMPOSE_FILE=deploy/compose/workers.yml\nNESTLING_SERVER=server:7433\nNESTLING_TLS=/etc/nestling\n"+
+		"NESTLING_WORKER_IMAGE=model\nNESTLING_TOKEN="+k.grant("host2", "--role", "worker"), "")
+	k.prepare(services["prepare"])
+	return services["worker"]
+}
+
+func TestComposeImagesAreNamedForTheProject(t *testing.T) {
+	k := newStack(t, "docker-compose")
+	services := k.compose("COMPOSE_PROJECT_NAME=trial\n", "")
+	for name, want := range map[string]string{"secrets": "trial", "server": "trial", "example": "trial-worker", "worker": "trial-worker"} {
+		if services[name].Image != want {
+			t.Errorf("%s has the image %s, want %s", name, services[name].Image, want)
+		}
+	}
+}
+
+// pod is a workload of Kubernetes, with its containers in the terms of Compose.
+type pod struct {
+	init []container
+	main container
+}
+
+func (k *stack) kustomize(folder string) map[string]pod {
+	k.Helper()
+	type containers []struct {
+		Command, Args []string
+		Env           []struct{ Name, Value string }
+		Probe         struct{ Exec struct{ Command []string } } `yaml:"readinessProbe"`
+	}
+	convert := func(list containers) (converted []container) {
+		for _, c := range list {
+			one := container{Entrypoint: c.Command, Command: c.Args, Environment: map[string]string{}}
+			one.Healthcheck.Test = append([]string{"CMD"}, c.Probe.Exec.Command...)
+			for _, variable := range c.Env {
+				one.Environment[variable.Name] = variable.Value
+			}
+			converted = append(converted, one)
+		}
+		return converted
+	}
+	pods := map[string]pod{}
+	manifests := yaml.NewDecoder(strings.NewReader(k.startProgram("kustomize", "build", folder).exits(0).stdout.String()))
 	for {
 		var object struct {
 			Kind string
@@ -171,30 +213,66 @@ func TestKubernetesManifestsAsProcesses(t *testing.T) {
 		}
 		err := manifests.Decode(&object)
 		if errors.Is(err, io.EOF) {
-			break
+			return pods
 		}
 		k.must(err)
-		pods[object.Kind] = struct{ init, main containers }{object.Spec.Template.Spec.Init, object.Spec.Template.Spec.Containers}
+		if spec := object.Spec.Template.Spec; len(spec.Containers) > 0 {
+			pods[object.Kind] = pod{convert(spec.Init), convert(spec.Containers)[0]}
+		}
 	}
+}
+
+func TestKubernetesManifestsAsProcesses(t *testing.T) {
+	k := newStack(t, "kustomize", "python3")
+	k.write("image/kubernetes/kustomization.yaml", strings.NewReplacer("# patches", "patches", "# - monitor", "- monitor").Replace(k.read("image/kubernetes/kustomization.yaml")))
+	pods := k.kustomize("image/kubernetes")
 	k.certify()
 	for key, file := range map[string]string{"tls.crt": "server.pem", "tls.key": "server.key", "ca.crt": "ca.pem"} {
 		k.write("tls/"+key, k.read("tls/"+file))
 	}
-	k.must(os.Mkdir(k.path("secrets"), 0o700))
 	for _, key := range []string{"admin", "workers", "prometheus"} {
+		k.must(os.RemoveAll(k.path("secrets/" + key)))
 		k.write("secrets/"+key, "a-secret-for-the-"+key)
 	}
-	for _, c := range pods["StatefulSet"].init {
-		k.launch("nestling", c.Args).exits(0)
+	initialize := func(kind string) {
+		for _, c := range pods[kind].init {
+			k.launch(c).exits(0)
+		}
 	}
+	initialize("StatefulSet")
+	initialize("Deployment")
 	k.installExample()
-	k.launch("nestling", pods["Deployment"].main[0].Args)
-	server := k.launch("nestling", pods["StatefulSet"].main[0].Args)
+	server := k.launch(pods["StatefulSet"].main)
 	server.awaits(`"url"`)
-	k.start("run", "run.yaml", "--seed", "1", "--parallel", "32", "--server", k.grpc, "--pool", "default", "--tls-ca", "tls/ca.crt", "--token-file", "secrets/admin").exits(0)
+	worker := k.up(pods["Deployment"].main)
+	k.runRepeatably("--server", k.grpc, "--pool", "default", "--tls-ca", "tls/ca.crt", "--token-file", "secrets/admin").exits(0)
 	w := &webService{process: server, url: "https://" + k.http, client: k.trustingClient()}
 	w.get("/healthz", "", http.StatusOK)
-	near(t, "workers", total(w.get("/metrics", k.read("secrets/prometheus"), http.StatusOK), "nestling_workers", `pool="default"`), 1, 0)
+	old := k.read("secrets/prometheus")
+	near(t, "workers", total(w.get("/metrics", old, http.StatusOK), "nestling_workers", `pool="default"`), 1, 0)
+
+	// The pod starts again after one secret is revoked and another changed.
+	k.inside(container{}, "nestling", "token", "revoke", "workers").exits(0)
+	worker.exits(1)
+	k.write("secrets/prometheus", "a-new-secret-for-prometheus")
+	initialize("StatefulSet")
+	w.get("/metrics", old, http.StatusUnauthorized)
+	w.get("/metrics", k.read("secrets/prometheus"), http.StatusOK)
+	k.launch(k.replica(pods["Deployment"].main)).exits(1).says("revoked")
+}
+
+func TestKubernetesHasTheSameAlerts(t *testing.T) {
+	s := newSite(t)
+	var object struct {
+		Kind string
+		Spec any
+	}
+	var rules any
+	s.must(yaml.Unmarshal([]byte(s.startProgram(s.checkout("deploy/kubernetes/alert-rules")).exits(0).stdout.String()), &object))
+	s.must(yaml.Unmarshal([]byte(s.source("deploy/prometheus/alerts.yml")), &rules))
+	if object.Kind != "PrometheusRule" || !reflect.DeepEqual(object.Spec, rules) {
+		t.Errorf("Kubernetes gets %v", object)
+	}
 }
 
 func TestAlertRules(t *testing.T) {

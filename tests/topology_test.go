@@ -101,16 +101,11 @@ func TestTopology(t *testing.T) {
 	}
 	began := time.Now()
 	k.certify()
-	services := k.compose([]string{"NESTLING_TLS=/etc/nestling"}, "docker-compose.yml", "deploy/compose/tls.yml")
-	k.prepare(services)
+	services := k.compose(withTLS, "")
+	k.prepare(services["secrets"])
+	k.startPrometheus(services["prometheus"])
 	k.must(os.WriteFile(k.path("run"), []byte(holdingScript), 0o700))
-	grant := func(args ...string) string {
-		return strings.TrimSpace(k.launch("nestling", append([]string{"token", "create"}, args...)).exits(0).stdout.String())
-	}
-	alice := grant("alice")
-	furtherHost := k.compose([]string{
-		"NESTLING_SERVER=server:7433", "NESTLING_TOKEN=" + grant("host2", "--role", "worker"), "NESTLING_CA=/etc/ca.pem", "NESTLING_WORKER_IMAGE=model",
-	}, "deploy/compose/workers.yml")["worker"]
+	alice, furtherHost := k.grant("alice"), k.furtherHost("")
 	submit := func(name, settings string) func() report.Summary {
 		client := k.startProgram("env", pythonPath, "python3", "-c", submitFromPython, k.grpc, alice, name, settings)
 		return func() (result report.Summary) {
@@ -125,18 +120,18 @@ func TestTopology(t *testing.T) {
 	const calls, workers = "sum(nestling_likelihood_calls_total)", "sum(nestling_workers)"
 
 	server := k.up(services["server"])
-	first, dialled := k.up(k.replica(services["worker"], 0)), k.up(furtherHost)
+	first, further := k.up(services["worker"]), k.up(furtherHost)
 	k.awaitMetric(workers, 2)
 	k.write("calls", "")
 	k.holdAt(200)
 	quick := submit("quick", `{"parallel": 32}`)
 	k.awaitHold()
-	k.up(k.replica(services["worker"], 1))
-	k.up(k.replica(services["worker"], 2))
+	k.up(services["worker"])
+	k.up(services["worker"])
 	k.up(furtherHost)
 	k.awaitMetric(workers, 5)
 	first.kill()
-	dialled.kill()
+	further.kill()
 	k.awaitMetric(workers, 3)
 	k.write("gate", "")
 	k.awaitCalls(2500)
@@ -215,7 +210,7 @@ func (k *stack) checkNames() {
 			k.Errorf("docs/monitoring.md lacks %s", name)
 		}
 	}
-	for _, match := range regexp.MustCompile(`[^:](nestling_\w+)`).FindAllStringSubmatch(manual+k.read("alerts.yml"), -1) {
+	for _, match := range regexp.MustCompile(`[^:](nestling_\w+)`).FindAllStringSubmatch(manual+k.read("shared/prometheus/alerts.yml"), -1) {
 		if !slices.Contains(scraped, match[1]) {
 			k.Errorf("there is no metric %s", match[1])
 		}

@@ -1,24 +1,31 @@
-# Workers for a further host. They dial in, so the host needs no open port.
+# Workers for a further host. They dial in, so the host needs no open port. In .env, in a checkout:
 #
-#   export NESTLING_SERVER=head.example.org:7433 NESTLING_TOKEN=$(cat worker.token) NESTLING_CA=$PWD/ca.pem
-#   NESTLING_WORKER_IMAGE=my-model docker compose -f deploy/compose/workers.yml up --detach --scale worker=16
+#   COMPOSE_FILE=deploy/compose/workers.yml
+#   NESTLING_SERVER=head.example.org:7433
+#   NESTLING_TLS=/etc/nestling
+#   NESTLING_WORKER_IMAGE=my-model
+#   NESTLING_TOKEN=...
 name: nestling-workers
 
 services:
-  worker:
-    image: ${NESTLING_WORKER_IMAGE:?set it to the image of your likelihood}
-    command: >-
-      worker --server ${NESTLING_SERVER:?set it to the HOST:PORT of the service} --pool ${NESTLING_POOL:-default}
-      --tls-ca /tls/ca.pem --wait 1h -- ./run
-    environment:
-      NESTLING_TOKEN: ${NESTLING_TOKEN:?set it to a token with the role worker}
-    healthcheck:
-      test: [CMD, nestling, health, --server, "${NESTLING_SERVER}", --tls-ca, /tls/ca.pem]
-      interval: 1m
-    init: true
-    restart: unless-stopped
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
-    logging: {driver: local}
+  prepare:
+    extends: {file: common.yml, service: job}
+    command: [prepare, workers]
     volumes:
-      - ${NESTLING_CA:?set it to the full path of ca.pem}:/tls/ca.pem:ro
+      - ${NESTLING_TLS:?set it to the folder with ca.pem}:/tls:ro,z
+
+  worker:
+    extends: {file: common.yml, service: worker}
+    image: ${NESTLING_WORKER_IMAGE:?set it to the image of your likelihood}
+    depends_on:
+      prepare: {condition: service_completed_successfully}
+    environment:
+      NESTLING_WORKER_SERVER: ${NESTLING_SERVER:?set it to the HOST:PORT of the service}
+      NESTLING_WORKER_POOL: ${NESTLING_POOL:-default}
+      NESTLING_WORKER_TLS_CA: /secrets/workers/ca.pem
+      NESTLING_TOKEN: ${NESTLING_TOKEN:?set it to a token with the role worker}
+
+volumes:
+  shared:
+  workers-secret:
+  nothing:

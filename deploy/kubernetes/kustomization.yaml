@@ -6,6 +6,7 @@ resources:
   - server.yaml
   - workers.yaml
   # - monitor.yaml   # With the Prometheus Operator.
+# patches: [{path: likelihood.yaml}]   # Your likelihood's command, folder, user, memory and GPUs.
 images:
   - {name: nestling, newName: registry.example.org/nestling, newTag: "1"}
   - {name: nestling-worker, newName: registry.example.org/my-model, newTag: "1"}

@@ -36,7 +36,7 @@ spec:
       initContainers:
         - name: workers-token
           image: nestling
-          args: [token, create, workers, --role, worker, --file, /secrets/workers]
+          args: [token, sync, workers, --role, worker, --file, /secrets/workers]
           securityContext: &restricted
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -48,21 +48,21 @@ spec:
             - {name: tls, mountPath: /tls, readOnly: true}
         - name: prometheus-token
           image: nestling
-          args: [token, create, prometheus, --role, metrics, --file, /secrets/prometheus]
+          args: [token, sync, prometheus, --role, metrics, --file, /secrets/prometheus]
           securityContext: *restricted
           volumeMounts: *mounts
       containers:
         - name: server
           image: nestling
-          args:
-            - serve
-            - --listen=:7433
-            - --http=:7434
-            - --token-file=/secrets/admin
-            - --tls-cert=/tls/tls.crt
-            - --tls-key=/tls/tls.key
-            - --log-format=json
-            - --drain=30s
+          args: [serve]
+          env:
+            - {name: NESTLING_SERVE_LISTEN, value: ":7433"}
+            - {name: NESTLING_SERVE_HTTP, value: ":7434"}
+            - {name: NESTLING_SERVE_TOKEN_FILE, value: /secrets/admin}
+            - {name: NESTLING_SERVE_TLS_CERT, value: /tls/tls.crt}
+            - {name: NESTLING_SERVE_TLS_KEY, value: /tls/tls.key}
+            - {name: NESTLING_SERVE_LOG_FORMAT, value: json}
+            - {name: NESTLING_SERVE_DRAIN, value: 30s}
           ports:
             - {name: grpc, containerPort: 7433}
             - {name: https, containerPort: 7434}

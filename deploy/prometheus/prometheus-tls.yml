@@ -4,6 +4,6 @@ scrape_configs:
   - job_name: nestling
     authorization: {credentials_file: /secrets/prometheus/token}
     scheme: https
-    tls_config: {ca_file: /tls/ca.pem}
+    tls_config: {ca_file: /secrets/prometheus/ca.pem}
     static_configs:
       - targets: ["server:7434"]

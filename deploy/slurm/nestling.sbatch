@@ -21,27 +21,12 @@ shared=${NESTLING_SLURM:-$HOME/.config/nestling/slurm}
 host=${NESTLING_HOST:-$(hostname)}
 target=$shared/targets/$SLURM_JOB_ID.json
 (umask 077 && mkdir -p "$data" "$shared/targets")
-
-# Taken first, so that a second job for the same run changes nothing.
-exec 8>"$data/job.lock"
-flock --nonblock 8 || { echo "Another job is using $data." >&2 && exit 1; }
-
-# The certificate is made at each start, since a requeued job may land on another node.
-new_key=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes)
-(
-  flock 9
-  [ -s "$shared/ca.pem" ] || openssl req -x509 "${new_key[@]}" -subj "/CN=nestling authority" -days 3650 \
-    -keyout "$shared/ca.key" -out "$shared/ca.pem"
-) 9>"$shared/ca.lock"
-openssl req "${new_key[@]}" -subj /CN=nestling -keyout "$data/server.key" |
-  openssl x509 -req -CA "$shared/ca.pem" -CAkey "$shared/ca.key" -set_serial "0x$(openssl rand -hex 16)" -days 365 \
-    -extfile <(printf 'subjectAltName=DNS:%s\nextendedKeyUsage=serverAuth\n' "$host") -out "$data/server.pem"
-nestling token create workers --role worker --data "$data" --file "$data/workers.token"
-nestling token create prometheus --role metrics --data "$data" --file "$shared/prometheus.token"
+log=$data/serve-$SLURM_JOB_ID.log
+tls=$(mktemp -d)
 
 # The service stops first, so that it stores the calls that are about to end.
 stop() {
-  rm -f "$target"
+  rm -rf "$target" "$tls" "$log"
   for process in ${client-} ${server-} ${workers-}; do
     kill "$process" 2>/dev/null || true
     wait "$process" || true
@@ -52,14 +37,21 @@ trap stop EXIT
 trap 'exit 143' TERM
 trap 'stop; scontrol requeue "$SLURM_JOB_ID"; exit' USR1
 
-: >"$data/serve.log"
+# The certificate is made at each start, since a requeued job may land on another node.
+nestling certificate "$shared" "$tls" "$host"
+
+# The service locks its folder, even between nodes. Until it has, this job changes no file of the run's.
+: >"$log"
 nestling serve --data "$data" --listen "${NESTLING_HOST-}:0" --http "${NESTLING_HOST-}:0" --drain 45s \
-  --tls-cert "$data/server.pem" --tls-key "$data/server.key" 2>>"$data/serve.log" &
+  --tls-cert "$tls/server.pem" --tls-key "$tls/server.key" 2>>"$log" &
 server=$!
-until grep -q ' url=' "$data/serve.log"; do
-  kill -0 "$server" 2>/dev/null || { cat "$data/serve.log" >&2 && exit 1; }
+until grep -q ' url=' "$log"; do
+  kill -0 "$server" 2>/dev/null || { cat "$log" >&2 && exit 1; }
   sleep 1
 done
+mv "$log" "$data/serve.log"
+nestling token sync workers --role worker --data "$data" --file "$data/workers.token"
+nestling token sync prometheus --role metrics --data "$data" --file "$shared/prometheus.token"
 port_of() { sed -n "s/.*msg=.\?serving.* $1=[^ ]*:\([0-9]*\).*/\1/p" "$data/serve.log"; }
 connect=(--server "$host:$(port_of address)" --tls-ca "$shared/ca.pem")
 echo "The page is at https://$host:$(port_of url), and clients connect with ${connect[*]}"
@@ -67,7 +59,7 @@ printf '[{"targets": ["%s"], "labels": {"instance": "slurm-%s"}}]\n' "$host:$(po
 mv "$target.new" "$target"
 
 srun --kill-on-bad-exit=0 --wait=0 --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
-  nestling worker "${connect[@]}" --pool job --token-file "$data/workers.token" --wait 5m -- "$@" &
+  nestling worker "${connect[@]}" --pool job --token-file "$data/workers.token" --wait 5m --drain 45s -- "$@" &
 workers=$!
 nestling run "$run_file" "${connect[@]}" --pool job &
 client=$!

@@ -2,4 +2,4 @@ apiVersion: 1
 providers:
   - name: nestling
     type: file
-    options: {path: /etc/grafana/dashboards}
+    options: {path: /opt/nestling/grafana/dashboards}

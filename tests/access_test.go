@@ -87,3 +87,20 @@ func TestFlagsComeFromTheEnvironment(t *testing.T) {
 	s.startProgram("env", "NESTLING_SERVE_LISTEN=nowhere", "NESTLING_SERVE_DATA=chosen", "NESTLING_SERVE_DRAIN=", "NESTLING_POOL=x", "NESTLING_DATA=x",
 		"nestling", "serve", "--listen", anyPort).awaits("data=chosen")
 }
+
+func TestWorkerIsHealthyOnlyInItsPool(t *testing.T) {
+	s := newSite(t)
+	address, health := "127.0.0.1:"+s.reservePort(), "127.0.0.1:"+s.reservePort()
+	awaitHealth := func(status int, words string) {
+		s.until("a health check", func() bool {
+			check := s.start("health", "--server", health).exits(0, 1)
+			return check.command.ProcessState.ExitCode() == status && strings.Contains(check.stderr.String(), words)
+		})
+	}
+	server := s.serve(address)
+	s.start("health", "--server", health).exits(1)
+	s.start("worker", "--server", address, "--pool", "p", "--health", health, "--", "likelihood", "gauss")
+	awaitHealth(0, "")
+	server.kill()
+	awaitHealth(1, "not in its pool")
+}

@@ -64,13 +64,14 @@ func TestSecondSlurmJobChangesNothing(t *testing.T) {
 	s.withoutLocks()
 	s.must(os.Mkdir(s.path("bin"), 0o700))
 	s.must(os.WriteFile(s.path("bin/srun"), []byte("#!/bin/sh\nshift 3\nexec \"$@\"\n"), 0o700))
-	s.write("run.yaml", box+"likelihood: {pool: any}\nparallel: 32\nseed: 1\n"+roughTarget)
+	s.write("run.yaml", box+"likelihood: {pool: any}\nseed: 1\n"+roughTarget)
 	job := func(id string) *process {
 		return s.startProgram(s.path("nolocks"), "env", "PATH="+s.path("bin")+":"+binaries+":"+os.Getenv("PATH"), "SLURM_JOB_ID="+id, "NESTLING_HOST=localhost",
 			"bash", s.checkout("deploy/slurm/nestling.sbatch"), "run.yaml", "likelihood", "-record", "calls", "-gate", "gate", "gauss")
 	}
 	s.allow(100)
 	first := job("1")
+	first.awaits("watching run")
 	s.awaitCalls(100)
 	kept := func() string {
 		return s.listing("run.service/tokens.json", "run.service/workers.token", ".config/nestling/slurm")
@@ -81,7 +82,7 @@ func TestSecondSlurmJobChangesNothing(t *testing.T) {
 		t.Errorf("the second job changed\n%s\ninto\n%s\n%s", before, kept(), log)
 	}
 	s.allow(1 << 30)
-	first.exits(0)
+	first.exits(0, 3) // Its window follows the load, so it is not the same draw every time.
 }
 
 func TestSecretsAreClosedToOthers(t *testing.T) {

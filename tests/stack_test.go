@@ -98,7 +98,10 @@ const withTLS = "COMPOSE_FILE=docker-compose.yml:deploy/compose/tls.yml\nNESTLIN
 // inside runs a command with a container's user and environment.
 func (k *stack) inside(c container, command ...string) *process {
 	k.Helper()
-	words := []string{"env", "NESTLING_SERVICE_DATA=" + k.path("data"), "XDG_CONFIG_HOME=" + k.path("data/config")}
+	words := []string{"env"}
+	if c.User == "" { // Only nestling's own image sets these.
+		words = append(words, "NESTLING_SERVICE_DATA="+k.path("data"), "XDG_CONFIG_HOME="+k.path("data/config"))
+	}
 	for name, value := range c.Environment {
 		words = append(words, name+"="+k.local.Replace(value))
 	}

@@ -61,6 +61,11 @@ func (d *Driver) collect(ctx context.Context, l *loop) (report.Run, error) {
 	}()
 
 	e, cause := c.serve(ctx, l.options.Drain, ended)
+	select {
+	case <-l.options.Drain: // It may have come with the stop. Workers keep only the calls of a drained session.
+		c.drain()
+	default:
+	}
 	stopLoop()
 	c.session.Close()
 	if err := c.take(); cause == nil && e == nil && !errors.Is(err, pool.ErrClosed) {
@@ -106,10 +111,7 @@ func (c *collector) serve(ctx context.Context, drain <-chan struct{}, ended <-ch
 			return nil, c.store.Flush()
 		case <-drain:
 			drain = nil
-			c.session.Drain(time.Now())
-			if retry := c.gauge.retry.Load(); retry != nil {
-				retry.Drain(time.Now())
-			}
+			c.drain()
 		case <-c.session.Ready():
 			if err := c.take(); err != nil {
 				return nil, err
@@ -120,6 +122,14 @@ func (c *collector) serve(ctx context.Context, drain <-chan struct{}, ended <-ch
 				return nil, nil
 			}
 		}
+	}
+}
+
+// drain starts no more calls.
+func (c *collector) drain() {
+	c.session.Drain(time.Now())
+	if retry := c.gauge.retry.Load(); retry != nil {
+		retry.Drain(time.Now())
 	}
 }
 

@@ -152,6 +152,7 @@ func (s *Service) Drain(limit time.Duration) {
 
 // Close stops the runs, which go on at the next Open.
 func (s *Service) Close() error {
+	s.drain() // First, so that workers keep their calls for the next start.
 	s.stop()
 	s.Drain(0)
 	s.tending.Wait()

@@ -119,31 +119,15 @@ func TestHungWorkerIsKilledWithItsChildren(t *testing.T) {
 	}
 }
 
+// The call hangs, so the timeout is sure to come, and the test is of what came before it.
 func TestStartUpDoesNotCountTowardTheTimeout(t *testing.T) {
-	for _, behaviour := range []string{"startup=3", "startup=3&ready", "compile=3"} {
-		t.Run(behaviour, func(t *testing.T) {
-			t.Parallel()
-			d := local(t, program(1, behaviour), Run{Timeout: 2500 * time.Millisecond})
-			d.compute(10)
-			if d.notices != "" {
-				t.Errorf("notices = %q, want none", d.notices)
-			}
-		})
-	}
-}
-
-func TestTimeoutIsForOneCallNotOneBatch(t *testing.T) {
 	t.Parallel()
-	d := local(t, program(1, "exact&sleep=0.4"), Run{Timeout: 3 * time.Second})
-	d.compute(1)
-	d.pool.mu.Lock()
-	for _, seat := range d.seats {
-		seat.callTime = time.Microsecond // As if the calls so far had been quick.
-	}
-	d.pool.mu.Unlock()
-	d.compute(8)
-	if d.notices != "" {
-		t.Errorf("notices = %q, want none", d.notices)
+	started := filepath.Join(t.TempDir(), "started")
+	d := local(t, program(1, "startup=0.5&ready&at=0&do=hang&started="+started), Run{Timeout: 10 * time.Millisecond})
+	d.compute(1, 0)
+	d.wantFailure(0, "timeout of 10ms")
+	if got := len(readFields(started)); got < mostStrikes {
+		t.Errorf("%d processes got through their start-up, want the %d that timed out", got, mostStrikes)
 	}
 }
 

@@ -53,6 +53,9 @@ func actAsProgram(settings url.Values) {
 		return value
 	}
 	pause := func(key string) { time.Sleep(time.Duration(number(key) * float64(time.Second))) }
+	if settings.Has("listen") {
+		actAsWorker()
+	}
 	if settings.Has("host") {
 		actAsHost(settings)
 	}
@@ -68,6 +71,9 @@ func actAsProgram(settings url.Values) {
 		shift, _ = strconv.ParseFloat(string(data), 64)
 	}
 	pause("startup")
+	if path := settings.Get("started"); path != "" {
+		appendLine(path, "x")
+	}
 	if settings.Has("broken") {
 		fmt.Fprintln(os.Stderr, "ImportError: no module named \x1b[31mcamb")
 		syscall.Exit(1)
@@ -92,9 +98,6 @@ func actAsProgram(settings url.Values) {
 		}
 		if settings.Get("params") == "y x" {
 			x, y = y, x
-		}
-		if calls == 0 {
-			pause("compile")
 		}
 		pause("sleep")
 		answer := fmt.Sprintf(" ...@lnL %v %v\r\n", truth(x, y)+shift+number("noise")*random.NormFloat64(), 2*x)

@@ -109,10 +109,10 @@ func TestDrainEndsAtItsLimitOrASecondSignal(t *testing.T) {
 
 func TestPointsThatKillTheWorkerAreNamedWhileOtherRunsGoOn(t *testing.T) {
 	forEachKindOfWorker(t, func(f farm) {
-		f.supervise("--workers", "2", "--", "likelihood", "-deadly", "3.5", "gauss")
+		f.supervise("--workers", "2", "--", "likelihood", "-exact", "-deadly", "3.5", "gauss")
 		f.write("other.yaml", strings.ReplaceAll(pooled, "max: 5", "max: 3.5"))
 		other := f.start("run", "other.yaml", "--json", "--seed", "1", "--parallel", "32", "--server", f.server)
-		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 100\n")
+		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 50\n")
 		watcher := f.runRepeatably("--server", f.server).exits(0, 3, 4).says("kills the whole worker", "died at x=")
 		got, deaths := watcher.result(), f.lines("deaths")
 		deadly := len(slices.Compact(slices.Sorted(slices.Values(deaths))))
@@ -128,14 +128,14 @@ func TestPointsThatKillTheWorkerAreNamedWhileOtherRunsGoOn(t *testing.T) {
 
 func TestWorkersKilledAtRandomGetNoPointBlamed(t *testing.T) {
 	forEachKindOfWorker(t, func(f farm) {
-		const callTime = 20 * time.Millisecond
-		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 60\n")
+		const callTime = 260 * time.Millisecond // Too slow for workers to repeat each other's calls.
+		f.write("run.yaml", pooled+"method: multinest\nmax_calls: 16\n")
 		watcher, random, kills := f.runRepeatably("--server", f.server), rand.New(rand.NewPCG(1, 2)), 0
 		for ; watcher.running(); kills++ {
 			before := len(f.lines("calls"))
-			worker := f.worker("--workers", "2", "--", "likelihood", "-sleep", callTime.String(), "-record", "calls", "gauss")
-			f.until("the worker's probes", func() bool { return len(f.lines("calls")) > before+1 || !watcher.running() })
-			time.Sleep(time.Duration(random.ExpFloat64() * float64(3*callTime)))
+			worker := f.worker("--workers", "4", "--", "likelihood", "-exact", "-sleep", callTime.String(), "-record", "calls", "gauss")
+			f.until("the worker's probes", func() bool { return len(f.lines("calls")) > before || !watcher.running() })
+			time.Sleep(time.Duration(random.ExpFloat64() * float64(2*callTime)))
 			worker.kill()
 		}
 		if got := watcher.exits(0, 3, 4).result(); got.FailedCalls > 0 {

@@ -204,7 +204,7 @@ func (x *exchange) audit(response *pb.EvaluateResponse) (proven bool, err error)
 	if err != nil {
 		return false, err
 	}
-	response.RepeatedCalls = uint32(len(marks))
+	response.RepeatedCalls += uint32(len(marks))
 	if miss <= tolerance {
 		return !mark.shared || marks[0] != marks[len(marks)-1], nil
 	}

@@ -49,25 +49,31 @@ type exchange struct {
 	group   *Group
 	request *pb.EvaluateRequest
 
-	lines  []byte
-	order  []int
-	first  bool      // The process has yet to answer.
-	asked  time.Time // When the exchange began.
-	begun  time.Time // When the program began on the batch; zero until then.
-	unread bool      // It has taken no whole request of this batch.
+	lines   []byte
+	order   []int
+	first   bool      // The process has yet to answer.
+	asked   time.Time // When the exchange began.
+	begun   time.Time // When the program began on the batch; zero until then.
+	unread  bool      // It has taken no whole request of this batch.
+	mayBait bool      // It is a single point, and no audit.
+	baited  bool      // It has taken the first byte of a further line.
 }
 
 // call returns nil if the batch should go to the next process in the slot.
 func (g *Group) call(ctx context.Context, r *replica, p *process, request *pb.EvaluateRequest) *pb.EvaluateResponse {
 	p.call.Lock()
 	defer p.call.Unlock()
-	x := &exchange{process: p, ctx: ctx, group: g, request: request, lines: r.requests, asked: time.Now(), unread: true}
+	x := &exchange{process: p, ctx: ctx, group: g, request: request, lines: r.requests, asked: time.Now(), unread: true, mayBait: len(request.Numbers) == 1}
 	response, err := x.run()
 	if errors.Is(err, errPacked) {
 		response, err = x.runPacked()
 	}
 	r.requests = x.lines
 	took := time.Since(x.begun)
+	if err == nil && x.baited {
+		response.RepeatedCalls++
+		err = x.finishBait()
+	}
 	if err == nil {
 		err = x.vet(response)
 	}
@@ -194,7 +200,13 @@ func (x *exchange) sendLast(start, end int, afterOthers bool) error {
 	if err != nil {
 		return err
 	}
-	if err := x.send(rest, 1); err != nil || !starting {
+	if err = x.write(rest, 1); err == nil && x.mayBait {
+		err = x.bait(x.lines[:1])
+	}
+	if err != nil {
+		return err
+	}
+	if err := x.awaitAnswers(); err != nil || !starting {
 		return err
 	}
 	return x.checkOrder() // @params may have been in the program's buffer until now.

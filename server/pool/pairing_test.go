@@ -79,6 +79,13 @@ func TestAuditsOfSlowCallsAreSpreadOverBatches(t *testing.T) {
 	})
 }
 
+func TestVerySlowCallShowsHowTheProgramReads(t *testing.T) {
+	script(t, `while read x y; do [ $x = 0 ] && sleep 1.5; answer $x; done`, func(t *testing.T, d *driver) {
+		must(t, d.stream(4, 1))
+		d.wantPaired(4)
+	})
+}
+
 func TestProgramThatReadsTooFewValuesIsStopped(t *testing.T) {
 	// Like scanf, it takes one word at a time, whatever the line.
 	const words = `word() { w=; while c=$(dd bs=1 count=1 2>/dev/null); [ -n "$c" ] && [ "$c" != " " ]; do w=$w$c; done; [ -n "$w" ]; }; `

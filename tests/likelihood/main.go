@@ -22,6 +22,7 @@ var (
 	sleep  = flag.Duration("sleep", 0, "the time of a call")
 	hang   = flag.Float64("hang", 0, "the chance that a call never returns")
 	cured  = flag.Bool("cured", false, "calls that would fail succeed")
+	exact  = flag.Bool("exact", false, "print @exact")
 	sloped = flag.Bool("gradient", false, "print the gradient of bowl")
 	mean   = flag.Float64("mean", 0, "what pull measures")
 	sd     = flag.Float64("sd", 1, "its error")
@@ -102,6 +103,9 @@ func main() {
 	flag.Parse()
 	if *pids != "" {
 		fmt.Fprintln(appendTo(*pids), os.Getpid())
+	}
+	if *exact {
+		fmt.Println("@exact")
 	}
 	var calls *os.File
 	if *record != "" {

@@ -38,6 +38,9 @@ func (d *Driver) claimOutputs(ctx context.Context) error {
 	}
 	outputs := owned.Absent(d.manifest.outputs(d.dir)...)
 	if err := ledger.Check(outputs...); err != nil {
+		if _, missing := os.Stat(filepath.Join(d.dir, owned.LedgerName)); missing == nil && d.stored == nil {
+			err = fmt.Errorf("%w\nThe folder had another run, whose %s is gone or was made elsewhere; to start afresh, delete the whole folder", err, store.FileName)
+		}
 		return refusal{err}
 	}
 	if d.stored != nil {
@@ -57,7 +60,7 @@ func LedgerOf(ctx context.Context, dir string, others ...string) (owned.Ledger, 
 		return owned.Ledger{}, err
 	}
 	ledger := owned.In(dir, m.ID)
-	return ledger, ledger.Start(append(m.outputs(dir), append(others, report.DefaultPath(dir, "csv"))...)...)
+	return ledger, ledger.Start(append(m.outputs(dir), others...)...)
 }
 
 // ExportLedger is the ledger under which a reader of the run in dir writes to path.

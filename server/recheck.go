@@ -204,6 +204,9 @@ func (d *doubts) excess(w *witness, column int) float64 {
 	if w.weightless && slices.ContainsFunc(w.fresh, stillWeightless) {
 		return 0
 	}
+	if column > 0 && d.noise[column] > 0 && d.noise[0] == 0 {
+		return 0 // It varies where ln L does not, so it tells of the call, as a count or a time does.
+	}
 	if !hasValue(w.stored) || !slices.ContainsFunc(w.fresh, hasValue) {
 		agrees := func(answer []float64) bool { return hasValue(answer) == hasValue(w.stored) }
 		if column > 0 || d.flickers || slices.ContainsFunc(w.fresh, agrees) {

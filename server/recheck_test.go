@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,6 +48,10 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 			return max(logLike, 5-((x-4)*(x-4)+(y-4)*(y-4))/(2*width*width)), derived
 		}
 	}
+	counting := func() model {
+		var calls atomic.Int64
+		return func(x, y float64) (float64, float64) { return -(x*x + y*y) / 2, float64(calls.Add(1)) }
+	}
 	sharp := func(x, y float64) (float64, float64) { return -(x*x + y*y) / 0.02, x + y }
 	sharpUpTo := func(edge, value float64) model {
 		return func(x, y float64) (float64, float64) {
@@ -71,6 +76,7 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 		"same":                      {beyond(1, cut), beyond(1, cut), ""},
 		"noise and failure":         {erratic(plain, 0.3, 0.1, nan), erratic(plain, 0.3, 0.1, nan), ""},
 		"chance exclusions":         {erratic(plain, 0, 0.05, cut), erratic(plain, 0, 0.05, cut), ""},
+		"derived count":             {counting(), counting(), ""},
 		"mended":                    {beyond(1, nan), plain, ""},
 		"derived":                   {plain, func(x, y float64) (float64, float64) { return -(x*x + y*y) / 2, x - y }, "gives s = "},
 		"new cut":                   {plain, beyond(2, cut), "-Inf"},

@@ -101,6 +101,7 @@ func TestOldResultIsNotTakenForANewModels(t *testing.T) {
 	s.must(os.Remove(s.path("run.out/run.db")))
 	s.describe(box, "bowl")
 	s.refuses("result.json", "run", "run.yaml")
+	s.refuses("delete the whole folder", "run", "run.yaml")
 }
 
 func TestRunStoredWithoutALedgerKeepsItsOutputs(t *testing.T) {
@@ -108,11 +109,14 @@ func TestRunStoredWithoutALedgerKeepsItsOutputs(t *testing.T) {
 	s.describe(box, "gauss", "max_calls: 2000")
 	s.runRepeatably().exits(3)
 	s.must(os.Remove(s.path("run.out/.nestling-files")))
+	s.plant("run.out/table.tex")
+	s.write("run.out/samples.csv", "x,y\n1,2\n")
 	s.describe(box, "gauss")
 	s.runRepeatably().exits(0)
-	if !strings.Contains(s.read("run.out/result.json"), `"converged"`) {
-		t.Error("the result was not replaced")
+	if !strings.Contains(s.read("run.out/result.json"), `"converged"`) || s.read("run.out/before-upgrade/table.tex") != precious {
+		t.Error("the result was not replaced, or a file that had been edited was lost")
 	}
+	s.refuses("samples.csv", "export", "run.out", "--format", "csv")
 }
 
 func TestFetchedResultsFollowTheSameRule(t *testing.T) {

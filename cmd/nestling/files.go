@@ -15,7 +15,7 @@ import (
 // same rule as a run's own outputs.
 func newFilesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "files check|put|discard FOLDER [PATH]...",
+		Use:    "files check|put|save|discard FOLDER [PATH]...",
 		Hidden: true,
 		Args:   cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -37,6 +37,12 @@ func newFilesCommand() *cobra.Command {
 					return badInput(err)
 				}
 				return ledger.Write(files...)
+			case "save": // A run with no folder of its own is known by the script that made it.
+				files, err := copies(paths)
+				if err != nil {
+					return badInput(err)
+				}
+				return owned.Derived("script", dir).Write(files...)
 			case "discard":
 				return server.Discard(ctx, dir, paths...)
 			}
@@ -50,7 +56,7 @@ func copies(paths []string) (files []owned.File, err error) {
 	for pair := range slices.Chunk(paths, 2) {
 		switch {
 		case len(pair) < 2:
-			return nil, errors.New("put takes pairs of a source and a target")
+			return nil, errors.New("it takes pairs of a source and a target")
 		case pair[0] == "":
 			files = append(files, owned.File{Path: pair[1]})
 		default:

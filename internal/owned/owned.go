@@ -22,8 +22,12 @@ import (
 	"github.com/nestling/nestling/internal/report/atomicfile"
 )
 
-// LedgerName is the name of the ledger in an output folder.
-const LedgerName = ".nestling-files"
+const (
+	// LedgerName is the name of the ledger in an output folder.
+	LedgerName = ".nestling-files"
+	// KeptFolder, within an output folder, has the files that were there before its ledger.
+	KeptFolder = "before-upgrade"
+)
 
 // ErrForeign is wrapped by the error that refuses to touch somebody else's file.
 var ErrForeign = errors.New("nestling did not write it for this run, or it has been edited since")
@@ -112,14 +116,24 @@ func Absent(paths ...string) []File {
 	return files
 }
 
-// Check returns an ErrForeign for the first file that Write would refuse.
+// Check returns an ErrForeign if Write would refuse any of the files.
 func (l Ledger) Check(files ...File) error {
+	const mostNamed = 30
+	var first error
+	var others []string
 	for _, file := range files {
-		if err := l.check(file); err != nil {
-			return err
+		switch err := l.check(file); {
+		case err == nil:
+		case first == nil:
+			first = err
+		case len(others) < mostNamed:
+			others = append(others, file.Path)
 		}
 	}
-	return nil
+	if others != nil {
+		return fmt.Errorf("%w\nThe same goes for %s", first, strings.Join(others, ", "))
+	}
+	return first
 }
 
 func (l Ledger) check(file File) error {
@@ -173,7 +187,8 @@ func (l Ledger) write(file File) error {
 }
 
 // Start makes the ledger if there is none, and counts the given files as the
-// owner's if so. That is how a run that was stored without a ledger gets one.
+// owner's if so. That is how a run that was stored without a ledger gets one. Nothing
+// shows whether somebody has edited those files, so a copy of each is kept in KeptFolder.
 func (l Ledger) Start(earlier ...string) error {
 	if _, err := os.Stat(l.path); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -187,9 +202,29 @@ func (l Ledger) Start(earlier ...string) error {
 		if err != nil {
 			return err
 		}
+		if err := l.keep(path); err != nil {
+			return err
+		}
 		digests = append(digests, digest)
 	}
 	return l.record(digests...)
+}
+
+// keep links a file where it can, which takes no room until the file is replaced.
+func (l Ledger) keep(path string) error {
+	folder := filepath.Dir(l.path)
+	name, err := filepath.Rel(folder, path)
+	if err != nil || !filepath.IsLocal(name) {
+		name = filepath.Base(path)
+	}
+	kept := filepath.Join(folder, KeptFolder, name)
+	if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
+		return err
+	}
+	if err := os.Link(path, kept); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return atomicfile.Write(kept, Copy("", path).Fill)
 }
 
 // digest covers the owner too, so one ledger can serve a folder's runs in turn.

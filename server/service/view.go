@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server"
@@ -171,7 +172,7 @@ func (s *Service) Pools(p auth.Principal) []PoolView {
 // IsOutput reports whether a path within a run's folder, with forward slashes, is
 // one of its results, and not the store or the service's own record.
 func IsOutput(path string) bool {
-	return path != recordFile && !strings.HasPrefix(path, "run.") && !strings.Contains("/"+path, "/.")
+	return path != recordFile && !strings.HasPrefix(path, "run.") && !strings.HasPrefix(path, owned.KeptFolder+"/") && !strings.Contains("/"+path, "/.")
 }
 
 func (s *Service) all() []*run {

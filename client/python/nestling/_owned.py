@@ -1,6 +1,7 @@
 """Writes and removes files for a run. The binary refuses, with an InputError, any that the run did not write."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -19,6 +20,11 @@ def discard(folder: Path, paths: Iterable[str]) -> None:
 def put(folder: Path, sources: Mapping[str, Path | None]) -> None:
     """Copies its source to each path, and removes a path that has none."""
     _files("put", folder, (part for path, source in sources.items() for part in (os.fspath(source or ""), path)))
+
+
+def save(source: Path, path: str) -> None:
+    """Copies a file of a run that has no folder of its own. It may replace what the same script saved before."""
+    _files("save", Path(sys.argv[0] if sys.argv else "").absolute(), [os.fspath(source), path])
 
 
 def _files(verb: str, folder: Path, arguments: Iterable[str]) -> None:

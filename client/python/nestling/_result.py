@@ -74,6 +74,7 @@ class Result:
 
     def __init__(self, summary: dict[str, Any], folder: Path, temporary: bool = False) -> None:
         self._keeper = _Keeper()
+        self._temporary = temporary
         if temporary:
             weakref.finalize(self._keeper, _remove, folder, os.getpid())
         self.summary, self.folder = summary, folder
@@ -203,12 +204,19 @@ class Plot:
     def savefig(self, path: str | os.PathLike[str]) -> None:
         """Writes a .png, .pdf or .svg file."""
         folder = self._result.folder
-        if (folder / "run.db").exists():
-            _binary.call("plot", str(folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
+        if self._result._temporary and (folder / "run.db").exists():
+            drawn = folder / f"saved{Path(path).suffix}"
+            self._draw(drawn)
+            _owned.save(drawn, os.fspath(path))
+        elif (folder / "run.db").exists():
+            self._draw(path)
         elif not self._names and Path(path).suffix.lower() == ".png":
             _owned.put(folder, {os.fspath(path): folder / "corner.png"})
         else:
             raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
+
+    def _draw(self, path: str | os.PathLike[str]) -> None:
+        _binary.call("plot", str(self._result.folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
 
     def _repr_png_(self) -> bytes:
         if not self._names and (drawn := self._result.folder / "corner.png").exists():

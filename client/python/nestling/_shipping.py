@@ -8,7 +8,7 @@ import marshal
 import pickle
 import threading
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
 
@@ -20,12 +20,21 @@ from ._imports import when_imported
 from ._modules import own_modules
 
 _registry = threading.Lock()  # Cloudpickle's list of modules is global.
+_CACHED = type(functools.cache(int))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        # Cloudpickle would drop the name of the code's file, which tracebacks need.
-        return (marshal.loads, (marshal.dumps(value),)) if isinstance(value, CodeType) else super().reducer_override(value)
+        if isinstance(value, CodeType):  # Cloudpickle would drop the name of its file, which tracebacks need.
+            return marshal.loads, (marshal.dumps(value),)
+        # A cached function is pickled by its name, which in a script means nothing to another process.
+        if isinstance(value, _CACHED) and value.__module__ in ("__main__", *cloudpickle.list_registry_pickle_by_value()):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return functools.lru_cache(maxsize=parameters["maxsize"], typed=parameters["typed"])(function)
 
 
 def _dumps(value: Any) -> bytes:

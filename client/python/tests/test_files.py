@@ -92,3 +92,10 @@ def test_saving_replaces_no_stranger():
         assert Path("theirs.png").read_text() == "mine"
         for _ in range(2):
             save(f"{save.__name__}.png")
+
+
+def test_a_script_with_no_folder_saves_over_its_own_plot():
+    for seed in (1, 2):
+        nestling.run(gaussian, BOX, workers=0, seed=seed, parallel=16).corner().savefig("again.svg")
+    with pytest.raises(nestling.InputError, match="again.svg"):
+        nestling.run(gaussian, BOX, workers=0, out="kept", **SAME).corner().savefig("again.svg")

@@ -49,7 +49,7 @@ func TestKilledGPAsksForNoStoredAnswerAgain(t *testing.T) {
 	hasEvidence(t, want, boxEvidence)
 
 	const kills, workers = 4, 3
-	s.describe(box, "-record calls -pids pids -sleep 150ms gauss", "method: gp")
+	s.describe(box, "-exact -record calls -pids pids -sleep 150ms gauss", "method: gp")
 	args := []string{"--parallel", "3", "--workers", "3"}
 	for i := range kills + 1 {
 		stored, before := s.stored(), len(s.lines("calls"))

@@ -21,6 +21,7 @@ const anyPort = "127.0.0.1:0"
 // gatedLikelihood notes each call as it begins. It answers as many as its argument
 // says, and then none while the file "shut" exists.
 const gatedLikelihood = `left=$1
+echo @exact
 while read -r x y; do
   echo "$$ $x $y" >> calls
   if [ $((left -= 1)) -lt 0 ] && [ -e shut ]; then

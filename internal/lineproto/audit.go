@@ -194,6 +194,9 @@ func (x *exchange) audit(response *pb.EvaluateResponse) (proven bool, err error)
 		return false, nil
 	case !known.readsAhead: // A trial needs a batch of two.
 		defer x.group.endTrial()
+		if known.trials >= enoughTrials && x.ledger.last == allFinite { // Other copies have made them meanwhile.
+			return false, nil
+		}
 		marks = append(marks, mark)
 	case known.extremesDiffer() && (known.noisy || mark.shared):
 		marks, tolerance = known.extremes[:], (known.extremes[1].logLike-known.extremes[0].logLike)/4

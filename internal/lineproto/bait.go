@@ -18,7 +18,7 @@ func (x *exchange) bait(first []byte) error {
 	x.mu.Lock()
 	exact := x.exact
 	x.mu.Unlock()
-	if exact || known.readsAhead || known.readsInTurn() || runtime.GOOS != "linux" {
+	if exact || known.readsAhead || known.readsInTurn() || known.trials >= enoughTrials || runtime.GOOS != "linux" {
 		return nil
 	}
 	for start := time.Now(); !x.answered() && time.Since(start) < enoughPatience; {

@@ -181,13 +181,16 @@ const networksKind = "networks"
 
 func (n *Networks) kind() string { return networksKind }
 
-func (n *Networks) encode(to io.Writer) error { return gob.NewEncoder(to).Encode(n) }
+func (n *Networks) encode(to io.Writer) error {
+	return gob.NewEncoder(to).Encode(storedNetworks{Warp: n.Warp, Ranges: each(n.Ranges, storeRange), DerivedCount: n.DerivedCount})
+}
 
 func decodeNetworks(data []byte, description *Description) (Model, error) {
-	n, d := &Networks{}, len(description.Sampled)
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(n); err != nil {
+	var stored storedNetworks
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&stored); err != nil {
 		return nil, err
 	}
+	n, d := &Networks{Warp: stored.Warp, Ranges: each(stored.Ranges, loadRange), DerivedCount: stored.DerivedCount}, len(description.Sampled)
 	if d == 0 || !indexes(n.Warp, d, d) || len(n.Ranges) == 0 || n.DerivedCount != len(description.Derived) {
 		return nil, errors.New("its networks are not those of its parameters")
 	}
@@ -196,7 +199,7 @@ func decodeNetworks(data []byte, description *Description) (Model, error) {
 			network.InputCount() == d && network.OutputCount() == outputs
 	}
 	for k, r := range n.Ranges {
-		if r == nil || !frameFits(&r.Frame, d) || !classifierFits(r.Fence, d) || !fits(r.Network, 1) ||
+		if !frameFits(&r.Frame, d) || !classifierFits(r.Fence, d) || !fits(r.Network, 1) ||
 			r.Derived != nil && !fits(r.Derived, n.DerivedCount) {
 			return nil, fmt.Errorf("the parts of range %d do not fit together", k+1)
 		}

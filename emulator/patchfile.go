@@ -50,7 +50,7 @@ func (w *Patchwork) encode(to io.Writer) error {
 	for _, patch := range w.Patches {
 		// One such value makes all of a derived output's predictions NaN, which
 		// JSON cannot hold. The output is stored as null.
-		stored := *patch
+		stored := storePatch(patch)
 		stored.Model.Outputs = slices.Clone(patch.Model.Outputs)
 		for o, values := range stored.Model.Outputs {
 			if o > 0 && slices.ContainsFunc(values, undefined) {
@@ -74,10 +74,11 @@ func decodePatchwork(data []byte, description *Description) (Model, error) {
 	}
 	size := 0.0
 	for decoder.More() {
-		patch := &Patch{}
-		if err := decoder.Decode(patch); err != nil {
+		var stored StoredPatch
+		if err := decoder.Decode(&stored); err != nil {
 			return nil, err
 		}
+		patch := stored.Patch()
 		if !patch.fits(d, len(description.Derived)) {
 			return nil, fmt.Errorf("the parts of patch %d do not fit together", len(w.Patches)+1)
 		}

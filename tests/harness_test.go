@@ -45,14 +45,14 @@ func TestMain(m *testing.M) {
 
 var build = sync.OnceValue(func() error {
 	// Looking at the sources tells go test that its cached results depend on them.
-	for _, folder := range []string{"client", "cmd", "emulator", "examples", "internal", "proto", "sampler", "server", "tests/likelihood"} {
+	for _, folder := range []string{"client", "cmd", "emulator", "examples", "internal", "proto", "sampler", "server", "tests/likelihood", "tests/gaussians"} {
 		err := filepath.Walk(filepath.Join("..", folder), func(_ string, _ fs.FileInfo, err error) error { return err })
 		if err != nil {
 			return err
 		}
 	}
 	output, err := exec.Command("go", "build", "-o", binaries,
-		"../cmd/nestling", "./likelihood", "../examples/desi-bao", "../examples/sz-clusters").CombinedOutput()
+		"../cmd/nestling", "./likelihood", "./gaussians", "../examples/desi-bao", "../examples/sz-clusters").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}

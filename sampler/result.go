@@ -1,6 +1,10 @@
 package sampler
 
-import "github.com/nestling/nestling/emulator"
+import (
+	"math"
+
+	"github.com/nestling/nestling/emulator"
+)
 
 // Estimate is a log-evidence with its standard error.
 type Estimate struct {
@@ -26,6 +30,9 @@ type Result struct {
 	// Modes are in order of falling evidence. They sum to Evidence.
 	Modes []Mode
 
+	// Stages are what the run has done, in order.
+	Stages []StageRecord
+
 	// Estimates are the methods' own figures, such as "nested" and "ins".
 	Estimates    []MethodEstimate
 	Nested       *NestedRecord // Nil for a method that is not nested sampling.
@@ -43,11 +50,49 @@ type Result struct {
 	EmulatorChecked bool
 }
 
+// Rescale takes another estimate as the headline. The modes keep their shares.
+func (r *Result) Rescale(headline Estimate) {
+	for m := range r.Modes {
+		mode := &r.Modes[m]
+		logShare := mode.Evidence.LogEvidence - r.Evidence.LogEvidence
+		mode.Evidence = Estimate{
+			LogEvidence: headline.LogEvidence + logShare,
+			Error:       math.Sqrt(headline.Error*headline.Error + max(-math.Expm1(logShare), 0)/mode.ESS),
+		}
+	}
+	r.Evidence = headline
+}
+
+// StageRecord is one stage of a run: a way of exploring, or verification.
+type StageRecord struct {
+	Name  string
+	First int // Its first point. It lasts until the next stage's.
+	// Left says why it was given up, and is empty if it did its work.
+	Left string
+}
+
+// VerificationStage is the name of every stage that is not a way of exploring.
+const VerificationStage = "verification"
+
 // Prediction is what an emulator expected of a point in the History.
 type Prediction struct {
 	Number      int
 	LogLike, SD float64
 	Check       bool // The point was drawn to test the emulator, not to train it.
+}
+
+// RecentError judges an emulator by what it predicted of the latest calls before it was told them.
+func RecentError(predictions []Prediction, history *History) float64 {
+	const recent = 10
+	var sum, count float64
+	for i := len(predictions) - 1; i >= 0 && count < recent; i-- {
+		if p := predictions[i]; p.Number < history.Told() {
+			if miss := history.LogLikes[p.Number] - p.LogLike; !math.IsNaN(miss) && !math.IsInf(miss, 0) {
+				sum, count = sum+miss*miss, count+1
+			}
+		}
+	}
+	return math.Sqrt(sum / max(count, 1))
 }
 
 // Sample is a weighted posterior sample.

@@ -85,11 +85,14 @@ const (
 // Progress is a running estimate, for display only.
 type Progress struct {
 	Stage Stage
-	// Evidence is -Inf until an allowed point has been found.
+	// Stages are what the run has done, the present one last.
+	Stages []StageRecord
+	// Evidence and ESS are those of the last Result that was asked for, so that there
+	// is only one estimate. Until there is one, ln Z is -Inf.
 	Evidence   Estimate
 	ESS        float64
 	Efficiency float64 // Share of recent calls that were of use.
-	CallsLeft  int     // A rough projection; 0 if there is none yet.
+	CallsLeft  int     // A rough projection; 0 if that is not known.
 	// EmulatorError is the root mean square by which an emulator has missed the
 	// ln L of the latest true calls; 0 if it has predicted none.
 	EmulatorError float64

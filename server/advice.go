@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -22,27 +21,24 @@ func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
 	if callTime < worthEmulating || file.StartFrom != "" {
 		return ""
 	}
-	config, d := file.MethodConfig(), file.Params.Dimensions()
+	config := file.MethodConfig()
 	cost := func(calls int) string {
 		unit := math.Pow10(int(math.Log10(float64(calls))))
 		rounded := unit * math.Round(float64(calls)/unit)
 		return fmt.Sprintf("some %s calls, or %s of work", humanize.Comma(int64(rounded)), roughTime(rounded*callTime.Seconds()/float64(workers)))
 	}
-	// Both counts are those of a smooth posterior with one mode.
-	nested := 10*d*cmp.Or(file.MultiNest.LivePoints, max(500, 30*d)) + int(min(file.Target.ESS, 1e12))
-	emulated := 100 + 8*d*d
 	opening := fmt.Sprintf("At %s a call with %d workers, this run will take ", roughTime(callTime.Seconds()), workers)
 	if workers == 1 {
 		opening = strings.Replace(opening, "1 workers", "one worker", 1)
 	}
 	if config.Emulates() {
-		return opening + cost(emulated) + ", if its posterior is smooth."
+		return opening + cost(config.Forecast()) + ", if its posterior is smooth."
 	}
-	text := opening + cost(nested) + "."
+	text := opening + cost(config.Forecast()) + " if its posterior is smooth and has one mode, and perhaps far more if not."
 	if config.Method, config.Cost = "auto", method.SlowCall; !config.Emulates() {
 		return text
 	}
-	text += " If its posterior is smooth, gp would take " + cost(emulated) + ": set method: gp"
+	text += " For such a posterior gp would take " + cost(config.Forecast()) + ": set method: gp"
 	if file.Method == "auto" && callTime >= method.SlowCall {
 		text += fmt.Sprintf(", or declare cost: %v under likelihood", callTime.Round(time.Second/10))
 	}

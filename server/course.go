@@ -56,13 +56,18 @@ func newCourse(file *runfile.File, known *sampler.History, origin *Origin) (*cou
 	return &course{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: history.Allows, history: history}}, nil
 }
 
-func restore(run *store.Run, file *runfile.File) (*course, error) {
-	run.History.Derived, run.History.DerivedCount, run.History.Allows = run.Derived, run.Shape.Derived, file.Allows()
-	s, err := method.Restore(run.Snapshot.State, run.History)
-	if err != nil {
+func restore(run *store.Run, file *runfile.File) (c *course, err error) {
+	c = courseOf(run, file)
+	if c.sampler, err = method.Restore(run.Snapshot.State, c.history); err != nil {
 		return nil, fmt.Errorf("the stored sampler cannot be restored: %w", err)
 	}
-	c := &course{sampler: s, history: run.History, window: run.Snapshot.Window, messages: run.Messages}
+	return c, nil
+}
+
+// courseOf is a run as it was at its snapshot, as yet without a sampler.
+func courseOf(run *store.Run, file *runfile.File) *course {
+	run.History.Derived, run.History.DerivedCount, run.History.Allows = run.Derived, run.Shape.Derived, file.Allows()
+	c := &course{history: run.History, window: run.Snapshot.Window, messages: run.Messages}
 	c.cuts = cuts{allows: c.history.Allows, history: c.history}
 	for _, logLike := range c.history.LogLikes {
 		if math.IsNaN(logLike) {
@@ -71,13 +76,19 @@ func restore(run *store.Run, file *runfile.File) (*course, error) {
 			c.excluded++
 		}
 	}
-	return c, nil
+	return c
 }
 
 // steps counts the asks and tells so far, and so names a moment in any run.
 func (c *course) steps() int { return c.history.Asked() + c.history.Told() }
 
 func (c *course) tell(logLike float64, derived []float64, x extra) {
+	c.note(logLike, derived, x)
+	c.sampler.Tell(logLike)
+}
+
+// note keeps what goes with the answer that is about to enter the history.
+func (c *course) note(logLike float64, derived []float64, x extra) {
 	if math.IsNaN(logLike) {
 		c.failed++
 		c.messages[c.history.Told()] = x.message
@@ -85,7 +96,6 @@ func (c *course) tell(logLike float64, derived []float64, x extra) {
 		c.excluded++
 	}
 	c.history.Derived, c.history.Gradient = append(c.history.Derived, derived...), x.gradient
-	c.sampler.Tell(logLike)
 }
 
 // onlyFailures reports whether every call that has been told has failed.

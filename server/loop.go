@@ -54,6 +54,10 @@ type loop struct {
 	announced string // The sampler's last notice.
 	advised   bool
 
+	stagesSeen, estimatedTold int
+	estimatedAt               time.Time
+	estimateCost              time.Duration
+
 	numbers       []uint64
 	inputs, input []float64
 }
@@ -65,6 +69,7 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 		return report.Run{}, err
 	}
 	l.savedAt, l.savedStep = time.Now(), l.steps()
+	l.estimatedAt, l.stagesSeen = l.savedAt, len(l.sampler.Progress().Stages)
 	if err := l.sample(ctx); err != nil {
 		return report.Run{}, err
 	}
@@ -76,13 +81,22 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	}
 	l.gauge.observe(l.session)
 	l.store.SetTally(l.counts())
-	if (l.sampler.Done() || !l.capped) && l.steps() != l.savedStep {
+	if !l.sampler.Done() && !l.capped && l.steps() != l.savedStep {
+		// Before the result, for which a stop may not leave time.
 		if err := l.save(store.Checkpoint{}); err != nil {
 			return report.Run{}, err
 		}
 	}
+	found := l.estimate()
+	if l.sampler.Done() && l.steps() != l.savedStep {
+		if err := l.save(store.Checkpoint{Outcome: found}); err != nil {
+			return report.Run{}, err
+		}
+	} else {
+		l.store.SetOutcome(found)
+	}
 	l.publish()
-	return l.conclude()
+	return l.conclude(found)
 }
 
 // begin gives the loop its sampler, unless it has one.
@@ -99,8 +113,8 @@ func (l *loop) begin(ctx context.Context) error {
 }
 
 // conclude is the best answer so far.
-func (l *loop) conclude() (report.Run, error) {
-	run, err := l.outcome(l.file, l.counts())
+func (l *loop) conclude(found *store.Outcome) (report.Run, error) {
+	run, err := l.outcome(found, l.file, l.counts())
 	if err != nil {
 		return run, err
 	}
@@ -143,12 +157,7 @@ func (l *loop) sample(ctx context.Context) error {
 				err = l.send()
 			}
 		case l.offered > l.history.Told():
-			select {
-			case <-l.inbox.ready:
-			case <-ctx.Done():
-			}
-			l.publish()
-			l.adjustWindow()
+			l.awaitAnswers(ctx)
 		case !allowed:
 			return nil
 		default:
@@ -159,6 +168,22 @@ func (l *loop) sample(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// awaitAnswers also returns when the running estimate is due, so that a stalled run shows its latest.
+func (l *loop) awaitAnswers(ctx context.Context) {
+	var due <-chan time.Time
+	if wait, stale := l.estimateDue(); stale {
+		due = time.After(wait)
+	}
+	select {
+	case <-l.inbox.ready:
+	case <-due:
+		l.followStages()
+	case <-ctx.Done():
+	}
+	l.publish()
+	l.adjustWindow()
 }
 
 func (l *loop) tellNext() bool {
@@ -256,6 +281,7 @@ func (l *loop) send() error {
 	l.dispatch(l.session)
 	l.limitGarbage()
 	l.publish()
+	l.followStages()
 	l.announce()
 	l.advise()
 	l.adjustWindow()
@@ -300,6 +326,12 @@ func (l *loop) save(checkpoint store.Checkpoint) (err error) {
 	l.savedAt, l.savedStep = time.Now(), l.steps()
 	l.saveCost = l.savedAt.Sub(start)
 	return err
+}
+
+// saveWithOutcome is for a checkpoint after which the stored outcome would no longer hold.
+func (l *loop) saveWithOutcome(checkpoint store.Checkpoint) error {
+	checkpoint.Outcome = l.estimate()
+	return l.save(checkpoint)
 }
 
 func (l *loop) counts() store.Tally {

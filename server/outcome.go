@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -36,10 +37,10 @@ func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 	}
 }
 
-// outcome is the best answer so far, or the reason why there will be none.
-func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, error) {
+// outcome is the best answer so far, given what the sampler has found, or the reason why there will be none.
+func (c *course) outcome(found *store.Outcome, file *runfile.File, tally store.Tally) (report.Run, error) {
 	run := identify(file, Cancelled, tally)
-	done := c.sampler.Done()
+	done := found.Done
 	spent := file.MaxCalls > 0 && run.Calls >= file.MaxCalls && c.history.Told() >= tally.Sent
 	if (done || spent) && c.onlyFailures() {
 		return report.Run{}, c.allFailed(file.Params)
@@ -55,8 +56,9 @@ func (c *course) outcome(file *runfile.File, tally store.Tally) (report.Run, err
 		return report.Run{}, c.sampler.Err()
 	}
 
-	run.History, run.Result, run.FailedCalls = c.history, report.Thin(c.sampler.Result(), file.Target.ESS), c.failed
-	run.Derived = c.history.DerivedAt
+	run.History, run.Result, run.FailedCalls = c.history, found.Result, c.failed
+	_, run.FromStore = c.sampler.(storedSampler)
+	run.Derived, run.Stages = c.history.DerivedAt, c.countStages(c.sampler.Progress().Stages, tally, run.Calls)
 	for _, number := range c.failures(failuresKept) {
 		run.Failures = append(run.Failures, report.Failure{Number: number, Message: c.messages[number]})
 	}
@@ -97,15 +99,35 @@ func DescribeFailure(space *prior.Space, unitCube []float64, message string) str
 	return "at " + strings.Join(values, ", ") + ":\n    " + strings.ReplaceAll(strings.TrimSpace(message), "\n", "\n    ")
 }
 
-// Inspect gives the best answer so far of the run in dir, be it running, stopped
-// or finished. It calls no likelihood and changes nothing.
-func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
-	defer recoverAs(&err)
-	busy := store.Busy(dir)
+// Summarize is the summary of what Inspect gives. That of a finished run is stored.
+func Summarize(ctx context.Context, dir string) (summary report.Summary, err error) {
 	run, err := store.Read(ctx, dir)
 	if err != nil {
-		return outcome, err
+		return summary, err
 	}
+	if run.Summary != nil && len(run.Retried) == 0 && json.Unmarshal(run.Summary, &summary) == nil {
+		return summary, nil
+	}
+	outcome, err := inspect(ctx, dir, run)
+	if err != nil {
+		return summary, err
+	}
+	return report.Summarize(outcome), nil
+}
+
+// Inspect gives the best answer so far of the run in dir, be it running, stopped
+// or finished. It calls no likelihood and changes nothing.
+func Inspect(ctx context.Context, dir string) (report.Run, error) {
+	run, err := store.Read(ctx, dir)
+	if err != nil {
+		return report.Run{}, err
+	}
+	return inspect(ctx, dir, run)
+}
+
+func inspect(ctx context.Context, dir string, run *store.Run) (outcome report.Run, err error) {
+	defer recoverAs(&err)
+	busy := store.Busy(dir)
 	m, err := decodeManifest(run.Manifest)
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
@@ -113,29 +135,41 @@ func Inspect(ctx context.Context, dir string) (outcome report.Run, err error) {
 	if m.tainted() {
 		return outcome, fmt.Errorf("%s has no result: %w; mend the likelihood, and run it again", dir, errTainted)
 	}
-	c, err := restore(run, m.Config)
+	c, err := latest(ctx, run, m.Config)
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
 	}
-	if _, err := c.replay(ctx, run); err != nil {
-		return outcome, err
-	}
-	for _, e := range run.Retried {
-		c.repair(e)
-	}
-	if len(run.Retried) > 0 {
-		c.sampler.Reconsider(m.Config.Goal())
-	}
-	for c.tellStored(run.Ahead) {
-		if err := ctx.Err(); err != nil {
-			return outcome, err
-		}
-	}
-	if outcome, err = c.outcome(m.Config, run.Tally); err != nil {
+	if outcome, err = c.outcome(c.findings(m.Config), m.Config, run.Tally); err != nil {
 		return outcome, err
 	}
 	if busy && outcome.Status == Cancelled {
 		outcome.Status = Running
 	}
 	return m.qualify(outcome)
+}
+
+// latest brings a stored run up to its last answer. Only one that is running, or was killed, needs its sampler for that.
+func latest(ctx context.Context, run *store.Run, file *runfile.File) (*course, error) {
+	if !needsSampler(run) {
+		return fromOutcome(run, file)
+	}
+	c, err := restore(run, file)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.replay(ctx, run); err != nil {
+		return nil, err
+	}
+	for _, e := range run.Retried {
+		c.repair(e)
+	}
+	if len(run.Retried) > 0 {
+		c.sampler.Reconsider(file.Goal())
+	}
+	for c.tellStored(run.Ahead) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }

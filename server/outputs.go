@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +21,12 @@ func (d *Driver) WriteOutputs(ctx context.Context, outcome report.Run) (summary 
 	d.awaitProvisional()
 	outcome.ID = d.id
 	if outcome.Status != Cancelled || ctx.Err() == nil && outcome.Result != nil {
-		return report.WriteAll(d.dir, outcome)
+		summary, err = report.WriteAll(d.dir, outcome)
+		if final := outcome.Status == Converged || outcome.Status == Unverified; final && err == nil {
+			encoded, _ := json.Marshal(summary) // It has just been written as result.json.
+			d.store.KeepSummary(encoded)
+		}
+		return summary, err
 	}
 	summary = report.Summarize(outcome)
 	if _, err := os.Stat(filepath.Join(d.dir, report.TableFile)); err == nil || outcome.Result == nil {

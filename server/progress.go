@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
@@ -27,6 +28,8 @@ const longestForecast = 1_000_000_000
 // Progress is how a run stands, for display only.
 type Progress struct {
 	sampler.Progress
+	// Stages hides the sampler's own, and has the calls of each.
+	Stages             []report.Stage
 	Calls, FailedCalls int // Of the points told.
 	ExcludedCalls      int
 	// Counted is false until the run has read its stored calls, and so knows their outcomes.
@@ -128,6 +131,7 @@ func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
 		progress.CallsLeft = min(progress.CallsLeft, max(0, maxCalls-g.progress.Calls))
 	}
 	g.progress.Progress, g.progress.TimeLeft = progress, 0
+	g.progress.Stages = c.countStages(progress.Stages, tally, g.progress.Calls)
 	if !g.firstAt.IsZero() && told > g.firstTold+c.window {
 		left := float64(now.Sub(g.firstAt)) * float64(progress.CallsLeft) / float64(told-g.firstTold)
 		g.progress.TimeLeft = time.Duration(min(left, math.MaxInt64/2))

@@ -21,7 +21,7 @@ func (l *loop) announce() {
 	l.emulating = false
 	l.session.Relax()
 	l.notice(notice)
-	run, err := l.conclude()
+	run, err := l.conclude(l.estimate())
 	if err != nil || run.Result == nil || len(run.Result.Samples) == 0 {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -42,6 +43,9 @@ func (l *loop) resume(ctx context.Context) error {
 		return err
 	}
 	l.gauge.setStage(stageResuming)
+	if !method.CanRestore(run.Snapshot.State) {
+		return l.resumeOtherRevision(ctx, run)
+	}
 	c, err := restore(run, l.file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.dir, err)
@@ -73,18 +77,12 @@ func (l *loop) resume(ctx context.Context) error {
 	if newGoal || len(run.Retried) > 0 {
 		c.sampler.Reconsider(l.file.Goal())
 	}
-	allowed := l.manifest.Allowed
-	if newGoal { // It sets how well the fraction is measured.
-		if allowed, err = AllowedFraction(ctx, l.file); err != nil {
-			return err
-		}
-	}
-	if checkpoint.Manifest, err = l.amend(func(m *manifest) { m.Config, m.Folder, m.Allowed = l.file, l.file.Folder, allowed }); err != nil {
+	if checkpoint.Manifest, err = l.takeSettings(ctx); err != nil {
 		return err
 	}
 	// A snapshot here keeps any later replay from crossing what has just changed.
 	if checkpoint.Abandon || newGoal || c.steps() != before || len(run.Retried)+len(run.Windows) > 0 {
-		if err := l.save(checkpoint); err != nil {
+		if err := l.saveWithOutcome(checkpoint); err != nil {
 			return err
 		}
 	} else {
@@ -96,13 +94,32 @@ func (l *loop) resume(ctx context.Context) error {
 	return nil
 }
 
+// takeSettings puts the run file as it now is into the manifest, and returns that.
+func (l *loop) takeSettings(ctx context.Context) (encoded []byte, err error) {
+	allowed := l.manifest.Allowed
+	if l.file.Goal() != l.manifest.Config.Goal() { // It sets how well the fraction is measured.
+		if allowed, err = AllowedFraction(ctx, l.file); err != nil {
+			return nil, err
+		}
+	}
+	return l.amend(func(m *manifest) { m.Config, m.Folder, m.Allowed = l.file, l.file.Folder, allowed })
+}
+
 // retryFailed calls the failed points again, and has the sampler reconsider.
 func (l *loop) retryFailed(ctx context.Context) error {
 	maps.DeleteFunc(l.spare, func(_ int, e store.Evaluation) bool { return e.Failed() })
-	failed := l.failures(math.MaxInt)
-	if len(failed) == 0 {
+	if l.failed == 0 {
 		return nil
 	}
+	if err := l.callFailedAgain(ctx); err != nil {
+		return err
+	}
+	l.sampler.Reconsider(l.file.Goal())
+	return l.saveWithOutcome(store.Checkpoint{})
+}
+
+func (l *loop) callFailedAgain(ctx context.Context) error {
+	failed := l.failures(math.MaxInt)
 	l.gauge.setStage(stageRetrying)
 	// Under the run's own id, workers would answer from their memory of it.
 	session, err := l.openSession(l.workers, "-"+rand.Text(), l.options.Deadline, nil)
@@ -143,6 +160,5 @@ func (l *loop) retryFailed(ctx context.Context) error {
 	}
 	l.notice(fmt.Sprintf("%d of %d failed points now have a value", len(failed)-l.failed, len(failed)))
 	l.tally.Repeated += session.Stats().RepeatedCalls
-	l.sampler.Reconsider(l.file.Goal())
-	return l.save(store.Checkpoint{})
+	return nil
 }

@@ -111,21 +111,17 @@ func (f *compareFlags) compare(ctx context.Context, args []string) error {
 	return err
 }
 
-// read takes a run from its store. The result.json of one that a service made is
-// enough where no samples are needed.
+// read gives a run's samples only where they are needed.
 func (f *compareFlags) read(ctx context.Context, dir string) (run report.Run, summary report.Summary, err error) {
-	if run, err = inspect(ctx, dir); err == nil {
-		return run, report.Summarize(run), nil
-	}
-	data, missing := os.ReadFile(filepath.Join(dir, report.ResultFile))
-	switch {
-	case !errors.Is(err, store.ErrNoRun) || missing != nil || json.Unmarshal(data, &summary) != nil || summary.Status == "":
+	if summary, err = summarize(ctx, dir); err != nil || f.plot == "" && f.nested == nil {
 		return run, summary, err
-	case f.plot != "" || f.nested != nil:
-		return run, summary, badInput(fmt.Errorf("%s has no %s, which --plot and --savage-dickey need; "+
+	}
+	run, err = inspect(ctx, dir)
+	if errors.Is(err, store.ErrNoRun) {
+		err = badInput(fmt.Errorf("%s has no %s, which --plot and --savage-dickey need; "+
 			"if a service made the run, compare it in the service's data folder", dir, store.FileName))
 	}
-	return run, summary, nil
+	return run, summary, err
 }
 
 func parseOdds(text string) (odds []float64, err error) {

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,9 +34,22 @@ func outputFolder(path string) string {
 }
 
 func inspect(ctx context.Context, dir string) (report.Run, error) {
-	signal.Reset(os.Interrupt, syscall.SIGTERM) // A reader has nothing to save.
+	dieOnSignals() // A reader has nothing to save.
 	outcome, err := server.Inspect(ctx, dir)
 	return outcome, explainMissing(dir, err)
+}
+
+// summarize also takes the folder of a run that a service made, which has its files here and its store there.
+func summarize(ctx context.Context, dir string) (report.Summary, error) {
+	dieOnSignals()
+	summary, err := server.Summarize(ctx, dir)
+	if errors.Is(err, store.ErrNoRun) {
+		data, missing := os.ReadFile(filepath.Join(dir, report.ResultFile))
+		if missing == nil && json.Unmarshal(data, &summary) == nil && summary.Status != "" {
+			return summary, nil
+		}
+	}
+	return summary, explainMissing(dir, err)
 }
 
 // explainMissing adds the remedy to the error of a folder that holds no run.
@@ -63,15 +74,8 @@ func newShowCommand() *cobra.Command {
 			if remote.server != "" {
 				return remote.show(command.Context(), args[0], asJSON)
 			}
-			dir := outputFolder(args[0])
-			outcome, err := inspect(command.Context(), dir)
-			if err == nil {
-				return printSummary(report.Summarize(outcome), asJSON)
-			}
-			// A run that a service made has its files here, and its store there.
-			data, missing := os.ReadFile(filepath.Join(dir, report.ResultFile))
-			var summary report.Summary
-			if !errors.Is(err, store.ErrNoRun) || missing != nil || json.Unmarshal(data, &summary) != nil {
+			summary, err := summarize(command.Context(), outputFolder(args[0]))
+			if err != nil {
 				return err
 			}
 			return printSummary(summary, asJSON)

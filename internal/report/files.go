@@ -33,7 +33,8 @@ var ErrNoSamples = errors.New("the run has no posterior samples yet; let it go o
 // Outputs lists the files that WriteAll may replace or remove in a run's folder.
 func Outputs(dir string, run Run) []string {
 	paths := []string{filepath.Join(dir, ResultFile), filepath.Join(dir, TableFile), filepath.Join(dir, CornerFile)}
-	if !run.OnEmulator && !run.Guided { // Otherwise a file of that name may be the run's own likelihood.
+	// Otherwise a file of that name may be the run's own likelihood, or one that it cannot write again.
+	if !run.OnEmulator && !run.Guided && !run.FromStore {
 		paths = append(paths, filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile))
 	}
 	return slices.Concat(paths,

@@ -30,8 +30,10 @@ type Run struct {
 	// OnEmulator means that the likelihood was itself a saved emulator.
 	OnEmulator bool
 	// Guided means that a saved emulator answered for some calls.
-	Guided   bool
-	Identity string // What the likelihood calls itself, if anything.
+	Guided bool
+	// FromStore means that no sampler gave the result, which so lacks any emulator that it trained.
+	FromStore bool
+	Identity  string // What the likelihood calls itself, if anything.
 
 	// Allowed is the share of the priors that the Constraints leave, or nil.
 	Constraints []string
@@ -47,6 +49,8 @@ type Run struct {
 	Failures                          []Failure // Some of the failed calls.
 	Warnings                          []string  // Beyond those of the Result.
 
+	Stages []Stage
+
 	Config  any // Written by encoding/json.
 	Version string
 }
@@ -56,6 +60,9 @@ type Failure struct {
 	Number  int
 	Message string
 }
+
+// Stage is one stage of a run, with its calls.
+type Stage = summary.Stage
 
 // Summary is the content of result.json, from which it can be read back with
 // encoding/json. Its methods Text, LaTeX and WriteJSON present it.
@@ -67,6 +74,7 @@ func Summarize(run Run) Summary {
 	s.Status, s.Method, s.Seed, s.Version = run.Status, run.Method, run.Seed, run.Version
 	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
 	s.SlowCalls, s.Warnings = run.SlowCalls, append(s.Warnings, run.Warnings...)
+	s.Stages = append(s.Stages, run.Stages...)
 	if run.Allowed != nil {
 		s.Prior = &summary.Prior{Constraints: run.Constraints, AllowedFraction: run.Allowed.Value, AllowedFractionError: run.Allowed.Error}
 	}

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-const folder = "nestling/v1"
+const folders = "nestling/*"
 
 func main() {
 	files, err := generate(context.Background(), ".")
@@ -65,13 +65,13 @@ func generate(ctx context.Context, root string) (map[string]string, error) {
 }
 
 func compile(ctx context.Context, root string) (*pluginpb.CodeGeneratorRequest, error) {
-	paths, err := filepath.Glob(filepath.Join(root, folder, "*.proto"))
+	paths, err := filepath.Glob(filepath.Join(root, folders, "*.proto"))
 	if err != nil {
 		return nil, err
 	}
 	request := &pluginpb.CodeGeneratorRequest{Parameter: proto.String("paths=source_relative")}
 	for _, path := range paths {
-		request.FileToGenerate = append(request.FileToGenerate, folder+"/"+filepath.Base(path))
+		request.FileToGenerate = append(request.FileToGenerate, "nestling/"+filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path))
 	}
 	compiler := protocompile.Compiler{
 		Resolver:       protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{root}}),

@@ -16,7 +16,7 @@ func TestGeneratedCodeIsCurrent(t *testing.T) {
 			t.Errorf("%s is missing or out of date; run go generate ./proto/...", name)
 		}
 	}
-	present, err := filepath.Glob(filepath.Join("..", folder, "*.pb.go"))
+	present, err := filepath.Glob(filepath.Join("..", folders, "*.pb.go"))
 	if err != nil {
 		t.Fatal(err)
 	}

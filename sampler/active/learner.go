@@ -269,8 +269,8 @@ func (l *Learner) advance() {
 func (l *Learner) spent() bool { return len(l.Observations)-l.Inherited >= l.budget() }
 
 // Reconsider takes a new goal, and new values for failed calls. Either may send
-// the learner back to learning.
-func (l *Learner) Reconsider(goal sampler.Goal) {
+// the learner back to learning, so it never has to begin again.
+func (l *Learner) Reconsider(goal sampler.Goal, _ []int, _ bool) (misled bool) {
 	stricter := goal.ESS > l.Goal.ESS || goal.LogEvidenceError < l.Goal.LogEvidenceError
 	l.Goal, l.posterior = goal, nil
 	mended := false
@@ -292,6 +292,7 @@ func (l *Learner) Reconsider(goal sampler.Goal) {
 		l.Phase, l.Check = Learning, nil
 		l.advance()
 	}
+	return false
 }
 
 func (l *Learner) learnAgain() {

@@ -5,35 +5,44 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 )
 
-// Progress gives the Laplace estimate while learning, since sampling the
-// emulator takes too long for a display.
-func (l *Learner) Progress() sampler.Progress {
-	progress := sampler.Progress{Stage: sampler.Learning, Evidence: sampler.Estimate{LogEvidence: logspace.Zero}}
-	if l.Check != nil {
-		progress.Stage, progress.Evidence, progress.ESS = sampler.Verifying, l.Check.Emulated, l.Check.ESS
-		if progress.CallsLeft = l.Check.Planned - l.Check.Told; l.Check.Told > 8 && l.Check.influence() < 1 {
-			progress.Evidence = l.Check.estimate()
-		}
-		return progress
+var _ interface {
+	explore.Explorer
+	explore.Reporter
+	explore.Pacer
+	explore.Reconsiderer
+} = (*Learner)(nil)
+
+// Done reports whether the emulator has passed its check, or been given up.
+func (l *Learner) Done() bool { return l.Phase == Learned || l.Phase == Inexact || l.Phase == Lost }
+
+// Findings offers an inexact emulator as a proposal for the true likelihood.
+func (l *Learner) Findings() explore.Findings {
+	f := explore.Findings{Verified: l.Phase == Learned, Proposal: l.handover}
+	if l.Phase == Lost {
+		f.GaveUp = l.Reason
 	}
-	for _, b := range l.Basins {
-		if !b.Dropped && len(b.Errors) > 0 {
-			point := l.Observations[b.Top].Point
-			logVolume, _ := mat.LogDet(l.curvature(b, point, b.Patch.Model.Gradient(point)))
-			logMass := b.Best + min(logVolume+float64(l.dimensions())/2*math.Log(2*math.Pi), 0)
-			progress.Evidence.LogEvidence = logspace.Add(progress.Evidence.LogEvidence, logMass)
-			progress.Evidence.Error = max(progress.Evidence.Error, b.Temperature)
-		}
+	return f
+}
+
+// Progress has a forecast only during a check.
+func (l *Learner) Progress() sampler.Progress {
+	progress := sampler.Progress{Stage: sampler.Learning, EmulatorError: sampler.RecentError(l.Predictions, l.history)}
+	if l.Check != nil {
+		progress.Stage, progress.CallsLeft = sampler.Verifying, l.Check.Planned-l.Check.Told
+	}
+	if l.Phase == Inexact {
+		progress.Notice = "the emulator cannot reach the target: " + l.Reason + ". The run goes on by importance sampling of the true likelihood"
 	}
 	return progress
 }
@@ -65,7 +74,7 @@ func (l *Learner) Result() *sampler.Result {
 	}
 	numbers, logWeights := p.allowed()
 	result := importance.Summarize(emulated, numbers, logWeights, p.tries, &p.partition, peaks, nil)
-	l.Describe(result)
+	l.describe(result)
 	result.Emulated = emulated
 	l.confirmBest(result, &p.partition)
 
@@ -126,8 +135,15 @@ func (l *Learner) confirmBest(result *sampler.Result, modes *bound.Partition) {
 	}
 }
 
-// Describe adds what the learning has to say to a result.
-func (l *Learner) Describe(result *sampler.Result) {
+// Describe adds what the learning has to say to a result of true calls. Its own has that already.
+func (l *Learner) Describe(result *sampler.Result, _ *sampler.Estimate) {
+	if result.Emulated == nil {
+		l.describe(result)
+		result.Converged = result.Converged && len(result.Warnings) == 0
+	}
+}
+
+func (l *Learner) describe(result *sampler.Result) {
 	p, patchwork := l.sample(), l.Emulator()
 	// The model's own doubt, at draws from all over the posterior.
 	numbers, logWeights := p.allowed()
@@ -148,10 +164,30 @@ func (l *Learner) Describe(result *sampler.Result) {
 	}
 }
 
-// Handover returns what importance sampling of the true likelihood needs of an
-// inexact emulator: a proposal, its modes, and the calls to expect for each
-// effective sample.
-func (l *Learner) Handover() (proposal importance.Proposal, modes bound.Partition, callsPerESS float64) {
+func (l *Learner) handover() importance.Handover {
 	p := l.sample()
-	return p.proposal, p.partition, float64(p.draws.Told()) / p.ess * math.Exp(2*l.Check.divergence())
+	return importance.Handover{
+		Proposal: p.proposal, Modes: p.partition, LogEvidence: l.Check.Emulated.LogEvidence,
+		CallsPerESS: float64(p.draws.Told()) / p.ess * math.Exp(2*l.Check.divergence()),
+	}
+}
+
+// Sample is the posterior of an emulator alone, with its own estimate of the evidence,
+// or nil if it cannot be sampled. The history gives the prior's constraints.
+func Sample(patchwork *emulator.Patchwork, settings Settings, goal sampler.Goal, history *sampler.History) *sampler.Result {
+	l := &Learner{Settings: settings, Goal: goal, history: history}
+	for k, patch := range patchwork.Patches {
+		model, d := &patch.Model, len(settings.Axes)
+		top := floats.MaxIdx(model.Outputs[0])
+		best := Observation{Number: -1, Point: model.Points[top*d:][:d], Value: model.Outputs[0][top] + patch.Offset}
+		for _, derived := range model.Outputs[1:] {
+			best.Derived = append(best.Derived, derived[top])
+		}
+		l.Observations, l.Basins = append(l.Observations, best), append(l.Basins, &Basin{Patch: *patch, Best: best.Value, Top: k})
+	}
+	result := l.Result()
+	if result != nil {
+		result.Warnings, result.Emulator = nil, nil
+	}
+	return result
 }

@@ -33,6 +33,7 @@ func (s *Screen) Result() *sampler.Result {
 		return nil
 	}
 	result.Predictions = slices.DeleteFunc(slices.Clone(s.Predictions), func(p sampler.Prediction) bool { return p.Number >= s.history.Told() })
+	s.renumber(result.Stages)
 	result.Nested = nil // Its files could not say which values are emulated.
 	for k := range result.Estimates {
 		if result.Estimates[k].Caveat == "" && s.Mixed.Told() > s.history.Told() {

@@ -97,8 +97,14 @@ type Slot struct {
 }
 
 // New returns a screen, to be attached to a run on its Mixed history and started.
-func New(axes []sampler.Axis, seed uint64, guide Guide) *Screen {
-	return &Screen{Axes: axes, Seed: seed, Guide: guide, Mixed: &sampler.History{Dimensions: len(axes)}, TrainedAt: math.Inf(1)}
+// That begins with the true calls so far, of which none may be pending.
+func New(axes []sampler.Axis, seed uint64, guide Guide, history *sampler.History) *Screen {
+	mixed := &sampler.History{Dimensions: len(axes), Points: slices.Clone(history.Points), LogLikes: slices.Clone(history.LogLikes)}
+	s := &Screen{Axes: axes, Seed: seed, Guide: guide, Mixed: mixed, TrainedAt: math.Inf(1)}
+	for number := range history.Told() {
+		s.Origins = append(s.Origins, number)
+	}
+	return s
 }
 
 // Attach gives a screen its run, and the history of true calls.
@@ -241,8 +247,17 @@ func (s *Screen) Reconsider(goal sampler.Goal) {
 // Progress counts the true calls that are left.
 func (s *Screen) Progress() sampler.Progress {
 	progress := s.inner.Progress()
+	progress.EmulatorError = sampler.RecentError(s.Predictions, s.history)
+	s.renumber(progress.Stages)
 	if recent := min(len(s.Origins), 500); recent > 1 && s.inner.Exploring() != nil {
 		progress.CallsLeft = progress.CallsLeft * recent / (s.Mixed.Asked() - s.Origins[len(s.Origins)-recent])
 	}
 	return progress
+}
+
+// renumber has stages count true calls.
+func (s *Screen) renumber(stages []sampler.StageRecord) {
+	for i := range stages {
+		stages[i].First, _ = slices.BinarySearch(s.Origins, stages[i].First)
+	}
 }

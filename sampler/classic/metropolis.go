@@ -167,7 +167,7 @@ func (r *Run) judgeChains() {
 	switch {
 	case r.Phase == sampling && worst < target && ess >= wanted:
 		r.Own = r.reciprocalEstimate()
-		r.startSurvey(r.fitTrails(int(min(4*ess, trailPoints))))
+		r.finish(r.fitTrails(int(min(4*ess, trailPoints))))
 		return
 	case float64(r.Steps) > patience*usual:
 		r.giveUp(fmt.Sprintf("after %d steps each, the chains still disagree (R-1 = %.2g)", r.Steps, worst))

@@ -12,62 +12,23 @@ import (
 // maxLaplaceError is the error past which the posterior is called far from Gaussian.
 const maxLaplaceError = 0.3
 
-// Progress is a running estimate. Until the method ends, it is Laplace's.
+// Depth is unlimited, since no point that a run offers can go stale.
+func (r *Run) Depth(int) int { return importance.Depth }
+
+// Progress has no forecast.
 func (r *Run) Progress() sampler.Progress {
-	progress := sampler.Progress{Stage: sampler.Exploring, Evidence: sampler.Estimate{LogEvidence: r.Search.LogLaplace(), Error: 1}}
-	switch {
-	case r.Phase == verifying && r.Surveyed != nil:
-		progress = r.Verifier.Progress()
-	case r.Phase == searching:
-		progress.Stage = r.Search.Stage()
+	if r.Phase == searching {
+		return sampler.Progress{Stage: r.Search.Stage()}
 	}
-	if r.Done() {
-		progress.Stage, progress.CallsLeft = sampler.Finished, 0
-	}
-	return progress
+	return sampler.Progress{Stage: sampler.Exploring}
 }
 
-// Result is the best answer so far, or nil if no point has been allowed.
+// Result is a rough posterior while Metropolis chains run: their samples, and each
+// mode with its mass by Laplace's approximation.
 func (r *Run) Result() *sampler.Result {
-	peaks := r.Search.Tops()
-	var result *sampler.Result
-	if r.Phase == verifying {
-		result = r.Verifier.Result(peaks, nil)
-	}
-	if result == nil {
-		if result = r.unverified(peaks); result == nil {
-			return nil
-		}
-	}
-	if r.Done() || r.Phase == verifying && !r.Verifier.Surveying() {
-		result.Warnings = r.Verifier.Warnings()
-	} else {
-		result.Warnings = []string{"exploration has not finished, so the evidence and the constraints may be far from right"}
-	}
-	r.Describe(result)
-	return result
-}
-
-// unverified is the survey's posterior, or before that a rough one: the chains'
-// samples, each mode with its mass by Laplace, or else the draws from the prior.
-func (r *Run) unverified(peaks []int) *sampler.Result {
-	if r.Phase == burningIn || r.Phase == sampling {
-		if result := r.fromChains(peaks); result != nil {
-			return result
-		}
-	}
-	if r.Phase == verifying {
-		return r.Verifier.Pooled(peaks)
-	}
-	numbers, logWeights := r.Search.Posterior()
-	if len(numbers) == 0 {
+	if r.Phase != burningIn && r.Phase != sampling {
 		return nil
 	}
-	modes := r.Search.Partition()
-	return importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
-}
-
-func (r *Run) fromChains(peaks []int) *sampler.Result {
 	var numbers []int
 	var logWeights []float64
 	for m, g := range r.Groups {
@@ -81,7 +42,7 @@ func (r *Run) fromChains(peaks []int) *sampler.Result {
 		return nil
 	}
 	modes := r.Search.Partition()
-	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
+	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, r.Search.Tops(), nil)
 	result.Evidence.Error = 1
 	for m := range result.Modes {
 		result.Modes[m].Evidence.Error = 1
@@ -90,38 +51,30 @@ func (r *Run) fromChains(peaks []int) *sampler.Result {
 }
 
 // Describe adds the method's own figures to a result, and judges them by it.
-func (r *Run) Describe(result *sampler.Result) {
+func (r *Run) Describe(result *sampler.Result, adapted *sampler.Estimate) {
 	if len(r.Groups) > 0 && r.Steps > 0 {
 		result.Chains = &sampler.Chains{Count: r.chains() * len(r.Groups), Steps: r.Steps}
 		for _, g := range r.Groups {
 			result.Chains.RMinusOne, result.Chains.ESS = max(result.Chains.RMinusOne, g.RMinusOne), result.Chains.ESS+g.ESS
 		}
 	}
-	if r.Own == nil {
+	var own sampler.MethodEstimate
+	switch {
+	case r.Own != nil:
+		own = *r.Own
+	case r.Method == Laplace && adapted != nil:
+		// The approximation has no error of its own, so the trial rounds measure one.
+		own.Name, own.LogEvidence = r.Method, r.Search.LogLaplace()
+		own.Error = math.Hypot(own.LogEvidence-adapted.LogEvidence, adapted.Error)
+	default:
 		return
 	}
-	own := *r.Own
 	gap := math.Abs(own.LogEvidence - result.Evidence.LogEvidence)
 	switch {
-	case r.Unsuited != "":
-		own.Caveat = r.Unsuited
 	case r.Method == Laplace && own.Error > maxLaplaceError:
 		own.Caveat = "the posterior is far from Gaussian"
 	case !(gap < 4*math.Hypot(own.Error, result.Evidence.Error)):
 		own.Caveat = fmt.Sprintf("it is %.2g from the importance-sampled value, so its chains have missed a phase or not mixed", gap)
 	}
 	result.Estimates = append(result.Estimates, own)
-}
-
-// Dispute takes convergence from another method's result that is well below what
-// the survey has already found, as when nested sampling passes a narrow phase by.
-func (r *Run) Dispute(result *sampler.Result) {
-	if r.Surveyed == nil {
-		return
-	}
-	if gap := r.Surveyed.LogEvidence - result.Evidence.LogEvidence; gap > 5*math.Hypot(r.Surveyed.Error, result.Evidence.Error) {
-		result.Converged = false
-		result.Warnings = append(result.Warnings, fmt.Sprintf("ln Z is too low by %.2g or more: draws around the highest maxima gave %.6g, "+
-			"and nested sampling has not reached them; reparameterize the model, or narrow the priors", gap, r.Surveyed.LogEvidence))
-	}
 }

@@ -3,11 +3,7 @@
 //
 // None of them can see a mode that it did not start in, and nor can verification.
 // So a run first searches for every maximum that it can find. Then the method has
-// its turn. A survey by importance sampling looks for mass that the method's picture
-// leaves out, and verification follows. At any stage the run may find the problem
-// unsuited to it, and end with the reason.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
+// its turn. At either stage the run may find the problem unsuited to it, and end with the reason.
 package classic
 
 import (
@@ -17,6 +13,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/search"
 )
@@ -50,7 +47,7 @@ const (
 	burningIn
 	sampling
 	tempering
-	verifying // The survey included.
+	explored
 	unsuited
 )
 
@@ -60,7 +57,6 @@ type Run struct {
 	Goal   sampler.Goal
 	Random sampler.Random
 	Phase  phase
-	Failed []int // The failed calls before verification.
 	// Unsuited says why the method was given up, if it was.
 	Unsuited string
 
@@ -74,12 +70,19 @@ type Run struct {
 	Tempering      *ladder
 	Own            *sampler.MethodEstimate // Nil until the method has ended.
 
-	Verifier *importance.Verifier
-	// Surveyed is the survey's evidence, which outlasts a verifier that is given up.
-	Surveyed *sampler.Estimate
+	// Fitted is the proposal that the method's samples gave, if it has any.
+	Fitted importance.Proposal
 
 	history *sampler.History
 }
+
+var _ interface {
+	explore.Explorer
+	explore.Refiner
+	explore.Reporter
+	explore.Pacer
+	explore.Reconsiderer
+} = (*Run)(nil)
 
 // New starts a run after whatever the history holds.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
@@ -100,78 +103,39 @@ func (r *Run) newStream() sampler.Random { return sampler.NewRandom(r.Random.Str
 // Attach gives a restored run its history.
 func (r *Run) Attach(history *sampler.History) {
 	r.history = history
-	if r.Search.Attach(history, nil); r.Verifier != nil {
-		r.Verifier.Attach(history, exploration{r.Search, r})
-	}
+	r.Search.Attach(history, nil)
 }
 
 func (r *Run) giveUp(reason string) {
 	r.Phase, r.Unsuited = unsuited, reason
-	r.Walkers, r.Tempering, r.Verifier = nil, nil, nil
+	r.Walkers, r.Tempering = nil, nil
 }
-
-// GivenUp reports whether the run has ended with no result.
-func (r *Run) GivenUp() bool { return r.Phase == unsuited }
 
 // Ask appends a point to the history, unless all wait on pending ones.
 func (r *Run) Ask() bool {
-	switch r.Phase {
-	case searching:
+	if r.Phase == searching {
 		return r.Search.Ask()
-	case verifying:
-		return r.Verifier.Ask()
 	}
 	return r.Errands.Ask(r.history)
 }
 
 // Tell takes note that a point's value has entered the history.
 func (r *Run) Tell(number int) {
-	if number < r.Search.First {
-		return
-	}
-	if math.IsNaN(r.history.LogLikes[number]) && (r.Phase != verifying || r.Verifier.Surveying()) {
-		r.Failed = append(r.Failed, number)
-	}
-	switch r.Phase {
-	case searching:
+	if r.Phase == searching {
 		r.Search.Tell(number)
-	case verifying:
-		if r.Search.Watch(number); r.Verifier.Tell() && r.Search.Resume() {
-			r.Phase, r.Verifier, r.Groups, r.Steps, r.Own = searching, nil, nil, 0, nil
-		}
-	default:
+	} else {
 		owner, _, _ := r.Errands.Tell(number)
 		r.tellWalker(owner, number)
 	}
-	r.advance()
-}
-
-// advance moves on until there is something to ask, or the run has ended.
-func (r *Run) advance() {
 	if r.Phase == searching && r.Search.Done() {
 		r.startMethod()
 	}
-	for len(r.Errands.Open) == 0 && r.Phase > searching && r.Phase < verifying {
+	for len(r.Errands.Open) == 0 && r.Phase != searching && !r.Done() {
 		if r.Phase == tempering {
 			r.nextRung()
 		} else {
 			r.judgeChains()
 		}
-	}
-	if r.Phase != verifying {
-		return
-	}
-	v := r.Verifier
-	if r.Surveyed = v.Survey.Evidence; r.Method == Laplace && r.Surveyed != nil && v.Surveying() {
-		// The approximation has no error of its own, so the survey measures one.
-		own := sampler.Estimate{LogEvidence: r.Search.LogLaplace()}
-		own.Error = math.Hypot(own.LogEvidence-r.Surveyed.LogEvidence, r.Surveyed.Error)
-		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: own}
-	}
-	if !v.Drawing && r.Goal.Verify {
-		v.StartRound()
-	} else if fault := v.Fault(); fault != "" {
-		r.giveUp(fault)
 	}
 }
 
@@ -184,7 +148,7 @@ func (r *Run) startMethod() {
 	case r.Method == Thermodynamic:
 		r.startTempering()
 	default:
-		r.startSurvey(importance.Proposal{})
+		r.finish(importance.Proposal{})
 	}
 }
 
@@ -196,19 +160,35 @@ func (r *Run) modeOf(point []float64) int {
 	return bound.Nearest(r.Bulks, linalg.PointsOf(point, len(point)))[0]
 }
 
-// startSurvey tries the proposal that was fitted to the method's samples, if there is one.
-func (r *Run) startSurvey(fitted importance.Proposal) {
-	survey := r.Search.Survey()
-	if len(fitted.Mixtures) > 0 {
-		survey.Proposal = fitted
-	}
-	r.Phase, r.Walkers, r.Tempering = verifying, nil, nil
-	r.Verifier = importance.New(r.verification(), r.Goal, r.newStream(), r.history, exploration{r.Search, r})
-	r.Verifier.StartSurvey(survey)
+func (r *Run) finish(fitted importance.Proposal) {
+	r.Phase, r.Fitted, r.Walkers, r.Tempering = explored, fitted, nil, nil
 }
 
 func (r *Run) verification() importance.Settings {
 	return importance.Settings{Axes: r.Axes, ModeFloor: math.Inf(1), First: r.Search.First}
+}
+
+// Findings starts the trial rounds from the method's samples, or else from the search's Gaussians.
+func (r *Run) Findings() explore.Findings {
+	return explore.Findings{
+		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.newStream, GaveUp: r.Unsuited,
+		Adaptation: func() importance.Survey {
+			survey := r.Search.Survey()
+			if len(r.Fitted.Mixtures) > 0 {
+				survey.Proposal = r.Fitted
+			}
+			return survey
+		},
+	}
+}
+
+// Outdone has the search climb on, after which the method has its turn again.
+func (r *Run) Outdone(numbers []int) bool {
+	if !r.Search.Outdone(numbers) {
+		return false
+	}
+	r.Phase, r.Groups, r.Steps, r.Own = searching, nil, 0, nil
+	return true
 }
 
 // exploration is the search, with the method's own estimate.
@@ -226,22 +206,15 @@ func (e exploration) Reference() sampler.Estimate {
 	return e.Search.Reference()
 }
 
-// Done reports whether the run has its result.
-func (r *Run) Done() bool {
-	return r.Phase == verifying && (r.Verifier.Finished || !r.Verifier.Drawing)
-}
+// Done reports whether the method has ended or been given up.
+func (r *Run) Done() bool { return r.Phase == explored || r.Phase == unsuited }
 
-// Reconsider takes a new goal, and new values of failed calls. If those show that
-// the search was kept from a part of the prior that matters, it starts again.
-func (r *Run) Reconsider(goal sampler.Goal) {
+// misleadingShare of the draws from the prior may have hidden a mode from the search.
+const misleadingShare = 0.02
+
+// Reconsider is misled by any revived point, until verification can show that it does not matter.
+func (r *Run) Reconsider(goal sampler.Goal, revived []int, verifying bool) (misled bool) {
 	r.Goal = goal
-	revived := slices.DeleteFunc(slices.Clone(r.Failed), func(number int) bool { return !r.history.Allowed(number) })
-	r.Failed = slices.DeleteFunc(r.Failed, func(number int) bool { return !math.IsNaN(r.history.LogLikes[number]) })
 	scattered, _ := slices.BinarySearch(revived, r.Search.First+r.Search.Draws)
-	if len(revived) > 0 && (r.Phase != verifying || scattered > r.Search.Draws/50 || !r.Verifier.Covers(revived)) {
-		*r = *New(r.Settings, goal, r.Random, r.history)
-	} else if r.Phase == verifying {
-		r.Verifier.Reconsider(goal)
-		r.advance()
-	}
+	return len(revived) > 0 && (!verifying || float64(scattered) > misleadingShare*float64(r.Search.Draws))
 }

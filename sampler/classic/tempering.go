@@ -106,7 +106,7 @@ func (r *Run) nextRung() {
 			LogEvidence: l.Base + mean + l.Correction + math.Log(share),
 			Error:       math.Sqrt(sd*sd/islands + l.Correction*l.Correction + (1-share)/(share*float64(r.Search.Draws))),
 		}}
-		r.startSurvey(r.fitTrails(8 * len(r.Walkers)))
+		r.finish(r.fitTrails(8 * len(r.Walkers)))
 		return
 	case l.Rungs == maxRungs || !(l.Variance < math.Inf(1)):
 		r.giveUp(fmt.Sprintf("%d temperatures did not lead from the prior to the posterior", l.Rungs))

@@ -45,13 +45,13 @@ type located struct {
 	logDensity float64
 }
 
-// logCallDensity is logDensity, but for an exploration whose calls are not all
+// logCallDensity is the density of all the draws, but for an exploration whose calls are not all
 // among its weighted points.
 func (v *Verifier) logCallDensity(numbers []int) []float64 {
 	if chains, ok := v.exploration.(interface{ LogCallDensity([]int) []float64 }); ok {
-		return v.withRounds(chains.LogCallDensity(numbers), numbers)
+		return v.draws().withBlocks(chains.LogCallDensity(numbers), numbers)
 	}
-	return v.logDensity(numbers)
+	return v.draws().LogDensity(numbers)
 }
 
 // locate returns up to limit of the points, from the sparsest places to the densest.

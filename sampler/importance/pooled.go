@@ -11,39 +11,19 @@ import (
 
 const maxSuspects = 4
 
-// pooled weighs the points of the exploration and of every round together, each
-// by the density of all the draws.
+// draws are those of the exploration and of every round.
+func (v *Verifier) draws() Draws {
+	all := Draws{History: v.history, Earlier: v.exploration}
+	for r := range v.Rounds {
+		all.Blocks = append(all.Blocks, &v.Rounds[r].Block)
+	}
+	return all
+}
+
+// pooled weighs all of those together.
 func (v *Verifier) pooled() weighted {
-	numbers, logWeights := v.exploration.Posterior()
-	if len(v.Rounds) == 0 {
-		return weighted{numbers, logWeights}
-	}
-	numbers = slices.Clone(numbers)
-	for r := range v.Rounds {
-		numbers = append(numbers, v.Rounds[r].Allowed(v.history)...)
-	}
-	logWeights = v.logDensity(numbers)
-	for i, number := range numbers {
-		logWeights[i] = v.history.LogLikes[number] - logWeights[i]
-	}
+	numbers, logWeights := v.draws().Posterior()
 	return weighted{numbers, logWeights}
-}
-
-// logDensity is the draws of all stages per unit volume at some points.
-func (v *Verifier) logDensity(numbers []int) []float64 {
-	logDensities := slices.Repeat([]float64{logspace.Zero}, len(numbers))
-	if v.exploration != nil {
-		logDensities = v.exploration.LogDensity(numbers)
-	}
-	return v.withRounds(logDensities, numbers)
-}
-
-// withRounds adds the density of the rounds' draws to that of the exploration's.
-func (v *Verifier) withRounds(logDensities []float64, numbers []int) []float64 {
-	for r := range v.Rounds {
-		v.Rounds[r].AddDensity(logDensities, v.history, numbers)
-	}
-	return logDensities
 }
 
 // Suspects returns the points so far that hold a large part of the evidence

@@ -11,9 +11,9 @@ import (
 // the draws that left the cube.
 func (v *Verifier) weights() (w weighted, draws float64) {
 	round := v.round()
-	told := v.history.Told() - round.First
+	told := min(v.history.Told()-round.First, round.Calls) // Later attempts may have added points.
 	var fresh []int
-	for number := round.First + len(v.logProposals); number < v.history.Told(); number++ {
+	for number := round.First + len(v.logProposals); number < round.First+told; number++ {
 		fresh = append(fresh, number)
 	}
 	v.logProposals = append(v.logProposals, round.Proposal.LogDensity(v.history, fresh)...)
@@ -47,7 +47,7 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	}
 	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
 	result.Verification = &sampler.Verification{
-		Calls: -v.history.Pending(), Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
+		Calls: len(v.logProposals) - v.round().Calls, Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
 	}
 	for _, round := range v.Rounds {
 		result.Verification.Calls += round.Calls
@@ -85,9 +85,5 @@ func (v *Verifier) Covers(numbers []int) bool {
 
 // logRatios is L/q at some points, for the last round's proposal.
 func (v *Verifier) logRatios(numbers []int) []float64 {
-	logRatios := v.round().Proposal.LogDensity(v.history, numbers)
-	for i, number := range numbers {
-		logRatios[i] = v.history.LogLikes[number] - logRatios[i]
-	}
-	return logRatios
+	return Weigh(v.history, numbers, v.round().Proposal.LogDensity(v.history, numbers))
 }

@@ -80,9 +80,6 @@ type Verifier struct {
 	exploration Exploration
 	// logProposals caches the last round's density at its points.
 	logProposals []float64
-	// shown caches the estimate for display, from shownAt draws.
-	shown   sampler.Progress
-	shownAt int
 }
 
 // Round is a run of draws from one proposal. Only the last round counts: the
@@ -162,25 +159,14 @@ func (v *Verifier) Reconsider(goal sampler.Goal) {
 	}
 }
 
-// Progress is brought up to date each time the round has grown by a tenth.
+// Progress has no forecast during the trials, since those show whether the proposal will do at all.
 func (v *Verifier) Progress() sampler.Progress {
 	if v.Surveying() {
-		return sampler.Progress{Stage: sampler.Exploring, Evidence: v.Latest.Evidence, CallsLeft: int(min(v.callsNeeded(1.5, 1), 1e12))}
+		return sampler.Progress{Stage: sampler.Exploring}
 	}
 	round, progress := v.round(), v.Latest
-	told := v.history.Told() - round.First
-	if told >= minESS && !v.Finished {
-		if 10*told > 11*v.shownAt || told < v.shownAt {
-			w, draws := v.weights()
-			v.shown.Evidence, v.shown.ESS = v.estimate(w, draws)
-			v.shownAt = told
-		}
-		if v.shown.ESS > progress.ESS {
-			progress.Evidence, progress.ESS = v.shown.Evidence, v.shown.ESS
-		}
-	}
 	progress.Stage = sampler.Verifying
-	progress.CallsLeft = max(progress.CallsLeft, round.Planned) - told
+	progress.CallsLeft = max(progress.CallsLeft, round.Planned) - (v.history.Told() - round.First)
 	return progress
 }
 
@@ -225,12 +211,20 @@ func (v *Verifier) fit(known weighted) Proposal {
 	return FitWeighted(v.history, known.numbers, known.logWeights, &v.Partition, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
 }
 
-// StartFrom starts a round with a proposal that was fitted elsewhere, for a
-// verifier that has no exploration. Such a one cannot refit if the round fails.
-func (v *Verifier) StartFrom(proposal Proposal, partition bound.Partition, logEvidence, callsPerESS float64) {
-	v.Partition, v.Reference = partition, sampler.Estimate{Error: math.Inf(1)}
-	v.open(proposal).Expected = callsPerESS
-	v.planPilot(logEvidence)
+// Handover is a proposal that was fitted elsewhere, with what to expect of it.
+type Handover struct {
+	Proposal    Proposal
+	Modes       bound.Partition
+	LogEvidence float64
+	CallsPerESS float64
+}
+
+// StartFrom starts a round for a verifier that has no exploration. Such a one
+// cannot refit if the round fails.
+func (v *Verifier) StartFrom(h Handover) {
+	v.Partition, v.Reference = h.Modes, sampler.Estimate{Error: math.Inf(1)}
+	v.open(h.Proposal).Expected = h.CallsPerESS
+	v.planPilot(h.LogEvidence)
 }
 
 func (v *Verifier) open(proposal Proposal) *Round {

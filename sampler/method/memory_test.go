@@ -1,7 +1,6 @@
 package method_test
 
 import (
-	"math"
 	"runtime"
 	"testing"
 
@@ -44,9 +43,9 @@ func TestHessiansAreNotDrawnInAdvance(t *testing.T) {
 			logLike -= (u - 0.5) * (u - 0.5) / (2 * 0.02 * 0.02)
 		}
 		s.Tell(logLike)
-		if stage := s.Progress(); !math.IsInf(stage.Evidence.LogEvidence, -1) {
+		if climbing := s.Progress().Stage == sampler.Climbing; !climbing && largest > 0 {
 			break // The first peak has had its Hessian.
-		} else if stage.Stage == sampler.Climbing && history.Told()%100 == 0 {
+		} else if climbing && history.Told()%100 == 0 {
 			snapshot, _ := s.Snapshot()
 			largest = max(largest, len(snapshot))
 		}

@@ -1,5 +1,5 @@
-// Package method assembles a whole run from an exploring method and the
-// verification stage.
+// Package method holds the one pipeline, which explores, verifies and falls back,
+// and the table of each method's steps.
 package method
 
 import (
@@ -20,11 +20,6 @@ import (
 	"github.com/nestling/nestling/sampler/nested"
 	"github.com/nestling/nestling/sampler/warm"
 )
-
-// Names lists the methods.
-func Names() []string {
-	return append([]string{"auto", "multinest", "slice", "galilean", "gp", "bambi"}, classic.Names()...)
-}
 
 // Config is everything that decides the course of a run.
 type Config struct {
@@ -71,13 +66,9 @@ func (c Config) Emulates() bool {
 	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
 }
 
-// mostNested is the dimension up to which nested sampling with few live points
-// costs no more than climbing from the prior.
-const mostNested = 4
-
-// thrifty reports whether auto may save calls by ways that rest on verification.
-// It then finds the modes by climbing, which has no slope to follow in an integer.
-func (c Config) thrifty() bool {
+// climbs reports whether auto may find the modes by climbing, which saves calls but rests
+// on verification, and has no slope to follow in an integer.
+func (c Config) climbs() bool {
 	return c.Method == "auto" && !c.Emulates() && c.Guide == nil && c.Start == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
 }
@@ -111,29 +102,33 @@ type MultiNest struct {
 
 // New starts a run on an empty history. Its errors are about the settings.
 func New(config Config, history *sampler.History) (sampler.Sampler, error) {
+	return Continue(config, history, nil)
+}
+
+// Continue takes up a run whose snapshot is of another revision, and of whose points none
+// is pending. It starts from the earlier result if that had come as far as verification.
+// An emulator learns from the calls so far, and any other method explores again.
+func Continue(config Config, history *sampler.History, earlier *sampler.Result) (sampler.Sampler, error) {
 	settings, err := config.settings()
 	if err != nil {
 		return nil, err
 	}
-	return newBounded(newMethod(config, settings, history), history), nil
-}
-
-func newMethod(config Config, settings nested.Settings, history *sampler.History) sampler.Sampler {
+	route := config.route()
+	switch {
+	case config.Emulates() && history.Told() > 0:
+		config.GP.Known = history
+	case earlier != nil && earlier.Verification != nil && earlier.Emulated == nil && config.Goal.Verify:
+		config.Start, route = warm.From(earlier, history), slices.Compact(slices.Insert(route, 0, warmStart))
+	}
+	p := &pipeline{Config: config, Nested: settings, Route: route}
+	if history.Told() > 0 {
+		p.inherit(earlier)
+	}
 	if config.Method == "bambi" || config.Guide != nil {
-		return newScreened(config, settings, history)
+		return newBounded(newScreened(p, history), history), nil
 	}
-	if config.Start != nil || config.thrifty() && len(config.Axes) > mostNested || slices.Contains(classic.Names(), config.Method) {
-		return newShortcut(config, settings, history)
-	}
-	if config.Emulates() {
-		return newEmulation(config, settings, history)
-	}
-	r := &run{Seed: config.Seed, Goal: config.Goal, history: history, inProcess: config.InProcess}
-	if config.thrifty() {
-		r.Effort, settings.FewestLivePoints = config.effort(), 0
-	}
-	r.explore(settings)
-	return r
+	p.start(history)
+	return newBounded(p, history), nil
 }
 
 // Check reports what is wrong with the settings, if anything.
@@ -160,7 +155,7 @@ func (c Config) settings() (nested.Settings, error) {
 	if chosen.LivePoints == 0 && d > nested.ManyDimensions {
 		settings.ChainLivePoints = settings.LivePoints * max(500, 5*d) / (30 * d)
 	}
-	if c.thrifty() {
+	if c.climbs() {
 		settings.ModeLivePoints, settings.FewestLivePoints = int(c.effort()*float64(20+15*d)), standardLivePoints(d)
 	}
 	if chosen.ModeFloor != nil {

@@ -2,93 +2,187 @@ package method
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 )
 
-func (r *run) Result() *sampler.Result {
-	explorer := r.Explorer
-	if r.Earlier != nil && (explorer.Stage == sampler.Exploring || explorer.Shortfall != "") {
-		result := (&run{Explorer: r.Earlier, history: r.history}).Result()
-		result.Warnings = append(result.Warnings, "no proposal fits this posterior, and the second run that checks "+
-			"the nested estimate has not finished")
-		return result
-	}
-	survey := explorer.Survey()
-	if survey == nil || len(survey.Numbers) == 0 || explorer.Failure != "" {
-		return nil
-	}
-	record, draws := explorer.Record(), float64(explorer.Calls())
-	plain := sampler.MethodEstimate{Name: "nested", Estimate: explorer.Estimate(), Caveat: explorer.Caveat()}
-	if r.Search != nil && len(r.Search.Modes) > 0 {
-		plain.Caveat = cmp.Or(plain.Caveat, "it may lack peaks that later climbs found")
-	}
-	logEvidence, ess := logspace.SumAndESS(survey.LogWeights)
-	ins := sampler.MethodEstimate{
-		Name: "ins", Estimate: sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(max(1/ess-1/draws, 0))},
-	}
+const (
+	// An estimate is taken to be above its true value by no more than this many errors.
+	credibleErrors = 2
+	// A final result is disputed if it is this many combined errors below an earlier one.
+	disputeErrors = 5
+)
 
-	var result *sampler.Result
-	if r.verifying() {
-		result = r.Verifier.Result(r.peaks(), record)
+const unfinished = "exploration has not finished, so the evidence may be far too low and the constraints wrong"
+
+var noEstimate = sampler.Progress{Evidence: sampler.Estimate{LogEvidence: logspace.Zero}}
+
+// Result is that of the last attempt once the run has ended. Until then it is the best
+// that any attempt has had, since a new one knows nothing for a long time.
+func (p *pipeline) Result() *sampler.Result {
+	last := p.present()
+	result := p.resultOf(last, last.Verifier)
+	if judge := p.step(last).judge; judge != nil && p.Done() && result != nil {
+		result = judge(p, result)
+	}
+	for _, a := range slices.Backward(p.Attempts) {
+		if !p.Done() {
+			result = p.bestOf(a, result)
+		} else if result != nil && a != last {
+			p.recall(a, result)
+		}
+	}
+	if !p.Done() {
+		result = better(result, p.Inherited, otherVersion)
 	}
 	if result == nil {
-		result = importance.Summarize(r.history, survey.Numbers, survey.LogWeights, draws, &survey.Partition, explorer.Peaks(), record)
-		if !explorer.ConstantEfficiency {
-			rescale(result, plain.Estimate)
+		return nil
+	}
+	if notice := p.notice(); notice != "" {
+		result.Warnings = append(result.Warnings, notice)
+	}
+	result.Stages = slices.Clone(p.Stages)
+	p.estimate = sampler.Progress{Evidence: result.Evidence, ESS: result.ESS}
+	return result
+}
+
+// resultOf is what an attempt gives with one of its verifiers, or with none.
+func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler.Result) {
+	f := a.Explorer.Findings()
+	if f.Failure != "" {
+		return nil
+	}
+	var adapted *sampler.Estimate
+	if v != nil && v.Drawing {
+		var trace *sampler.NestedRecord
+		if f.Trace != nil {
+			trace = f.Trace()
+		}
+		result = v.Result(f.Peaks, trace)
+	}
+	if v != nil && v.Survey != nil {
+		adapted = v.Survey.Evidence
+		if result == nil {
+			result = v.Pooled(f.Peaks)
 		}
 	}
-	result.Estimates = []sampler.MethodEstimate{plain, ins}
-	result.Warnings = r.warnings(result, plain)
-	result.Converged = result.Converged && explorer.Shortfall == ""
-	if explorer.Walked() {
-		result.Estimates = result.Estimates[:1] // INS needs the density of every draw.
+	reporter, reports := a.Explorer.(explore.Reporter)
+	if result == nil && reports {
+		result = reporter.Result()
 	}
-	if r.Earlier != nil {
-		result.Estimates = append(result.Estimates,
-			sampler.MethodEstimate{Name: "shorter_chains", Estimate: r.Earlier.Estimate(), Caveat: r.Earlier.Caveat()})
-		if r.unverifiable() {
-			r.judgeBySecondRun(result)
-		}
+	if result == nil && f.Exploration != nil {
+		result = importance.Unverified(p.history, f.Exploration, f.Peaks)
+	}
+	if result == nil {
+		return nil
+	}
+	if v != nil {
+		result.Warnings = append(result.Warnings, v.Warnings()...)
+	}
+	if reports {
+		reporter.Describe(result, adapted)
+	}
+	if result.Verification == nil && a.Phase != finished && result.Emulated == nil {
+		result.Warnings = append(result.Warnings, unfinished)
 	}
 	return result
 }
 
-func (r *run) peaks() []int {
-	if r.Search == nil {
-		return r.Explorer.Peaks()
+// bestOf gives one of an attempt's earlier results in place of the rival, if it is better.
+func (p *pipeline) bestOf(a *attempt, rival *sampler.Result) *sampler.Result {
+	for _, v := range a.Outdone {
+		rival = better(rival, p.resultOf(a, v), missedPeak)
 	}
-	return append(r.Explorer.Peaks(), r.Search.Tops()...)
+	if a != p.present() {
+		rival = better(rival, p.resultOf(a, a.Verifier), a.Left)
+	}
+	return rival
 }
 
-// rescale makes the nested estimate the headline, since its error holds without
-// verification. The modes keep the shares that all the draws give them.
-func rescale(result *sampler.Result, plain sampler.Estimate) {
-	for m := range result.Modes {
-		mode := &result.Modes[m]
-		logShare := mode.Evidence.LogEvidence - result.Evidence.LogEvidence
-		mode.Evidence = sampler.Estimate{
-			LogEvidence: plain.LogEvidence + logShare,
-			Error:       math.Sqrt(plain.Error*plain.Error + max(-math.Expm1(logShare), 0)/mode.ESS),
+// better gives the result of a stage that was left, in place of the present one, if it shows
+// more mass for sure. Where importance sampling errs much, it errs low.
+func better(present, earlier *sampler.Result, left string) *sampler.Result {
+	floor := func(r *sampler.Result) float64 { return r.Evidence.LogEvidence - credibleErrors*r.Evidence.Error }
+	if earlier == nil || present != nil && !(floor(earlier) > floor(present)) {
+		return present
+	}
+	result := *earlier
+	result.Converged = false
+	result.Warnings = append(slices.Clip(earlier.Warnings), "this is the result of an earlier stage, which the run has left: "+left)
+	return &result
+}
+
+// recall adds what an attempt that was left has to say of the final result. If that is
+// well below what the attempt had already found, it has passed some mass by.
+func (p *pipeline) recall(a *attempt, result *sampler.Result) {
+	var adapted *sampler.Estimate
+	for _, v := range a.verifiers() {
+		if v.Survey != nil && v.Survey.Evidence != nil {
+			adapted = v.Survey.Evidence
 		}
 	}
-	result.Evidence = plain
+	if adapted != nil {
+		if gap := adapted.LogEvidence - result.Evidence.LogEvidence; gap > disputeErrors*math.Hypot(adapted.Error, result.Evidence.Error) {
+			result.Converged = false
+			result.Warnings = append(result.Warnings, fmt.Sprintf("ln Z is too low by %.2g or more: draws around the highest maxima gave %.6g, "+
+				"and %s has not reached them; reparameterize the model, or narrow the priors", gap, adapted.LogEvidence, p.Route[p.present().Step]))
+		}
+	}
+	if reporter, ok := a.Explorer.(explore.Reporter); ok && p.step(a).ownFigures {
+		own := sampler.Result{Evidence: result.Evidence}
+		reporter.Describe(&own, adapted)
+		for _, estimate := range own.Estimates {
+			estimate.Caveat = a.Left
+			result.Estimates = append(result.Estimates, estimate)
+		}
+		result.Chains = cmp.Or(result.Chains, own.Chains)
+	}
 }
 
-func (r *run) warnings(result *sampler.Result, plain sampler.MethodEstimate) []string {
-	warnings := []string{r.Explorer.Shortfall}
-	if r.verifying() {
-		warnings = append(warnings, r.Verifier.Warnings()...)
+// notice says why the run has become dearer than its user would expect, if it has.
+func (p *pipeline) notice() string {
+	a := p.present()
+	if pacer, ok := a.Explorer.(explore.Pacer); ok && a.Phase != exploring {
+		if notice := pacer.Progress().Notice; notice != "" {
+			return notice
+		}
 	}
-	if r.Explorer.Stage == sampler.Exploring {
-		warnings = append(warnings, "exploration has not finished, so the evidence may be far too low and the constraints wrong")
+	for i := len(p.Attempts) - 2; i >= 0; i-- {
+		left, next := p.Attempts[i], p.Attempts[i+1]
+		if complaint := p.step(left).complaint; complaint != "" && next.Step > left.Step {
+			return fmt.Sprintf("%s: %s. The run goes on by %s, which takes some %d more calls",
+				complaint, left.Left, p.Route[next.Step], p.step(next).calls(p.Config))
+		}
 	}
-	if result.Verification == nil && plain.Caveat != "" {
-		warnings = append(warnings, "the nested estimate is not to be trusted: "+plain.Caveat)
+	return ""
+}
+
+func (p *pipeline) Progress() sampler.Progress {
+	a, progress := p.present(), sampler.Progress{Stage: sampler.Exploring}
+	if pacer, ok := a.Explorer.(explore.Pacer); ok {
+		progress = pacer.Progress()
 	}
-	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
+	switch {
+	case a.Phase == finished:
+		progress.Stage, progress.CallsLeft = sampler.Finished, 0
+	case a.Phase == verifying:
+		verified := a.Verifier.Progress()
+		progress.Stage, progress.CallsLeft, progress.Efficiency = verified.Stage, verified.CallsLeft, verified.Efficiency
+	case progress.Stage == sampler.Finished: // The explorer's last points are still out.
+		progress.Stage = sampler.Climbing
+	case progress.CallsLeft > 0 && progress.Stage == sampler.Exploring:
+		progress.CallsLeft += verificationCalls(p.Config.Goal)
+	}
+	progress.Evidence, progress.ESS, progress.Stages = p.estimate.Evidence, p.estimate.ESS, slices.Clone(p.Stages)
+	progress.Notice = cmp.Or(progress.Notice, p.notice())
+	if p.step(a).judge != nil && a.Phase != finished {
+		progress.Notice = "no proposal fits this posterior, so the run explores again with chains twice as long, at twice the cost"
+	}
+	return progress
 }

@@ -10,15 +10,16 @@ import (
 // likelihood where they are sure.
 type screened struct {
 	Screen *bambi.Screen
-	Inner  *run
+	Inner  *pipeline
 
 	history *sampler.History
 }
 
-func newScreened(config Config, settings nested.Settings, history *sampler.History) *screened {
-	s := &screened{Screen: bambi.New(config.Axes, config.Seed, config.Guide)}
-	s.Inner = &run{Seed: config.Seed, Goal: config.Goal, history: s.Screen.Mixed}
-	s.Inner.explore(settings)
+func newScreened(inner *pipeline, history *sampler.History) *screened {
+	c := &inner.Config
+	s := &screened{Screen: bambi.New(c.Axes, c.Seed, c.Guide, history), Inner: inner}
+	c.InProcess = nil // The screen has to see every call.
+	inner.start(s.Screen.Mixed)
 	s.attach(history)
 	s.Screen.Pump()
 	return s
@@ -31,13 +32,14 @@ func (s *screened) attach(history *sampler.History) {
 }
 
 // Exploring returns the explorer while it is drawing live points, or nil.
-func (r *run) Exploring() *nested.Explorer {
-	if r.verifying() || r.Explorer.Stage != sampler.Exploring {
-		return nil
+func (p *pipeline) Exploring() *nested.Explorer {
+	if explorer := p.present().nestedExplorer(); explorer != nil && p.present().Phase != verifying && explorer.Stage == sampler.Exploring {
+		return explorer
 	}
-	return r.Explorer
+	return nil
 }
 
+func (s *screened) Progress() sampler.Progress   { return s.Screen.Progress() }
 func (s *screened) Ask() bool                    { return s.Screen.Ask() }
 func (s *screened) Tell(logLike float64)         { s.Screen.Tell(record(s.history, logLike)) }
 func (s *screened) Done() bool                   { return s.Inner.Done() }
@@ -52,10 +54,4 @@ func (s *screened) Depth(slots int) int {
 		return 2 * slots
 	}
 	return s.Inner.Depth(slots)
-}
-
-func (s *screened) Progress() sampler.Progress {
-	progress := s.Screen.Progress()
-	progress.EmulatorError = recentError(s.Screen.Predictions, s.history)
-	return progress
 }

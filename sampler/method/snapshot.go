@@ -9,49 +9,52 @@ import (
 	"github.com/nestling/nestling/sampler"
 )
 
-// snapshotVersion rises when a saved field changes its name or meaning, and
-// Restore then converts the older form. Gob drops what it does not know, so
-// nothing else would notice.
-const snapshotVersion = 1
+// Revision rises whenever a saved field, or the course of any run, changes. A snapshot
+// is a cache, and is of use only to the revision that made it. TestRevision enforces this.
+const Revision = 2
 
-// snapshot holds one kind of run.
+// ErrRevision means that a snapshot is of another revision. Continue takes such a run up.
+var ErrRevision = errors.New("the snapshot is of another revision of the sampler")
+
+var header = fmt.Appendf(nil, "nestling-sampler %d\n", Revision)
+
+// snapshot holds one of the two.
 type snapshot struct {
-	Version   int
-	Nested    *run
-	Emulation *emulation
-	Shortcut  *shortcut
-	Screened  *screened
+	Pipeline *pipeline
+	Screened *screened
 }
 
 func (s snapshot) encode() ([]byte, error) {
-	s.Version = snapshotVersion
-	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(s)
+	encoded := bytes.NewBuffer(bytes.Clone(header))
+	err := gob.NewEncoder(encoded).Encode(s)
 	return encoded.Bytes(), err
 }
 
-// Restore continues a run. The history must be as it was at the snapshot.
+func (p *pipeline) Snapshot() ([]byte, error) { return snapshot{Pipeline: p}.encode() }
+
+// CanRestore reports whether a snapshot is of this revision.
+func CanRestore(encoded []byte) bool { return bytes.HasPrefix(encoded, header) }
+
+// Restore continues a run exactly. The history must be as it was at the snapshot.
 func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) {
+	if !CanRestore(encoded) {
+		return nil, ErrRevision
+	}
 	var s snapshot
-	err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s)
-	switch {
-	case s.Version > snapshotVersion:
-		return nil, fmt.Errorf("the sampler was saved in form %d by a later nestling, and this one reads form %d; upgrade it",
-			s.Version, snapshotVersion)
+	switch err := gob.NewDecoder(bytes.NewReader(encoded[len(header):])).Decode(&s); {
 	case err != nil:
 		return nil, fmt.Errorf("the sampler's snapshot is unreadable: %w", err)
 	case s.Screened != nil:
 		s.Screened.attach(history)
 		return newBounded(s.Screened, history), nil
-	case s.Shortcut != nil:
-		s.Shortcut.attach(history)
-		return newBounded(s.Shortcut, history), nil
-	case s.Emulation != nil:
-		s.Emulation.attach(history)
-		return newBounded(s.Emulation, history), nil
-	case s.Nested == nil || s.Nested.Explorer.End() > history.Asked():
+	case s.Pipeline == nil || !s.Pipeline.fits(history):
 		return nil, errors.New("the sampler's snapshot refers to points that were not stored")
 	}
-	s.Nested.attach(history)
-	return newBounded(s.Nested, history), nil
+	s.Pipeline.attach(history)
+	return newBounded(s.Pipeline, history), nil
+}
+
+func (p *pipeline) fits(history *sampler.History) bool {
+	explorer := p.present().nestedExplorer()
+	return p.present().First <= history.Asked() && (explorer == nil || explorer.End() <= history.Asked())
 }

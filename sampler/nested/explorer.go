@@ -255,9 +255,21 @@ func (e *Explorer) efficiency() float64 {
 	return e.Acceptance
 }
 
-// Depth is how many points can be pending while about 8% of calls are lost to
+// Depth keeps so many slots busy, as far as the live points keep up.
+func (e *Explorer) Depth(slots int) int {
+	switch quick, _ := sampler.QuickAxes(e.Axes); {
+	case quick != nil && e.Walking && e.Stage == sampler.Exploring:
+		return slots // Two chains on one worker would empty its cache for each other.
+	case slots <= 1:
+		return max(e.freshDepth(), 2)
+	}
+	// Four for each slot ride out calls that take several times the median. A crowd needs more.
+	return max(e.freshDepth(), 4*slots, min(sampler.Window(slots), e.LivePoints))
+}
+
+// freshDepth is how many points can be pending while about 8% of calls are lost to
 // the contour having moved on.
-func (e *Explorer) Depth() int {
+func (e *Explorer) freshDepth() int {
 	if e.Stage == sampler.Climbing {
 		return len(e.Climbing) * bound.MinPoints(e.history.Dimensions)
 	}
@@ -267,23 +279,39 @@ func (e *Explorer) Depth() int {
 	return int(min(0.08*float64(e.Wanted)/e.Acceptance, 1<<14)) + 1
 }
 
-// Progress gives the nested estimate so far.
+func (e *Explorer) logRunningEvidence() float64 {
+	if !e.found() {
+		return logspace.Zero
+	}
+	return logspace.Add(e.LogEvidence, e.logLiveEvidence())
+}
+
+// projectedDepth is how far the peak lies above the contour, if it is a Gaussian's, whose
+// volume goes as its depth to the power d/2. It is 0 unless the contour is on its way up.
+func (e *Explorer) projectedDepth() float64 {
+	if e.Stage != sampler.Exploring || e.level() <= sampler.HighestPenalty {
+		return 0
+	}
+	return (e.BestLogLike - e.level()) / (1 - math.Pow(float64(e.Wanted), -2/float64(e.history.Dimensions)))
+}
+
+// unseenPeak is the doubt in ln Z while the best point holds much of the evidence,
+// since the peak above that point is unknown.
+func (e *Explorer) unseenPeak() float64 {
+	depth := e.projectedDepth()
+	if depth == 0 {
+		return 0
+	}
+	share := math.Exp(e.BestLogLike+e.LogVolume-e.logRunningEvidence()) / float64(e.live())
+	return share * (e.level() + depth - e.BestLogLike)
+}
+
+// Progress projects the calls that are left.
 func (e *Explorer) Progress() sampler.Progress {
 	progress := sampler.Progress{Stage: e.Stage, Efficiency: e.efficiency()}
-	if progress.Evidence.LogEvidence = logspace.Zero; e.found() {
-		progress.Evidence.LogEvidence = logspace.Add(e.LogEvidence, e.logLiveEvidence())
-	}
-	// The depth reached stands in for the information, which it a little exceeds.
-	n, d := float64(e.Wanted), float64(e.history.Dimensions)
-	progress.Evidence.Error = math.Sqrt(max(-e.LogVolume, 1) / n)
-	if e.Stage == sampler.Exploring && e.level() > sampler.HighestPenalty {
-		// Project as for a Gaussian, whose volume goes as its depth to the d/2.
-		depth := (e.BestLogLike - e.level()) / (1 - math.Pow(n, -2/d))
+	if depth, d := e.projectedDepth(), float64(e.history.Dimensions); depth > 0 {
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
-		progress.CallsLeft = int(min(shrinkage*n/e.efficiency(), 1e12))
-		// While the best point holds most of the evidence, the peak above it is unknown.
-		share := math.Exp(e.BestLogLike+e.LogVolume-progress.Evidence.LogEvidence) / float64(e.live())
-		progress.Evidence.Error += share * (e.level() + depth - e.BestLogLike)
+		progress.CallsLeft = int(min(shrinkage*float64(e.Wanted)/e.efficiency(), 1e12))
 	}
 	if e.Walked() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
 		progress.Notice = fmt.Sprintf("the run will probably need more than the %d calls that it can hold in memory, and be cut "+

@@ -8,6 +8,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
 )
 
 const (
@@ -31,7 +32,7 @@ func (e *Explorer) Survey() *Survey {
 	if e.survey != nil || !e.found() {
 		return e.survey
 	}
-	logLeast := e.logFloor(logspace.Add(e.LogEvidence, e.logLiveEvidence())) + logUnweighted
+	logLeast := e.logFloor(e.logRunningEvidence()) + logUnweighted
 	s := new(Survey)
 	// The density of its own source limits a point's weight from above.
 	if e.Walked() {
@@ -49,10 +50,7 @@ func (e *Explorer) Survey() *Survey {
 			}
 		}
 	}
-	s.LogWeights = e.LogDensity(s.Numbers)
-	for i, number := range s.Numbers {
-		s.LogWeights[i] = e.history.LogLikes[number] - s.LogWeights[i]
-	}
+	s.LogWeights = importance.Weigh(e.history, s.Numbers, e.LogDensity(s.Numbers))
 	s.Partition = e.partition(s)
 	e.survey = s
 	return s
@@ -60,7 +58,10 @@ func (e *Explorer) Survey() *Survey {
 
 // Posterior is the survey's weighted points.
 func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
-	return e.Survey().Numbers, e.Survey().LogWeights
+	if survey := e.Survey(); survey != nil {
+		return survey.Numbers, survey.LogWeights
+	}
+	return nil, nil
 }
 
 // Partition tells the survey's modes apart.

@@ -1,66 +1,38 @@
 package search
 
 import (
-	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/importance"
 )
 
-// Posterior weighs the draws, each by the density of them all.
-func (s *Search) Posterior() (numbers []int, logWeights []float64) {
-	if s.earlier != nil {
-		if numbers, logWeights = s.earlier.Posterior(); s.Blocks == nil {
-			return numbers, logWeights
-		}
-	}
+// draws are the search's own and the earlier exploration's, as they now are.
+func (s *Search) draws() importance.Draws {
+	all := importance.Draws{History: s.history, Earlier: s.earlier}
 	for k := range s.Blocks {
-		numbers = slices.Concat(numbers, s.Blocks[k].Allowed(s.history))
+		all.Blocks = append(all.Blocks, &s.Blocks[k])
 	}
-	logWeights = s.LogDensity(numbers)
-	for i, number := range numbers {
-		logWeights[i] = s.history.LogLikes[number] - logWeights[i]
-	}
-	return numbers, logWeights
+	return all
 }
+
+// Posterior weighs the draws.
+func (s *Search) Posterior() (numbers []int, logWeights []float64) { return s.draws().Posterior() }
 
 // LogDensity is the draws per unit volume at some points.
-func (s *Search) LogDensity(numbers []int) []float64 {
-	logDensities := slices.Repeat([]float64{logspace.Zero}, len(numbers))
-	if s.earlier != nil {
-		logDensities = s.earlier.LogDensity(numbers)
-	}
-	for k := range s.Blocks {
-		s.Blocks[k].AddDensity(logDensities, s.history, numbers)
-	}
-	return logDensities
-}
+func (s *Search) LogDensity(numbers []int) []float64 { return s.draws().LogDensity(numbers) }
 
 // Ladder is that of the earlier exploration, if any.
-func (s *Search) Ladder() [][]bound.Ellipsoid {
-	if s.earlier == nil {
-		return nil
-	}
-	return s.earlier.Ladder()
-}
+func (s *Search) Ladder() [][]bound.Ellipsoid { return s.draws().Ladder() }
 
 // Reference is that of the earlier exploration, if any.
-func (s *Search) Reference() sampler.Estimate {
-	if s.earlier == nil {
-		return sampler.Estimate{Error: math.Inf(1)}
-	}
-	return s.earlier.Reference()
-}
+func (s *Search) Reference() sampler.Estimate { return s.draws().Reference() }
 
 // Partition gives a point to the nearest of the Modes, in that mode's own measure,
 // unless a peak that the earlier exploration knew is nearer.
 func (s *Search) Partition() bound.Partition {
-	partition := bound.Partition{Modes: []int{0}, Count: 1}
-	if s.earlier != nil {
-		partition = s.earlier.Partition()
-	}
+	partition := s.draws().Partition()
 	if len(s.Modes) == 0 {
 		return partition
 	}

@@ -69,8 +69,7 @@ type Search struct {
 	Modes  []Peak
 	Traces []trace
 	Crests []Crest
-	// Higher has the highest of the later draws that outdo every peak, if any does.
-	Higher  []int
+	// Resumes counts the later draws that outdid every peak.
 	Resumes int
 	// Unsuited says why the search was given up, if it was.
 	Unsuited string
@@ -92,9 +91,9 @@ func New(axes []sampler.Axis, draws int, effort float64, random sampler.Random, 
 	return s
 }
 
-// After starts a search among the draws of an exploration, which run from the number
+// after starts a search among the draws of an exploration, which run from the number
 // first to the end of the history. Tops has the best point of each mode that it found.
-func After(earlier importance.Exploration, first int, tops []int, axes []sampler.Axis, effort float64,
+func after(earlier importance.Exploration, first int, tops []int, axes []sampler.Axis, effort float64,
 	random sampler.Random, history *sampler.History,
 ) *Search {
 	s := &Search{Chart: Chart{axes, history}, Effort: effort, Random: random, First: first, Start: history.Asked(), earlier: earlier}

@@ -24,6 +24,15 @@ type Start struct {
 	Draws *Draws
 }
 
+// From is the start that a result of true calls gives.
+func From(result *sampler.Result, history *sampler.History) *Start {
+	start := &Start{}
+	for _, sample := range slices.SortedFunc(slices.Values(result.Samples), func(a, b sampler.Sample) int { return a.Number - b.Number }) {
+		start.Points, start.LogWeights = append(start.Points, history.Point(sample.Number)...), append(start.LogWeights, sample.LogWeight)
+	}
+	return start
+}
+
 // Draws describes samples that were independent draws of a known density.
 type Draws struct {
 	LogDensities []float64 // Draws per unit volume, at each sample.

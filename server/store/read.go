@@ -22,10 +22,15 @@ import (
 
 // Run is a stored run: its state at the last snapshot, and what came after.
 type Run struct {
+	Format   int
 	Shape    Shape
 	Manifest []byte
 	Snapshot Snapshot
 	Tally    Tally
+	// Outcome is the last that was stored, or nil. It may be from before or after the snapshot.
+	Outcome *Outcome
+	// Summary is the result.json of an Outcome that is final, or nil.
+	Summary []byte
 
 	// History is as it was at the snapshot.
 	History *sampler.History
@@ -55,8 +60,14 @@ func Read(ctx context.Context, dir string) (*Run, error) {
 		run = &Run{Messages: map[int]string{}, Ahead: map[int]Evaluation{}}
 		var snapshotLog int64
 		err := transact(db, func(tx *sql.Tx) (err error) {
-			if run.Shape, run.Manifest, err = readHeader(tx); err != nil {
+			if err := run.readHeader(tx); err != nil {
 				return err
+			}
+			if run.Format > 1 {
+				if run.Outcome, err = readOutcome(tx, run.Shape); err != nil {
+					return err
+				}
+				run.Summary = readSummary(tx)
 			}
 			snapshotLog, err = run.readSnapshot(tx)
 			return err
@@ -78,7 +89,7 @@ func Busy(dir string) bool { return folderlock.Inspect(filepath.Join(dir, lockNa
 type formatError int
 
 func (e formatError) Error() string {
-	return fmt.Sprintf("it has format version %d, and this nestling reads version %d; use the nestling that wrote it", int(e), FormatVersion)
+	return fmt.Sprintf("it has format version %d, and this nestling reads up to version %d; use the nestling that wrote it", int(e), FormatVersion)
 }
 
 func read(ctx context.Context, dir string, load func(*sql.DB) error) error {
@@ -132,22 +143,22 @@ func isShortRead(err error) bool {
 	return ok && fault.Code() == sqlite3.SQLITE_IOERR_SHORT_READ
 }
 
-func readHeader(tx *sql.Tx) (shape Shape, manifest []byte, err error) {
-	var id, version int
-	if err := tx.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &version); err != nil {
-		return shape, nil, err
+func (r *Run) readHeader(tx *sql.Tx) error {
+	var id int
+	if err := tx.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &r.Format); err != nil {
+		return err
 	}
 	if id != applicationID {
-		return shape, nil, errDamaged
+		return errDamaged
 	}
-	if version != FormatVersion {
-		return shape, nil, formatError(version)
+	if r.Format < 1 || r.Format > FormatVersion {
+		return formatError(r.Format)
 	}
-	err = tx.QueryRow(`SELECT dimensions, derived, manifest FROM run`).Scan(&shape.Dimensions, &shape.Derived, &manifest)
-	if errors.Is(err, sql.ErrNoRows) || err == nil && (shape.Dimensions < 1 || shape.Derived < 0) {
-		err = errDamaged
+	err := tx.QueryRow(`SELECT dimensions, derived, manifest FROM run`).Scan(&r.Shape.Dimensions, &r.Shape.Derived, &r.Manifest)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && (r.Shape.Dimensions < 1 || r.Shape.Derived < 0) {
+		return errDamaged
 	}
-	return shape, manifest, err
+	return err
 }
 
 // readSnapshot loads the newest snapshot that is whole, and returns the last

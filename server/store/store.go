@@ -1,5 +1,5 @@
 // Package store keeps one run in one SQLite file: a manifest, an append-only
-// log of evaluations, and the sampler's last two snapshots.
+// log of evaluations, the latest result, and the sampler's last two snapshots.
 //
 // There is one writer, whose lock dies with its process, and any number of
 // readers. The file uses a rollback journal, because SQLite's write-ahead log
@@ -27,8 +27,8 @@ import (
 const (
 	// FileName is the name of the store in a run's folder.
 	FileName = "run.db"
-	// FormatVersion is the layout that this package reads and writes.
-	FormatVersion = 1
+	// FormatVersion is the layout that this package writes. It reads the earlier one too.
+	FormatVersion = 2
 
 	lockName      = "run.lock"
 	draftName     = ".nestling-new.db"
@@ -40,7 +40,12 @@ const schema = `
 CREATE TABLE run (dimensions INTEGER NOT NULL, derived INTEGER NOT NULL, manifest TEXT NOT NULL);
 CREATE TABLE log (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, records BLOB NOT NULL);
 CREATE TABLE snapshots (id INTEGER PRIMARY KEY, log_id INTEGER NOT NULL, told INTEGER NOT NULL,
-	window_size INTEGER NOT NULL, checksum INTEGER NOT NULL, pending BLOB, state BLOB NOT NULL);`
+	window_size INTEGER NOT NULL, checksum INTEGER NOT NULL, pending BLOB, state BLOB NOT NULL);` + resultTables
+
+// resultTables are what format 2 adds to format 1.
+const resultTables = `
+CREATE TABLE result (checksum INTEGER NOT NULL, outcome BLOB NOT NULL);
+CREATE TABLE summary (checksum INTEGER NOT NULL, json BLOB NOT NULL);`
 
 var (
 	// ErrNoRun means that a folder holds no store.
@@ -65,6 +70,7 @@ type Store struct {
 	buffer   buffer
 	tally    Tally
 	manifest []byte
+	outcome  []byte
 
 	commitMu  sync.Mutex
 	db        *sql.DB
@@ -132,7 +138,7 @@ func (s *Store) create(shape Shape, manifest []byte, first Snapshot) error {
 	if err != nil {
 		return errors.Join(s.writeError(err), atomicfile.Remove(draft, draft+"-journal"))
 	}
-	return s.Resume(&Run{})
+	return s.resume(&Run{Format: FormatVersion})
 }
 
 func createFile(path string, shape Shape, manifest []byte, first Snapshot) error {
@@ -162,8 +168,13 @@ func (s *Store) SetAside(name string) (string, error) {
 // Remove deletes the stored run.
 func (s *Store) Remove() error { return atomicfile.Remove(s.path, s.path+"-journal") }
 
-// Resume goes on writing the run that Read returned while the lock was held.
+// Resume goes on writing the run that Read returned while the lock was held. A run of
+// format 1 must have been given its Outcome, and becomes one of the present format.
 func (s *Store) Resume(run *Run) error {
+	return s.patiently(func() error { return s.resume(run) })
+}
+
+func (s *Store) resume(run *Run) error {
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
 	if s.err != nil {
@@ -173,9 +184,21 @@ func (s *Store) Resume(run *Run) error {
 	if err != nil {
 		return s.writeError(err)
 	}
+	if run.Format < FormatVersion {
+		if err := transact(db, run.migrate); err != nil {
+			return errors.Join(s.writeError(err), db.Close())
+		}
+	}
 	s.db, s.lastLog, s.committed = db, run.lastLog, run.Tally
 	s.SetTally(run.Tally)
 	return nil
+}
+
+func (r *Run) migrate(tx *sql.Tx) error {
+	if _, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", resultTables, FormatVersion)); err != nil {
+		return err
+	}
+	return writeOutcome(tx, r.Outcome.encode())
 }
 
 // Close commits what has been appended, and gives up the lock. Whatever is

@@ -51,11 +51,21 @@ func (s *Store) SetManifest(manifest []byte) {
 	s.manifest = manifest
 }
 
+// SetOutcome replaces the stored outcome at the next commit.
+func (s *Store) SetOutcome(outcome *Outcome) {
+	encoded := outcome.encode()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outcome = encoded
+}
+
 // Checkpoint is what changes together with a snapshot.
 type Checkpoint struct {
 	Snapshot Snapshot
 	Tally    Tally
-	Manifest []byte // Nil leaves it as it is.
+	// Where one of these is nil, what is stored stays.
+	Manifest []byte
+	Outcome  *Outcome
 	// Abandon voids the evaluations logged so far from the number AbandonFrom on.
 	Abandon     bool
 	AbandonFrom int
@@ -91,9 +101,12 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 	if s.err != nil {
 		return s.err // A later commit would leave a gap in the log.
 	}
-	batches, manifest, undo := s.take(checkpoint)
+	batches, manifest, outcome, undo := s.take(checkpoint)
+	if checkpoint != nil && checkpoint.Outcome != nil {
+		outcome = checkpoint.Outcome.encode()
+	}
 	lastLog := s.lastLog
-	if batches == nil && manifest == nil && checkpoint == nil {
+	if batches == nil && manifest == nil && outcome == nil && checkpoint == nil {
 		return nil
 	}
 	err := transact(s.db, func(tx *sql.Tx) error {
@@ -108,6 +121,11 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 		}
 		if manifest != nil {
 			if _, err := tx.Exec(`UPDATE run SET manifest = ?`, string(manifest)); err != nil {
+				return err
+			}
+		}
+		if outcome != nil {
+			if err := writeOutcome(tx, outcome); err != nil {
 				return err
 			}
 		}
@@ -131,7 +149,7 @@ func (s *Store) commit(checkpoint *Checkpoint) error {
 }
 
 // take gives what the next commit writes. Undo puts it back, without the checkpoint.
-func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte, undo func()) {
+func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest, outcome []byte, undo func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	appended, tally, committed, pending := s.buffer.batches(), s.tally, s.committed, s.manifest
@@ -145,8 +163,11 @@ func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte,
 		if s.manifest == nil {
 			s.manifest = pending
 		}
+		if s.outcome == nil {
+			s.outcome = outcome
+		}
 	}
-	manifest, s.manifest = s.manifest, nil
+	manifest, outcome, s.manifest, s.outcome = s.manifest, s.outcome, nil, nil
 	if checkpoint != nil {
 		s.tally = checkpoint.Tally
 		if checkpoint.Manifest != nil {
@@ -160,7 +181,7 @@ func (s *Store) take(checkpoint *Checkpoint) (batches [][]byte, manifest []byte,
 		s.buffer.begin(kindTally, s.tally.Sent, s.tally.Abandoned, s.tally.Repeated, s.tally.Free, s.tally.Slow)
 		s.committed = s.tally
 	}
-	return s.buffer.take(), manifest, undo
+	return s.buffer.take(), manifest, outcome, undo
 }
 
 func insertSnapshot(tx *sql.Tx, snapshot *Snapshot, logID int64) error {

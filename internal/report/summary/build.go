@@ -19,7 +19,7 @@ func New(source *posterior.Source) Summary {
 	nan := Number(math.NaN())
 	s := Summary{
 		Evidence: Evidence{nan, nan}, Posterior: "true", InformationGain: nan, MaxLogLike: nan,
-		Parameters: []Parameter{}, Modes: []Mode{}, Estimates: map[string]Estimate{},
+		Stages: []Stage{}, Parameters: []Parameter{}, Modes: []Mode{}, Estimates: map[string]Estimate{},
 		Warnings: []string{}, Failures: []FailedCall{},
 	}
 	if source.Emulated {

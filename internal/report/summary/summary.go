@@ -29,6 +29,7 @@ type Summary struct {
 	MaxLogLike      Number `json:"max_log_likelihood"`
 	Prior           *Prior `json:"prior,omitempty"`
 
+	Stages       []Stage             `json:"stages"`
 	Parameters   []Parameter         `json:"parameters"`
 	Modes        []Mode              `json:"modes"`
 	Estimates    map[string]Estimate `json:"estimates"`
@@ -49,6 +50,14 @@ const Emulated = "emulated"
 type Evidence struct {
 	LogEvidence      Number `json:"log_evidence"`
 	LogEvidenceError Number `json:"log_evidence_error"`
+}
+
+// Stage is a way of exploring, or verification.
+type Stage struct {
+	Name  string `json:"name"`
+	Calls int    `json:"calls"`
+	// Left says why it was given up, and is empty if it did its work.
+	Left string `json:"left,omitempty"`
 }
 
 // Prior describes the constraints on a prior, which has been renormalized for them.

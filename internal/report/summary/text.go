@@ -21,7 +21,7 @@ const (
 
 // Text returns the summary for a terminal, each number rounded to its error.
 func (s Summary) Text() string {
-	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.checks(), s.failures(), s.warnings()}
+	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.stageTable(), s.checks(), s.failures(), s.warnings()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -103,6 +103,21 @@ func (s Summary) modeTable() string {
 		text += "result.json has every parameter of every mode.\n"
 	}
 	return text
+}
+
+func (s Summary) stageTable() string {
+	if len(s.Stages) == 0 {
+		return ""
+	}
+	rows := [][]string{{"Stage", "Calls"}}
+	for _, stage := range s.Stages {
+		row := []string{stage.Name, strconv.Itoa(stage.Calls)}
+		if stage.Left != "" {
+			row = append(row, "left: "+stage.Left)
+		}
+		rows = append(rows, row)
+	}
+	return table(rows)
 }
 
 func percent(share Number) string {

@@ -1,0 +1,95 @@
+package importance
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+// Draws is the Exploration of blocks of draws from known proposals, which may follow
+// an earlier exploration.
+type Draws struct {
+	History *sampler.History
+	Earlier Exploration // May be nil.
+	Blocks  []*Block
+	// Modes, if set, takes the place of the earlier partition, or of a single mode.
+	Modes func() bound.Partition
+}
+
+// Posterior weighs each draw by the density of them all (Veach and Guibas's balance heuristic).
+func (d Draws) Posterior() (numbers []int, logWeights []float64) {
+	if d.Earlier != nil {
+		numbers, logWeights = d.Earlier.Posterior()
+	}
+	if len(d.Blocks) == 0 {
+		return numbers, logWeights
+	}
+	numbers = slices.Clone(numbers)
+	for _, block := range d.Blocks {
+		numbers = append(numbers, block.Allowed(d.History)...)
+	}
+	return numbers, Weigh(d.History, numbers, d.LogDensity(numbers))
+}
+
+// Weigh turns the log-densities of draws into their log-weights, in place.
+func Weigh(history *sampler.History, numbers []int, logDensities []float64) []float64 {
+	for i, number := range numbers {
+		logDensities[i] = history.LogLikes[number] - logDensities[i]
+	}
+	return logDensities
+}
+
+// LogDensity is the draws per unit volume at some points.
+func (d Draws) LogDensity(numbers []int) []float64 {
+	if d.Earlier == nil {
+		return d.withBlocks(slices.Repeat([]float64{logspace.Zero}, len(numbers)), numbers)
+	}
+	return d.withBlocks(d.Earlier.LogDensity(numbers), numbers)
+}
+
+func (d Draws) withBlocks(logDensities []float64, numbers []int) []float64 {
+	for _, block := range d.Blocks {
+		block.AddDensity(logDensities, d.History, numbers)
+	}
+	return logDensities
+}
+
+// Ladder is that of the earlier exploration, if any.
+func (d Draws) Ladder() [][]bound.Ellipsoid {
+	if d.Earlier == nil {
+		return nil
+	}
+	return d.Earlier.Ladder()
+}
+
+// Partition tells the modes apart.
+func (d Draws) Partition() bound.Partition {
+	switch {
+	case d.Modes != nil:
+		return d.Modes()
+	case d.Earlier != nil:
+		return d.Earlier.Partition()
+	}
+	return bound.Partition{Modes: []int{0}, Count: 1}
+}
+
+// Reference is that of the earlier exploration, if any.
+func (d Draws) Reference() sampler.Estimate {
+	if d.Earlier == nil {
+		return sampler.Estimate{Error: math.Inf(1)}
+	}
+	return d.Earlier.Reference()
+}
+
+// Unverified is the result of an exploration's own draws, or nil if none is allowed.
+func Unverified(history *sampler.History, exploration Exploration, peaks []int) *sampler.Result {
+	numbers, logWeights := exploration.Posterior()
+	if len(numbers) == 0 {
+		return nil
+	}
+	modes := exploration.Partition()
+	return Summarize(history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
+}

@@ -1,0 +1,207 @@
+package method
+
+import (
+	"cmp"
+	"encoding/gob"
+	"maps"
+	"slices"
+
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/active"
+	"github.com/nestling/nestling/sampler/classic"
+	"github.com/nestling/nestling/sampler/explore"
+	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/search"
+	"github.com/nestling/nestling/sampler/warm"
+)
+
+// step is one way to explore. Its name is that of its stage in the results.
+type step struct {
+	// explorer is any value of the type that start gives, for the sake of snapshots.
+	explorer explore.Explorer
+	// start gives nil if the step has nothing to offer after the attempts so far.
+	start func(*pipeline) explore.Explorer
+	// exploring is about how many calls it takes on a smooth posterior with one mode.
+	exploring func(c Config, d int) int
+	// method means that a run file may name it as its method.
+	method bool
+	// complaint opens the warning that the step was given up. Without one it only shows among the stages.
+	complaint string
+	// ownFigures means that its estimates are reported even if it was given up.
+	ownFigures bool
+	// selfVerifying means that exploring's calls include the check.
+	selfVerifying bool
+	// judge, if set, decides the final result from this attempt's and the one before.
+	judge func(*pipeline, *sampler.Result) *sampler.Result
+}
+
+// The names of the steps.
+const (
+	fewLivePoints = "nested sampling with few live points"
+	climbs        = "climbs to the modes"
+	allLivePoints = "nested sampling"
+	longerChains  = "nested sampling with longer chains"
+	learning      = "gp"
+	warmStart     = "earlier posterior"
+)
+
+var steps = map[string]step{}
+
+func register(name string, s step) {
+	steps[name] = s
+	gob.Register(s.explorer)
+}
+
+// The table of steps. It is filled here because the steps look it up themselves.
+func init() {
+	register(fewLivePoints, step{explorer: &search.AfterNested{}, start: startFewLivePoints, exploring: climbingCalls})
+	register(climbs, step{explorer: &classic.Run{}, start: startClassic(classic.Laplace), exploring: climbingCalls})
+	register(allLivePoints, step{explorer: &nested.Explorer{}, start: startNested, exploring: nestedCalls})
+	register(longerChains, step{explorer: &nested.Explorer{}, start: startLongerChains, exploring: nestedCalls, judge: judgeBySecondRun})
+	register(warmStart, step{explorer: &warm.Run{}, start: startWarm, exploring: trialCalls, complaint: "the earlier posterior is no guide"})
+	register(learning, step{
+		explorer: &active.Learner{}, start: startLearning, exploring: learningCalls, selfVerifying: true,
+		complaint: "the emulator cannot follow this likelihood", method: true,
+	})
+	register(classic.Laplace, classicStep(classic.Laplace, 0))
+	register(classic.MetropolisHastings, classicStep(classic.MetropolisHastings, 4000))
+	register(classic.Thermodynamic, classicStep(classic.Thermodynamic, 16_000))
+}
+
+// nestedMethods go straight to nested sampling, and differ in how that draws its points.
+var nestedMethods = []string{"multinest", "slice", "galilean", "bambi"}
+
+// Names lists the methods.
+func Names() []string {
+	names := append([]string{"auto"}, nestedMethods...)
+	for _, name := range slices.Sorted(maps.Keys(steps)) {
+		if steps[name].method {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// mostNested is the dimension up to which nested sampling with few live points
+// costs no more than climbing from the prior.
+const mostNested = 4
+
+// route lists the steps that a run may take. Nested sampling stands behind every other.
+func (c Config) route() []string {
+	var first []string
+	switch {
+	case steps[c.Method].method:
+		first = []string{c.Method}
+	case c.Start != nil:
+		first = []string{warmStart}
+	case c.Emulates():
+		first = []string{learning}
+	case c.climbs() && len(c.Axes) > mostNested:
+		first = []string{climbs}
+	case c.climbs():
+		first = []string{fewLivePoints}
+	}
+	return append(first, allLivePoints, longerChains)
+}
+
+// Forecast is about how many calls a run takes if its posterior is smooth and has one mode.
+func (c Config) Forecast() int { return steps[c.route()[0]].calls(c) }
+
+func (s step) calls(c Config) int {
+	if s.selfVerifying {
+		return s.exploring(c, len(c.Axes))
+	}
+	return s.exploring(c, len(c.Axes)) + verificationCalls(c.Goal)
+}
+
+// verificationCalls is for a proposal that gives one effective sample for every 1.5 calls.
+func verificationCalls(goal sampler.Goal) int {
+	if !goal.Verify {
+		return 0
+	}
+	return int(min(max(1.5*goal.ESS, 0.5/(goal.LogEvidenceError*goal.LogEvidenceError)), 1e12))
+}
+
+func climbingCalls(c Config, d int) int { return int(c.effort() * float64(1500+100*d*d)) }
+
+func trialCalls(_ Config, d int) int { return 200 + 50*d + d*d }
+
+func learningCalls(_ Config, d int) int { return 100 + 8*d*d }
+
+func nestedCalls(c Config, d int) int { return 10 * d * cmp.Or(c.MultiNest.LivePoints, c.livePoints()) }
+
+func classicStep(name string, callsPerDimension int) step {
+	return step{
+		explorer: &classic.Run{}, start: startClassic(name), method: true, ownFigures: true,
+		exploring: func(c Config, d int) int { return climbingCalls(c, d) + callsPerDimension*d },
+		complaint: "method " + name + " does not suit this problem",
+	}
+}
+
+func startClassic(name string) func(*pipeline) explore.Explorer {
+	return func(p *pipeline) explore.Explorer {
+		c := p.Config
+		settings := classic.Settings{Method: name, Axes: c.Axes, Metropolis: c.Metropolis, Effort: c.effort()}
+		return classic.New(settings, c.Goal, p.ownStream(), p.history)
+	}
+}
+
+// ownStream is for an explorer that hands out the streams of its attempt itself.
+func (p *pipeline) ownStream() sampler.Random {
+	if p.history.Asked() == 0 {
+		return sampler.NewRandom(p.Config.Seed, 0)
+	}
+	return p.newStream()
+}
+
+func startWarm(p *pipeline) explore.Explorer {
+	if p.Config.Start == nil {
+		return nil
+	}
+	return warm.New(p.Config.Axes, p.Config.Start, p.Config.Goal, p.ownStream(), p.history)
+}
+
+func startLearning(p *pipeline) explore.Explorer {
+	c := p.Config
+	settings := active.Settings{Axes: c.Axes, Kernel: cmp.Or(c.GP.Kernel, gp.RBF), Seed: c.Seed + uint64(p.history.Asked()), Start: c.GP.Start}
+	return active.New(settings, c.Goal, p.history, c.GP.Known)
+}
+
+func (p *pipeline) newNested(settings nested.Settings) *nested.Explorer {
+	explorer := nested.New(settings, p.newStream(), p.history)
+	explorer.WalkInProcess(p.Config.InProcess)
+	return explorer
+}
+
+func startFewLivePoints(p *pipeline) explore.Explorer {
+	settings := p.Nested
+	settings.FewestLivePoints = 0
+	return search.Follow(p.newNested(settings), p.Config.effort(), p.newStream(), p.history)
+}
+
+// startNested keeps all the live points to the end, if an attempt with fewer has failed.
+func startNested(p *pipeline) explore.Explorer {
+	settings := p.Nested
+	if len(p.Attempts) > 0 {
+		if earlier, ok := p.present().Explorer.(*search.AfterNested); ok {
+			if earlier.Thorough {
+				return nil
+			}
+			settings = earlier.Nested.Settings
+			settings.FewestLivePoints = settings.LivePoints
+		}
+	}
+	return p.newNested(settings)
+}
+
+// nestedExplorer is the attempt's nested sampling, or nil.
+func (a *attempt) nestedExplorer() *nested.Explorer {
+	switch explorer := a.Explorer.(type) {
+	case *nested.Explorer:
+		return explorer
+	case *search.AfterNested:
+		return explorer.Nested
+	}
+	return nil
+}

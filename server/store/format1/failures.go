@@ -1,0 +1,143 @@
+package format1
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+// FailuresMatter says so if failed calls could move the evidence by over half
+// its error.
+func (v *Verifier) FailuresMatter(evidence sampler.Estimate) string {
+	if v.Goal.ExcludeFailures {
+		return ""
+	}
+	logHidden, failures := v.logHiddenMass()
+	shift := logspace.Add(evidence.LogEvidence, logHidden) - evidence.LogEvidence
+	if failures == 0 || shift <= evidence.Error/2 {
+		return ""
+	}
+	return fmt.Sprintf("the %d failed calls may hide posterior mass: judged by their good neighbors, they could raise ln Z "+
+		"by as much as %.2g; %s", failures, shift, sampler.FailureRemedy)
+}
+
+// located is a point with the density of draws around it.
+type located struct {
+	number     int
+	logDensity float64
+}
+
+// logCallDensity is logDensity, but for an exploration whose calls are not all
+// among its weighted points.
+func (v *Verifier) logCallDensity(numbers []int) []float64 {
+	if chains, ok := v.exploration.(interface{ LogCallDensity([]int) []float64 }); ok {
+		return v.withRounds(chains.LogCallDensity(numbers), numbers)
+	}
+	return v.logDensity(numbers)
+}
+
+// locate returns up to limit of the points, from the sparsest places to the densest.
+func (v *Verifier) locate(numbers []int, limit int) []located {
+	kept := make([]int, min(len(numbers), limit))
+	for i := range kept {
+		kept[i] = numbers[i*len(numbers)/len(kept)]
+	}
+	places := make([]located, len(kept))
+	for i, logDensity := range v.logCallDensity(kept) {
+		places[i] = located{kept[i], logDensity}
+	}
+	slices.SortStableFunc(places, func(a, b located) int { return cmp.Compare(a.logDensity, b.logDensity) })
+	return places
+}
+
+// logHiddenMass is the evidence that the failed calls of all stages would add if
+// each had the likelihood that its good neighbors suggest.
+func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
+	var failed, good []int
+	logBest := logspace.Zero
+	for number := v.Settings.First; number < v.history.Told(); number++ {
+		if logLike := v.history.LogLikes[number]; math.IsNaN(logLike) {
+			failed = append(failed, number)
+		} else {
+			logBest = max(logBest, logLike)
+		}
+	}
+	if failed == nil {
+		return logspace.Zero, 0
+	}
+	for number := v.Settings.First; number < v.history.Told(); number++ {
+		if !math.IsNaN(v.history.LogLikes[number]) {
+			good = append(good, number)
+		}
+	}
+	lost, peers := v.locate(failed, maxFailures), v.locate(good, maxGood)
+
+	// In many dimensions the point nearest to anything is near the crowded peak.
+	// So neighbors are sought only where draws are about as sparse.
+	logMass = logspace.Zero
+	for rest := lost; len(rest) > 0; {
+		count := sort.Search(len(rest), func(i int) bool { return rest[i].logDensity > rest[0].logDensity+0.5 })
+		from := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity-1.5 })
+		to := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity+1.5 })
+		to = max(to, min(len(peers), 50))
+		from = max(min(from, to-peerCount/4), 0)
+		for i, logLike := range v.impute(rest[:count], peers[from:to], logBest-maxFlank-float64(len(v.Settings.Axes))) {
+			logMass = logspace.Add(logMass, min(logLike, logBest)-rest[i].logDensity)
+		}
+		rest = rest[count:]
+	}
+	return logMass + math.Log(float64(len(failed))/float64(len(lost))), len(failed)
+}
+
+// impute guesses the likelihood of each lost point from the nearest peer. Deep
+// in a region that always fails, it carries on the slope that leads into it,
+// since such a region may be the top of a mode, unless it starts below logFlank.
+func (v *Verifier) impute(lost, peers []located, logFlank float64) []float64 {
+	d, count := v.history.Dimensions, min(len(peers), 4*peerCount)
+	numbers := make([]int, count, count+len(lost))
+	for i := range numbers {
+		numbers[i] = peers[i*len(peers)/count].number
+	}
+	for _, place := range lost {
+		numbers = append(numbers, place.number)
+	}
+	points := v.history.Gather(numbers)
+	points.WeightedShape(slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
+
+	logLikes := make([]float64, len(lost))
+	distances := points.Vector(nil)
+	point, edge, behind := make([]float64, d), make([]float64, d), make([]float64, d)
+	for i := range lost {
+		points.SquaredDistances(distances, points.Point(point, count+i))
+		distances[count+i] = math.Inf(1)
+		nearest := floats.MinIdx(distances[:count])
+		depth := distances[nearest]
+		logLikes[i] = v.history.LogLikes[numbers[nearest]]
+		fellows := 0
+		for _, distance := range distances[count:] {
+			if distance < depth {
+				fellows++
+			}
+		}
+		if fellows < 8 || logLikes[i] < logFlank {
+			continue
+		}
+		outward := floats.SubTo(point, points.Point(edge, nearest), point)
+		points.SquaredDistances(distances, floats.AddTo(behind, edge, outward))
+		farther := floats.MinIdx(distances[:count])
+		floats.Sub(points.Point(behind, farther), edge)
+		// The slope counts only if it was measured over a fair part of the way.
+		if way := linalg.Dot(behind, outward) / depth; way > 0.3 && v.history.Allowed(numbers[farther]) {
+			logLikes[i] += max(0, logLikes[i]-v.history.LogLikes[numbers[farther]]) / way / 2
+		}
+	}
+	return logLikes
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report"
 	"github.com/nestling/nestling/internal/report/compare"
@@ -141,8 +142,8 @@ func parseFixed(settings []string) (fixed []compare.Fixed, err error) {
 	}
 	for _, setting := range settings {
 		at := strings.LastIndex(setting, "=")
-		value, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(setting[at+1:]), "−", "-"), 64)
-		if at < 0 || err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		value, ok := number.ParseTyped(strings.TrimSpace(setting[at+1:]))
+		if at < 0 || !ok || math.IsNaN(value) || math.IsInf(value, 0) {
 			return nil, fmt.Errorf("--savage-dickey has %q, which is not NAME=NUMBER; write it as in w0=-1,wa=0", setting)
 		}
 		fixed = append(fixed, compare.Fixed{Name: strings.TrimSpace(setting[:at]), Value: value})

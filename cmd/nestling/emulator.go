@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/report/summary"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/standin"
@@ -127,8 +127,8 @@ func (p predictor) answer(fields []string) (string, error) {
 	}
 	point := make([]float64, len(fields))
 	for i, field := range fields {
-		var err error
-		if point[i], err = strconv.ParseFloat(fortranExponent.Replace(field), 64); err != nil {
+		var ok bool
+		if point[i], ok = number.Parse(field); !ok {
 			return "", fmt.Errorf("%.40q is not a number", field)
 		}
 	}
@@ -141,8 +141,6 @@ func (p predictor) answer(fields []string) (string, error) {
 	logLikes, derived := p.LogLikes(point)
 	return "@lnL " + strings.Trim(fmt.Sprint(append(logLikes, derived...)), "[]"), nil
 }
-
-var fortranExponent = strings.NewReplacer("d", "e", "D", "e")
 
 func (p predictor) describe(point []float64) (string, error) {
 	predictions, err := p.Predict(p.names, point)

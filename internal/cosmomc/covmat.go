@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/textfile"
 )
 
@@ -20,8 +20,6 @@ type Covmat struct {
 	Params []string    `json:"params"`
 	Matrix [][]float64 `json:"matrix"`
 }
-
-var fortranExponent = strings.NewReplacer("D", "e", "d", "e")
 
 // ReadCovmat reads a .covmat file of CosmoMC, GetDist or Cobaya: the names in a
 // comment, and then a row of the matrix on each line.
@@ -44,7 +42,8 @@ func ReadCovmat(path string) (Covmat, error) {
 		}
 		row := make([]float64, len(fields))
 		for j, field := range fields {
-			if row[j], err = strconv.ParseFloat(fortranExponent.Replace(field), 64); err != nil {
+			var ok bool
+			if row[j], ok = number.Parse(field); !ok {
 				return c, fmt.Errorf("%s:%d: %.40q is not a number; only the matrix may stand outside a # comment", path, i+1, field)
 			}
 		}

@@ -3,16 +3,10 @@ package cosmomc
 import (
 	"fmt"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/sampler/prior"
-)
-
-var (
-	number     = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?$`)
-	goSpelling = strings.NewReplacer("d", "e", "D", "e")
 )
 
 // fields splits a value as Fortran's list-directed read does, less any comment.
@@ -28,10 +22,10 @@ func (s setting) fields() []string {
 func (s setting) numbers() ([]float64, error) {
 	var values []float64
 	for i, field := range s.fields() {
-		value, err := strconv.ParseFloat(goSpelling.Replace(field), 64)
+		value, ok := number.ParseTyped(field)
 		if i == 0 && s.kind == "param" && field == "{"+s.tag+"}" {
 			value = math.NaN()
-		} else if err != nil || !number.MatchString(field) {
+		} else if !ok || math.IsNaN(value) || math.IsInf(value, 0) {
 			return nil, s.at.errorf("%.40q is not a number, in %.80q; start a comment with #", field, s.key)
 		}
 		values = append(values, value)

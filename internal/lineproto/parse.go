@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/nestling/nestling/internal/number"
 )
 
 // MaxLineBytes is the longest line that a program may print on standard output.
@@ -88,7 +90,7 @@ func nextField(text []byte) (field, rest []byte) {
 func parseAnswer(text []byte, derived []float64) (float64, error) {
 	logLike, count := 0.0, 0
 	for field, rest := nextField(text); len(field) > 0; field, rest = nextField(rest) {
-		value, ok := parseNumber(field)
+		value, ok := number.Parse(field)
 		switch {
 		case !ok:
 			return 0, fmt.Errorf("%.40q is not a number, in the answer %.200q", field, "@lnL"+string(text))
@@ -117,38 +119,11 @@ func parseGradient(text []byte, gradient []float64) error {
 	}
 	for i, field := range fields {
 		var ok bool
-		if gradient[i], ok = parseNumber(field); !ok {
+		if gradient[i], ok = number.Parse(field); !ok {
 			return fmt.Errorf("%.40q is not a number, after @grad", field)
 		}
 	}
 	return nil
-}
-
-// parseNumber reads what C, Python, Julia and Fortran print. A value too large
-// for a float64 is infinite.
-func parseNumber(field []byte) (float64, bool) {
-	var room [48]byte
-	text := room[:0]
-	for i, c := range field {
-		afterDigit := i > 0 && (field[i-1] >= '0' && field[i-1] <= '9' || field[i-1] == '.')
-		switch {
-		case c == '_' || c|0x20 == 'x': // ParseFloat would take Go's own literals.
-			return 0, false
-		case afterDigit && (c|0x20 == 'd' || c|0x20 == 'q'):
-			c = 'e'
-		case afterDigit && (c == '+' || c == '-'): // Fortran drops the E of a three-digit exponent.
-			if len(field)-i < 4 {
-				return 0, false
-			}
-			text = append(text, 'e')
-		}
-		text = append(text, c)
-	}
-	value, err := strconv.ParseFloat(string(text), 64)
-	if err == nil || errors.Is(err, strconv.ErrRange) {
-		return value, true
-	}
-	return math.NaN(), bytes.EqualFold(bytes.TrimLeft(field, "+-"), []byte("nan"))
 }
 
 // appendRequest writes a point in the fewest digits that read back exactly. Whole

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"github.com/nestling/nestling/internal/number"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 )
 
@@ -19,17 +20,17 @@ func TestNumbers(t *testing.T) {
 		"-inf": math.Inf(-1), "-Infinity": math.Inf(-1), "+Inf": math.Inf(1), "-1e999": math.Inf(-1),
 		"1.5D+03": 1500, "1.5d3": 1500, "0.1-101": 0.1e-101, "-0.25+100": -0.25e100, "2.Q0": 2, "-.5": -0.5, "1.5E-003": 1.5e-3,
 	} {
-		if got, ok := parseNumber([]byte(text)); !ok || got != want {
+		if got, ok := number.Parse([]byte(text)); !ok || got != want {
 			t.Errorf("%q reads as %v, %v; want %v", text, got, ok, want)
 		}
 	}
 	for _, text := range []string{"NaN", "nan", "-nan"} {
-		if got, ok := parseNumber([]byte(text)); !ok || !math.IsNaN(got) {
+		if got, ok := number.Parse([]byte(text)); !ok || !math.IsNaN(got) {
 			t.Errorf("%q reads as %v, %v; want NaN", text, got, ok)
 		}
 	}
 	for _, text := range []string{"1,5", "****", "1_0", "0x10", "1-2", "1.5-2.5", "[-1.5]", "np.float64(1.5)", "-", "1e"} {
-		if got, ok := parseNumber([]byte(text)); ok {
+		if got, ok := number.Parse([]byte(text)); ok {
 			t.Errorf("%q reads as %v", text, got)
 		}
 	}
@@ -40,7 +41,7 @@ func TestRequestsReadBackExactly(t *testing.T) {
 		point := rapid.SliceOfN(rapid.Float64(), 1, 5).Draw(t, "point")
 		var got []float64
 		for field := range bytes.SplitSeq(bytes.TrimSuffix(appendRequest(nil, point, nil), []byte("\n")), []byte(" ")) {
-			value, _ := parseNumber(field)
+			value, _ := number.Parse(field)
 			got = append(got, value)
 		}
 		if !slices.Equal(got, point) {

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/nestling/nestling/internal/lineproto"
+	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/runfile"
 )
 
@@ -89,7 +89,7 @@ func (p patterns) find(wanted pattern, texts [][]byte) (float64, error) {
 			matches = matches[len(matches)-1:]
 		}
 		field := bytes.TrimSpace(matches[0][1])
-		value, ok := lineproto.ParseNumber(field)
+		value, ok := number.Parse(field)
 		if !ok {
 			return 0, fmt.Errorf("%s found %.40q, which is not a number", wanted.label, field)
 		}

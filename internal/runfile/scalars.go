@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/nestling/nestling/internal/number"
 )
 
 // Values are read from their text, by the type that the key needs. YAML's own
@@ -18,7 +20,6 @@ var (
 	decimal        = regexp.MustCompile(`^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([ed][+-]?\d+)?$`)
 	infinity       = regexp.MustCompile(`^[+-]?(\.inf|inf|infinity)$`)
 	numberUnit     = regexp.MustCompile(`^(.*[\d.]) ?([a-z]*)$`)
-	goSpelling     = strings.NewReplacer("_", "", "d", "e")
 	secondsPerUnit = map[string]float64{
 		"": 1, "s": 1, "sec": 1, "secs": 1, "second": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6,
 		"m": 60, "min": 60, "mins": 60, "minute": 60, "minutes": 60,
@@ -34,12 +35,12 @@ func parseNumber(text string) (float64, bool) {
 	case infinity.MatchString(text):
 		text = strings.Replace(text, ".", "", 1)
 	case decimal.MatchString(text):
-		text = goSpelling.Replace(text)
+		text = strings.ReplaceAll(text, "_", "")
 	default:
 		return 0, false
 	}
-	value, err := strconv.ParseFloat(text, 64)
-	return value, err == nil
+	value, ok := number.ParseTyped(text)
+	return value, ok && (!math.IsInf(value, 0) || strings.Contains(text, "inf"))
 }
 
 func (r *reader) text(e entry) string {

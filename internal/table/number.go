@@ -5,13 +5,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/nestling/nestling/internal/number"
 )
 
 // marks records which decimal marks a table's cells show beyond doubt.
 type marks struct{ point, comma bool }
 
 var (
-	respelling = strings.NewReplacer("−", "-", "d", "e", "D", "e", "\u00a0", " ", "\u202f", " ", "’", "'")
+	respelling = strings.NewReplacer("−", "-", "\u00a0", " ", "\u202f", " ", "’", "'")
 	// A doubtful number's one mark may be decimal, or part the thousands.
 	doubtful   = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
 	withPoint  = regexp.MustCompile(`^[+-]?([1-9]\d{0,2}([, ']\d{3})+|\d*)(\.\d+)?([eE][+-]?\d+)?$`)
@@ -22,33 +24,27 @@ var (
 	errDoubtful = errors.New("may have a decimal mark or a thousands separator; save the table with decimal points and no such separators")
 )
 
-// parseFloat leaves out Go's hexadecimal numbers, and takes an overflow as infinite.
-func parseFloat(text string) (float64, bool) {
-	x, err := strconv.ParseFloat(text, 64)
-	return x, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(text, "xX_")
-}
-
 func isDoubtful(text string) bool {
 	return len(text) >= 5 && len(text) <= 8 && (text[len(text)-4] == '.' || text[len(text)-4] == ',') && doubtful.MatchString(text)
 }
 
 // parse reads a number as Fortran, spreadsheets and most of Europe write it.
 func (m marks) parse(text string) (float64, error) {
-	if x, ok := parseFloat(text); ok && !m.comma {
+	if x, ok := number.ParseTyped(text); ok && !m.comma {
 		return x, nil
 	}
 	text = respelling.Replace(text)
-	x, ok := parseFloat(text)
+	x, ok := number.ParseTyped(text)
 	switch {
 	case isDoubtful(text) && m.comma == m.point && (m.comma || !ok):
 		return 0, errDoubtful
 	case isDoubtful(text) && m.comma:
-		x, ok = parseFloat(commaPlain.Replace(text))
+		x, ok = number.ParseTyped(commaPlain.Replace(text))
 	case ok:
 	case withPoint.MatchString(text):
-		x, ok = parseFloat(pointPlain.Replace(text))
+		x, ok = number.ParseTyped(pointPlain.Replace(text))
 	case withComma.MatchString(text):
-		x, ok = parseFloat(commaPlain.Replace(text))
+		x, ok = number.ParseTyped(commaPlain.Replace(text))
 	}
 	if !ok {
 		return 0, errNotNumber

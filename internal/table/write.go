@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/number"
 )
 
 // Output is a table to write.
@@ -56,7 +57,7 @@ func (o Output) Write(w io.Writer, path string) error {
 
 // inert keeps a spreadsheet from running text as a formula.
 func inert(text string) string {
-	if _, isPlain := parseFloat(text); len(text) > 1 && strings.ContainsRune("=+-@", rune(text[0])) && !isPlain {
+	if _, isPlain := number.ParseTyped(text); len(text) > 1 && strings.ContainsRune("=+-@", rune(text[0])) && !isPlain {
 		return "'" + text
 	}
 	return text

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/sampler"
 )
 
 const (
@@ -121,6 +122,9 @@ func (d *display) refresh() {
 
 func progressLines(p *pb.Progress, elapsed time.Duration) []string {
 	estimate := p.Stage
+	if n := len(p.Stages); n > 0 && p.Stage != string(sampler.Finished) {
+		estimate += fmt.Sprintf(" (%s, %s calls)", p.Stages[n-1].Name, grouped(p.Stages[n-1].Calls))
+	}
 	if evidence := formatEvidence(p.LogEvidence, p.LogEvidenceError); evidence != "" {
 		estimate += ": ln Z = " + evidence
 	}
@@ -141,6 +145,8 @@ func progressLines(p *pb.Progress, elapsed time.Duration) []string {
 	}
 	if len(left) > 0 {
 		work += ", about " + strings.Join(left, " and ") + " left"
+	} else if p.Stage != string(sampler.Finished) {
+		work += ", time left unknown"
 	}
 	lines := []string{printable(estimate), work}
 	if p.Waiting != "" {

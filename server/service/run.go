@@ -222,8 +222,13 @@ func (r *run) describeFully() (*pb.Run, error) {
 
 // ProgressMessage is a driver's progress as the API gives it.
 func ProgressMessage(p server.Progress) *pb.Progress {
+	stages := make([]*pb.Stage, len(p.Stages))
+	for i, stage := range p.Stages {
+		stages[i] = &pb.Stage{Name: stage.Name, Calls: uint64(stage.Calls), Left: stage.Left}
+	}
 	return &pb.Progress{
-		Stage: string(p.Stage), LogEvidence: p.Evidence.LogEvidence, LogEvidenceError: p.Evidence.Error, Ess: p.ESS,
+		Stages: stages,
+		Stage:  string(p.Stage), LogEvidence: p.Evidence.LogEvidence, LogEvidenceError: p.Evidence.Error, Ess: p.ESS,
 		Calls: uint64(p.Calls), FailedCalls: uint64(p.FailedCalls), Slots: uint32(p.Slots), BusySlots: uint32(p.BusySlots),
 		SecondsLeft: p.TimeLeft.Seconds(), Waiting: p.Waiting, CallsLeft: uint64(max(p.CallsLeft, 0)),
 	}

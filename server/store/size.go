@@ -16,9 +16,11 @@ type Size struct {
 func Measure(ctx context.Context, dir string) (size Size, err error) {
 	err = read(ctx, dir, func(db *sql.DB) error {
 		return transact(db, func(tx *sql.Tx) (err error) {
-			if size.Shape, _, err = readHeader(tx); err != nil {
+			var run Run
+			if err := run.readHeader(tx); err != nil {
 				return err
 			}
+			size.Shape = run.Shape
 			const query = `SELECT coalesce(max(coalesce(length(pending), 0) + length(state)), 0) FROM snapshots`
 			if err := tx.QueryRow(query).Scan(&size.Snapshot); err != nil {
 				return err

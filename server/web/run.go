@@ -40,6 +40,9 @@ func keyOf(run service.RunView) string { return fmt.Sprintf("%s %d", run.ID, run
 func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.Principal, run service.RunView) {
 	files := outputsOf(run)
 	fields := map[string]any{"run": rowOf(run), "trace": s.traces.of(run), "notices": append([]string{}, run.Notices...), "files": files}
+	if run.State == service.Running {
+		fields["stages"] = run.Progress.Stages
+	}
 	if run.State == service.Finished {
 		if result, err := readResult(run); err != nil {
 			fields["problem"] = "Cannot read result.json; resume the run to write it again."

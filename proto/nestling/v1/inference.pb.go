@@ -243,7 +243,9 @@ type Progress struct {
 	// What the run is waiting for, if it is held up.
 	Waiting string `protobuf:"bytes,10,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// A rough projection; 0 if there is none.
-	CallsLeft     uint64 `protobuf:"varint,11,opt,name=calls_left,json=callsLeft,proto3" json:"calls_left,omitempty"`
+	CallsLeft uint64 `protobuf:"varint,11,opt,name=calls_left,json=callsLeft,proto3" json:"calls_left,omitempty"`
+	// What the run has done so far, the present stage last.
+	Stages        []*Stage `protobuf:"bytes,12,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,6 +357,77 @@ func (x *Progress) GetCallsLeft() uint64 {
 	return 0
 }
 
+func (x *Progress) GetStages() []*Stage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+// Stage is a way of exploring, or verification.
+type Stage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "nested sampling" or "verification".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The calls that it has made.
+	Calls uint64 `protobuf:"varint,2,opt,name=calls,proto3" json:"calls,omitempty"`
+	// Why it was given up; empty if it did its work, or is under way.
+	Left          string `protobuf:"bytes,3,opt,name=left,proto3" json:"left,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stage) Reset() {
+	*x = Stage{}
+	mi := &file_nestling_v1_inference_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stage) ProtoMessage() {}
+
+func (x *Stage) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_v1_inference_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stage.ProtoReflect.Descriptor instead.
+func (*Stage) Descriptor() ([]byte, []int) {
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Stage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Stage) GetCalls() uint64 {
+	if x != nil {
+		return x.Calls
+	}
+	return 0
+}
+
+func (x *Stage) GetLeft() string {
+	if x != nil {
+		return x.Left
+	}
+	return ""
+}
+
 // Result is the outcome of a run.
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -372,7 +445,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[2]
+	mi := &file_nestling_v1_inference_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +457,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[2]
+	mi := &file_nestling_v1_inference_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +470,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{2}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Result) GetStatus() string {
@@ -447,7 +520,7 @@ type CreateRunRequest struct {
 
 func (x *CreateRunRequest) Reset() {
 	*x = CreateRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[3]
+	mi := &file_nestling_v1_inference_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +532,7 @@ func (x *CreateRunRequest) String() string {
 func (*CreateRunRequest) ProtoMessage() {}
 
 func (x *CreateRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[3]
+	mi := &file_nestling_v1_inference_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +545,7 @@ func (x *CreateRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRunRequest.ProtoReflect.Descriptor instead.
 func (*CreateRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{3}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateRunRequest) GetId() string {
@@ -514,7 +587,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[4]
+	mi := &file_nestling_v1_inference_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +599,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[4]
+	mi := &file_nestling_v1_inference_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +612,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{4}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -562,7 +635,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[5]
+	mi := &file_nestling_v1_inference_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +647,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[5]
+	mi := &file_nestling_v1_inference_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +660,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{5}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListRunsRequest) GetPageSize() uint32 {
@@ -617,7 +690,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[6]
+	mi := &file_nestling_v1_inference_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +702,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[6]
+	mi := &file_nestling_v1_inference_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +715,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{6}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -670,7 +743,7 @@ type WatchRunRequest struct {
 
 func (x *WatchRunRequest) Reset() {
 	*x = WatchRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[7]
+	mi := &file_nestling_v1_inference_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +755,7 @@ func (x *WatchRunRequest) String() string {
 func (*WatchRunRequest) ProtoMessage() {}
 
 func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[7]
+	mi := &file_nestling_v1_inference_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +768,7 @@ func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunRequest.ProtoReflect.Descriptor instead.
 func (*WatchRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{7}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WatchRunRequest) GetId() string {
@@ -716,7 +789,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[8]
+	mi := &file_nestling_v1_inference_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +801,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[8]
+	mi := &file_nestling_v1_inference_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +814,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{8}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CancelRunRequest) GetId() string {
@@ -773,7 +846,7 @@ type ResumeRunRequest struct {
 
 func (x *ResumeRunRequest) Reset() {
 	*x = ResumeRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[9]
+	mi := &file_nestling_v1_inference_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +858,7 @@ func (x *ResumeRunRequest) String() string {
 func (*ResumeRunRequest) ProtoMessage() {}
 
 func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[9]
+	mi := &file_nestling_v1_inference_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +871,7 @@ func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRunRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{9}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ResumeRunRequest) GetId() string {
@@ -847,7 +920,7 @@ type DeleteRunRequest struct {
 
 func (x *DeleteRunRequest) Reset() {
 	*x = DeleteRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[10]
+	mi := &file_nestling_v1_inference_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +932,7 @@ func (x *DeleteRunRequest) String() string {
 func (*DeleteRunRequest) ProtoMessage() {}
 
 func (x *DeleteRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[10]
+	mi := &file_nestling_v1_inference_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +945,7 @@ func (x *DeleteRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRunRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{10}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeleteRunRequest) GetId() string {
@@ -891,7 +964,7 @@ type DeleteRunResponse struct {
 
 func (x *DeleteRunResponse) Reset() {
 	*x = DeleteRunResponse{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[11]
+	mi := &file_nestling_v1_inference_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -903,7 +976,7 @@ func (x *DeleteRunResponse) String() string {
 func (*DeleteRunResponse) ProtoMessage() {}
 
 func (x *DeleteRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[11]
+	mi := &file_nestling_v1_inference_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -916,7 +989,7 @@ func (x *DeleteRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRunResponse.ProtoReflect.Descriptor instead.
 func (*DeleteRunResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{11}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{12}
 }
 
 // StreamSamplesRequest names the run whose samples are wanted.
@@ -930,7 +1003,7 @@ type StreamSamplesRequest struct {
 
 func (x *StreamSamplesRequest) Reset() {
 	*x = StreamSamplesRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[12]
+	mi := &file_nestling_v1_inference_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1015,7 @@ func (x *StreamSamplesRequest) String() string {
 func (*StreamSamplesRequest) ProtoMessage() {}
 
 func (x *StreamSamplesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[12]
+	mi := &file_nestling_v1_inference_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1028,7 @@ func (x *StreamSamplesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamSamplesRequest.ProtoReflect.Descriptor instead.
 func (*StreamSamplesRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{12}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StreamSamplesRequest) GetId() string {
@@ -986,7 +1059,7 @@ type Samples struct {
 
 func (x *Samples) Reset() {
 	*x = Samples{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[13]
+	mi := &file_nestling_v1_inference_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1071,7 @@ func (x *Samples) String() string {
 func (*Samples) ProtoMessage() {}
 
 func (x *Samples) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[13]
+	mi := &file_nestling_v1_inference_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1084,7 @@ func (x *Samples) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Samples.ProtoReflect.Descriptor instead.
 func (*Samples) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{13}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Samples) GetNames() []string {
@@ -1067,7 +1140,7 @@ type StreamFilesRequest struct {
 
 func (x *StreamFilesRequest) Reset() {
 	*x = StreamFilesRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[14]
+	mi := &file_nestling_v1_inference_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1152,7 @@ func (x *StreamFilesRequest) String() string {
 func (*StreamFilesRequest) ProtoMessage() {}
 
 func (x *StreamFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[14]
+	mi := &file_nestling_v1_inference_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1165,7 @@ func (x *StreamFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamFilesRequest.ProtoReflect.Descriptor instead.
 func (*StreamFilesRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{14}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StreamFilesRequest) GetId() string {
@@ -1118,7 +1191,7 @@ type ExportRunRequest struct {
 
 func (x *ExportRunRequest) Reset() {
 	*x = ExportRunRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1203,7 @@ func (x *ExportRunRequest) String() string {
 func (*ExportRunRequest) ProtoMessage() {}
 
 func (x *ExportRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[15]
+	mi := &file_nestling_v1_inference_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1216,7 @@ func (x *ExportRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRunRequest.ProtoReflect.Descriptor instead.
 func (*ExportRunRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{15}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExportRunRequest) GetId() string {
@@ -1180,7 +1253,7 @@ type FileChunk struct {
 
 func (x *FileChunk) Reset() {
 	*x = FileChunk{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1265,7 @@ func (x *FileChunk) String() string {
 func (*FileChunk) ProtoMessage() {}
 
 func (x *FileChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[16]
+	mi := &file_nestling_v1_inference_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1278,7 @@ func (x *FileChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChunk.ProtoReflect.Descriptor instead.
 func (*FileChunk) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{16}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FileChunk) GetPath() string {
@@ -1238,7 +1311,7 @@ type PredictRequest struct {
 
 func (x *PredictRequest) Reset() {
 	*x = PredictRequest{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	mi := &file_nestling_v1_inference_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1323,7 @@ func (x *PredictRequest) String() string {
 func (*PredictRequest) ProtoMessage() {}
 
 func (x *PredictRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[17]
+	mi := &file_nestling_v1_inference_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1336,7 @@ func (x *PredictRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PredictRequest.ProtoReflect.Descriptor instead.
 func (*PredictRequest) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{17}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PredictRequest) GetId() string {
@@ -1311,7 +1384,7 @@ type PredictResponse struct {
 
 func (x *PredictResponse) Reset() {
 	*x = PredictResponse{}
-	mi := &file_nestling_v1_inference_proto_msgTypes[18]
+	mi := &file_nestling_v1_inference_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1396,7 @@ func (x *PredictResponse) String() string {
 func (*PredictResponse) ProtoMessage() {}
 
 func (x *PredictResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_v1_inference_proto_msgTypes[18]
+	mi := &file_nestling_v1_inference_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1409,7 @@ func (x *PredictResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PredictResponse.ProtoReflect.Descriptor instead.
 func (*PredictResponse) Descriptor() ([]byte, []int) {
-	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{18}
+	return file_nestling_v1_inference_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PredictResponse) GetParameters() []string {
@@ -1415,7 +1488,7 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\fSTATE_FAILED\x10\x04\x12\x11\n" +
 	"\rSTATE_REFUSED\x10\x05\x12\x0e\n" +
 	"\n" +
-	"STATE_HELD\x10\x06\"\xcd\x02\n" +
+	"STATE_HELD\x10\x06\"\xf9\x02\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
@@ -1430,7 +1503,12 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\awaiting\x18\n" +
 	" \x01(\tR\awaiting\x12\x1d\n" +
 	"\n" +
-	"calls_left\x18\v \x01(\x04R\tcallsLeft\"\x85\x01\n" +
+	"calls_left\x18\v \x01(\x04R\tcallsLeft\x12*\n" +
+	"\x06stages\x18\f \x03(\v2\x12.nestling.v1.StageR\x06stages\"E\n" +
+	"\x05Stage\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05calls\x18\x02 \x01(\x04R\x05calls\x12\x12\n" +
+	"\x04left\x18\x03 \x01(\tR\x04left\"\x85\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
@@ -1526,63 +1604,65 @@ func file_nestling_v1_inference_proto_rawDescGZIP() []byte {
 }
 
 var file_nestling_v1_inference_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_nestling_v1_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_nestling_v1_inference_proto_goTypes = []any{
 	(Run_State)(0),                // 0: nestling.v1.Run.State
 	(*Run)(nil),                   // 1: nestling.v1.Run
 	(*Progress)(nil),              // 2: nestling.v1.Progress
-	(*Result)(nil),                // 3: nestling.v1.Result
-	(*CreateRunRequest)(nil),      // 4: nestling.v1.CreateRunRequest
-	(*GetRunRequest)(nil),         // 5: nestling.v1.GetRunRequest
-	(*ListRunsRequest)(nil),       // 6: nestling.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),      // 7: nestling.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),       // 8: nestling.v1.WatchRunRequest
-	(*CancelRunRequest)(nil),      // 9: nestling.v1.CancelRunRequest
-	(*ResumeRunRequest)(nil),      // 10: nestling.v1.ResumeRunRequest
-	(*DeleteRunRequest)(nil),      // 11: nestling.v1.DeleteRunRequest
-	(*DeleteRunResponse)(nil),     // 12: nestling.v1.DeleteRunResponse
-	(*StreamSamplesRequest)(nil),  // 13: nestling.v1.StreamSamplesRequest
-	(*Samples)(nil),               // 14: nestling.v1.Samples
-	(*StreamFilesRequest)(nil),    // 15: nestling.v1.StreamFilesRequest
-	(*ExportRunRequest)(nil),      // 16: nestling.v1.ExportRunRequest
-	(*FileChunk)(nil),             // 17: nestling.v1.FileChunk
-	(*PredictRequest)(nil),        // 18: nestling.v1.PredictRequest
-	(*PredictResponse)(nil),       // 19: nestling.v1.PredictResponse
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*Stage)(nil),                 // 3: nestling.v1.Stage
+	(*Result)(nil),                // 4: nestling.v1.Result
+	(*CreateRunRequest)(nil),      // 5: nestling.v1.CreateRunRequest
+	(*GetRunRequest)(nil),         // 6: nestling.v1.GetRunRequest
+	(*ListRunsRequest)(nil),       // 7: nestling.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 8: nestling.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),       // 9: nestling.v1.WatchRunRequest
+	(*CancelRunRequest)(nil),      // 10: nestling.v1.CancelRunRequest
+	(*ResumeRunRequest)(nil),      // 11: nestling.v1.ResumeRunRequest
+	(*DeleteRunRequest)(nil),      // 12: nestling.v1.DeleteRunRequest
+	(*DeleteRunResponse)(nil),     // 13: nestling.v1.DeleteRunResponse
+	(*StreamSamplesRequest)(nil),  // 14: nestling.v1.StreamSamplesRequest
+	(*Samples)(nil),               // 15: nestling.v1.Samples
+	(*StreamFilesRequest)(nil),    // 16: nestling.v1.StreamFilesRequest
+	(*ExportRunRequest)(nil),      // 17: nestling.v1.ExportRunRequest
+	(*FileChunk)(nil),             // 18: nestling.v1.FileChunk
+	(*PredictRequest)(nil),        // 19: nestling.v1.PredictRequest
+	(*PredictResponse)(nil),       // 20: nestling.v1.PredictResponse
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_nestling_v1_inference_proto_depIdxs = []int32{
 	0,  // 0: nestling.v1.Run.state:type_name -> nestling.v1.Run.State
-	20, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	21, // 1: nestling.v1.Run.create_time:type_name -> google.protobuf.Timestamp
 	2,  // 2: nestling.v1.Run.progress:type_name -> nestling.v1.Progress
-	3,  // 3: nestling.v1.Run.result:type_name -> nestling.v1.Result
-	1,  // 4: nestling.v1.ListRunsResponse.runs:type_name -> nestling.v1.Run
-	4,  // 5: nestling.v1.Inference.CreateRun:input_type -> nestling.v1.CreateRunRequest
-	5,  // 6: nestling.v1.Inference.GetRun:input_type -> nestling.v1.GetRunRequest
-	6,  // 7: nestling.v1.Inference.ListRuns:input_type -> nestling.v1.ListRunsRequest
-	8,  // 8: nestling.v1.Inference.WatchRun:input_type -> nestling.v1.WatchRunRequest
-	9,  // 9: nestling.v1.Inference.CancelRun:input_type -> nestling.v1.CancelRunRequest
-	10, // 10: nestling.v1.Inference.ResumeRun:input_type -> nestling.v1.ResumeRunRequest
-	11, // 11: nestling.v1.Inference.DeleteRun:input_type -> nestling.v1.DeleteRunRequest
-	13, // 12: nestling.v1.Inference.StreamSamples:input_type -> nestling.v1.StreamSamplesRequest
-	15, // 13: nestling.v1.Inference.StreamFiles:input_type -> nestling.v1.StreamFilesRequest
-	16, // 14: nestling.v1.Inference.ExportRun:input_type -> nestling.v1.ExportRunRequest
-	18, // 15: nestling.v1.Inference.Predict:input_type -> nestling.v1.PredictRequest
-	1,  // 16: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
-	1,  // 17: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
-	7,  // 18: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
-	1,  // 19: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
-	1,  // 20: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
-	1,  // 21: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
-	12, // 22: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
-	14, // 23: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
-	17, // 24: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
-	17, // 25: nestling.v1.Inference.ExportRun:output_type -> nestling.v1.FileChunk
-	19, // 26: nestling.v1.Inference.Predict:output_type -> nestling.v1.PredictResponse
-	16, // [16:27] is the sub-list for method output_type
-	5,  // [5:16] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	4,  // 3: nestling.v1.Run.result:type_name -> nestling.v1.Result
+	3,  // 4: nestling.v1.Progress.stages:type_name -> nestling.v1.Stage
+	1,  // 5: nestling.v1.ListRunsResponse.runs:type_name -> nestling.v1.Run
+	5,  // 6: nestling.v1.Inference.CreateRun:input_type -> nestling.v1.CreateRunRequest
+	6,  // 7: nestling.v1.Inference.GetRun:input_type -> nestling.v1.GetRunRequest
+	7,  // 8: nestling.v1.Inference.ListRuns:input_type -> nestling.v1.ListRunsRequest
+	9,  // 9: nestling.v1.Inference.WatchRun:input_type -> nestling.v1.WatchRunRequest
+	10, // 10: nestling.v1.Inference.CancelRun:input_type -> nestling.v1.CancelRunRequest
+	11, // 11: nestling.v1.Inference.ResumeRun:input_type -> nestling.v1.ResumeRunRequest
+	12, // 12: nestling.v1.Inference.DeleteRun:input_type -> nestling.v1.DeleteRunRequest
+	14, // 13: nestling.v1.Inference.StreamSamples:input_type -> nestling.v1.StreamSamplesRequest
+	16, // 14: nestling.v1.Inference.StreamFiles:input_type -> nestling.v1.StreamFilesRequest
+	17, // 15: nestling.v1.Inference.ExportRun:input_type -> nestling.v1.ExportRunRequest
+	19, // 16: nestling.v1.Inference.Predict:input_type -> nestling.v1.PredictRequest
+	1,  // 17: nestling.v1.Inference.CreateRun:output_type -> nestling.v1.Run
+	1,  // 18: nestling.v1.Inference.GetRun:output_type -> nestling.v1.Run
+	8,  // 19: nestling.v1.Inference.ListRuns:output_type -> nestling.v1.ListRunsResponse
+	1,  // 20: nestling.v1.Inference.WatchRun:output_type -> nestling.v1.Run
+	1,  // 21: nestling.v1.Inference.CancelRun:output_type -> nestling.v1.Run
+	1,  // 22: nestling.v1.Inference.ResumeRun:output_type -> nestling.v1.Run
+	13, // 23: nestling.v1.Inference.DeleteRun:output_type -> nestling.v1.DeleteRunResponse
+	15, // 24: nestling.v1.Inference.StreamSamples:output_type -> nestling.v1.Samples
+	18, // 25: nestling.v1.Inference.StreamFiles:output_type -> nestling.v1.FileChunk
+	18, // 26: nestling.v1.Inference.ExportRun:output_type -> nestling.v1.FileChunk
+	20, // 27: nestling.v1.Inference.Predict:output_type -> nestling.v1.PredictResponse
+	17, // [17:28] is the sub-list for method output_type
+	6,  // [6:17] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_nestling_v1_inference_proto_init() }
@@ -1596,7 +1676,7 @@ func file_nestling_v1_inference_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nestling_v1_inference_proto_rawDesc), len(file_nestling_v1_inference_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -8,7 +8,7 @@ function badge(run) {
 }
 
 const progressBar = (run) => run.running && run.calls_left > 0 && bar(run.calls, run.calls + run.calls_left);
-const timeLeft = (run) => run.running && !run.waiting && run.seconds_left > 0 && `about ${duration(run.seconds_left)} left`;
+const timeLeft = (run) => run.running && !run.waiting && (run.seconds_left > 0 ? `about ${duration(run.seconds_left)} left` : "time left unknown");
 const runLink = (id) => el("a", { href: `#/runs/${encodeURIComponent(id)}` }, id);
 const failed = (of) => el("span", { class: of.failed_calls ? "warn" : "muted" }, count(of.failed_calls));
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
@@ -67,6 +67,12 @@ const modesCard = (summary, note) =>
     ["At", (mode) => muted(mode.parameters.filter((p) => !p.derived).map((p) => `${p.name}\u00a0=\u00a0${rounded(p.mean, p.sd)}`).join(", "))],
   ]));
 
+const stagesCard = (stages) =>
+  card("Stages", "", table(stages, [
+    ["Stage", (stage) => [stage.name, stage.left && el("p", { class: "warn" }, `left: ${stage.left}`)]],
+    ["Calls", (stage) => count(stage.calls), "number"],
+  ]));
+
 function failuresCard(run, { failures, parameters }) {
   const point = (call) => call.point.map((value, i) => (parameters?.[i] ? `${parameters[i].name} = ${value}` : value)).join(", ");
   return card("Failed calls", `the first ${count(failures.length)} of ${count(Math.max(run.failed_calls, failures.length))}`,
@@ -81,7 +87,7 @@ function downloadsCard(files) {
       el("button", { type: "button", "data-file": file.path }, file.path.slice(folder.length), " ", el("small", { class: "muted" }, bytes(file.size)))))))));
 }
 
-function runView({ run, trace, notices, summary, provisional, problem, files }, cornerURL) {
+function runView({ run, trace, notices, summary, provisional, problem, files, stages = summary?.stages }, cornerURL) {
   const note = provisional && summary && `provisional, at ${counted(summary.calls, "call")}`;
   const warnings = summary?.warnings ?? [];
   return [
@@ -103,6 +109,7 @@ function runView({ run, trace, notices, summary, provisional, problem, files }, 
         : muted(problem || "There is no corner plot yet.")),
       el("div", { class: "stack" },
         trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace)),
+        stages?.length > 0 && stagesCard(stages),
         summary?.parameters?.length > 0 && parametersCard(summary, note),
         summary?.modes?.length > 0 && modesCard(summary, note))),
     files.length > 0 && downloadsCard(files),

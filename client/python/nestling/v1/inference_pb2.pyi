@@ -48,7 +48,7 @@ class Run(_message.Message):
     def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Run.State, str]] = ..., pool: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[Result, _Mapping]] = ..., error: _Optional[str] = ..., notices: _Optional[_Iterable[str]] = ..., owner: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
-    __slots__ = ("stage", "log_evidence", "log_evidence_error", "ess", "calls", "failed_calls", "slots", "busy_slots", "seconds_left", "waiting", "calls_left")
+    __slots__ = ("stage", "log_evidence", "log_evidence_error", "ess", "calls", "failed_calls", "slots", "busy_slots", "seconds_left", "waiting", "calls_left", "stages")
     STAGE_FIELD_NUMBER: _ClassVar[int]
     LOG_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     LOG_EVIDENCE_ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +60,7 @@ class Progress(_message.Message):
     SECONDS_LEFT_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
     CALLS_LEFT_FIELD_NUMBER: _ClassVar[int]
+    STAGES_FIELD_NUMBER: _ClassVar[int]
     stage: str
     log_evidence: float
     log_evidence_error: float
@@ -71,7 +72,18 @@ class Progress(_message.Message):
     seconds_left: float
     waiting: str
     calls_left: int
-    def __init__(self, stage: _Optional[str] = ..., log_evidence: _Optional[float] = ..., log_evidence_error: _Optional[float] = ..., ess: _Optional[float] = ..., calls: _Optional[int] = ..., failed_calls: _Optional[int] = ..., slots: _Optional[int] = ..., busy_slots: _Optional[int] = ..., seconds_left: _Optional[float] = ..., waiting: _Optional[str] = ..., calls_left: _Optional[int] = ...) -> None: ...
+    stages: _containers.RepeatedCompositeFieldContainer[Stage]
+    def __init__(self, stage: _Optional[str] = ..., log_evidence: _Optional[float] = ..., log_evidence_error: _Optional[float] = ..., ess: _Optional[float] = ..., calls: _Optional[int] = ..., failed_calls: _Optional[int] = ..., slots: _Optional[int] = ..., busy_slots: _Optional[int] = ..., seconds_left: _Optional[float] = ..., waiting: _Optional[str] = ..., calls_left: _Optional[int] = ..., stages: _Optional[_Iterable[_Union[Stage, _Mapping]]] = ...) -> None: ...
+
+class Stage(_message.Message):
+    __slots__ = ("name", "calls", "left")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    calls: int
+    left: str
+    def __init__(self, name: _Optional[str] = ..., calls: _Optional[int] = ..., left: _Optional[str] = ...) -> None: ...
 
 class Result(_message.Message):
     __slots__ = ("status", "log_evidence", "log_evidence_error", "json")

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/nestling/nestling/emulator/nn"
+	"github.com/nestling/nestling/emulator/nn/dataset"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/report/learning"
@@ -27,7 +28,7 @@ import (
 // netTraining is the flags of 'net train'.
 type netTraining struct {
 	nn.Config
-	columns                               columnChoice
+	columns                               dataset.Columns
 	out, header, hidden, validation, from string
 	asJSON                                bool
 }
@@ -64,10 +65,10 @@ name, its number from 1, or a range such as 2:5.`,
 	flags.SortFlags = false
 	flags.StringVarP(&t.out, "out", "o", "", "the `folder` to write (default: the table's name, ending in .net)")
 	flags.StringVar((*string)(&t.Task), "task", "", "regression, classification or autoencoder (default: to suit the outputs)")
-	flags.StringSliceVar(&t.columns.outputs, "outputs", nil, "the `columns` to predict (default: the last)")
-	flags.StringSliceVar(&t.columns.inputs, "inputs", nil, "the `columns` to predict from (default: all the others)")
-	flags.StringSliceVar(&t.columns.ignore, "ignore", nil, "`columns` to leave out")
-	flags.StringVar(&t.columns.weights, "weights", "", "the `column` of each row's weight, such as its inverse variance")
+	flags.StringSliceVar(&t.columns.Outputs, "outputs", nil, "the `columns` to predict (default: the last)")
+	flags.StringSliceVar(&t.columns.Inputs, "inputs", nil, "the `columns` to predict from (default: all the others)")
+	flags.StringSliceVar(&t.columns.Ignore, "ignore", nil, "`columns` to leave out")
+	flags.StringVar(&t.columns.Weights, "weights", "", "the `column` of each row's weight, such as its inverse variance")
 	addHeaderFlag(command, &t.header)
 	flags.StringVar(&t.hidden, "hidden", "", "the hidden layers' `sizes`, as in 20,20, or none; for an autoencoder, those before the features (default: to suit the data)")
 	flags.IntVar(&t.Features, "features", 0, "the size of an autoencoder's middle layer (default: to suit the data)")
@@ -111,7 +112,7 @@ func (t *netTraining) configure() (earlier *nn.File, err error) {
 	return earlier, t.Check()
 }
 
-func (t *netTraining) load(path string) (l *lesson, data nn.Data, err error) {
+func (t *netTraining) load(path string) (l *dataset.TrainingSet, data nn.Data, err error) {
 	earlier, err := t.configure()
 	if err != nil {
 		return nil, data, err
@@ -120,27 +121,27 @@ func (t *netTraining) load(path string) (l *lesson, data nn.Data, err error) {
 	if err != nil {
 		return nil, data, err
 	}
-	if earlier != nil && earlier.Named && rows.Named && t.columns.inputs == nil && t.Task == nn.Regression && t.columns.outputs == nil {
-		t.columns.outputs = earlier.Outputs
+	if earlier != nil && earlier.Named && rows.Named && t.columns.Inputs == nil && t.Task == nn.Regression && t.columns.Outputs == nil {
+		t.columns.Outputs = earlier.Outputs
 	}
-	if l, err = newLesson(rows, t.columns, t.Task); err == nil && earlier != nil {
-		err = l.follow(earlier)
+	if l, err = dataset.New(rows, t.columns, t.Task); err == nil && earlier != nil {
+		err = l.Follow(earlier)
 	}
 	if err != nil {
 		return nil, data, err
 	}
-	t.Task = l.task
-	if data, err = l.data(); err != nil || t.validation == "" {
+	t.Task = l.Task
+	if data, err = l.Data(); err != nil || t.validation == "" {
 		return l, data, err
 	}
 	if rows, err = readTable(t.validation, t.header); err != nil {
 		return nil, data, err
 	}
-	other, err := l.on(rows)
+	other, err := l.On(rows)
 	if err != nil {
 		return nil, data, err
 	}
-	validation, err := other.data()
+	validation, err := other.Data()
 	t.Validation = &validation
 	return l, data, err
 }
@@ -167,7 +168,7 @@ func (t *netTraining) run(ctx context.Context, path string) error {
 	} else if err != nil {
 		return badInput(fmt.Errorf("cannot write to %s: %w; choose another folder with --out", t.out, err))
 	}
-	for _, notice := range l.notices {
+	for _, notice := range l.Notices {
 		if parent.pid != 0 {
 			tellParent("notice", printable(notice))
 		} else {
@@ -184,9 +185,9 @@ func (t *netTraining) run(ctx context.Context, path string) error {
 	finish()
 	if err != nil {
 		_ = os.Remove(t.out) // Only if it is empty.
-		return badInput(fmt.Errorf("cannot train on %s: %w", l.table.Source, err))
+		return badInput(fmt.Errorf("cannot train on %s: %w", l.Table.Source, err))
 	}
-	file := l.file(net)
+	file := l.File(net)
 	summary := t.summarize(file, report, data)
 	if err := summary.save(file, report); err != nil {
 		return netFailure(err)

@@ -181,7 +181,6 @@ func placesOf(names, among []string) (places []int) {
 
 // Check calls the old terms at a few points, to see that they are still the same.
 func (r *Reweighting) Check(ctx context.Context, sum *pool.Sum) error {
-	const tolerance = 1e-3
 	names := r.file.Params.InputNames()
 	ruledOut := make([]bool, len(r.excluded)/len(names))
 	for k, part := range r.file.Parts() {
@@ -197,7 +196,7 @@ func (r *Reweighting) Check(ctx context.Context, sum *pool.Sum) error {
 		}
 		for i, value := range values[len(ruledOut):] {
 			inputs := pick(nil, r.trials[i*len(names):], placesOf(part.Params.InputNames(), names))
-			if stored, ok := r.Known[k][pool.PointKey(inputs)]; ok && !(math.Abs(value.LogLike-stored.LogLike) < tolerance) {
+			if stored, ok := r.Known[k][pool.PointKey(inputs)]; ok && !(math.Abs(value.LogLike-stored.LogLike) < pool.Tolerance(stored.LogLike, 0)) {
 				return r.changed(fmt.Sprintf("term %d of the likelihood gives ln L = %.10g at %v, but the run has %.10g. %s",
 					k+1, value.LogLike, inputs, stored.LogLike, value.Failure))
 			}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
 
@@ -87,7 +88,7 @@ func evenly(calls iter.Seq[store.Evaluation], most int, wanted func(store.Evalua
 // witness has tolerances that allow for other compilers and libraries.
 func (c *candidates) witness(e store.Evaluation, scales []float64) *witness {
 	w := &witness{point: e.Point, stored: append([]float64{e.LogLike}, e.Derived[:c.shape.Derived]...)}
-	w.tolerance = []float64{max(1e-3*(1+c.best-e.LogLike), 1e-12*math.Abs(e.LogLike))}
+	w.tolerance = []float64{pool.Tolerance(e.LogLike, c.best-e.LogLike)}
 	for i, scale := range scales {
 		w.tolerance = append(w.tolerance, 1e-2*scale+1e-9*math.Abs(e.Derived[i]))
 	}
@@ -124,19 +125,19 @@ func (c *candidates) overPrior(count int) (chosen []*witness) {
 		chosen = append(chosen, w)
 	}
 	distance := func(a, b []float64) float64 { return floats.Distance(a, b, 2) }
-	pool := slices.Concat(c.outside, c.excluded)
-	gaps := make([]float64, len(pool)) // From the posterior or a chosen point; -1 once tried.
-	for i, e := range pool {
+	distant := slices.Concat(c.outside, c.excluded)
+	gaps := make([]float64, len(distant)) // From the posterior or a chosen point; -1 once tried.
+	for i, e := range distant {
 		gaps[i] = distance(e.Point, c.inside[0].Point)
 	}
 	taken := map[*float64]bool{}
-	for tries := 0; tries < min(len(pool), 2*mostWitnesses) && len(chosen) < min(count, mostWitnesses); tries++ {
+	for tries := 0; tries < min(len(distant), 2*mostWitnesses) && len(chosen) < min(count, mostWitnesses); tries++ {
 		i := floats.MaxIdx(gaps)
 		gaps[i] = -1
-		if e := pool[i]; finite(e.LogLike) || c.inExcludedRegion(e, distance) {
+		if e := distant[i]; finite(e.LogLike) || c.inExcludedRegion(e, distance) {
 			add(e)
 			taken[&e.Point[0]] = true
-			for j, other := range pool {
+			for j, other := range distant {
 				gaps[j] = min(gaps[j], distance(e.Point, other.Point))
 			}
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,9 +15,7 @@ import (
 
 	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/report/summary"
-	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/standin"
-	"github.com/nestling/nestling/server/pool"
 )
 
 func openEmulator(path string) (*standin.Emulator, error) {
@@ -27,20 +24,6 @@ func openEmulator(path string) (*standin.Emulator, error) {
 		return nil, badInput(err)
 	}
 	return e, nil
-}
-
-// startEmulator makes a saved emulator the pool's worker.
-func startEmulator(workers *pool.Pool, file *runfile.File, slots int) error {
-	path := file.Path(file.Likelihood.Emulator)
-	e, err := openEmulator(path)
-	if err != nil {
-		return err
-	}
-	binding, err := e.Under(file.Params)
-	if err = cmp.Or(err, e.CheckConstraints(file.Constraints)); err != nil {
-		return badInput(fmt.Errorf("cannot use the emulator %s: %w", path, err))
-	}
-	return workers.Attach(binding.Evaluator(slots))
 }
 
 func newPredictCommand() *cobra.Command {

@@ -17,7 +17,6 @@ import (
 	"github.com/nestling/nestling/internal/runfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/server"
-	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/service"
 )
 
@@ -153,7 +152,7 @@ func (f *runFlags) runLocally(ctx context.Context, file *runfile.File) error {
 func (f *runFlags) drive(ctx context.Context, driver *server.Driver, file *runfile.File, options server.Options) (report.Summary, error) {
 	screen := newDisplay(func() *pb.Progress { return service.ProgressMessage(driver.Progress()) })
 	defer screen.close()
-	workers, err := f.open(ctx, file, pool.Command{LogDir: filepath.Join(f.out, "logs")}, screen.say)
+	workers, err := f.open(ctx, file, f.inFolder(f.out), screen.say)
 	if err != nil {
 		return report.Summary{}, err
 	}

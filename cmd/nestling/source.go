@@ -9,12 +9,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/program"
+	"github.com/nestling/nestling/internal/launch"
+	"github.com/nestling/nestling/internal/lineproto"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -71,7 +71,7 @@ type source struct {
 	terms    []*pool.Pool
 	open     map[string]*pool.Pool // Those that workers may dial in to, by name.
 	listener *auth.Server
-	runners  []*program.Runner
+	started  []launch.Likelihood
 }
 
 func newSource() *source { return &source{Pool: pool.New(), open: map[string]*pool.Pool{}} }
@@ -84,35 +84,38 @@ func (s *source) close() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	for _, runner := range s.runners {
-		runner.Close()
+	for _, likelihood := range s.started {
+		likelihood.Close()
 	}
 }
 
-// startProgram puts the scratch folders beside the logs, if there are any.
-func (s *source) startProgram(workers *pool.Pool, file *runfile.File, slots int, logDir string) error {
-	var scratch string
-	if logDir != "" {
-		scratch = filepath.Join(filepath.Dir(logDir), "scratch")
-	}
-	runner, err := program.New(file, slots, scratch)
+// start gives a pool the likelihood that runs here.
+func (s *source) start(workers *pool.Pool, file *runfile.File, options launch.Options) error {
+	started, err := launch.Open(file, options)
 	if err != nil {
 		return badInput(err)
 	}
-	s.runners = append(s.runners, runner)
-	return workers.Attach(runner)
+	if group, ok := started.Evaluator.(*lineproto.Group); ok {
+		return workers.AttachCommand(group)
+	}
+	s.started = append(s.started, started)
+	return workers.Attach(started.Evaluator)
 }
 
-// open starts, dials or awaits the workers. A command's own output goes to the
-// place that logs names.
-func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Command, say func(string)) (s *source, err error) {
+// inFolder keeps a likelihood's logs and scratch folders in a run's or a term's folder.
+func (f *sourceFlags) inFolder(dir string) launch.Options {
+	return launch.Options{Copies: f.workers, LogDir: filepath.Join(dir, "logs"), Scratch: filepath.Join(dir, "scratch")}
+}
+
+// open starts, dials or awaits the workers.
+func (f *sourceFlags) open(ctx context.Context, file *runfile.File, options launch.Options, say func(string)) (s *source, err error) {
 	s = newSource()
 	if len(file.Likelihood.Terms) > 0 || f.reweighting != nil && f.reweighting.Origin.Draws != nil {
 		var sum *pool.Sum
-		if sum, err = f.openSum(ctx, s, file, logs, say); err == nil {
+		if sum, err = f.openSum(ctx, s, file, options, say); err == nil {
 			s.AttachSum(sum)
 		}
-	} else if err = f.feed(ctx, s, s.Pool, file, logs); err == nil {
+	} else if err = f.feed(ctx, s, s.Pool, file, options); err == nil {
 		err = f.admit(s, say)
 	}
 	if err != nil {
@@ -126,19 +129,12 @@ func (f *sourceFlags) open(ctx context.Context, file *runfile.File, logs pool.Co
 }
 
 // feed gives a pool the workers of a likelihood that has one source.
-func (f *sourceFlags) feed(ctx context.Context, s *source, workers *pool.Pool, file *runfile.File, logs pool.Command) error {
+func (f *sourceFlags) feed(ctx context.Context, s *source, workers *pool.Pool, file *runfile.File, options launch.Options) error {
 	switch likelihood := file.Likelihood; {
 	case parent.calls != 0:
 		return attachParent(workers, f.workers)
-	case len(likelihood.Command) > 0:
-		command := logs
-		command.Args, command.Dir, command.Copies = likelihood.Command, file.Folder, f.workers
-		command.StartupTimeout = time.Duration(likelihood.StartupTimeout)
-		if err := workers.StartCommand(command); err != nil {
-			return badInput(err)
-		}
-	case likelihood.Program != nil:
-		return s.startProgram(workers, file, f.workers, logs.LogDir)
+	case launch.IsLocal(file):
+		return s.start(workers, file, options)
 	case len(likelihood.Address) > 0:
 		security := f.security
 		security.Plaintext = security.Plaintext || likelihood.Plaintext
@@ -146,8 +142,6 @@ func (f *sourceFlags) feed(ctx context.Context, s *source, workers *pool.Pool, f
 			security.CAFile = file.Path(likelihood.CAFile)
 		}
 		return workers.Dial(ctx, likelihood.Address, security)
-	case likelihood.OnEmulator():
-		return startEmulator(workers, file, f.workers)
 	default:
 		s.open[likelihood.Pool] = workers
 	}

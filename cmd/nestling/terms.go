@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nestling/nestling/internal/launch"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/server/pool"
 )
 
 // openSum gives each part of the likelihood its own workers.
-func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File, logs pool.Command, say func(string)) (*pool.Sum, error) {
+func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File, options launch.Options, say func(string)) (*pool.Sum, error) {
 	var terms []pool.Term
 	derived := file.Params.DerivedNames()
 	for k, part := range file.Parts() {
@@ -25,11 +26,11 @@ func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File
 		for _, name := range part.Params.DerivedNames() {
 			term.Derived = append(term.Derived, slices.Index(derived, name))
 		}
-		own := logs
+		own := options
 		if len(file.Likelihood.Terms) > 0 {
 			term.Name, term.ChiSquared = file.Likelihood.Terms[k].Name, slices.Index(derived, file.Likelihood.Terms[k].ChiSquared())
 			if own.LogDir != "" {
-				own.LogDir = filepath.Join(filepath.Dir(logs.LogDir), "terms", term.Name, "logs")
+				own = f.inFolder(filepath.Join(filepath.Dir(options.LogDir), "terms", term.Name))
 			}
 		}
 		if f.reweighting != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/launch"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/pool"
@@ -89,7 +90,7 @@ func warn(message string) { fmt.Fprintln(os.Stderr, "nestling:", printable(messa
 
 func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
 	started := time.Now()
-	workers, err := f.open(ctx, file, pool.Command{Log: os.Stderr}, warn)
+	workers, err := f.open(ctx, file, launch.Options{Copies: f.workers, Log: os.Stderr}, warn)
 	if err != nil {
 		return err
 	}

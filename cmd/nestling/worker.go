@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/internal/launch"
 	"github.com/nestling/nestling/internal/lineproto"
-	"github.com/nestling/nestling/internal/program"
 	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/worker"
 )
@@ -105,33 +105,23 @@ func (f *workerFlags) check(args []string) error {
 	return nil
 }
 
-type likelihood interface {
-	worker.Evaluator
-	Close()
-}
-
-// start also gives the channel on which a command is found to be hopeless.
-func (f *workerFlags) start() (likelihood, <-chan error, error) {
+func (f *workerFlags) start() (likelihood launch.Likelihood, err error) {
+	c := f.command
+	options := launch.Options{Copies: c.Copies, LogDir: c.LogDir, Log: c.Log}
+	file := &runfile.File{Likelihood: runfile.Likelihood{Source: runfile.Source{Command: c.Args, StartupTimeout: runfile.Duration(c.StartupTimeout)}}}
 	if f.runFile == "" {
-		group, err := lineproto.Start(f.command)
-		if err != nil {
-			return nil, nil, err
-		}
-		return group, group.Broken(), nil
+		return launch.Open(file, options)
 	}
-	file, err := runfile.Load(f.runFile)
-	if err != nil {
-		return nil, nil, err
+	if file, err = runfile.Load(f.runFile); err != nil {
+		return likelihood, err
 	}
 	if file.Likelihood.Program == nil {
-		return nil, nil, fmt.Errorf("the likelihood of %s is not a program; for a command, give it after --", f.runFile)
+		return likelihood, fmt.Errorf("the likelihood of %s is not a program; for a command, give it after --", f.runFile)
 	}
-	var scratch string
-	if f.command.LogDir != "" { // Other workers may have been given the same folder.
-		scratch = filepath.Join(f.command.LogDir, "scratch-"+strings.ToLower(rand.Text()[:8]))
+	if c.LogDir != "" { // Other workers may have been given the same folder.
+		options.Scratch = filepath.Join(c.LogDir, "scratch-"+strings.ToLower(rand.Text()[:8]))
 	}
-	runner, err := program.New(file, f.command.Copies, scratch)
-	return runner, nil, err
+	return launch.Open(file, options)
 }
 
 func (f *workerFlags) run(command *cobra.Command) error {
@@ -155,10 +145,11 @@ func (f *workerFlags) run(command *cobra.Command) error {
 	})()
 
 	var evaluator worker.Evaluator = worker.Unstarted{}
-	group, broken, err := f.start()
+	likelihood, err := f.start()
+	broken := likelihood.Broken
 	if err == nil {
-		defer group.Close()
-		evaluator = group
+		defer likelihood.Close()
+		evaluator = likelihood.Evaluator
 	} else { // Whoever waits for this worker may have no sight of its log.
 		failure := make(chan error, 1)
 		failure <- badInput(err)

@@ -134,7 +134,7 @@ func (s *Session) checksDue(m *member, standing *standing, now time.Time) (due [
 // agrees has a tolerance that grows away from the peak, where builds differ more and it matters less.
 func (s *Session) agrees(a, b float64) bool {
 	a, b = max(a, excludedBelow), max(b, excludedBelow)
-	return math.Abs(a-b) <= max(probeTolerance*(1+max(0, s.trust.best-max(a, b))), 1e-12*math.Abs(max(a, b)))
+	return math.Abs(a-b) <= Tolerance(max(a, b), s.trust.best-max(a, b))
 }
 
 // crossCheck does a lane's share of the comparing, and reports whether there was any.

@@ -144,13 +144,18 @@ func (p *Pool) Size() (workers, slots int) {
 type Command = lineproto.Command
 
 // StartCommand starts the copies of a command and keeps them running. It fails
-// at once if the program cannot be started. If the copies all fail in start-up
-// later, that becomes the error of the pool's sessions.
+// at once if the program cannot be started.
 func (p *Pool) StartCommand(command Command) error {
 	group, err := lineproto.Start(command)
 	if err != nil {
 		return err
 	}
+	return p.AttachCommand(group)
+}
+
+// AttachCommand takes over a command that has been started. If its copies all fail in
+// start-up, that becomes the error of the pool's sessions.
+func (p *Pool) AttachCommand(group *lineproto.Group) error {
 	m := &member{name: "worker", description: group.Describe(), local: true, evaluate: group.Evaluate}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -25,6 +25,13 @@ const (
 	longestHold = time.Minute
 )
 
+// Tolerance is how far two values of one likelihood may differ, at a point whose ln L lies
+// some depth below the peak. Every check that a likelihood is unchanged goes by it.
+func Tolerance(logLike, depth float64) float64 {
+	const rounding = 1e-12
+	return max(probeTolerance*(1+max(depth, 0)), rounding*math.Abs(logLike))
+}
+
 // process is what gave an answer. Each start of a program has its own instance,
 // except that the copies which one command first starts share theirs.
 type process struct {
@@ -350,7 +357,7 @@ func judge(want float64, values []float64) (same, sure bool) {
 	if len(values) > 1 {
 		mean, scatter = stat.MeanStdDev(values, nil)
 	}
-	excess := math.Abs(mean-want) - max(probeTolerance, 1e-12*math.Abs(want))
+	excess := math.Abs(mean-want) - Tolerance(want, 0)
 	switch n := len(values); {
 	case excess <= 3*scatter:
 		return true, true

@@ -45,7 +45,7 @@ type Model interface {
 
 // decoders read and check each kind of model.
 var decoders = map[string]func(data []byte, description *Description) (Model, error){
-	patchworkKind: decodePatchwork,
+	piecewiseKind: decodePiecewiseGP,
 	networksKind:  decodeNetworks,
 }
 

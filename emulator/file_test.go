@@ -39,7 +39,7 @@ func train() *File {
 	warped, logPriors := warp.Forward(cube)
 	frame := gp.NewFrame(warped, slices.Repeat([]float64{1}, count), nil)
 	model := gp.Model{
-		Kernel: gp.RBF, Frame: frame, Terms: gp.Quadratic(2), Outputs: make([][]float64, 3), Laxity: make([]float64, count),
+		Kernel: gp.RBF, Frame: frame, Terms: gp.Quadratic(2), Outputs: make([][]float64, 3), NoiseScale: make([]float64, count),
 		Hyperparameters: gp.Hyperparameters{Lengths: []float64{1, 1}, Amplitude: 0.01, Noise: 1e-4},
 	}
 	for i := range count {
@@ -52,7 +52,7 @@ func train() *File {
 	model.Prepare()
 	allowAll := &svm.Classifier{Gamma: 1, Bias: 1, Support: []float64{0, 0}, Weights: []float64{0.5}, Indices: []int{0}}
 	return &File{
-		Model: &Patchwork{Warp: warp, Patches: []*Patch{{Model: model, Trust: frame, Radius: 4, Classifier: allowAll}}},
+		Model: &PiecewiseGP{Warp: warp, Patches: []*Patch{{Model: model, Trust: frame, Radius: 4, HeightClassifier: allowAll}}},
 		Description: Description{
 			Version: "fixture", Sampled: []string{"x", "y"}, Derived: []string{"sum", "undefined"}, Identity: "gaussian 1",
 			Calls: count, Checked: true, TailLevel: math.Log(TailShare) - 4.04,

@@ -28,10 +28,10 @@ type Range struct {
 	// Below Floor a wider range is the better guide. Ceiling limits the
 	// predictions, since narrower ranges cover all that is truly higher.
 	Floor, Ceiling float64
-	// Fence is negative where the likelihood is excluded, and Derived predicts
+	// ExclusionClassifier is negative where the likelihood is excluded, and Derived predicts
 	// the derived values. Either may be nil.
-	Fence   *svm.Classifier
-	Derived *nn.Network
+	ExclusionClassifier *svm.Classifier
+	Derived             *nn.Network
 }
 
 // Rows returns a block of points as a network's inputs.
@@ -58,7 +58,7 @@ func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predict
 		return nil, nil
 	}
 	whitened = whitened.Select(near)
-	inputs, allowed := Rows(whitened), decide(r.Fence, whitened)
+	inputs, allowed := Rows(whitened), decide(r.ExclusionClassifier, whitened)
 	var outputs, sds, derived linalg.Matrix
 	if withSD {
 		outputs, sds = r.Network.PredictWithErrors(inputs)
@@ -199,7 +199,7 @@ func decodeNetworks(data []byte, description *Description) (Model, error) {
 			network.InputCount() == d && network.OutputCount() == outputs
 	}
 	for k, r := range n.Ranges {
-		if !frameFits(&r.Frame, d) || !classifierFits(r.Fence, d) || !fits(r.Network, 1) ||
+		if !frameFits(&r.Frame, d) || !classifierFits(r.ExclusionClassifier, d) || !fits(r.Network, 1) ||
 			r.Derived != nil && !fits(r.Derived, n.DerivedCount) {
 			return nil, fmt.Errorf("the parts of range %d do not fit together", k+1)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
-// A patchwork is stored as lines of JSON: its warp, and then each patch.
-const patchworkKind = "gp"
+// A piecewise is stored as lines of JSON: its warp, and then each patch.
+const piecewiseKind = "gp"
 
 // Reading a patch factorizes a matrix with a row for each of its points, so the
 // work is bounded by these and not by the file's size.
@@ -25,10 +25,10 @@ const (
 	maxDegree  = 8
 )
 
-func (w *Patchwork) kind() string { return patchworkKind }
+func (w *PiecewiseGP) kind() string { return piecewiseKind }
 
 // Remoteness is measured from the nearest patch.
-func (w *Patchwork) Remoteness(points *linalg.Points) []float64 {
+func (w *PiecewiseGP) Remoteness(points *linalg.Points) []float64 {
 	warped, _ := w.Warp.Forward(points)
 	least, origin := slices.Repeat([]float64{math.MaxFloat64}, points.Count), make([]float64, points.Dimensions)
 	squared := warped.Vector(nil)
@@ -43,7 +43,7 @@ func (w *Patchwork) Remoteness(points *linalg.Points) []float64 {
 	return least
 }
 
-func (w *Patchwork) encode(to io.Writer) error {
+func (w *PiecewiseGP) encode(to io.Writer) error {
 	encoder := json.NewEncoder(to)
 	err := encoder.Encode(w.Warp)
 	undefined := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
@@ -62,8 +62,8 @@ func (w *Patchwork) encode(to io.Writer) error {
 	return err
 }
 
-func decodePatchwork(data []byte, description *Description) (Model, error) {
-	w, d := &Patchwork{}, len(description.Sampled)
+func decodePiecewiseGP(data []byte, description *Description) (Model, error) {
+	w, d := &PiecewiseGP{}, len(description.Sampled)
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&w.Warp); err != nil {
@@ -111,7 +111,7 @@ func (p *Patch) fits(d, derived int) bool {
 		!slices.ContainsFunc(m.Terms, func(t gp.Term) bool { return !indexes(t, 2*d, maxDegree) }) &&
 		len(m.Outputs) == 1+derived && m.Outputs[0] != nil &&
 		!slices.ContainsFunc(m.Outputs, func(values []float64) bool { return values != nil && len(values) != n }) &&
-		classifierFits(p.Classifier, d) && classifierFits(p.Fence, d)
+		classifierFits(p.HeightClassifier, d) && classifierFits(p.ExclusionClassifier, d)
 }
 
 // indexes reports whether the list holds at most so many indices below length.

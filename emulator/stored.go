@@ -80,10 +80,10 @@ func storePatch(p *Patch) StoredPatch {
 	return StoredPatch{
 		Model: storedProcess{
 			Kernel: string(m.Kernel), Frame: storedFrame(m.Frame), Terms: each(m.Terms, func(t gp.Term) []int { return t }),
-			Hyperparameters: Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, Laxity: m.Laxity, Appended: m.Appended,
+			Hyperparameters: Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, Laxity: m.NoiseScale, Appended: m.Appended,
 		},
 		Offset: p.Offset, Trust: storedFrame(p.Trust), Radius: p.Radius,
-		Classifier: (*storedClassifier)(p.Classifier), Fence: (*storedClassifier)(p.Fence),
+		Classifier: (*storedClassifier)(p.HeightClassifier), Fence: (*storedClassifier)(p.ExclusionClassifier),
 	}
 }
 
@@ -93,24 +93,24 @@ func (s *StoredPatch) Patch() *Patch {
 	return &Patch{
 		Model: gp.Model{
 			Kernel: gp.Kernel(m.Kernel), Frame: gp.Frame(m.Frame), Terms: each(m.Terms, func(t []int) gp.Term { return t }),
-			Hyperparameters: gp.Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, Laxity: m.Laxity, Appended: m.Appended,
+			Hyperparameters: gp.Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, NoiseScale: m.Laxity, Appended: m.Appended,
 		},
 		Offset: s.Offset, Trust: gp.Frame(s.Trust), Radius: s.Radius,
-		Classifier: (*svm.Classifier)(s.Classifier), Fence: (*svm.Classifier)(s.Fence),
+		HeightClassifier: (*svm.Classifier)(s.Classifier), ExclusionClassifier: (*svm.Classifier)(s.Fence),
 	}
 }
 
 func storeRange(r *Range) storedRange {
 	return storedRange{
 		Frame: storedFrame(r.Frame), Radius: r.Radius, Offset: r.Offset, Scale: r.Scale, Floor: r.Floor, Ceiling: r.Ceiling,
-		Network: storeNetwork(r.Network), Derived: storeNetwork(r.Derived), Fence: (*storedClassifier)(r.Fence),
+		Network: storeNetwork(r.Network), Derived: storeNetwork(r.Derived), Fence: (*storedClassifier)(r.ExclusionClassifier),
 	}
 }
 
 func loadRange(s storedRange) *Range {
 	return &Range{
 		Frame: gp.Frame(s.Frame), Radius: s.Radius, Offset: s.Offset, Scale: s.Scale, Floor: s.Floor, Ceiling: s.Ceiling,
-		Network: loadNetwork(s.Network), Derived: loadNetwork(s.Derived), Fence: (*svm.Classifier)(s.Fence),
+		Network: loadNetwork(s.Network), Derived: loadNetwork(s.Derived), ExclusionClassifier: (*svm.Classifier)(s.Fence),
 	}
 }
 

@@ -3,7 +3,7 @@ package sampler
 import (
 	"math"
 
-	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/linalg"
 )
 
 // Estimate is a log-evidence with its standard error.
@@ -44,10 +44,16 @@ type Result struct {
 	Emulated *History
 	// Emulator is the one that the run trained, if any, and Predictions are what
 	// it expected of true calls before it was told them. It leaves History.Allows to its user.
-	Emulator    emulator.Emulator
+	Emulator    Emulator
 	Predictions []Prediction
 	// EmulatorChecked means that true calls have confirmed its posterior.
 	EmulatorChecked bool
+}
+
+// Emulator is a trained stand-in for the likelihood, such as package emulator holds.
+type Emulator interface {
+	LogLikes(points *linalg.Points) []float64
+	Gradient(point []float64) []float64
 }
 
 // Rescale takes another estimate as the headline. The modes keep their shares.

@@ -7,8 +7,6 @@
 // the same sequence of calls give the same run.
 package sampler
 
-import "github.com/nestling/nestling/emulator"
-
 // Sampler is one run of one method. It is not safe for concurrent use.
 type Sampler interface {
 	// Ask appends one point to the History. It reports false, and changes
@@ -49,6 +47,9 @@ type Axis struct {
 	// values the quick ones get for each value of the others.
 	Oversample int
 }
+
+// Open reports whether the prior is unbounded on either side.
+func (a Axis) Open() bool { return a.OpenBelow || a.OpenAbove }
 
 // Goal says when a run has its answer. It may change between resumes.
 type Goal struct {
@@ -102,15 +103,7 @@ type Progress struct {
 }
 
 // PeriodicAxes returns the indices of the periodic axes.
-func PeriodicAxes(axes []Axis) []int {
-	var periodic []int
-	for j, axis := range axes {
-		if axis.Periodic {
-			periodic = append(periodic, j)
-		}
-	}
-	return periodic
-}
+func PeriodicAxes(axes []Axis) []int { return axesWhere(axes, func(a Axis) bool { return a.Periodic }) }
 
 // QuickAxes returns the indices of the quick axes, and their oversampling, or 1.
 func QuickAxes(axes []Axis) (quick []int, oversample int) {
@@ -123,13 +116,14 @@ func QuickAxes(axes []Axis) (quick []int, oversample int) {
 	return quick, oversample
 }
 
-// Warp lists the axes that an emulator stretches: those of unbounded priors.
-func Warp(axes []Axis) emulator.Warp {
-	var warp emulator.Warp
+// OpenAxes returns the indices of the axes whose priors are unbounded.
+func OpenAxes(axes []Axis) []int { return axesWhere(axes, Axis.Open) }
+
+func axesWhere(axes []Axis, chosen func(Axis) bool) (indices []int) {
 	for j, axis := range axes {
-		if axis.OpenBelow || axis.OpenAbove {
-			warp = append(warp, j)
+		if chosen(axis) {
+			indices = append(indices, j)
 		}
 	}
-	return warp
+	return indices
 }

@@ -159,7 +159,7 @@ func (m *Model) LogMarginal(gradient []float64) float64 {
 	for i := range n {
 		own := pull.Row(i)[i]
 		gradient[d+1] += own * m.Noise * m.Noise
-		gradient[d+2] += own * m.Slack * m.Slack * m.Laxity[i] * m.Laxity[i]
+		gradient[d+2] += own * m.Slack * m.Slack * m.NoiseScale[i] * m.NoiseScale[i]
 		row := pull.Row(i)[:i]
 		floats.Mul(row, slopes.Row(i)[:i])
 		for j := range d {

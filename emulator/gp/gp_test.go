@@ -49,7 +49,7 @@ func TestAgreesWithScikitLearn(t *testing.T) {
 		m := Model{
 			Kernel: kernel, Frame: Frame{Center: []float64{0, 0}, Factor: identity, Whiten: identity},
 			Hyperparameters: Hyperparameters{Lengths: []float64{0.8, 1.5}, Amplitude: 2, Noise: 0.1},
-			Points:          reference.Points, Outputs: [][]float64{reference.Values}, Laxity: make([]float64, len(reference.Values)),
+			Points:          reference.Points, Outputs: [][]float64{reference.Values}, NoiseScale: make([]float64, len(reference.Values)),
 		}
 		gradient := make([]float64, 5)
 		agree(t, "log marginal", []float64{m.LogMarginal(gradient)}, []float64{want.LogMarginal}, 1e-6)
@@ -78,7 +78,7 @@ func modelOf(kernel Kernel, rows []float64, d int, f func([]float64) float64) *M
 	m := &Model{Kernel: kernel, Terms: Quadratic(d), Hyperparameters: Guess(d), Points: rows, Outputs: [][]float64{nil}}
 	m.Frame = NewFrame(linalg.PointsOf(rows, d), slices.Repeat([]float64{1}, n), nil)
 	for point := range slices.Chunk(rows, d) {
-		m.Outputs[0], m.Laxity = append(m.Outputs[0], f(point)), append(m.Laxity, point[0]*point[0])
+		m.Outputs[0], m.NoiseScale = append(m.Outputs[0], f(point)), append(m.NoiseScale, point[0]*point[0])
 	}
 	return m
 }
@@ -139,7 +139,7 @@ func TestDuplicatePointsDoNoHarm(t *testing.T) {
 		}
 	}
 	m := modelOf(RBF, rows, 3, bumpy)
-	clear(m.Laxity)
+	clear(m.NoiseScale)
 	m.Fit(40)
 	m.Prepare()
 	m.Append(rows[:3], [][]float64{{bumpy(rows)}}, []float64{0})

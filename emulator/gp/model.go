@@ -1,8 +1,6 @@
 // Package gp is Gaussian-process regression (Rasmussen and Williams 2006) with a
 // polynomial mean whose coefficients have a flat prior. A log-likelihood is
 // close to a quadratic, so the kernel only has to learn the departures.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package gp
 
 import (
@@ -22,7 +20,7 @@ const jitter = 1e-10
 type Hyperparameters struct {
 	Lengths   []float64 // One for each of the frame's coordinates.
 	Amplitude float64
-	// The noise sd of a point is Noise, and Slack times its laxity, in quadrature.
+	// The noise sd of a point is Noise, and Slack times its noiseScale, in quadrature.
 	Noise, Slack float64
 }
 
@@ -38,8 +36,8 @@ type Model struct {
 	// Outputs are the values of each modeled function. All share the covariance,
 	// which is fitted to the first.
 	Outputs [][]float64
-	// Laxity lets a point be missed by more, as those far below a peak may be.
-	Laxity []float64
+	// NoiseScale lets a point be missed by more, as those far below a peak may be.
+	NoiseScale []float64
 	// Appended counts the last points, which came by Append. It lets Prepare
 	// repeat the same arithmetic.
 	Appended int
@@ -53,7 +51,7 @@ type Model struct {
 }
 
 // Count is the number of points.
-func (m *Model) Count() int { return len(m.Laxity) }
+func (m *Model) Count() int { return len(m.NoiseScale) }
 
 // Prepare computes all that follows from the exported fields.
 func (m *Model) Prepare() { m.prepare() }
@@ -74,14 +72,14 @@ func (m *Model) prepare() (chiSquared float64) {
 }
 
 // Append adds points, with a row of outputs for each, at a cost of n² a point.
-func (m *Model) Append(points []float64, outputs [][]float64, laxity []float64) {
-	m.Points, m.Laxity = append(m.Points, points...), append(m.Laxity, laxity...)
+func (m *Model) Append(points []float64, outputs [][]float64, noiseScale []float64) {
+	m.Points, m.NoiseScale = append(m.Points, points...), append(m.NoiseScale, noiseScale...)
 	for _, row := range outputs {
 		for o, value := range row {
 			m.Outputs[o] = append(m.Outputs[o], value)
 		}
 	}
-	m.Appended += len(laxity)
+	m.Appended += len(noiseScale)
 	m.place()
 	m.extend()
 	m.solve()
@@ -101,7 +99,7 @@ func (m *Model) scale(variables [][]float64) *linalg.Points {
 }
 
 func (m *Model) noiseVariance(i int, jitterShare float64) float64 {
-	return m.Noise*m.Noise + m.Slack*m.Slack*m.Laxity[i]*m.Laxity[i] + jitterShare*m.Amplitude*m.Amplitude
+	return m.Noise*m.Noise + m.Slack*m.Slack*m.NoiseScale[i]*m.NoiseScale[i] + jitterShare*m.Amplitude*m.Amplitude
 }
 
 // covariance fills the lower triangle for the first points. If slopes is not

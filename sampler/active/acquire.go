@@ -55,14 +55,14 @@ func (l *Learner) acquire() Request {
 	// The emulated peak may be a point that has been asked for already.
 	peak, taken := c.points.Point(make([]float64, l.dimensions()), 0), b.Picks
 	if l.asked(peak) {
-		taken, b.Probed = append([]int{0}, taken...), b.Probed || b.Streak > 0
+		taken, b.PeakCalled = append([]int{0}, taken...), b.PeakCalled || b.Streak > 0
 	}
 	pick := 0
 	promising := c.means[0] > b.Best+0.5 && c.sds[0] < c.means[0]-b.Best+c.temperature && c.belief.SD(0) > c.sds[0]/2
-	if slices.Contains(taken, 0) || !promising && (b.Probed || b.Streak == 0) {
+	if slices.Contains(taken, 0) || !promising && (b.PeakCalled || b.Streak == 0) {
 		pick = c.best(asked/len(unsettled), taken)
 	} else if b.Streak > 0 {
-		b.Probed = true
+		b.PeakCalled = true
 	}
 	b.Picks = append(b.Picks, pick)
 	c.belief.Believe(pick)
@@ -123,7 +123,7 @@ func (l *Learner) temperature(b *Basin) float64 {
 func (l *Learner) propose(b *Basin) *candidates {
 	random, d := l.random(b.Stream), l.dimensions()
 	c := &candidates{top: b.Best, temperature: b.Temperature}
-	peak, shape := l.summit(b)
+	peak, shape := l.climb(b)
 	count := 240 + 30*d
 	walkers := l.scatter(b, peak, shape, count, c.temperature, random)
 	heats := make([]float64, walkers.Count)

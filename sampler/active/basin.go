@@ -45,9 +45,9 @@ type Basin struct {
 	// hyperparameters.
 	Refitted, Tuned int
 
-	Errors []float64 // Of the latest predictions.
-	Streak int       // Predictions in a row that were right.
-	Probed bool      // The emulated peak has been called.
+	Errors     []float64 // Of the latest predictions.
+	Streak     int       // Predictions in a row that were right.
+	PeakCalled bool      // The emulated peak has been called.
 	// Dropped means that it ran into another basin, or holds no mass.
 	Dropped bool
 
@@ -118,7 +118,7 @@ func (l *Learner) assign(index int) {
 func (l *Learner) unsettled() []int {
 	// With no check to follow, a lucky streak is final. It gets likelier the longer
 	// the learning has gone on beyond what a quadratic needs.
-	needed := max(4, l.dimensions()/2) + max((len(l.Observations)-l.Inherited)/l.enough()-1, 0)
+	needed := max(4, l.dimensions()/2) + max((len(l.Observations)-l.Inherited)/l.minPoints()-1, 0)
 	if l.Goal.Verify {
 		needed = (6 + l.dimensions()/2) * max(l.Checks, 1)
 	}
@@ -176,29 +176,29 @@ func (l *Learner) remoteness(b *Basin, index int) float64 {
 }
 
 // rows gives observations as a basin's model takes them.
-func (l *Learner) rows(b *Basin, observations []int) (points []float64, outputs [][]float64, laxity []float64) {
+func (l *Learner) rows(b *Basin, observations []int) (points []float64, outputs [][]float64, noiseScale []float64) {
 	bulk := l.depth(3)
 	for _, index := range observations {
 		o := &l.Observations[index]
 		depth := max(b.Patch.Offset-o.Value, 0)
 		beyond := max(depth/(b.Patch.Offset-b.Floor), 1)
-		points, laxity = append(points, o.Point...), append(laxity, depth*depth/(depth+bulk)*min(beyond, 30))
+		points, noiseScale = append(points, o.Point...), append(noiseScale, depth*depth/(depth+bulk)*min(beyond, 30))
 		outputs = append(outputs, append([]float64{o.Value - b.Patch.Offset}, o.Derived...))
 	}
-	return points, outputs, laxity
+	return points, outputs, noiseScale
 }
 
 // refit chooses a basin's training points afresh, and all that follows from them.
 func (l *Learner) refit(b *Basin) {
 	ranked, patch := l.ranked(b.Members), &b.Patch
-	if len(ranked) < l.enough() {
+	if len(ranked) < l.minPoints() {
 		b.Used = len(b.Members) // Its lowest points have turned out to be a plateau.
 		return
 	}
 	value := func(rank int) float64 { return l.Observations[ranked[rank]].Value }
-	b.Top, b.Best, b.Spread, patch.Offset = ranked[0], value(0), value(0)-value(l.enough()-1), value(0)
-	b.Floor = min(b.Best-l.depth(cutoffSigmas), value(min(5*l.enough()/4, len(ranked))-1))
-	if most := max(maxTraining, 2*l.enough()); len(ranked) > most {
+	b.Top, b.Best, b.Spread, patch.Offset = ranked[0], value(0), value(0)-value(l.minPoints()-1), value(0)
+	b.Floor = min(b.Best-l.depth(cutoffSigmas), value(min(5*l.minPoints()/4, len(ranked))-1))
+	if most := max(maxTraining, 2*l.minPoints()); len(ranked) > most {
 		b.Floor = max(b.Floor, value(most-1))
 	}
 	core := slices.IndexFunc(ranked, func(i int) bool { return l.Observations[i].Value < b.Floor })
@@ -235,7 +235,7 @@ func (l *Learner) refit(b *Basin) {
 	model := func(observations []int, hyperparameters gp.Hyperparameters) gp.Model {
 		m := gp.Model{Kernel: l.Kernel, Frame: frame, Terms: terms, Hyperparameters: hyperparameters}
 		var outputs [][]float64
-		m.Points, outputs, m.Laxity = l.rows(b, observations)
+		m.Points, outputs, m.NoiseScale = l.rows(b, observations)
 		m.Outputs = make([][]float64, len(outputs[0]))
 		for _, row := range outputs {
 			for o, output := range row {
@@ -280,7 +280,7 @@ func (l *Learner) classify(b *Basin) {
 		}
 		return svm.Train(whitened.Select(near), labels, svm.Settings{C: 1e4, Gamma: 1 / float64(l.dimensions())})
 	}
-	b.Patch.Classifier, b.Patch.Fence = train(b.Floor), train(b.Plateau)
+	b.Patch.HeightClassifier, b.Patch.ExclusionClassifier = train(b.Floor), train(b.Plateau)
 }
 
 // renew gives a basin new candidates, since its model has changed.

@@ -68,7 +68,7 @@ func (l *Learner) startCheck() {
 		l.fail(math.Inf(1), "it misses a peak that the calls have found")
 		return
 	}
-	p, patchwork := l.sample(), l.Emulator()
+	p, piecewise := l.sample(), l.Emulator()
 	if p == nil {
 		l.fail(math.Inf(1), "its posterior could not be sampled")
 		return
@@ -78,7 +78,7 @@ func (l *Learner) startCheck() {
 		return
 	}
 	random := l.random(l.newStream())
-	pool := p.trials(patchwork, l.history, random)
+	pool := p.trials(piecewise, l.history, random)
 
 	// Half of the calls go by the model's doubt, where a correction is likeliest.
 	doubts, chances := make([]float64, len(pool)), make([]float64, len(pool))
@@ -86,7 +86,7 @@ func (l *Learner) startCheck() {
 		doubts[k] = min(math.Exp(trial.LogLike+min(trial.SD, maxTrustedSD)-trial.LogScale)-trial.Expected, 3) + 1e-12
 	}
 	// That includes what a classifier excludes against the model's own opinion.
-	floats.AddTo(chances, doubts, disputes(patchwork, pool))
+	floats.AddTo(chances, doubts, disputes(piecewise, pool))
 	floats.Scale(0.5/floats.Sum(chances), chances)
 	floats.AddConst(0.5/float64(len(pool)), chances)
 	c := &Check{Emulated: p.evidence, ESS: p.ess}
@@ -99,7 +99,7 @@ func (l *Learner) startCheck() {
 		c.Trials = append(c.Trials, trial)
 		c.Trials[len(c.Trials)-1].Original = slices.IndexFunc(c.Trials, func(t Trial) bool { return slices.Equal(t.Point, trial.Point) })
 	}
-	for o := range len(patchwork.Patches[0].Model.Outputs) - 1 {
+	for o := range len(piecewise.Patches[0].Model.Outputs) - 1 {
 		values, weights := derivedColumn(c.Trials, o)
 		c.DerivedSD = append(c.DerivedSD, stat.PopStdDev(values, weights))
 	}
@@ -110,7 +110,7 @@ func (l *Learner) startCheck() {
 
 // trials picks a pool of calls from the cheap draws, so that their density is
 // exact too. Most follow the emulated posterior, and none is forbidden.
-func (p *posterior) trials(patchwork *emulator.Patchwork, history *sampler.History, random *rand.Rand) []Trial {
+func (p *posterior) trials(piecewise *emulator.PiecewiseGP, history *sampler.History, random *rand.Rand) []Trial {
 	chances, slight := make([]float64, len(p.logWeights)), make([]float64, len(p.logWeights))
 	for i, logWeight := range p.logWeights {
 		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 && !history.Forbids(p.draws.Point(i)) {
@@ -123,7 +123,7 @@ func (p *posterior) trials(patchwork *emulator.Patchwork, history *sampler.Histo
 	}
 	picks := pick(chances, poolSize, random)
 	trials := make([]Trial, len(picks))
-	for k, prediction := range patchwork.Predict(p.draws.Gather(picks)) {
+	for k, prediction := range piecewise.Predict(p.draws.Gather(picks)) {
 		i := picks[k]
 		logScale := math.Log(chances[i]*p.tries) + p.logProposals[i] + p.evidence.LogEvidence
 		trials[k] = Trial{
@@ -136,10 +136,10 @@ func (p *posterior) trials(patchwork *emulator.Patchwork, history *sampler.Histo
 
 // disputes gives, for each excluded trial, the correction that it would make if
 // the models were right and the classifiers wrong.
-func disputes(patchwork *emulator.Patchwork, pool []Trial) []float64 {
-	open := emulator.Patchwork{Warp: patchwork.Warp}
-	for _, patch := range patchwork.Patches {
-		open.Patches = append(open.Patches, unfenced(patch))
+func disputes(piecewise *emulator.PiecewiseGP, pool []Trial) []float64 {
+	open := emulator.PiecewiseGP{Warp: piecewise.Warp}
+	for _, patch := range piecewise.Patches {
+		open.Patches = append(open.Patches, unclassified(patch))
 	}
 	points, peak := linalg.NewPoints(len(pool[0].Point), len(pool)), logspace.Zero
 	for k, trial := range pool {
@@ -252,10 +252,10 @@ func (l *Learner) fail(divergence float64, reason string) {
 	}
 }
 
-// unfenced is a patch that knows of no excluded points.
-func unfenced(patch *emulator.Patch) *emulator.Patch {
+// unclassified is a patch that knows of no excluded points.
+func unclassified(patch *emulator.Patch) *emulator.Patch {
 	open := *patch
-	open.Classifier, open.Fence = nil, nil
+	open.HeightClassifier, open.ExclusionClassifier = nil, nil
 	return &open
 }
 
@@ -265,7 +265,7 @@ func (l *Learner) failuresMatter() string {
 	if l.Goal.ExcludeFailures {
 		return ""
 	}
-	patchwork, count := l.Emulator(), 0
+	piecewise, count := l.Emulator(), 0
 	best := logspace.Zero
 	for _, o := range l.Observations {
 		best = max(best, o.Value)
@@ -276,8 +276,8 @@ func (l *Learner) failuresMatter() string {
 		}
 		order := l.byDistance(index)
 		height := l.Observations[order[slices.IndexFunc(order, func(i int) bool { return !l.Observations[i].Failed })]].Value
-		for _, patch := range patchwork.Patches {
-			if expected := unfenced(patch).LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
+		for _, patch := range piecewise.Patches {
+			if expected := unclassified(patch).LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
 				height = max(expected, height-l.depth(2))
 			}
 		}

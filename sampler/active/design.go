@@ -14,9 +14,9 @@ import (
 // spends more than a model needs, since they are what reveals other modes.
 func (l *Learner) designSize() int {
 	if !l.Goal.Verify {
-		return l.enough()
+		return l.minPoints()
 	}
-	return max(l.enough(), 30+7*l.dimensions())
+	return max(l.minPoints(), 30+7*l.dimensions())
 }
 
 // design plans a Latin hypercube of the prior. With a start, enough points for a
@@ -25,7 +25,7 @@ func (l *Learner) design(count int) {
 	random, d := l.random(l.newStream()), l.dimensions()
 	near := 0
 	if l.Start.Center != nil {
-		near = min(l.enough(), count)
+		near = min(l.minPoints(), count)
 	}
 	strata := make([][]int, d)
 	for j := range strata {
@@ -47,7 +47,7 @@ func (l *Learner) design(count int) {
 // skipKnownGround drops the planned points that lie among inherited ones. Priors
 // may have been widened since those were called, so the rest is still searched.
 func (l *Learner) skipKnownGround() {
-	if l.Inherited < l.enough() {
+	if l.Inherited < l.minPoints() {
 		return
 	}
 	known := l.gather(l.everything())
@@ -88,7 +88,7 @@ func (l *Learner) endDesign() {
 		return
 	}
 	all := l.everything()
-	if allowed := len(l.ranked(all)); allowed >= l.enough() {
+	if allowed := len(l.ranked(all)); allowed >= l.minPoints() {
 		l.Phase, l.Queue = Learning, nil
 		l.newBasin(all)
 	} else if l.spent() {

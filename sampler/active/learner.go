@@ -5,8 +5,6 @@
 //
 // All of its geometry is in the emulator's warped cube, and its values are the
 // log-posterior there.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package active
 
 import (
@@ -127,14 +125,14 @@ func (l *Learner) Attach(history *sampler.History) {
 
 func (l *Learner) dimensions() int { return len(l.Axes) }
 
-// enough is the fewest points that a model is fitted to.
-func (l *Learner) enough() int {
+// minPoints is the fewest points that a model is fitted to.
+func (l *Learner) minPoints() int {
 	d := l.dimensions()
 	return (d+1)*(d+2)/2 + d + 2
 }
 
 // budget is the calls after which learning is no longer the cheaper way.
-func (l *Learner) budget() int { return min(500+30*l.enough(), 1500+8*l.enough()) }
+func (l *Learner) budget() int { return min(500+30*l.minPoints(), 1500+8*l.minPoints()) }
 
 func (l *Learner) newStream() uint64 {
 	l.Streams++
@@ -146,7 +144,7 @@ func (l *Learner) random(stream uint64) *rand.Rand {
 	return random.Stream()
 }
 
-func (l *Learner) warp() emulator.Warp { return sampler.Warp(l.Axes) }
+func (l *Learner) warp() emulator.Warp { return sampler.OpenAxes(l.Axes) }
 
 // warped maps one point of the unit cube, and gives the prior's log-density.
 func (l *Learner) warped(point []float64) ([]float64, float64) {
@@ -172,23 +170,23 @@ func (l *Learner) gather(observations []int) *linalg.Points {
 }
 
 // Emulator is the emulator as it stands, or nil before there is one.
-func (l *Learner) Emulator() *emulator.Patchwork {
-	patchwork := &emulator.Patchwork{Warp: l.warp()}
+func (l *Learner) Emulator() *emulator.PiecewiseGP {
+	piecewise := &emulator.PiecewiseGP{Warp: l.warp()}
 	for _, basin := range l.Basins {
 		if !basin.Dropped {
-			patchwork.Patches = append(patchwork.Patches, &basin.Patch)
+			piecewise.Patches = append(piecewise.Patches, &basin.Patch)
 		}
 	}
-	if patchwork.Patches == nil {
+	if piecewise.Patches == nil {
 		return nil
 	}
-	return patchwork
+	return piecewise
 }
 
 // Ask appends a point to the history, unless it must wait or has ended.
 func (l *Learner) Ask() bool {
 	if l.Phase == Designing && len(l.Queue) == 0 {
-		l.design(l.enough()) // Workers are idle, or too few points were allowed.
+		l.design(l.minPoints()) // Workers are idle, or too few points were allowed.
 	}
 	var request Request
 	switch {

@@ -14,6 +14,8 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 const (
@@ -27,8 +29,8 @@ const (
 
 // posterior is the emulated posterior, by importance sampling of the emulator.
 type posterior struct {
-	proposal  importance.Proposal
-	partition bound.Partition
+	proposal  proposal.Proposal
+	partition modes.Partition
 	draws     *sampler.History // With the emulator's values.
 	tries     float64          // The draws, and those that left the cube.
 	// logProposals is the proposal's density at each draw, and logWeights sum to
@@ -41,20 +43,20 @@ type posterior struct {
 // sample returns the emulated posterior. It follows from the state alone, so it
 // need not be saved. It is nil if the emulator is too broken to sample.
 func (l *Learner) sample() *posterior {
-	patchwork := l.Emulator()
-	if l.posterior != nil || patchwork == nil {
+	piecewise := l.Emulator()
+	if l.posterior != nil || piecewise == nil {
 		return l.posterior
 	}
 	random, d := l.random(math.MaxUint64-l.lastChange()), l.dimensions()
-	chains, modes := l.chains(patchwork, random)
+	chains, modes := l.chains(piecewise, random)
 	if modes.Count == 0 {
 		return nil
 	}
-	settings := importance.Settings{Emulated: true, Axes: l.Axes, ModeFloor: math.Inf(1)}
+	settings := proposal.Settings{Emulated: true, Axes: l.Axes, ModeFloor: math.Inf(1)}
 	// The emulator's own error should be a small part of the goal's.
 	ess, logError := max(2*l.Goal.ESS, 4000), l.Goal.LogEvidenceError/4
-	ladder := l.ladder(patchwork)
-	p := &posterior{partition: modes, proposal: importance.FitChains(chains, &modes, ladder, settings, ess)}
+	regions := l.regions(piecewise)
+	p := &posterior{partition: modes, proposal: proposal.FitChains(chains, &modes, regions, settings, ess)}
 	for round, count := 0, 4000+100*d*d; ; round++ {
 		p.draws, p.tries, p.logProposals = &sampler.History{Dimensions: d}, 0, nil
 		if p.extend(l.logLikes, count, random); p.ess == 0 {
@@ -67,7 +69,7 @@ func (l *Learner) sample() *posterior {
 			break
 		}
 		numbers, logWeights := p.allowed()
-		p.proposal = importance.FitWeighted(p.draws, numbers, logWeights, &modes, ladder, settings, ess)
+		p.proposal = proposal.FitWeighted(p.draws, numbers, logWeights, &modes, regions, settings, ess)
 	}
 	for p.draws.Told()*d < maxCheapValues {
 		shortfall := max(ess/p.ess, p.evidence.Error*p.evidence.Error/(logError*logError))
@@ -116,28 +118,28 @@ func (p *posterior) allowed() (numbers []int, logWeights []float64) {
 	return numbers, logWeights
 }
 
-// ladder gives the proposal defensive parts that span each patch's points, and
+// regions gives the proposal defensive parts that span each patch's points, and
 // reach on into what the classifier excludes.
-func (l *Learner) ladder(patchwork *emulator.Patchwork) [][]bound.Ellipsoid {
-	var ladder [][]bound.Ellipsoid
-	for _, patch := range patchwork.Patches {
+func (l *Learner) regions(piecewise *emulator.PiecewiseGP) [][]bound.Ellipsoid {
+	var regions [][]bound.Ellipsoid
+	for _, patch := range piecewise.Patches {
 		rows, d := slices.Clone(patch.Model.Points), l.dimensions()
 		for point := range slices.Chunk(rows, d) {
-			patchwork.Warp.Backward(point)
+			piecewise.Warp.Backward(point)
 		}
 		points := linalg.PointsOf(rows, d)
 		frame := gp.NewFrame(points, slices.Repeat([]float64{1}, points.Count), patch.Trust.Periodic)
 		for _, radius := range []float64{patch.Radius / 2, patch.Radius} {
 			factor := floats.ScaleTo(make([]float64, d*d), radius, frame.Factor)
-			ladder = append(ladder, []bound.Ellipsoid{bound.NewEllipsoid(frame.Center, factor, frame.Periodic)})
+			regions = append(regions, []bound.Ellipsoid{bound.NewEllipsoid(frame.Center, factor, frame.Periodic)})
 		}
 	}
-	return ladder
+	return regions
 }
 
 // chains samples each patch by Markov chains, and finds the modes. The points are
 // in the unit cube. They follow the posterior within a mode, but not between modes.
-func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sampler.History, bound.Partition) {
+func (l *Learner) chains(piecewise *emulator.PiecewiseGP, random *rand.Rand) (*sampler.History, modes.Partition) {
 	d := l.dimensions()
 	history, point := &sampler.History{Dimensions: d}, make([]float64, d)
 	var last []int
@@ -151,7 +153,7 @@ func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sam
 		if b.Dropped {
 			continue
 		}
-		peak, shape := l.summit(b)
+		peak, shape := l.climb(b)
 		walkers := l.scatter(b, peak, shape, min(400+2*b.Patch.Model.Count(), 1500), 1, random)
 		heats := slices.Repeat([]float64{1}, walkers.Count)
 		l.walk(&b.Patch, walkers, heats, 6+6*d, random)
@@ -163,22 +165,22 @@ func (l *Learner) chains(patchwork *emulator.Patchwork, random *rand.Rand) (*sam
 				if sweep == 0 {
 					last = append(last, history.Asked())
 				}
-				history.Points = append(history.Points, patchwork.Warp.Backward(walkers.Point(point, i))...)
+				history.Points = append(history.Points, piecewise.Warp.Backward(walkers.Point(point, i))...)
 			}
 		}
 	}
 	history.LogLikes = l.logLikes(linalg.PointsOf(history.Points, d))
-	return history, l.findModes(patchwork, history, last)
+	return history, l.findModes(piecewise, history, last)
 }
 
 // findModes joins points to their neighbors, from the highest ground down, unless
 // the way lies far below the top of each side. Each set of a useful size is a mode.
-func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.History, numbers []int) bound.Partition {
+func (l *Learner) findModes(piecewise *emulator.PiecewiseGP, history *sampler.History, numbers []int) modes.Partition {
 	d := l.dimensions()
 	if len(numbers) < bound.MinPoints(d) {
-		return bound.Partition{}
+		return modes.Partition{}
 	}
-	links := neighborLinks(history, numbers, patchwork.Patches[0].Trust.Periodic)
+	links := neighborLinks(history, numbers, piecewise.Patches[0].Trust.Periodic)
 	stops := []float64{0.5, 0.23}
 	between, point := linalg.NewPoints(d, len(stops)*len(links)), make([]float64, d)
 	for k, link := range links {
@@ -219,8 +221,8 @@ func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.Hist
 	for i, number := range numbers {
 		sets[leader(i)] = append(sets[leader(i)], number)
 	}
-	var partition bound.Partition
-	var split bound.Split
+	var partition modes.Partition
+	var split modes.Split
 	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(l.Axes), LogPointVolume: logspace.Zero}
 	cube := bound.Cube(d)
 	for _, set := range sets {
@@ -233,7 +235,7 @@ func (l *Learner) findModes(patchwork *emulator.Patchwork, history *sampler.Hist
 		partition.Modes = append(partition.Modes, partition.Count)
 		partition.Count++
 	}
-	partition.Splits = []bound.Split{split}
+	partition.Splits = []modes.Split{split}
 	return partition
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 var _ interface {
@@ -50,25 +50,25 @@ func (l *Learner) Progress() sampler.Progress {
 // Result is the emulated posterior, or nil if there is none yet. Its evidence is
 // corrected and counts as converged only if the check has passed.
 func (l *Learner) Result() *sampler.Result {
-	p, patchwork := l.sample(), l.Emulator()
+	p, piecewise := l.sample(), l.Emulator()
 	if p == nil {
 		return nil
 	}
 	emulated := &sampler.History{
 		Dimensions: l.dimensions(), Points: slices.Clip(p.draws.Points), LogLikes: slices.Clip(p.draws.LogLikes),
-		DerivedCount: len(patchwork.Patches[0].Model.Outputs) - 1,
+		DerivedCount: len(piecewise.Patches[0].Model.Outputs) - 1,
 	}
 	var peaks []int
 	for _, b := range l.Basins {
 		if !b.Dropped {
-			peak, _ := l.summit(b)
-			peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, patchwork.Warp.Backward(peak)...)
+			peak, _ := l.climb(b)
+			peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, piecewise.Warp.Backward(peak)...)
 		}
 	}
 	emulated.LogLikes = append(emulated.LogLikes, l.logLikes(emulated.Gather(peaks))...)
 	if emulated.DerivedCount > 0 {
 		missing := slices.Repeat([]float64{math.NaN()}, emulated.DerivedCount)
-		for _, prediction := range patchwork.PredictMeans(linalg.PointsOf(emulated.Points, l.dimensions())) {
+		for _, prediction := range piecewise.PredictMeans(linalg.PointsOf(emulated.Points, l.dimensions())) {
 			emulated.Derived = append(append(emulated.Derived, prediction.Derived...), missing[len(prediction.Derived):]...)
 		}
 	}
@@ -110,15 +110,15 @@ func (l *Learner) Result() *sampler.Result {
 
 // confirmBest gives a true call as the best point of each mode whose peak the fence
 // cuts off. The emulator's own would lie on the fence, and as likely as not be excluded.
-func (l *Learner) confirmBest(result *sampler.Result, modes *bound.Partition) {
+func (l *Learner) confirmBest(result *sampler.Result, modes *modes.Partition) {
 	emulated := result.Emulated
 	for _, b := range l.Basins {
-		if b.Dropped || b.Patch.Fence == nil {
+		if b.Dropped || b.Patch.ExclusionClassifier == nil {
 			continue
 		}
 		open := *b
-		open.Patch.Fence, open.Patch.Classifier = nil, nil
-		if peak, _ := l.summit(&open); b.Patch.LogPosteriors(linalg.PointsOf(peak, len(peak)))[0] > logspace.Zero {
+		open.Patch.ExclusionClassifier, open.Patch.HeightClassifier = nil, nil
+		if peak, _ := l.climb(&open); b.Patch.LogPosteriors(linalg.PointsOf(peak, len(peak)))[0] > logspace.Zero {
 			continue
 		}
 		top, number := l.Observations[b.Top], emulated.Asked()
@@ -144,12 +144,12 @@ func (l *Learner) Describe(result *sampler.Result, _ *sampler.Estimate) {
 }
 
 func (l *Learner) describe(result *sampler.Result) {
-	p, patchwork := l.sample(), l.Emulator()
+	p, piecewise := l.sample(), l.Emulator()
 	// The model's own doubt, at draws from all over the posterior.
 	numbers, logWeights := p.allowed()
 	count := min(len(numbers), 200)
 	sds, weights := make([]float64, count), slices.Clone(logWeights[:count])
-	for i, prediction := range patchwork.Predict(p.draws.Gather(numbers[:count])) {
+	for i, prediction := range piecewise.Predict(p.draws.Gather(numbers[:count])) {
 		sds[i] = prediction.SD
 	}
 	floats.AddConst(-floats.Max(weights), weights)
@@ -157,7 +157,7 @@ func (l *Learner) describe(result *sampler.Result) {
 	own := sampler.Estimate{LogEvidence: p.evidence.LogEvidence, Error: math.Hypot(p.evidence.Error, stat.Mean(sds, weights))}
 
 	result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "emulated", Estimate: own})
-	result.Emulator = patchwork
+	result.Emulator = piecewise
 	result.Predictions = slices.DeleteFunc(slices.Clone(l.Predictions), func(p sampler.Prediction) bool { return p.Number >= l.history.Told() })
 	if warning := l.failuresMatter(); warning != "" {
 		result.Warnings = append(result.Warnings, warning)
@@ -174,9 +174,9 @@ func (l *Learner) handover() importance.Handover {
 
 // Sample is the posterior of an emulator alone, with its own estimate of the evidence,
 // or nil if it cannot be sampled. The history gives the prior's constraints.
-func Sample(patchwork *emulator.Patchwork, settings Settings, goal sampler.Goal, history *sampler.History) *sampler.Result {
+func Sample(piecewise *emulator.PiecewiseGP, settings Settings, goal sampler.Goal, history *sampler.History) *sampler.Result {
 	l := &Learner{Settings: settings, Goal: goal, history: history}
-	for k, patch := range patchwork.Patches {
+	for k, patch := range piecewise.Patches {
 		model, d := &patch.Model, len(settings.Axes)
 		top := floats.MaxIdx(model.Outputs[0])
 		best := Observation{Number: -1, Point: model.Points[top*d:][:d], Value: model.Outputs[0][top] + patch.Offset}

@@ -76,7 +76,7 @@ func (l *Learner) scout() bool {
 	var suspects []suspect
 	// Later points crowd around known peaks, and the first show the whole prior.
 	for index, o := range l.Observations[:min(len(l.Observations), 400*live)] {
-		if o.Scouted || o.Value == logspace.Zero || o.Value > best-l.depth(5) || l.topOfBasin(index) {
+		if o.Scouted || o.Value == logspace.Zero || o.Value > best-l.depth(5) || l.isBasinTop(index) {
 			continue
 		}
 		order := l.byDistance(index)
@@ -95,7 +95,7 @@ func (l *Learner) scout() bool {
 	return l.Phase == Scouting
 }
 
-func (l *Learner) topOfBasin(index int) bool {
+func (l *Learner) isBasinTop(index int) bool {
 	return slices.ContainsFunc(l.Basins, func(b *Basin) bool { return b.Top == index })
 }
 
@@ -114,11 +114,11 @@ func (l *Learner) startBasinAt(top int, companions []int) bool {
 	members := slices.Clone(companions)
 	for _, i := range l.byDistance(top) {
 		value := l.Observations[i].Value
-		if len(members) < l.enough() && value <= l.Observations[top].Value && value > logspace.Zero && !slices.Contains(members, i) {
+		if len(members) < l.minPoints() && value <= l.Observations[top].Value && value > logspace.Zero && !slices.Contains(members, i) {
 			members = append(members, i)
 		}
 	}
-	if len(l.ranked(members)) < l.enough() {
+	if len(l.ranked(members)) < l.minPoints() {
 		return false
 	}
 	l.newBasin(members)
@@ -137,7 +137,7 @@ func (l *Learner) followMisfits() bool {
 			continue
 		}
 		best = max(best, b.Best)
-		peak, shape := l.summit(b)
+		peak, shape := l.climb(b)
 		var inverse mat.Dense
 		if inverse.Inverse(shape) != nil {
 			return false
@@ -166,7 +166,7 @@ func (l *Learner) followMisfits() bool {
 		return false
 	}
 	l.Followed++
-	if len(misfits) >= l.enough() {
+	if len(misfits) >= l.minPoints() {
 		for _, i := range misfits {
 			l.Observations[i].Followed = true
 		}
@@ -182,7 +182,7 @@ func (l *Learner) followMisfits() bool {
 			reach = min(reach, floats.Norm(l.offset(hint, l.Observations[b.Top].Point), 2))
 		}
 	}
-	for range l.enough() - len(misfits) + 2 {
+	for range l.minPoints() - len(misfits) + 2 {
 		point := slices.Clone(hint)
 		for j := range point {
 			point[j] += reach / 5 / math.Sqrt(float64(len(point))) * random.NormFloat64()

@@ -13,9 +13,9 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 )
 
-// summit climbs a basin's mean from its best point, by Newton's method within
+// climb climbs a basin's mean from its best point, by Newton's method within
 // the trusted region. The columns of shape are the axes of the Gaussian there.
-func (l *Learner) summit(b *Basin) (peak []float64, shape *mat.Dense) {
+func (l *Learner) climb(b *Basin) (peak []float64, shape *mat.Dense) {
 	d, model := l.dimensions(), &b.Patch.Model
 	peak = slices.Clone(l.Observations[b.Top].Point)
 	height := model.Means(linalg.PointsOf(peak, d), 1)[0][0] + b.Patch.Offset

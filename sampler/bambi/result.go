@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxFinalLesson is how many of a mode's verified draws its last network learns.
-	maxFinalLesson = 2500
+	// maxFinalTraining is how many of a mode's verified draws its last network learns.
+	maxFinalTraining = 2500
 	// maxFinalError, the RMS error in ln L under the posterior, moves a mean by
 	// about 0.1 sd.
 	maxFinalError = 0.14
@@ -114,16 +114,16 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 		}
 		peak, depth := s.history.LogLikes[slices.MaxFunc(modes[m], s.history.Compare)], svm.Depth(d, 4)
 		numbers := slices.DeleteFunc(slices.Clone(modes[m]), func(number int) bool { return s.history.LogLikes[number] < peak-4*depth })
-		numbers = numbers[max(len(numbers)-maxFinalLesson, 0):]
+		numbers = numbers[max(len(numbers)-maxFinalTraining, 0):]
 		// Low points from all around keep the network from rising again outside.
 		low := slices.DeleteFunc(s.amid(numbers), func(number int) bool { return s.history.LogLikes[number] >= peak-depth })
 		low = slices.DeleteFunc(low, func(number int) bool { return slices.Contains(numbers, number) })
-		lesson := Lesson{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
-		results[m] = learn(s.Axes, lesson, s.extract(append(numbers, evenly(low, maxFinalLesson/2)...), true))
+		training := TrainingSet{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
+		results[m] = learn(s.Axes, training, s.extract(append(numbers, evenly(low, maxFinalTraining/2)...), true))
 	})
 
 	// The ranges of the descent are too coarse to be believed above the last networks' floors.
-	final := &finalNetworks{Networks: &emulator.Networks{Warp: sampler.Warp(s.Axes), DerivedCount: s.history.DerivedCount}}
+	final := &finalNetworks{Networks: &emulator.Networks{Warp: sampler.OpenAxes(s.Axes), DerivedCount: s.history.DerivedCount}}
 	ceiling := math.Inf(1)
 	for m, t := range results {
 		if t.Range != nil {

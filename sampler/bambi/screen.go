@@ -5,8 +5,6 @@
 // live points' range. The top of the range goes to the true likelihood, and those
 // calls train the next network. Unlike the original, it audits each network while
 // that is in use. Climbs and verification use the true likelihood alone.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package bambi
 
 import (
@@ -28,9 +26,9 @@ const (
 	// A network's error must be under this part of the range below that.
 	relativeTolerance = 0.2
 	// One emulated point in auditEvery is called all the same. A network is
-	// withdrawn once maxStrikes of them have been far off.
-	auditEvery = 100
-	maxStrikes = 3
+	// withdrawn once maxAuditFailures of them have been far off.
+	auditEvery       = 100
+	maxAuditFailures = 3
 	// maxLead limits the emulated points that wait behind a true call.
 	maxLead = 20_000
 )
@@ -67,12 +65,12 @@ type Screen struct {
 	Dead               int
 
 	// Active holds the network in use for each of the explorer's groups, if any.
-	Active        map[int]*Deputy
-	Sure, Strikes int // Of the active networks.
-	Archive       []*emulator.Range
-	Job           *Job
-	Trainings     uint64
-	Futile        int // Trainings since one passed.
+	Active              map[int]*ActiveNetwork
+	Sure, AuditFailures int // Of the active networks.
+	Archive             []*emulator.Range
+	Job                 *Job
+	Trainings           uint64
+	Futile              int // Trainings since one passed.
 	// The log-volume and the true calls at the last training, and the log-volume
 	// at the last that was archived.
 	TrainedAt, ArchivedAt float64
@@ -84,8 +82,8 @@ type Screen struct {
 	final   *finalNetworks
 }
 
-// Deputy is a network that answers for one group, until the log-volume is Expiry.
-type Deputy struct {
+// ActiveNetwork is a network that answers for one group, until the log-volume is Expiry.
+type ActiveNetwork struct {
 	Networks emulator.Networks
 	Expiry   float64
 }
@@ -138,7 +136,7 @@ func (s *Screen) Tell(number int) {
 	// A saved emulator is never retrained, so its other confident predictions are held against it too.
 	audit := slot.Audit || s.Guide != nil && slot.SD > 0 && slot.SD < s.tolerance()/2
 	if audit && max(logLike, slot.LogLike) > s.Level && !(math.Abs(logLike-slot.LogLike) < 4*s.tolerance()) {
-		s.Strikes++
+		s.AuditFailures++
 	}
 	s.Failed = s.Failed || math.IsNaN(logLike)
 	s.pass(s.history.Answer(number))
@@ -210,11 +208,11 @@ func (s *Screen) screen(explorer *nested.Explorer, point *linalg.Points) Slot {
 		// A neighbor's network would take a mode that it has not seen for a valley.
 		ellipsoids, owners := outline(explorer)
 		owner := owners[bound.Nearest(ellipsoids, new(linalg.Points).CopyFrom(point))[0]]
-		if deputy := s.Active[owner]; deputy != nil && explorer.LogVolume > deputy.Expiry {
-			guide = &deputy.Networks
+		if network := s.Active[owner]; network != nil && explorer.LogVolume > network.Expiry {
+			guide = &network.Networks
 		}
 	}
-	if guide == nil || s.Strikes >= maxStrikes || !(s.Top > s.Level) {
+	if guide == nil || s.AuditFailures >= maxAuditFailures || !(s.Top > s.Level) {
 		return Slot{}
 	}
 	p := guide.Predict(point)[0]

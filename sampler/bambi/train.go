@@ -21,12 +21,12 @@ const (
 	// Networks are trained each time the log-volume falls by this much.
 	retrainShrinkage = 0.7
 	// A network stays in use for this much, if none better comes.
-	tenure = 1.2
+	lifetime = 1.2
 	// It must not dismiss more of its own points than this. They may be a small mode.
 	maxDismissed = 0.005
-	// They learn from at most maxLesson of the last recentCalls true calls that
+	// They learn from at most maxTraining of the last recentCalls true calls that
 	// lie within reach of their mode's ellipsoids, in squared radii.
-	maxLesson   = 800
+	maxTraining = 800
 	recentCalls = 6000
 	reach       = 1.7
 	// Values are compressed only this many ranges down. A ridge is smoother raw.
@@ -41,15 +41,15 @@ const (
 // Job is a training under way. It takes effect at a fixed point of the run,
 // however long it takes, so that timing changes nothing.
 type Job struct {
-	Lessons          []Lesson // One for each mode.
-	Due              int      // A count of the inner run's told points.
+	Sets             []TrainingSet // One for each mode.
+	Due              int           // A count of the inner run's told points.
 	Level, Tolerance float64
 
 	wait func() []trained
 }
 
-// Lesson is what one network is to learn.
-type Lesson struct {
+// TrainingSet is what one network is to learn.
+type TrainingSet struct {
 	Group   int
 	Numbers []int // Of true calls.
 	// The range runs from Floor up to about Scale above it.
@@ -78,21 +78,21 @@ func (s *Screen) train(explorer *nested.Explorer) {
 		return
 	}
 	s.Trainings++
-	s.Job = &Job{Lessons: s.lessons(explorer), Due: s.Mixed.Told() + explorer.LivePoints/16, Level: s.Level, Tolerance: s.tolerance()}
+	s.Job = &Job{Sets: s.trainingSets(explorer), Due: s.Mixed.Told() + explorer.LivePoints/16, Level: s.Level, Tolerance: s.tolerance()}
 	s.TrainedAt, s.CallsAtTraining = explorer.LogVolume, s.history.Told()
 	s.launch(s.Job)
 }
 
 // launch trains in the background, on copies of the data.
 func (s *Screen) launch(job *Job) {
-	data := make([]*sampler.History, len(job.Lessons))
-	for k, lesson := range job.Lessons {
-		data[k] = s.extract(lesson.Numbers, false)
+	data := make([]*sampler.History, len(job.Sets))
+	for k, training := range job.Sets {
+		data[k] = s.extract(training.Numbers, false)
 	}
-	axes, lessons := s.Axes, job.Lessons
+	axes, sets := s.Axes, job.Sets
 	job.wait = sync.OnceValue(func() []trained {
-		results := make([]trained, len(lessons))
-		linalg.Each(len(lessons), func(k int) { results[k] = learn(axes, lessons[k], data[k]) })
+		results := make([]trained, len(sets))
+		linalg.Each(len(sets), func(k int) { results[k] = learn(axes, sets[k], data[k]) })
 		return results
 	})
 	go func() {
@@ -135,11 +135,11 @@ func (s *Screen) adopt(job *Job) {
 		}
 		if count >= 8 && squares < count*job.Tolerance*job.Tolerance && t.dismissed < maxDismissed {
 			if s.Active == nil {
-				s.Active = map[int]*Deputy{}
+				s.Active = map[int]*ActiveNetwork{}
 			}
-			networks := emulator.Networks{Warp: sampler.Warp(s.Axes), Ranges: []*emulator.Range{t.Range}}
-			s.Active[job.Lessons[k].Group] = &Deputy{networks, s.TrainedAt - tenure}
-			s.Strikes, s.Futile = 0, 0
+			networks := emulator.Networks{Warp: sampler.OpenAxes(s.Axes), Ranges: []*emulator.Range{t.Range}}
+			s.Active[job.Sets[k].Group] = &ActiveNetwork{networks, s.TrainedAt - lifetime}
+			s.AuditFailures, s.Futile = 0, 0
 		}
 		if archiving {
 			archived := *t.Range
@@ -158,8 +158,8 @@ func outline(explorer *nested.Explorer) (ellipsoids []bound.Ellipsoid, owners []
 	return ellipsoids, owners
 }
 
-// lessons shares the recent true calls among the modes.
-func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
+// trainingSets shares the recent true calls among the modes.
+func (s *Screen) trainingSets(explorer *nested.Explorer) []TrainingSet {
 	ellipsoids, owners := outline(explorer)
 	var numbers []int
 	for number := s.history.Told() - 1; number >= max(s.history.Told()-recentCalls, 0); number-- {
@@ -172,14 +172,14 @@ func (s *Screen) lessons(explorer *nested.Explorer) []Lesson {
 			members[id] = append(members[id], number)
 		}
 	}
-	var lessons []Lesson
+	var sets []TrainingSet
 	for id, all := range members {
-		if kept := evenly(all, maxLesson); len(kept) >= fewestPoints(len(s.Axes)) {
+		if kept := evenly(all, maxTraining); len(kept) >= fewestPoints(len(s.Axes)) {
 			seed := s.Seed + s.Trainings<<32 + uint64(id)
-			lessons = append(lessons, Lesson{Group: id, Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
+			sets = append(sets, TrainingSet{Group: id, Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
 		}
 	}
-	return lessons
+	return sets
 }
 
 // evenly picks at most so many numbers, evenly spaced.
@@ -194,7 +194,7 @@ func evenly(numbers []int, most int) []int {
 func fewestPoints(d int) int { return 40 + 15*d }
 
 // learn trains one range. Its Range is nil if the data do not allow one.
-func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
+func learn(axes []sampler.Axis, training TrainingSet, data *sampler.History) trained {
 	d, allowed := len(axes), make([]bool, data.Told())
 	var good []int
 	for i := range allowed {
@@ -205,28 +205,28 @@ func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
 	if len(good) < fewestPoints(d) {
 		return trained{}
 	}
-	warped, _ := sampler.Warp(axes).Forward(linalg.PointsOf(data.Points, d))
+	warped, _ := emulator.Warp(sampler.OpenAxes(axes)).Forward(linalg.PointsOf(data.Points, d))
 	r := &emulator.Range{
 		Frame:  gp.NewFrame(warped.Select(good), slices.Repeat([]float64{1}, len(good)), sampler.PeriodicAxes(axes)),
-		Offset: lesson.Floor + lesson.Scale, Scale: linearSpan * lesson.Scale, Floor: lesson.Floor, Ceiling: math.Inf(1),
+		Offset: training.Floor + training.Scale, Scale: linearSpan * training.Scale, Floor: training.Floor, Ceiling: math.Inf(1),
 	}
 	whitened := r.Frame.Whitened(warped)
 	distances := whitened.Vector(nil)
 	whitened.SquaredDistances(distances, make([]float64, d))
 	if r.Radius = 1.2 * math.Sqrt(floats.Max(distances)); len(good) < len(allowed) {
-		r.Fence = svm.Train(whitened, allowed, svm.Settings{C: 1e5, Gamma: 0.5 / float64(d)})
+		r.ExclusionClassifier = svm.Train(whitened, allowed, svm.Settings{C: 1e5, Gamma: 0.5 / float64(d)})
 	}
 
 	set := nn.Data{Inputs: emulator.Rows(whitened.Select(good)), Targets: linalg.NewMatrix(len(good), 1)}
 	for k, i := range good {
 		// Points well below the range need only be known to be so.
-		depth := min(max(r.Offset-data.LogLikes[i], 0)/lesson.Scale, 1000)
-		set.Targets.Row(k)[0] = math.Asinh(max(data.LogLikes[i]-r.Offset, -1000*lesson.Scale) / r.Scale)
+		depth := min(max(r.Offset-data.LogLikes[i], 0)/training.Scale, 1000)
+		set.Targets.Row(k)[0] = math.Asinh(max(data.LogLikes[i]-r.Offset, -1000*training.Scale) / r.Scale)
 		set.Weights = append(set.Weights, (1+depth*depth/(linearSpan*linearSpan))/(1+depth*depth))
 	}
 	config := nn.Config{
 		Hidden: []int{min(12+4*d, 48)}, Scaling: nn.ScaleCommon, Holdout: holdout, Starts: 1,
-		Iterations: lesson.Iterations, Patience: lesson.Iterations / 4, Seed: lesson.Seed,
+		Iterations: training.Iterations, Patience: training.Iterations / 4, Seed: training.Seed,
 	}
 	network, report, err := nn.Train(set, config)
 	if err != nil {
@@ -242,16 +242,16 @@ func learn(axes []sampler.Axis, lesson Lesson, data *sampler.History) trained {
 	}
 
 	t := trained{Range: r}
-	alone := emulator.Networks{Warp: sampler.Warp(axes), Ranges: []*emulator.Range{r}}
+	alone := emulator.Networks{Warp: sampler.OpenAxes(axes), Ranges: []*emulator.Range{r}}
 	predicted := alone.LogLikes(data.Gather(good))
 	for _, k := range report.HeldOut {
 		truth := data.LogLikes[good[k]]
-		t.logLikes, t.errors = append(t.logLikes, truth), append(t.errors, min(math.Abs(predicted[k]-truth), lesson.Scale))
+		t.logLikes, t.errors = append(t.logLikes, truth), append(t.errors, min(math.Abs(predicted[k]-truth), training.Scale))
 	}
 	within := 1.0
 	for k, i := range good {
-		if data.LogLikes[i] > lesson.Floor+lesson.Scale/4 {
-			if within++; predicted[k] < lesson.Floor-lesson.Scale/4 {
+		if data.LogLikes[i] > training.Floor+training.Scale/4 {
+			if within++; predicted[k] < training.Floor-training.Scale/4 {
 				t.dismissed++
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/search"
+	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 // The defaults of Metropolis, and the fewest chains whose scatter says enough.
@@ -60,7 +60,7 @@ func (g *group) propose(w *walker) []float64 {
 		step[j] = w.Random.Stream().NormFloat64()
 	}
 	linalg.MulLower(g.Factor, step)
-	return search.Moved(w.Position, g.Scale, step)
+	return modesearch.Moved(w.Position, g.Scale, step)
 }
 
 func (r *Run) startChains() {
@@ -71,20 +71,20 @@ func (r *Run) startChains() {
 			r.Walkers = append(r.Walkers, r.newWalker(p.At))
 		}
 	}
-	r.Phase, r.Stretch = burningIn, 30+20*d
-	r.walk(r.Stretch)
+	r.Phase, r.Batch = burningIn, 30+20*d
+	r.walk(r.Batch)
 }
 
 // firstFactor shapes the first steps by the user's covariance, and else by the Hessian.
-func (r *Run) firstFactor(p search.Peak) []float64 {
-	d, own := len(r.Axes), p.Frame.Factor()
+func (r *Run) firstFactor(p modesearch.Peak) []float64 {
+	d, own := len(r.Axes), p.Basis.Factor()
 	if r.Metropolis.Covariance == nil {
 		return own
 	}
 	slopes := r.Search.Slopes(r.history.Point(p.At))
 	for j, axis := range r.Axes {
 		if axis.OpenBelow || axis.OpenAbove { // Such a prior is nearer to normal than to flat.
-			slopes[j] = 1 / search.Period
+			slopes[j] = 1 / modesearch.Period
 		}
 	}
 	given := slices.Clone(r.Metropolis.Covariance)
@@ -147,7 +147,7 @@ func (r *Run) judgeChains() {
 			continue
 		}
 		// Chains that have hardly moved have no shape to teach.
-		tuning := retune(r.members(m), r.Stretch)
+		tuning := retune(r.members(m), r.Batch)
 		if g.Mean = mean; tuning < 0.5 {
 			g.Scale *= 0.2
 		} else {
@@ -155,7 +155,7 @@ func (r *Run) judgeChains() {
 			g.Factor, g.Scale = factor, min(g.Scale*tuning*change, 2.4/math.Sqrt(float64(d)))
 		}
 	}
-	r.Steps += r.Stretch
+	r.Steps += r.Batch
 	target, wanted := cmp.Or(r.Metropolis.RMinusOne, DefaultRMinusOne), 0.0
 	if !r.Goal.Verify {
 		wanted = r.Goal.ESS
@@ -173,16 +173,16 @@ func (r *Run) judgeChains() {
 		r.giveUp(fmt.Sprintf("after %d steps each, the chains still disagree (R-1 = %.2g)", r.Steps, worst))
 		return
 	case r.Phase == sampling:
-		r.Stretch = max(len(r.Walkers[0].Trail)/4, 10*d)
+		r.Batch = max(len(r.Walkers[0].Trail)/4, 10*d)
 	default:
-		if r.Stretch += r.Stretch / 2; worst < burntIn {
+		if r.Batch += r.Batch / 2; worst < burntIn {
 			r.Phase = sampling
 		}
 		for id := range r.Walkers {
 			r.Walkers[id].Trail = nil
 		}
 	}
-	r.walk(r.Stretch)
+	r.walk(r.Batch)
 }
 
 // reciprocalEstimate is the evidence by Gelfand and Dey's identity: the mean of
@@ -203,7 +203,7 @@ func (r *Run) reciprocalEstimate() *sampler.MethodEstimate {
 			}
 		}
 		mean, sd := stat.MeanStdDev(means, nil)
-		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*search.LogPeriod - math.Log(mean)
+		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*modesearch.LogPeriod - math.Log(mean)
 		errors[m] = sd / mean / math.Sqrt(float64(len(means)))
 	}
 	estimate := sampler.Estimate{LogEvidence: logspace.Sum(logMasses)}

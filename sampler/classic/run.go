@@ -15,7 +15,8 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
-	"github.com/nestling/nestling/sampler/search"
+	"github.com/nestling/nestling/sampler/modesearch"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // The methods.
@@ -57,21 +58,21 @@ type Run struct {
 	Goal   sampler.Goal
 	Random sampler.Random
 	Phase  phase
-	// Unsuited says why the method was given up, if it was.
-	Unsuited string
+	// GaveUp says why the method was given up, if it was.
+	GaveUp string
 
-	Search *search.Search
+	Search *modesearch.Search
 	Bulks  []bound.Ellipsoid // Of the search's modes.
 
-	Errands        sampler.Errands
-	Walkers        []walker
-	Stretch, Steps int // Steps of each walker, in this stretch and in earlier ones.
-	Groups         []group
-	Tempering      *ladder
-	Own            *sampler.MethodEstimate // Nil until the method has ended.
+	Queue        sampler.Queue
+	Walkers      []walker
+	Batch, Steps int // Steps of each walker, in this stretch and in earlier ones.
+	Groups       []group
+	Tempering    *ladder
+	Own          *sampler.MethodEstimate // Nil until the method has ended.
 
 	// Fitted is the proposal that the method's samples gave, if it has any.
-	Fitted importance.Proposal
+	Fitted proposal.Proposal
 
 	history *sampler.History
 }
@@ -87,11 +88,11 @@ var _ interface {
 // New starts a run after whatever the history holds.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
 	r := &Run{Settings: settings, Goal: goal, Random: random, history: history}
-	draws := search.PriorDraws(len(r.Axes), r.Effort)
+	draws := modesearch.PriorDraws(len(r.Axes), r.Effort)
 	if r.Method == Thermodynamic {
 		draws = max(draws, temperingDraws)
 	}
-	r.Search = search.New(r.Axes, draws, r.Effort, r.newStream(), history)
+	r.Search = modesearch.New(r.Axes, draws, r.Effort, r.newStream(), history)
 	if settings.Method == Laplace && slices.ContainsFunc(settings.Axes, func(axis sampler.Axis) bool { return axis.Integer }) {
 		r.giveUp("an integer parameter has no Hessian")
 	}
@@ -107,7 +108,7 @@ func (r *Run) Attach(history *sampler.History) {
 }
 
 func (r *Run) giveUp(reason string) {
-	r.Phase, r.Unsuited = unsuited, reason
+	r.Phase, r.GaveUp = unsuited, reason
 	r.Walkers, r.Tempering = nil, nil
 }
 
@@ -116,7 +117,7 @@ func (r *Run) Ask() bool {
 	if r.Phase == searching {
 		return r.Search.Ask()
 	}
-	return r.Errands.Ask(r.history)
+	return r.Queue.Ask(r.history)
 }
 
 // Tell takes note that a point's value has entered the history.
@@ -124,13 +125,13 @@ func (r *Run) Tell(number int) {
 	if r.Phase == searching {
 		r.Search.Tell(number)
 	} else {
-		owner, _, _ := r.Errands.Tell(number)
+		owner, _, _ := r.Queue.Tell(number)
 		r.tellWalker(owner, number)
 	}
 	if r.Phase == searching && r.Search.Done() {
 		r.startMethod()
 	}
-	for len(r.Errands.Open) == 0 && r.Phase != searching && !r.Done() {
+	for len(r.Queue.Jobs) == 0 && r.Phase != searching && !r.Done() {
 		if r.Phase == tempering {
 			r.nextRung()
 		} else {
@@ -141,14 +142,14 @@ func (r *Run) Tell(number int) {
 
 func (r *Run) startMethod() {
 	switch r.Bulks = r.Search.Ellipsoids(r.Search.Modes); {
-	case r.Search.Unsuited != "":
-		r.giveUp(r.Search.Unsuited)
+	case r.Search.GaveUp != "":
+		r.giveUp(r.Search.GaveUp)
 	case r.Method == MetropolisHastings:
 		r.startChains()
 	case r.Method == Thermodynamic:
 		r.startTempering()
 	default:
-		r.finish(importance.Proposal{})
+		r.finish(proposal.Proposal{})
 	}
 }
 
@@ -160,20 +161,20 @@ func (r *Run) modeOf(point []float64) int {
 	return bound.Nearest(r.Bulks, linalg.PointsOf(point, len(point)))[0]
 }
 
-func (r *Run) finish(fitted importance.Proposal) {
+func (r *Run) finish(fitted proposal.Proposal) {
 	r.Phase, r.Fitted, r.Walkers, r.Tempering = explored, fitted, nil, nil
 }
 
-func (r *Run) verification() importance.Settings {
-	return importance.Settings{Axes: r.Axes, ModeFloor: math.Inf(1), First: r.Search.First}
+func (r *Run) verification() proposal.Settings {
+	return proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}
 }
 
 // Findings starts the trial rounds from the method's samples, or else from the search's Gaussians.
 func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
-		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.newStream, GaveUp: r.Unsuited,
-		Adaptation: func() importance.Survey {
-			survey := r.Search.Survey()
+		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.newStream, GaveUp: r.GaveUp,
+		Adaptation: func() importance.Adaptation {
+			survey := r.Search.Adaptation()
 			if len(r.Fitted.Mixtures) > 0 {
 				survey.Proposal = r.Fitted
 			}
@@ -182,9 +183,9 @@ func (r *Run) Findings() explore.Findings {
 	}
 }
 
-// Outdone has the search climb on, after which the method has its turn again.
-func (r *Run) Outdone(numbers []int) bool {
-	if !r.Search.Outdone(numbers) {
+// Refine has the search climb on, after which the method has its turn again.
+func (r *Run) Refine(numbers []int) bool {
+	if !r.Search.Refine(numbers) {
 		return false
 	}
 	r.Phase, r.Groups, r.Steps, r.Own = searching, nil, 0, nil
@@ -193,7 +194,7 @@ func (r *Run) Outdone(numbers []int) bool {
 
 // exploration is the search, with the method's own estimate.
 type exploration struct {
-	*search.Search
+	*modesearch.Search
 	run *Run
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/search"
+	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 const (
@@ -50,11 +50,11 @@ func (l *ladder) propose(r *Run, w *walker) []float64 {
 	if random.IntN(10) == 0 {
 		scale = 1
 	}
-	return search.Moved(w.Position, scale, r.Search.Offset(l.Others[a], l.Others[b]))
+	return modesearch.Moved(w.Position, scale, r.Search.Offset(l.Others[a], l.Others[b]))
 }
 
 func (r *Run) startTempering() {
-	numbers := r.Search.Scattered()
+	numbers := r.Search.PriorPoints()
 	for id := range islands * islandSize {
 		r.Walkers = append(r.Walkers, r.newWalker(numbers[id%len(numbers)]))
 	}
@@ -62,7 +62,7 @@ func (r *Run) startTempering() {
 		w := &r.Walkers[i%len(r.Walkers)]
 		w.Trail = append(w.Trail, number)
 	}
-	r.Phase, r.Stretch = tempering, 8+4*len(r.Axes)
+	r.Phase, r.Batch = tempering, 8+4*len(r.Axes)
 	r.Tempering = &ladder{Base: r.Search.LogLike(r.Search.Modes[0].At), Integrals: make([]float64, islands), Scale: 1.7 / math.Sqrt(float64(len(r.Axes)))}
 	r.nextRung()
 }
@@ -86,9 +86,9 @@ func (l *ladder) measure(r *Run) {
 	}
 	variance := stat.Variance(all, nil)
 	if l.Rungs > 0 {
-		floats.AddScaled(l.Integrals, l.Step/2, search.Moved(means, 1, l.Means))
+		floats.AddScaled(l.Integrals, l.Step/2, modesearch.Moved(means, 1, l.Means))
 		l.Correction -= l.Step * l.Step * (variance - l.Variance) / 12
-		l.Scale = min(l.Scale*retune(r.Walkers, r.Stretch), 1)
+		l.Scale = min(l.Scale*retune(r.Walkers, r.Batch), 1)
 	}
 	l.Means, l.Variance = means, variance
 	l.Rungs++
@@ -100,7 +100,7 @@ func (r *Run) nextRung() {
 	switch {
 	case l.Power == 1:
 		// The walkers never enter the excluded part of the prior.
-		share := float64(len(r.Search.Scattered())) / float64(r.Search.Draws)
+		share := float64(len(r.Search.PriorPoints())) / float64(r.Search.Draws)
 		mean, sd := stat.MeanStdDev(l.Integrals, nil)
 		r.Own = &sampler.MethodEstimate{Name: r.Method, Estimate: sampler.Estimate{
 			LogEvidence: l.Base + mean + l.Correction + math.Log(share),
@@ -125,7 +125,7 @@ func (r *Run) nextRung() {
 	for island := range slices.Chunk(r.Walkers, islandSize) {
 		r.resample(island, l.Step)
 	}
-	r.walk(r.Stretch)
+	r.walk(r.Batch)
 }
 
 // resample redraws an island's walkers systematically, by a power of their likelihoods.

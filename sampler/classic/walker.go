@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // walker is a Markov chain with one call out at a time.
@@ -40,7 +40,7 @@ func (r *Run) propose(id int) {
 		}
 		// Metropolis chains keep to their own modes, where they can converge.
 		if point, inside := r.Search.UnitCube(w.Proposed); inside && (r.Phase == tempering || r.modeOf(point) == id/r.chains()) {
-			r.Errands.Submit(id, point)
+			r.Queue.Submit(id, point)
 			return
 		}
 	}
@@ -82,11 +82,11 @@ func trails(walkers []walker, count int) (numbers []int) {
 }
 
 // fitTrails fits a proposal to the walkers' samples of the posterior.
-func (r *Run) fitTrails(count int) importance.Proposal {
+func (r *Run) fitTrails(count int) proposal.Proposal {
 	samples := &sampler.History{Dimensions: len(r.Axes)}
 	for _, number := range trails(r.Walkers, count) {
 		samples.Points, samples.LogLikes = append(samples.Points, r.history.Point(number)...), append(samples.LogLikes, r.Search.LogLike(number))
 	}
 	modes := r.Search.Partition()
-	return importance.FitChains(samples, &modes, nil, r.verification(), sampler.DefaultGoal().ESS)
+	return proposal.FitChains(samples, &modes, nil, r.verification(), sampler.DefaultGoal().ESS)
 }

@@ -32,7 +32,7 @@ type Findings struct {
 	Peaks []int
 	// Adaptation, if set, gives the start for trial rounds that fit the proposal
 	// before verification stakes a round on it.
-	Adaptation func() importance.Survey
+	Adaptation func() importance.Adaptation
 	// Proposal, if set, gives a proposal that verification is to take as it is.
 	Proposal func() importance.Handover
 	// Trace, if set, gives the record of nested sampling.
@@ -55,9 +55,9 @@ type Findings struct {
 // A Refiner looks again at points that surprised the verifier. Each method reports
 // whether the explorer has points to ask again.
 type Refiner interface {
-	// Outdone is given each block of verification's draws. If one is far above the
+	// Refine is given each block of verification's draws. If one is far above the
 	// peaks, it explores on from there, and verification then begins anew.
-	Outdone(numbers []int) bool
+	Refine(numbers []int) bool
 }
 
 // An Investigator is a Refiner for the time between rounds.

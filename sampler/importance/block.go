@@ -7,11 +7,12 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // Block is a run of draws from one proposal.
 type Block struct {
-	Proposal Proposal
+	Proposal proposal.Proposal
 	First    int
 	Calls    int // Asked so far.
 	Tries    int // Those, and the draws that left the cube.
@@ -21,11 +22,11 @@ type Block struct {
 
 // NewBlock draws at least so many points, which the caller must ask for from the
 // number first on. They come in families if some axes are quick.
-func NewBlock(p Proposal, first, calls int, axes []sampler.Axis, random *rand.Rand) (Block, [][]float64) {
+func NewBlock(p proposal.Proposal, first, calls int, axes []sampler.Axis, random *rand.Rand) (Block, [][]float64) {
 	quick, size := sampler.QuickAxes(axes)
 	b, d := Block{Proposal: p, First: first}, len(axes)
 	if len(p.Mixtures) > 0 {
-		b.Proposal, calls = p.ForFamilies(size), withSiblings(calls, size)
+		b.Proposal, calls = p.ForFamilies(size), enlargedForFamilies(calls, size)
 	}
 	var points []float64
 	for ; len(points) < calls*d; b.Tries += size {
@@ -35,8 +36,8 @@ func NewBlock(p Proposal, first, calls int, axes []sampler.Axis, random *rand.Ra
 	return b, slices.Collect(slices.Chunk(points, d))
 }
 
-// withSiblings enlarges a block of families. Siblings are cheap, and tell less than strangers do.
-func withSiblings(calls, size int) int { return int(float64(calls) * math.Sqrt(float64(size))) }
+// enlargedForFamilies enlarges a block of families. Siblings are cheap, and tell less than strangers do.
+func enlargedForFamilies(calls, size int) int { return int(float64(calls) * math.Sqrt(float64(size))) }
 
 // Allowed lists the block's told points that have a finite value.
 func (b *Block) Allowed(history *sampler.History) []int {
@@ -56,7 +57,7 @@ func (b *Block) AddDensity(dst []float64, history *sampler.History, numbers []in
 }
 
 func (b *Block) logDensity(history *sampler.History, numbers []int) []float64 {
-	if history.Dimensions <= fewDimensions || len(b.Proposal.Mixtures) == 0 {
+	if history.Dimensions <= proposal.FewDimensions || len(b.Proposal.Mixtures) == 0 {
 		return b.Proposal.LogDensity(history, numbers)
 	}
 	if b.logProposals == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // decide ends a block: it adds another, starts a new round, or finishes.
@@ -33,8 +34,8 @@ func (v *Verifier) decide() {
 	switch {
 	case (v.Doubt != "" || hopeless) && len(v.rounds()) < maxRounds:
 		v.Doubt, v.Drawing = "", false
-		if ess > 0 && slices.Max(w.logWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
-			round.Heaviest = w.numbers[floats.MaxIdx(w.logWeights)]
+		if ess > 0 && slices.Max(w.LogWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
+			round.Heaviest = w.Numbers[floats.MaxIdx(w.LogWeights)]
 		}
 	case hopeless:
 		v.Finished = true
@@ -51,12 +52,12 @@ func (v *Verifier) decide() {
 
 // floorDeficit is the factor by which the draws fall short for the worst of the
 // modes above the floor.
-func (v *Verifier) floorDeficit(w weighted) float64 {
+func (v *Verifier) floorDeficit(w sampler.Weighted) float64 {
 	deficit := 0.0
 	if !math.IsInf(v.ModeFloor, 1) {
-		for _, mode := range w.byMode(v.history, &v.Partition) {
-			if logMass, ess := logspace.SumAndESS(mode.logWeights); logMass > v.ModeFloor {
-				deficit = max(deficit, floorModeDraws/2.5/ess)
+		for _, mode := range v.Partition.Divide(v.history, w) {
+			if logMass, ess := logspace.SumAndESS(mode.LogWeights); logMass > v.ModeFloor {
+				deficit = max(deficit, proposal.FloorModeDraws/2.5/ess)
 			}
 		}
 	}
@@ -71,8 +72,8 @@ func Dominated(logWeights []float64) (k float64, dominated bool) {
 }
 
 // doubt says why a round's estimate is not to be trusted, or is empty.
-func (v *Verifier) doubt(w weighted, evidence sampler.Estimate) string {
-	if len(w.numbers) == 0 {
+func (v *Verifier) doubt(w sampler.Weighted, evidence sampler.Estimate) string {
+	if len(w.Numbers) == 0 {
 		return "verification failed: none of its draws was allowed"
 	}
 	if k, dominated := Dominated(v.round().byFamily(w)); dominated {

@@ -7,6 +7,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 // Draws is the Exploration of blocks of draws from known proposals, which may follow
@@ -16,7 +17,7 @@ type Draws struct {
 	Earlier Exploration // May be nil.
 	Blocks  []*Block
 	// Modes, if set, takes the place of the earlier partition, or of a single mode.
-	Modes func() bound.Partition
+	Modes func() modes.Partition
 }
 
 // Posterior weighs each draw by the density of them all (Veach and Guibas's balance heuristic).
@@ -57,23 +58,23 @@ func (d Draws) withBlocks(logDensities []float64, numbers []int) []float64 {
 	return logDensities
 }
 
-// Ladder is that of the earlier exploration, if any.
-func (d Draws) Ladder() [][]bound.Ellipsoid {
+// Regions is that of the earlier exploration, if any.
+func (d Draws) Regions() [][]bound.Ellipsoid {
 	if d.Earlier == nil {
 		return nil
 	}
-	return d.Earlier.Ladder()
+	return d.Earlier.Regions()
 }
 
 // Partition tells the modes apart.
-func (d Draws) Partition() bound.Partition {
+func (d Draws) Partition() modes.Partition {
 	switch {
 	case d.Modes != nil:
 		return d.Modes()
 	case d.Earlier != nil:
 		return d.Earlier.Partition()
 	}
-	return bound.Partition{Modes: []int{0}, Count: 1}
+	return modes.Partition{Modes: []int{0}, Count: 1}
 }
 
 // Reference is that of the earlier exploration, if any.

@@ -4,48 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
-
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 )
-
-// If the density is that of the draws, the mean of 1/q is the cube's volume.
-func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
-	components := []Component{
-		newComponent(0.7, []float64{0.4, 0.3, -0.5}, []float64{0.2, 0, 0, 0.3, 0.5, 0, -0.2, 0.1, 0.8}),
-		newComponent(0.3, []float64{0.9, -1, 1}, []float64{0.1, 0, 0, 0, 1, 0, 0, 0, 0.4}),
-	}
-	plain := Chart{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}
-	refined := plain
-	refined.Bends = []Bend{{Axis: 1, By: 0, Center: 0.4, Curvature: 2}}
-	refined.Flares = []Flare{{Axis: 2, By: 1, Center: 0.2, Rate: 0.7, Low: -1, High: 1.5}}
-	refined.Warps = []Warp{{}, {From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}}, {}}
-	refined.Radial = &Radial{Shape: components[0], Warp: Warp{From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}}}
-	proposal := Proposal{
-		Mixtures: []Mixture{{Chart: plain, Components: components}, {Chart: refined, Components: components}},
-		Ellipsoids: []bound.Ellipsoid{
-			bound.NewEllipsoid([]float64{0.9, 0.5, 0.1}, []float64{0.6, 0, 0, 0, 0, 0, 0.1, 0, 0.3}, []int{0, 1}), bound.Cube(3),
-		},
-		Shares: []float64{0.3, 0.4, 0.2, 0.1},
-	}
-	const tries = 400_000
-	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
-	var numbers []int
-	for range tries {
-		if draw := make([]float64, 3); proposal.Draw(draw, random) {
-			numbers, history.Points = append(numbers, history.Asked()), append(history.Points, draw...)
-		}
-	}
-	inverses := make([]float64, tries)
-	for i, logDensity := range proposal.LogDensity(history, numbers) {
-		inverses[i] = math.Exp(-logDensity)
-	}
-	if mean, sd := stat.MeanStdDev(inverses, nil); !(math.Abs(mean-1) < 4*sd/math.Sqrt(tries)) {
-		t.Errorf("the cube's volume comes out as %.4f ± %.4f", mean, sd/math.Sqrt(tries))
-	}
-}
 
 func TestParetoKRecoversTheTail(t *testing.T) {
 	const n = 100_000

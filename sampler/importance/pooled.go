@@ -7,9 +7,10 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
-const maxSuspects = 4
+const maxHeavyDraws = 4
 
 // draws are those of the exploration and of every round.
 func (v *Verifier) draws() Draws {
@@ -21,26 +22,26 @@ func (v *Verifier) draws() Draws {
 }
 
 // pooled weighs all of those together.
-func (v *Verifier) pooled() weighted {
+func (v *Verifier) pooled() sampler.Weighted {
 	numbers, logWeights := v.draws().Posterior()
-	return weighted{numbers, logWeights}
+	return sampler.Weighted{Numbers: numbers, LogWeights: logWeights}
 }
 
-// Suspects returns the points so far that hold a large part of the evidence
+// HeavyDraws returns the points so far that hold a large part of the evidence
 // alone. Each may lie on a peak that the exploration has not resolved.
-func (v *Verifier) Suspects() []int {
+func (v *Verifier) HeavyDraws() []int {
 	known := v.pooled()
-	logLimit := logspace.Sum(known.logWeights) + math.Log(maxShare/2)
+	logLimit := logspace.Sum(known.LogWeights) + math.Log(maxShare/2)
 	var heavy []int
-	for i, logWeight := range known.logWeights {
+	for i, logWeight := range known.LogWeights {
 		if logWeight > logLimit {
 			heavy = append(heavy, i)
 		}
 	}
-	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(known.logWeights[b], known.logWeights[a]) })
-	heavy = heavy[:min(len(heavy), maxSuspects)]
+	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(known.LogWeights[b], known.LogWeights[a]) })
+	heavy = heavy[:min(len(heavy), maxHeavyDraws)]
 	for k, i := range heavy {
-		heavy[k] = known.numbers[i]
+		heavy[k] = known.Numbers[i]
 	}
 	return heavy
 }
@@ -48,9 +49,14 @@ func (v *Verifier) Suspects() []int {
 // Pooled is the unverified result of all the draws so far, or nil if none is allowed.
 func (v *Verifier) Pooled(peaks []int) *sampler.Result {
 	known := v.pooled()
-	if len(known.numbers) == 0 {
+	if len(known.Numbers) == 0 {
 		return nil
 	}
-	modes := v.modes(known)
-	return Summarize(v.history, known.numbers, known.logWeights, math.Inf(1), &modes, peaks, nil)
+	modes := v.partition(known)
+	return Summarize(v.history, known.Numbers, known.LogWeights, math.Inf(1), &modes, peaks, nil)
+}
+
+// partition is the exploration's, redrawn to fit some weighted points.
+func (v *Verifier) partition(known sampler.Weighted) modes.Partition {
+	return modes.Redraw(v.exploration.Partition(), v.history, known, sampler.PeriodicAxes(v.Axes))
 }

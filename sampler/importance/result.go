@@ -9,7 +9,7 @@ import (
 
 // weights are those of the last round's told draws, and their number, counting
 // the draws that left the cube.
-func (v *Verifier) weights() (w weighted, draws float64) {
+func (v *Verifier) weights() (w sampler.Weighted, draws float64) {
 	round := v.round()
 	told := min(v.history.Told()-round.First, round.Calls) // Later attempts may have added points.
 	var fresh []int
@@ -20,11 +20,11 @@ func (v *Verifier) weights() (w weighted, draws float64) {
 
 	draws = float64(round.Tries) * float64(told) / float64(max(round.Calls, 1))
 	logDraws := math.Log(draws)
-	w = weighted{make([]int, 0, told), make([]float64, 0, told)}
+	w = sampler.Weighted{Numbers: make([]int, 0, told), LogWeights: make([]float64, 0, told)}
 	for i, logProposal := range v.logProposals {
 		if number := round.First + i; v.history.Allowed(number) {
-			w.numbers = append(w.numbers, number)
-			w.logWeights = append(w.logWeights, v.history.LogLikes[number]-logProposal-logDraws)
+			w.Numbers = append(w.Numbers, number)
+			w.LogWeights = append(w.LogWeights, v.history.LogLikes[number]-logProposal-logDraws)
 		}
 	}
 	return w, draws
@@ -33,7 +33,7 @@ func (v *Verifier) weights() (w weighted, draws float64) {
 // Result is the verified result, or nil while the draws are too few or are not
 // to be trusted.
 func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Result {
-	if v.Surveying() {
+	if v.Adapting() {
 		return nil
 	}
 	w, draws := v.weights()
@@ -41,7 +41,7 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	if ess < minESS/2 || v.doubt(w, evidence) != "" {
 		return nil
 	}
-	result := Summarize(v.history, w.numbers, w.logWeights, draws, &v.Partition, peaks, record)
+	result := Summarize(v.history, w.Numbers, w.LogWeights, draws, &v.Partition, peaks, record)
 	if v.round().Families != nil {
 		v.widenErrors(result, draws)
 	}
@@ -59,7 +59,7 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 func (v *Verifier) Fault() string {
 	switch {
 	case !v.Finished:
-	case v.Surveying():
+	case v.Adapting():
 		return v.Doubt
 	case v.Doubt != "" || v.Latest.ESS < v.Goal.ESS || v.Latest.Evidence.Error > v.Goal.LogEvidenceError:
 		return "verification failed with the proposal that it gave"
@@ -80,7 +80,7 @@ func (v *Verifier) Warnings() []string {
 // Covers reports whether the last round's draws would reach the given points
 // often enough for the mass around them to be counted.
 func (v *Verifier) Covers(numbers []int) bool {
-	return !v.Surveying() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
+	return !v.Adapting() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
 }
 
 // logRatios is L/q at some points, for the last round's proposal.

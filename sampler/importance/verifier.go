@@ -2,8 +2,6 @@
 // freezes a proposal fitted to what was learned, draws fresh points from it and
 // weighs them by the true likelihood. The evidence is then unbiased, its error
 // is measured, and the weights show when they cannot be trusted.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package importance
 
 import (
@@ -12,6 +10,8 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // Depth is how many draws may be pending. They do not depend on one another.
@@ -36,38 +36,27 @@ type Exploration interface {
 	Posterior() (numbers []int, logWeights []float64)
 	// LogDensity is the exploration's draws per unit volume at some points.
 	LogDensity(numbers []int) []float64
-	// Ladder gives nested regions that span the posterior's mass.
-	Ladder() [][]bound.Ellipsoid
+	// Regions gives nested regions that span the posterior's mass.
+	Regions() [][]bound.Ellipsoid
 	// Partition tells the modes apart.
-	Partition() bound.Partition
+	Partition() modes.Partition
 	// Reference is an independent estimate that a round must not fall far
 	// below. Its error is +Inf if there is none.
 	Reference() sampler.Estimate
 }
 
-// Settings are what verification takes over from the exploration.
-type Settings struct {
-	Axes      []sampler.Axis
-	ModeFloor float64 // +Inf if there is none.
-	// First is the exploration's first point.
-	First int
-	// Walked means that Markov chains made the exploration's points.
-	Walked bool
-	// Emulated means that draws cost little, so a plainer proposal will do.
-	Emulated bool
-}
-
 // Verifier is the verification stage of one run.
 type Verifier struct {
-	Settings
-	Goal   sampler.Goal
-	Random sampler.Random
-	Survey *Survey // Nil if the first round starts at once.
-	Rounds []Round // The survey's trials come first.
+	proposal.Settings
+	First      int // The exploration's first point.
+	Goal       sampler.Goal
+	Random     sampler.Random
+	Adaptation *Adaptation // Nil if the first round starts at once.
+	Rounds     []Round     // The survey's trials come first.
 	// Drawing is false before a round, while the exploration may go on.
 	Drawing bool
 	// The exploration's modes and estimate, as of the last round's start.
-	Partition bound.Partition
+	Partition modes.Partition
 	Reference sampler.Estimate
 	// Finished is set when the last round has met the goal or been given up.
 	// Doubt then says why its weights cannot be trusted, and Shortfall why the
@@ -97,12 +86,12 @@ type Round struct {
 	// Families holds the first number of each, if some axes are quick, and Siblings
 	// the draws of the last that are yet to be asked.
 	Families []int
-	Siblings []float64
+	Unasked  []float64
 }
 
 // New returns a verifier that waits for StartRound.
-func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
-	v := &Verifier{Settings: settings, Goal: goal, Random: random}
+func New(settings proposal.Settings, first int, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
+	v := &Verifier{Settings: settings, First: first, Goal: goal, Random: random}
 	v.Attach(history, exploration)
 	v.Latest.Evidence = sampler.Estimate{LogEvidence: logspace.Zero}
 	return v
@@ -123,17 +112,17 @@ func (v *Verifier) Ask() bool {
 	}
 	quick, size := sampler.QuickAxes(v.Axes)
 	d := v.history.Dimensions
-	if len(round.Siblings) == 0 {
-		for ; len(round.Siblings) == 0; round.Tries += size {
-			round.Siblings = round.Proposal.DrawFamily(nil, d, quick, size, v.Random.Stream())
+	if len(round.Unasked) == 0 {
+		for ; len(round.Unasked) == 0; round.Tries += size {
+			round.Unasked = round.Proposal.DrawFamily(nil, d, quick, size, v.Random.Stream())
 		}
 		if size > 1 {
 			round.Families = append(round.Families, v.history.Asked())
 		}
 		// A block ends only where a family does.
-		round.Planned = max(round.Planned, round.Calls+len(round.Siblings)/d)
+		round.Planned = max(round.Planned, round.Calls+len(round.Unasked)/d)
 	}
-	v.history.Points, round.Siblings = append(v.history.Points, round.Siblings[:d]...), round.Siblings[d:]
+	v.history.Points, round.Unasked = append(v.history.Points, round.Unasked[:d]...), round.Unasked[d:]
 	round.Calls++
 	return true
 }
@@ -143,7 +132,7 @@ func (v *Verifier) Tell() bool {
 	switch round := v.round(); {
 	case v.history.Told() < round.First+round.Planned:
 		return false
-	case v.Surveying():
+	case v.Adapting():
 		v.judgeTrial()
 	default:
 		v.decide()
@@ -154,14 +143,14 @@ func (v *Verifier) Tell() bool {
 // Reconsider takes a new goal, or new values for failed calls.
 func (v *Verifier) Reconsider(goal sampler.Goal) {
 	v.Goal = goal
-	if v.Finished && !v.Surveying() {
+	if v.Finished && !v.Adapting() {
 		v.decide()
 	}
 }
 
 // Progress has no forecast during the trials, since those show whether the proposal will do at all.
 func (v *Verifier) Progress() sampler.Progress {
-	if v.Surveying() {
+	if v.Adapting() {
 		return sampler.Progress{Stage: sampler.Exploring}
 	}
 	round, progress := v.round(), v.Latest
@@ -190,31 +179,31 @@ func (v *Verifier) callsExpected() float64 {
 // StartRound plans a pilot block from the proposal that the survey has just kept, or
 // else from one fitted to everything so far. No point may be pending.
 func (v *Verifier) StartRound() {
-	known, s := v.pooled(), v.Survey
-	var proposal Proposal
-	if v.Surveying() && s.Told == v.history.Told() {
-		v.Partition, proposal = v.modes(known), s.Proposal
+	known, s := v.pooled(), v.Adaptation
+	var q proposal.Proposal
+	if v.Adapting() && s.Told == v.history.Told() {
+		v.Partition, q = v.partition(known), s.Proposal
 	} else {
-		proposal = v.fit(known)
+		q = v.fit(known)
 	}
-	if s != nil && len(proposal.Mixtures) > 0 {
-		proposal = s.guarded(proposal, len(v.Axes))
+	if s != nil && len(q.Mixtures) > 0 {
+		q = s.withDefenses(q, len(v.Axes))
 	}
-	round := v.open(proposal)
-	expected, worst := round.Proposal.reach(v.history, known, 3*sliver)
+	round := v.open(q)
+	expected, worst := round.Proposal.ExpectedWeights(v.history, known, 3*negligibleShare)
 	v.Reference, round.Expected, round.Demanded = v.exploration.Reference(), expected, 3*worst
-	v.planPilot(logspace.Sum(known.logWeights))
+	v.planPilot(logspace.Sum(known.LogWeights))
 }
 
-func (v *Verifier) fit(known weighted) Proposal {
-	v.Partition = v.modes(known)
-	return FitWeighted(v.history, known.numbers, known.logWeights, &v.Partition, v.exploration.Ladder(), v.Settings, max(v.Goal.ESS, minESS))
+func (v *Verifier) fit(known sampler.Weighted) proposal.Proposal {
+	v.Partition = v.partition(known)
+	return proposal.FitWeighted(v.history, known.Numbers, known.LogWeights, &v.Partition, v.exploration.Regions(), v.Settings, max(v.Goal.ESS, minESS))
 }
 
 // Handover is a proposal that was fitted elsewhere, with what to expect of it.
 type Handover struct {
-	Proposal    Proposal
-	Modes       bound.Partition
+	Proposal    proposal.Proposal
+	Modes       modes.Partition
 	LogEvidence float64
 	CallsPerESS float64
 }
@@ -227,8 +216,8 @@ func (v *Verifier) StartFrom(h Handover) {
 	v.planPilot(h.LogEvidence)
 }
 
-func (v *Verifier) open(proposal Proposal) *Round {
-	block := Block{Proposal: proposal.ForFamilies(int(v.familySize())), First: v.history.Asked()}
+func (v *Verifier) open(q proposal.Proposal) *Round {
+	block := Block{Proposal: q.ForFamilies(int(v.familySize())), First: v.history.Asked()}
 	v.Drawing, v.Rounds, v.logProposals = true, append(v.Rounds, Round{Block: block, Heaviest: -1}), nil
 	return v.round()
 }

@@ -7,26 +7,8 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
-
-// weighted is a set of points whose weights sum to their evidence.
-type weighted struct {
-	numbers    []int
-	logWeights []float64
-}
-
-func (w weighted) byMode(history *sampler.History, partition *bound.Partition) []weighted {
-	if partition.Count == 1 {
-		return []weighted{w}
-	}
-	modes := make([]weighted, partition.Count)
-	for i, m := range partition.Classify(history, w.numbers) {
-		modes[m].numbers = append(modes[m].numbers, w.numbers[i])
-		modes[m].logWeights = append(modes[m].logWeights, w.logWeights[i])
-	}
-	return modes
-}
 
 // Estimate is the mean weight of some draws, of which those not listed have
 // none, with its standard error and the effective sample size.
@@ -38,18 +20,18 @@ func Estimate(logWeights []float64, draws float64) (sampler.Estimate, float64) {
 // Summarize makes a result of importance samples whose weights sum to the
 // evidence. Its record of nested sampling, if any, has its modes filled in.
 func Summarize(history *sampler.History, numbers []int, logWeights []float64, draws float64,
-	partition *bound.Partition, peaks []int, record *sampler.NestedRecord,
+	partition *modes.Partition, peaks []int, record *sampler.NestedRecord,
 ) *sampler.Result {
 	result := &sampler.Result{Nested: record, Samples: make([]sampler.Sample, 0, len(numbers))}
 	result.Evidence, result.ESS = Estimate(logWeights, draws)
 
-	modes := weighted{numbers, logWeights}.byMode(history, partition)
+	modes := partition.Divide(history, sampler.Weighted{Numbers: numbers, LogWeights: logWeights})
 	found := make([]sampler.Mode, len(modes))
 	var order []int
 	for m, mode := range modes {
-		if len(mode.numbers) > 0 {
-			found[m].Evidence, found[m].ESS = Estimate(mode.logWeights, draws)
-			found[m].Best = slices.MaxFunc(mode.numbers, history.Compare)
+		if len(mode.Numbers) > 0 {
+			found[m].Evidence, found[m].ESS = Estimate(mode.LogWeights, draws)
+			found[m].Best = slices.MaxFunc(mode.Numbers, history.Compare)
 			order = append(order, m)
 		}
 	}
@@ -63,8 +45,8 @@ func Summarize(history *sampler.History, numbers []int, logWeights []float64, dr
 	for place, m := range order {
 		places[m] = place
 		result.Modes = append(result.Modes, found[m])
-		for i, number := range modes[m].numbers {
-			logWeight := modes[m].logWeights[i] - result.Evidence.LogEvidence
+		for i, number := range modes[m].Numbers {
+			logWeight := modes[m].LogWeights[i] - result.Evidence.LogEvidence
 			result.Samples = append(result.Samples, sampler.Sample{Number: number, LogWeight: logWeight, Mode: place})
 			result.Information += math.Exp(logWeight) * (history.LogLikes[number] - result.Evidence.LogEvidence)
 		}

@@ -18,14 +18,14 @@ const (
 	// bounce is as fast as reflection allows, with the frame's ellipsoid as an
 	// emulator of the contour.
 	bounce
-	// probedBounce takes the normal from finite differences.
-	probedBounce
+	// differencedBounce takes the normal from finite differences.
+	differencedBounce
 )
 
 // What a Galilean move waits to be told.
 const (
 	ahead = iota
-	probing
+	differencing
 	reflected
 )
 
@@ -33,8 +33,8 @@ const (
 	glideShare = 0.3
 	// flightMoves is how many moves are made before the velocity is drawn afresh.
 	flightMoves = 4
-	// probeStep is the step of a finite difference, in conditional sd.
-	probeStep = 1e-3
+	// differenceStep is the step of a finite difference, in conditional sd.
+	differenceStep = 1e-3
 	// maxWalls, times the dimension, is the most walls that one move may meet.
 	maxWalls = 20
 )
@@ -73,7 +73,7 @@ func (w *Walker) beginFlight(plan *WalkPlan) {
 			w.Direction[j] = speed * random.NormFloat64()
 		}
 		f.Left, f.Squared = flightMoves, floats.Dot(w.Direction, w.Direction)
-		mulLower(plan.Frames[w.Frame].Factor, w.Direction)
+		mulLower(plan.Cells[w.Cell].Factor, w.Direction)
 	}
 	f.Left--
 	f.Waiting, f.Velocity = ahead, append(f.Velocity[:0], w.Direction...)
@@ -84,10 +84,10 @@ func (w *Walker) nextInFlight(plan *WalkPlan) bool {
 	for w.Moving {
 		from := f.Corner
 		switch f.Waiting {
-		case probing:
+		case differencing:
 			j := len(f.Slopes)
 			copy(w.Trial, f.Corner)
-			w.Trial[j] += w.probe(plan, j)
+			w.Trial[j] += w.difference(plan, j)
 			return true
 		case ahead:
 			from = w.Position
@@ -96,7 +96,7 @@ func (w *Walker) nextInFlight(plan *WalkPlan) bool {
 		switch {
 		case !w.fly(plan):
 			w.turnBack()
-		case w.cell(plan, w.Trial) == w.Frame:
+		case w.cell(plan, w.Trial) == w.Cell:
 			return true
 		default:
 			w.tellFlight(plan, math.Inf(-1), nil)
@@ -105,14 +105,14 @@ func (w *Walker) nextInFlight(plan *WalkPlan) bool {
 	return false
 }
 
-// probe is the step of a finite difference, which points away from the nearer wall.
-func (w *Walker) probe(plan *WalkPlan, j int) float64 {
-	return math.Copysign(min(probeStep*plan.Frames[w.Frame].Conditional[j], 0.1), 0.5-w.Flight.Corner[j])
+// difference is the step of a finite difference, which points away from the nearer wall.
+func (w *Walker) difference(plan *WalkPlan, j int) float64 {
+	return math.Copysign(min(differenceStep*plan.Cells[w.Cell].Conditional[j], 0.1), 0.5-w.Flight.Corner[j])
 }
 
 // fly moves Trial by the velocity, like a billiard ball among the cube's walls.
 func (w *Walker) fly(plan *WalkPlan) bool {
-	frame, velocity, d := &plan.Frames[w.Frame], w.Flight.Velocity, len(w.Trial)
+	frame, velocity, d := &plan.Cells[w.Cell], w.Flight.Velocity, len(w.Trial)
 	left := 1.0
 	for range maxWalls * d {
 		wall, until := -1, left
@@ -135,7 +135,7 @@ func (w *Walker) fly(plan *WalkPlan) bool {
 
 // mirror reflects a velocity in whitened space. The normal is given in that space,
 // with its product with the velocity, and is overwritten.
-func mirror(frame *Frame, velocity, normal []float64, product float64) {
+func mirror(frame *Cell, velocity, normal []float64, product float64) {
 	if scale := -2 * product / floats.Dot(normal, normal); !math.IsNaN(scale) && !math.IsInf(scale, 0) {
 		mulLower(frame.Factor, normal)
 		floats.AddScaled(velocity, scale, normal)
@@ -151,8 +151,8 @@ func (w *Walker) turnBack() {
 func (w *Walker) tellFlight(plan *WalkPlan, logLike float64, gradient []float64) bool {
 	f, tally := &w.Flight, &w.Kinds[w.Kind]
 	switch {
-	case f.Waiting == probing:
-		f.Slopes = append(f.Slopes, (logLike-f.LogLike)/w.probe(plan, len(f.Slopes)))
+	case f.Waiting == differencing:
+		f.Slopes = append(f.Slopes, (logLike-f.LogLike)/w.difference(plan, len(f.Slopes)))
 		if len(f.Slopes) == len(w.Trial) {
 			w.reflect(plan)
 		}
@@ -167,8 +167,8 @@ func (w *Walker) tellFlight(plan *WalkPlan, logLike float64, gradient []float64)
 	case f.Waiting == reflected:
 		w.turnBack()
 	default:
-		f.Corner, f.LogLike, f.Slopes, f.Waiting = append(f.Corner[:0], w.Trial...), logLike, append(f.Slopes[:0], gradient...), probing
-		if w.Kind != probedBounce || gradient != nil || !(logLike > math.Inf(-1)) {
+		f.Corner, f.LogLike, f.Slopes, f.Waiting = append(f.Corner[:0], w.Trial...), logLike, append(f.Slopes[:0], gradient...), differencing
+		if w.Kind != differencedBounce || gradient != nil || !(logLike > math.Inf(-1)) {
 			w.reflect(plan)
 		}
 	}
@@ -178,7 +178,7 @@ func (w *Walker) tellFlight(plan *WalkPlan, logLike float64, gradient []float64)
 // reflect turns the velocity at the corner: by the slopes if they
 // give a direction, and otherwise by the frame's ellipsoid.
 func (w *Walker) reflect(plan *WalkPlan) {
-	f, frame := &w.Flight, &plan.Frames[w.Frame]
+	f, frame := &w.Flight, &plan.Cells[w.Cell]
 	f.Waiting = reflected
 	if length := floats.Norm(f.Slopes, 2); length > 0 && !math.IsInf(length, 1) {
 		mirror(frame, f.Velocity, linalg.MulTransposed(frame.Factor, f.Slopes), floats.Dot(f.Slopes, f.Velocity))

@@ -47,7 +47,7 @@ type SliceMove struct {
 }
 
 func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
-	frame, d, random := &plan.Frames[w.Frame], len(w.Position), w.Random.Stream()
+	frame, d, random := &plan.Cells[w.Cell], len(w.Position), w.Random.Stream()
 	if w.Kind = alongQuick; w.QuickLeft > 0 {
 		w.QuickLeft--
 	} else if w.pickKind(plan); plan.Quick != nil {
@@ -83,7 +83,7 @@ func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 // takeDifference sets the direction from two live points, neither of them the
 // start, since a direction must not depend on where the walk is.
 func (w *Walker) takeDifference(plan *WalkPlan, history *sampler.History) bool {
-	members, random := plan.Frames[w.Frame].Members, w.Random.Stream()
+	members, random := plan.Cells[w.Cell].Members, w.Random.Stream()
 	a, b := members[random.IntN(len(members))], members[random.IntN(len(members))]
 	if a == b || a == w.Start || b == w.Start {
 		return false
@@ -96,7 +96,7 @@ func (w *Walker) takeDifference(plan *WalkPlan, history *sampler.History) bool {
 // takeOrbit sets the spoke, and a direction as long and at right angles to it. The
 // axes that are flat stay as they are.
 func (w *Walker) takeOrbit(plan *WalkPlan) bool {
-	frame, s, d := &plan.Frames[w.Frame], &w.Slice, len(w.Position)
+	frame, s, d := &plan.Cells[w.Cell], &w.Slice, len(w.Position)
 	if d-len(frame.Flat) < 2 {
 		return false
 	}
@@ -138,7 +138,7 @@ func (w *Walker) nextOnSlice(plan *WalkPlan) bool {
 		} else if !w.turn(plan) {
 			continue
 		}
-		if plan.wrap(w.Trial) && (w.Kind == leap || w.cell(plan, w.Trial) == w.Frame) {
+		if plan.wrap(w.Trial) && (w.Kind == leap || w.cell(plan, w.Trial) == w.Cell) {
 			return true
 		}
 	}

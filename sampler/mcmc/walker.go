@@ -1,8 +1,6 @@
 // Package mcmc holds Markov chains that walk inside a likelihood contour, by slice
 // sampling or by Galilean Monte Carlo. Nested sampling takes its new live points
 // from them where ellipsoids do not pay.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package mcmc
 
 import (
@@ -28,7 +26,7 @@ type Walker struct {
 	Position []float64
 	Number   int
 	LogLike  float64
-	Frame    int
+	Cell     int
 
 	Trial     []float64
 	Left      int // Moves yet to begin, apart from the quick ones.
@@ -55,7 +53,7 @@ func NewWalker(plan *WalkPlan, history *sampler.History, start int, level float6
 		Position: slices.Clone(history.Point(start)), Number: start, LogLike: history.Answer(start),
 		Trial: make([]float64, d), Direction: make([]float64, d),
 	}
-	w.Frame = w.cell(plan, w.Position)
+	w.Cell = w.cell(plan, w.Position)
 	for k := range w.Slice.Turns {
 		w.Slice.Turns[k] = w.Random.Stream().IntN(d)
 	}
@@ -121,7 +119,7 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 	}
 	w.Position, w.Trial, w.Number, w.LogLike = w.Trial, w.Position, number, logLike
 	if w.Jumping || !plan.Galilean && w.Kind == leap {
-		w.Frame = w.cell(plan, w.Position)
+		w.Cell = w.cell(plan, w.Position)
 	}
 }
 
@@ -130,15 +128,15 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 func (w *Walker) jump(plan *WalkPlan) bool {
 	random := w.Random.Stream()
 	// A flight keeps its velocity, which belongs to one frame, for several moves.
-	if len(plan.Frames) == 1 || w.Flight.Left > 0 {
+	if len(plan.Cells) == 1 || w.Flight.Left > 0 {
 		return false
 	}
 	if !plan.Galilean && random.Float64() >= jumpShare {
 		return false
 	}
-	other := (w.Frame + 1 + random.IntN(len(plan.Frames)-1)) % len(plan.Frames)
-	floats.SubTo(w.Trial, w.Position, plan.Frames[w.Frame].Center)
-	floats.Add(w.Trial, plan.Frames[other].Center)
+	other := (w.Cell + 1 + random.IntN(len(plan.Cells)-1)) % len(plan.Cells)
+	floats.SubTo(w.Trial, w.Position, plan.Cells[w.Cell].Center)
+	floats.Add(w.Trial, plan.Cells[other].Center)
 	return plan.wrap(w.Trial) && w.cell(plan, w.Trial) == other
 }
 

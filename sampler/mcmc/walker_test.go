@@ -41,9 +41,9 @@ func crookedPlan(galilean bool, history *sampler.History, random *rand.Rand) Wal
 	right := bound.NewEllipsoid([]float64{0.7, 0.8, 0.5}, []float64{0.2, 0, 0, -0.1, 0.3, 0, 0, 0, 0}, periodic)
 	plan := NewWalkPlan(galilean, 3, periodic)
 	if galilean {
-		plan.Scales = [moveKinds]float64{glide: 0.3, bounce: 0.7, probedBounce: 0.7}
+		plan.Scales = [moveKinds]float64{glide: 0.3, bounce: 0.7, differencedBounce: 0.7}
 	}
-	return plan.WithFrames([]Frame{NewFrame(&left, members, nil), NewFrame(&right, members, nil)})
+	return plan.WithCells([]Cell{NewCell(&left, members, nil), NewCell(&right, members, nil)})
 }
 
 func startAt(plan *WalkPlan, history *sampler.History, u []float64, moves int, seed uint64) *Walker {
@@ -65,7 +65,7 @@ func TestGalileanMoveIsReversible(t *testing.T) {
 		start := drawInside(random)
 		velocity := []float64{0.15 * random.NormFloat64(), 0.15 * random.NormFloat64(), 0.15 * random.NormFloat64()}
 		w := startAt(&plan, history, start, 0, 1)
-		w.Kind, w.Flight.Left = []int{bounce, probedBounce}[i%2], flightMoves
+		w.Kind, w.Flight.Left = []int{bounce, differencedBounce}[i%2], flightMoves
 		copy(w.Direction, velocity)
 		move := func() {
 			w.Left = 1

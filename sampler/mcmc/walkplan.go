@@ -13,9 +13,9 @@ import (
 // moveKinds is the most kinds of move that a walk mixes.
 const moveKinds = 6
 
-// Frame is the shape of one mode's live points, which walks take their
+// Cell is the shape of one mode's live points, which walks take their
 // directions and lengths from.
-type Frame struct {
+type Cell struct {
 	Center []float64
 	Factor []float64 // The covariance's Cholesky factor.
 	Whiten []float64 // Its inverse.
@@ -27,11 +27,11 @@ type Frame struct {
 	QuickAxes [][]float64
 }
 
-// NewFrame takes its shape from an ellipsoid around the members, and its size
+// NewCell takes its shape from an ellipsoid around the members, and its size
 // from the members themselves. It overwrites their points.
-func NewFrame(around *bound.Ellipsoid, members []int, points *linalg.Points) Frame {
+func NewCell(around *bound.Ellipsoid, members []int, points *linalg.Points) Cell {
 	d := len(around.Center)
-	f := Frame{Center: around.Center, Factor: slices.Clone(around.Factor), Members: members}
+	f := Cell{Center: around.Center, Factor: slices.Clone(around.Factor), Members: members}
 	for j := range d {
 		if f.Factor[j*d+j] == 0 {
 			f.Flat = append(f.Flat, j)
@@ -64,7 +64,7 @@ func NewFrame(around *bound.Ellipsoid, members []int, points *linalg.Points) Fra
 type WalkPlan struct {
 	Galilean bool
 	Periodic []int
-	Frames   []Frame
+	Cells    []Cell
 	// Span is each axis's sd over all the modes together.
 	Span []float64
 	// Steps is the number of moves in a walk.
@@ -80,8 +80,8 @@ type WalkPlan struct {
 func NewWalkPlan(galilean bool, d int, periodic []int) WalkPlan {
 	plan := WalkPlan{Galilean: galilean, Periodic: periodic}
 	if galilean {
-		plan.Shares = [moveKinds]float64{glide: glideShare, bounce: 0.5, probedBounce: 0.5 - glideShare}
-		plan.Scales = [moveKinds]float64{glide: 0.5 / math.Sqrt(float64(d)), bounce: 0.2, probedBounce: 0.2}
+		plan.Shares = [moveKinds]float64{glide: glideShare, bounce: 0.5, differencedBounce: 0.5 - glideShare}
+		plan.Scales = [moveKinds]float64{glide: 0.5 / math.Sqrt(float64(d)), bounce: 0.2, differencedBounce: 0.2}
 	} else {
 		plan.Shares = [moveKinds]float64{0.2, 0.2, 0.2, 0.2, 0.2}
 		plan.Scales = [moveKinds]float64{alongWhitened: 5, alongDifference: 5, alongAxis: 5, leap: leapWidth, orbit: 2 * math.Pi, alongQuick: 5}
@@ -99,10 +99,10 @@ func (p *WalkPlan) stepLimits(d float64) (least, most float64) {
 	return 8 + d/8, 40 + 10*d
 }
 
-// WithFrames returns the plan for walks among the given modes.
-func (p WalkPlan) WithFrames(frames []Frame) WalkPlan {
+// WithCells returns the plan for walks among the given modes.
+func (p WalkPlan) WithCells(frames []Cell) WalkPlan {
 	d := len(frames[0].Center)
-	p.Frames, p.Span = frames, make([]float64, d)
+	p.Cells, p.Span = frames, make([]float64, d)
 	offset := make([]float64, d)
 	for k := range frames {
 		frames[k].QuickAxes = linalg.ConditionalAxes(frames[k].Whiten, d, p.Quick)
@@ -134,12 +134,12 @@ func (p *WalkPlan) wrap(point []float64) bool {
 // cell is the frame that rules at a point. Moves that are shaped by a frame stay
 // within its cell: if they crossed over, the way back would not be equally likely.
 func (p *WalkPlan) cell(point, scratch []float64) int {
-	if len(p.Frames) == 1 {
+	if len(p.Cells) == 1 {
 		return 0
 	}
 	nearest, least := 0, math.Inf(1)
-	for k := range p.Frames {
-		floats.Div(p.offset(scratch, point, p.Frames[k].Center), p.Frames[k].Marginal)
+	for k := range p.Cells {
+		floats.Div(p.offset(scratch, point, p.Cells[k].Center), p.Cells[k].Marginal)
 		if distance := floats.Dot(scratch, scratch); distance < least {
 			nearest, least = k, distance
 		}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// Walks are lengthened until their ends correlate this little with their starts.
-	targetMemory = 0.3
+	targetCorrelation = 0.3
 	// orbitShare is the most that orbits take, since they do not change the radius.
 	orbitShare = 0.35
 	// leastShare keeps every kind of move in use, so that its worth stays known.
@@ -77,17 +77,17 @@ func (t *WalkTally) Add(plan *WalkPlan, w *Walker, history *sampler.History) {
 func (p *WalkPlan) coordinates(point []float64) []float64 {
 	d := len(point)
 	both := make([]float64, 2*d)
-	frame := &p.Frames[p.cell(point, both[:d])]
+	frame := &p.Cells[p.cell(point, both[:d])]
 	copy(both[d:], p.offset(both[:d], point, frame.Center))
 	floats.Div(both[:d], frame.Marginal)
 	mulLower(frame.Whiten, both[d:])
 	return both
 }
 
-// memory is the correlation between the starts and ends of walks, in the slowest
+// correlation is the correlation between the starts and ends of walks, in the slowest
 // quarter of the coordinates. That in the likelihood counts double, since it
 // biases the evidence directly.
-func (t *WalkTally) memory() float64 {
+func (t *WalkTally) correlation() float64 {
 	correlations := make([]float64, len(t.Ends))
 	for j := range t.Ends {
 		correlations[j] = t.Ends[j].correlation(t.Walks)
@@ -105,8 +105,8 @@ func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
 	}
 	least, most := p.stepLimits(float64(len(t.Ends) / 2))
 	// Memory fades exponentially with the steps. Half the correction damps the noise.
-	fading := math.Log(min(max(t.memory(), 0.003), 0.9)) / float64(stretch)
-	p.Steps = int(min(max(float64(p.Steps)*math.Sqrt(math.Log(targetMemory)/fading), least), most))
+	fading := math.Log(min(max(t.correlation(), 0.003), 0.9)) / float64(stretch)
+	p.Steps = int(min(max(float64(p.Steps)*math.Sqrt(math.Log(targetCorrelation)/fading), least), most))
 
 	var worth [moveKinds]float64
 	for k, kind := range t.Kinds {
@@ -123,7 +123,7 @@ func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
 			p.Scales[k] = max(bracketWidths*math.Sqrt(kind.Squares/kind.Moves), p.Scales[k]/4, 1e-6)
 		}
 	}
-	shared, first, end := 1-glideShare, bounce, probedBounce+1
+	shared, first, end := 1-glideShare, bounce, differencedBounce+1
 	if !p.Galilean {
 		if total := floats.Sum(worth[:alongQuick]); total > 0 {
 			p.Shares[orbit] = max(orbitShare*worth[orbit]/total, leastShare)

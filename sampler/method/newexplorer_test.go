@@ -7,13 +7,14 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // priorDraws is a whole explorer. It draws from the prior, and leaves the rest to the pipeline.
 type priorDraws struct {
 	Dimensions int
 	Block      importance.Block
-	Errands    sampler.Errands
+	Queue      sampler.Queue
 
 	history *sampler.History
 }
@@ -25,20 +26,20 @@ const (
 
 func startPriorDraws(p *pipeline) explore.Explorer {
 	e, random := &priorDraws{Dimensions: len(p.Config.Axes), history: p.history}, p.newStream()
-	block, points := importance.NewBlock(importance.Prior(e.Dimensions), p.history.Asked(), drawCount, p.Config.Axes, random.Stream())
+	block, points := importance.NewBlock(proposal.Prior(e.Dimensions), p.history.Asked(), drawCount, p.Config.Axes, random.Stream())
 	e.Block = block
-	e.Errands.Submit(0, points...)
+	e.Queue.Submit(0, points...)
 	return e
 }
 
 func (e *priorDraws) Attach(history *sampler.History) { e.history = history }
-func (e *priorDraws) Ask() bool                       { return e.Errands.Ask(e.history) }
-func (e *priorDraws) Tell(number int)                 { e.Errands.Tell(number) }
-func (e *priorDraws) Done() bool                      { return len(e.Errands.Open) == 0 }
+func (e *priorDraws) Ask() bool                       { return e.Queue.Ask(e.history) }
+func (e *priorDraws) Tell(number int)                 { e.Queue.Tell(number) }
+func (e *priorDraws) Done() bool                      { return len(e.Queue.Jobs) == 0 }
 
 func (e *priorDraws) Findings() explore.Findings {
 	draws := importance.Draws{History: e.history, Blocks: []*importance.Block{&e.Block}}
-	f := explore.Findings{Exploration: draws, Adaptation: func() importance.Survey { return importance.Survey{Guard: e.Block.Proposal} }}
+	f := explore.Findings{Exploration: draws, Adaptation: func() importance.Adaptation { return importance.Adaptation{Defensive: e.Block.Proposal} }}
 	if _, logWeights := draws.Posterior(); e.Done() {
 		if _, ess := importance.Estimate(logWeights, drawCount); ess < leastESS {
 			f.GaveUp = "too few draws from the prior land in the posterior"

@@ -9,6 +9,7 @@ import (
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // pipeline explores, verifies, and falls back on the next attempt of its route if
@@ -45,11 +46,11 @@ type attempt struct {
 	Phase    phase
 	Explorer explore.Explorer
 	Verifier *importance.Verifier // Nil until verification starts.
-	// Outdone are the earlier verifiers, each of which met a peak that the explorer had missed.
-	Outdone []*importance.Verifier
-	Watched int    // The explorer has seen verification's draws up to this one.
-	Failed  []int  // The failed calls, apart from those of verification's own rounds.
-	Left    string // Why it was given up, if it was.
+	// Superseded are the earlier verifiers, each of which met a peak that the explorer had missed.
+	Superseded []*importance.Verifier
+	Watched    int    // The explorer has seen verification's draws up to this one.
+	Failed     []int  // The failed calls, apart from those of verification's own rounds.
+	Left       string // Why it was given up, if it was.
 }
 
 // inherit keeps the stages and the best answer of a run that another revision began.
@@ -95,9 +96,9 @@ func (p *pipeline) attach(history *sampler.History) {
 
 func (a *attempt) verifiers() []*importance.Verifier {
 	if a.Verifier == nil {
-		return a.Outdone
+		return a.Superseded
 	}
-	return append(slices.Clip(a.Outdone), a.Verifier)
+	return append(slices.Clip(a.Superseded), a.Verifier)
 }
 
 func (p *pipeline) present() *attempt { return p.Attempts[len(p.Attempts)-1] }
@@ -158,7 +159,7 @@ func record(history *sampler.History, logLike float64) int {
 
 func (p *pipeline) Tell(logLike float64) {
 	a, number := p.present(), record(p.history, logLike)
-	if number >= a.First && math.IsNaN(p.history.LogLikes[number]) && (a.Phase != verifying || a.Verifier.Surveying()) {
+	if number >= a.First && math.IsNaN(p.history.LogLikes[number]) && (a.Phase != verifying || a.Verifier.Adapting()) {
 		a.Failed = append(a.Failed, number)
 	}
 	switch {
@@ -178,8 +179,8 @@ func (p *pipeline) Tell(logLike float64) {
 func (p *pipeline) showDraws(a *attempt) {
 	numbers := p.history.AllowedAmong(a.Watched, p.history.Told())
 	a.Watched = p.history.Told()
-	if refiner, ok := a.Explorer.(explore.Refiner); ok && refiner.Outdone(numbers) {
-		a.Outdone, a.Verifier, a.Phase = append(a.Outdone, a.Verifier), nil, exploring
+	if refiner, ok := a.Explorer.(explore.Refiner); ok && refiner.Refine(numbers) {
+		a.Superseded, a.Verifier, a.Phase = append(a.Superseded, a.Verifier), nil, exploring
 		p.enter(p.Route[a.Step], missedPeak)
 	}
 }
@@ -220,15 +221,15 @@ func (p *pipeline) startVerifying(a *attempt, f explore.Findings) {
 	if f.Stream != nil {
 		newStream = f.Stream
 	}
-	settings := importance.Settings{Axes: p.Config.Axes, ModeFloor: math.Inf(1), First: a.First}
+	settings := proposal.Settings{Axes: p.Config.Axes, ModeFloor: math.Inf(1)}
 	if floor := p.Config.MultiNest.ModeFloor; floor != nil && f.Trace != nil {
 		settings.ModeFloor = *floor
 	}
 	a.Phase, a.Watched = verifying, p.history.Asked()
-	a.Verifier = importance.New(settings, p.Config.Goal, newStream(), p.history, f.Exploration)
+	a.Verifier = importance.New(settings, a.First, p.Config.Goal, newStream(), p.history, f.Exploration)
 	p.enter(sampler.VerificationStage, "")
 	if f.Adaptation != nil {
-		a.Verifier.StartSurvey(f.Adaptation())
+		a.Verifier.StartAdaptation(f.Adaptation())
 	} else if f.Proposal != nil {
 		a.Verifier.StartFrom(f.Proposal())
 	}
@@ -262,17 +263,17 @@ func (p *pipeline) afterBlock(a *attempt) bool {
 
 // investigate gives the explorer one chance before each round to climb from draws that weigh too much.
 func (p *pipeline) investigate(a *attempt, f explore.Findings) bool {
-	a.Verifier.Walked = f.UsedMCMC
+	a.Verifier.UsedMCMC = f.UsedMCMC
 	investigator, ok := a.Explorer.(explore.Investigator)
 	if !ok {
 		return false
 	}
-	suspects := a.Verifier.Suspects()
+	suspects := a.Verifier.HeavyDraws()
 	return suspects != nil && investigator.Investigate(suspects)
 }
 
 func (p *pipeline) startRound(a *attempt) bool {
-	a.Phase, a.Watched, a.Verifier.Walked = verifying, p.history.Asked(), a.Explorer.Findings().UsedMCMC
+	a.Phase, a.Watched, a.Verifier.UsedMCMC = verifying, p.history.Asked(), a.Explorer.Findings().UsedMCMC
 	a.Verifier.StartRound()
 	return true
 }

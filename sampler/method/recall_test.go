@@ -8,7 +8,7 @@ import (
 )
 
 func TestAnEarlierAttemptDisputesOnlyAMuchLowerEvidence(t *testing.T) {
-	left := &attempt{Verifier: &importance.Verifier{Survey: &importance.Survey{Evidence: &sampler.Estimate{LogEvidence: -468, Error: 0.1}}}}
+	left := &attempt{Verifier: &importance.Verifier{Adaptation: &importance.Adaptation{Evidence: &sampler.Estimate{LogEvidence: -468, Error: 0.1}}}}
 	p := &pipeline{Route: []string{climbs, allLivePoints}, Attempts: []*attempt{left, {Step: 1}}}
 	for logEvidence, stands := range map[float64]bool{-489: false, -468.3: true, -460: true} {
 		result := &sampler.Result{Evidence: sampler.Estimate{LogEvidence: logEvidence, Error: 0.02}, Converged: true}

@@ -66,8 +66,8 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 		}
 		result = v.Result(f.Peaks, trace)
 	}
-	if v != nil && v.Survey != nil {
-		adapted = v.Survey.Evidence
+	if v != nil && v.Adaptation != nil {
+		adapted = v.Adaptation.Evidence
 		if result == nil {
 			result = v.Pooled(f.Peaks)
 		}
@@ -96,7 +96,7 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 
 // bestOf gives one of an attempt's earlier results in place of the rival, if it is better.
 func (p *pipeline) bestOf(a *attempt, rival *sampler.Result) *sampler.Result {
-	for _, v := range a.Outdone {
+	for _, v := range a.Superseded {
 		rival = better(rival, p.resultOf(a, v), missedPeak)
 	}
 	if a != p.present() {
@@ -123,8 +123,8 @@ func better(present, earlier *sampler.Result, left string) *sampler.Result {
 func (p *pipeline) recall(a *attempt, result *sampler.Result) {
 	var adapted *sampler.Estimate
 	for _, v := range a.verifiers() {
-		if v.Survey != nil && v.Survey.Evidence != nil {
-			adapted = v.Survey.Evidence
+		if v.Adaptation != nil && v.Adaptation.Evidence != nil {
+			adapted = v.Adaptation.Evidence
 		}
 	}
 	if adapted != nil {

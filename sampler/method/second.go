@@ -21,7 +21,7 @@ const (
 // be fitted to what they found.
 func (a *attempt) unverifiable() bool {
 	e := a.nestedExplorer()
-	return e != nil && e.Walked() && e.Shortfall == "" && a.Verifier != nil && a.Verifier.Finished && a.Verifier.Result(nil, nil) == nil
+	return e != nil && e.UsedMCMC() && e.Shortfall == "" && a.Verifier != nil && a.Verifier.Finished && a.Verifier.Result(nil, nil) == nil
 }
 
 // startLongerChains makes the only check that is then left: a second run with chains twice as long.
@@ -31,7 +31,7 @@ func startLongerChains(p *pipeline) explore.Explorer {
 	}
 	earlier := p.present().nestedExplorer()
 	settings := earlier.Settings
-	settings.Stretch, settings.ChainLivePoints = 2, 0
+	settings.ChainLengthFactor, settings.ChainLivePoints = 2, 0
 	if growth := 1.2 * deficit(earlier, p.Config.Goal); growth > 1 && 2*growth*earlier.AllCalls() < maxSecondCalls {
 		settings.LivePoints = int(growth * float64(settings.LivePoints))
 	}

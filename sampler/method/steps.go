@@ -11,8 +11,8 @@ import (
 	"github.com/nestling/nestling/sampler/active"
 	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/explore"
+	"github.com/nestling/nestling/sampler/modesearch"
 	"github.com/nestling/nestling/sampler/nested"
-	"github.com/nestling/nestling/sampler/search"
 	"github.com/nestling/nestling/sampler/warm"
 )
 
@@ -55,7 +55,7 @@ func register(name string, s step) {
 
 // The table of steps. It is filled here because the steps look it up themselves.
 func init() {
-	register(fewLivePoints, step{explorer: &search.AfterNested{}, start: startFewLivePoints, exploring: climbingCalls})
+	register(fewLivePoints, step{explorer: &modesearch.AfterNested{}, start: startFewLivePoints, exploring: climbingCalls})
 	register(climbs, step{explorer: &classic.Run{}, start: startClassic(classic.Laplace), exploring: climbingCalls})
 	register(allLivePoints, step{explorer: &nested.Explorer{}, start: startNested, exploring: nestedCalls})
 	register(longerChains, step{explorer: &nested.Explorer{}, start: startLongerChains, exploring: nestedCalls, judge: judgeBySecondRun})
@@ -177,14 +177,14 @@ func (p *pipeline) newNested(settings nested.Settings) *nested.Explorer {
 func startFewLivePoints(p *pipeline) explore.Explorer {
 	settings := p.Nested
 	settings.FewestLivePoints = 0
-	return search.Follow(p.newNested(settings), p.Config.effort(), p.newStream(), p.history)
+	return modesearch.Follow(p.newNested(settings), p.Config.effort(), p.newStream(), p.history)
 }
 
 // startNested keeps all the live points to the end, if an attempt with fewer has failed.
 func startNested(p *pipeline) explore.Explorer {
 	settings := p.Nested
 	if len(p.Attempts) > 0 {
-		if earlier, ok := p.present().Explorer.(*search.AfterNested); ok {
+		if earlier, ok := p.present().Explorer.(*modesearch.AfterNested); ok {
 			if earlier.Thorough {
 				return nil
 			}
@@ -200,7 +200,7 @@ func (a *attempt) nestedExplorer() *nested.Explorer {
 	switch explorer := a.Explorer.(type) {
 	case *nested.Explorer:
 		return explorer
-	case *search.AfterNested:
+	case *modesearch.AfterNested:
 		return explorer.Nested
 	}
 	return nil

@@ -38,9 +38,9 @@ type Chains struct {
 	Retired int
 	Tally   mcmc.WalkTally
 
-	// Under are the chains not yet merged, and Merged is the serial of the first.
-	Under  []Chain
-	Merged int
+	// Running are the chains not yet merged, and Merged is the serial of the first.
+	Running []Chain
+	Merged  int
 	// Ready and Out hold serials: of the chains that have a point to ask, and of
 	// those whose points are pending.
 	Ready, Out []int
@@ -48,7 +48,7 @@ type Chains struct {
 	InProcess int     // The calls that the history does not hold.
 	Cost      float64 // The recent calls for each chain.
 	Stuck     int
-	Legs      []Leg
+	Segments  []Segment
 	// Outgrowing is set once the run looks sure to reach sampler.MaxCoordinates.
 	Outgrowing bool
 }
@@ -61,8 +61,8 @@ type Chain struct {
 	Finished bool
 }
 
-// Leg is the part of the history that was asked under one plan.
-type Leg struct {
+// Segment is the part of the history that was asked under one plan.
+type Segment struct {
 	First      int
 	LogDensity float64 // Of its chains' calls, per unit volume.
 }
@@ -71,8 +71,8 @@ func (c *Chains) plan(chain *Chain) *mcmc.WalkPlan { return &c.Plans[chain.Plan-
 
 // abandon drops the chains under way. Their pending answers will be ignored.
 func (c *Chains) abandon() {
-	c.Merged += len(c.Under)
-	c.Under, c.Ready = nil, nil
+	c.Merged += len(c.Running)
+	c.Running, c.Ready = nil, nil
 }
 
 // WalkInProcess has chains call a function for their inner steps, so that only
@@ -141,7 +141,7 @@ func (e *Explorer) replan() {
 		plan.Quick, plan.Oversample = sampler.QuickAxes(e.Axes)
 		e.Chains = &Chains{Plans: []mcmc.WalkPlan{plan}, Cost: 2 * float64(plan.Steps)}
 	}
-	var frames []mcmc.Frame
+	var frames []mcmc.Cell
 	fitter := bound.Fitter{Periodic: periodic, LogPointVolume: logspace.Zero}
 	for id := range e.Groups {
 		g := &e.Groups[id]
@@ -158,21 +158,21 @@ func (e *Explorer) replan() {
 			around = fitter.Enclose(e.cloud(g.Members, live), &around)
 		}
 		members := append([]int(nil), g.Members[:live]...)
-		frames = append(frames, mcmc.NewFrame(&around, members, e.history.Gather(members)))
+		frames = append(frames, mcmc.NewCell(&around, members, e.history.Gather(members)))
 	}
 	c := e.Chains
-	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.stretch()).WithFrames(frames))
+	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.lengthFactor()).WithCells(frames))
 	oldest := c.Retired + len(c.Plans) - 1
-	if len(c.Under) > 0 {
-		oldest = c.Under[0].Plan
+	if len(c.Running) > 0 {
+		oldest = c.Running[0].Plan
 	}
 	c.Plans, c.Retired = c.Plans[oldest-c.Retired:], oldest
-	c.Legs = append(c.Legs, Leg{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
+	c.Segments = append(c.Segments, Segment{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
 	// Early projections can be several times too high.
 	c.Outgrowing = c.Outgrowing || e.inProcess == nil && e.Progress().CallsLeft > 8*sampler.MaxCoordinates/d
 }
 
-func (e *Explorer) stretch() int { return max(e.Stretch, 1) }
+func (e *Explorer) lengthFactor() int { return max(e.ChainLengthFactor, 1) }
 
 func (e *Explorer) askChain() {
 	c := e.Chains
@@ -181,7 +181,7 @@ func (e *Explorer) askChain() {
 	}
 	serial := c.Ready[0]
 	c.Ready, c.Out = c.Ready[1:], append(c.Out, serial)
-	e.history.Points = append(e.history.Points, c.Under[serial-c.Merged].Walker.Trial...)
+	e.history.Points = append(e.history.Points, c.Running[serial-c.Merged].Walker.Trial...)
 	e.Sources = append(e.Sources, walked)
 }
 
@@ -195,11 +195,11 @@ func (e *Explorer) startChain() {
 	}
 	chain := Chain{Plan: c.Retired + len(c.Plans) - 1}
 	plan := c.plan(&chain)
-	w := mcmc.NewWalker(plan, e.history, start.Number, e.level(), plan.Steps*e.stretch(), sampler.NewRandom(random.Uint64(), 0))
+	w := mcmc.NewWalker(plan, e.history, start.Number, e.level(), plan.Steps*e.lengthFactor(), sampler.NewRandom(random.Uint64(), 0))
 	ready := w.Next(plan, e.history)
 	if ready && e.inProcess != nil {
 		for ; ready; ready = w.Next(plan, e.history) {
-			w.Tell(plan, -1, e.heeded(e.inProcess(w.Trial)), nil)
+			w.Tell(plan, -1, e.contourValue(e.inProcess(w.Trial)), nil)
 			chain.Calls++
 		}
 		c.InProcess += chain.Calls
@@ -208,9 +208,9 @@ func (e *Explorer) startChain() {
 		ready, w.Replaying = true, true
 	}
 	if chain.Walker, chain.Finished = w, !ready; ready {
-		c.Ready = append(c.Ready, c.Merged+len(c.Under))
+		c.Ready = append(c.Ready, c.Merged+len(c.Running))
 	}
-	c.Under = append(c.Under, chain)
+	c.Running = append(c.Running, chain)
 }
 
 func (e *Explorer) tellChain(number int, logLike float64) {
@@ -219,22 +219,22 @@ func (e *Explorer) tellChain(number int, logLike float64) {
 	if c.Out = c.Out[1:]; serial < c.Merged {
 		return
 	}
-	chain := &c.Under[serial-c.Merged]
+	chain := &c.Running[serial-c.Merged]
 	chain.Calls++
 	chain.Walker.Tell(c.plan(chain), number, logLike, e.history.Gradient)
 	if chain.Finished = !chain.Walker.Next(c.plan(chain), e.history); !chain.Finished {
 		c.Ready = append(c.Ready, serial)
 	}
-	for len(c.Under) > 0 && c.Under[0].Finished && e.Stage == sampler.Exploring {
+	for len(c.Running) > 0 && c.Running[0].Finished && e.Stage == sampler.Exploring {
 		e.mergeChain()
 	}
 }
 
 func (e *Explorer) mergeChain() {
 	c := e.Chains
-	chain, w := c.Under[0], c.Under[0].Walker
+	chain, w := c.Running[0], c.Running[0].Walker
 	c.Tally.Add(c.plan(&chain), w, e.history)
-	c.Under, c.Merged = c.Under[1:], c.Merged+1
+	c.Running, c.Merged = c.Running[1:], c.Merged+1
 	c.Cost += (float64(chain.Calls) - c.Cost) / 100
 	switch c.Stuck++; {
 	case len(e.history.Points) > sampler.MaxCoordinates:

@@ -8,6 +8,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
@@ -31,13 +32,13 @@ const (
 // Climb is a small nested run that follows one group to its maximum. Its draws
 // are uniform in known bounds, so importance nested sampling can use them.
 type Climb struct {
-	Members []int // Best first.
-	Bounds  []int // One for each step.
-	Queue   []float64
-	Probe   bool // The center of the last bound is yet to be asked.
-	Calls   int  // Told in this step.
-	Fresh   int  // Accepted in this step.
-	Hops    int
+	Members   []int // Best first.
+	Bounds    []int // One for each step.
+	Queue     []float64
+	CenterDue bool // The center of the last bound is yet to be asked.
+	Calls     int  // Told in this step.
+	Fresh     int  // Accepted in this step.
+	Hops      int
 }
 
 // logFloor is the local evidence below which a mode does not matter.
@@ -48,7 +49,7 @@ func (e *Explorer) logFloor(logEvidence float64) float64 {
 // startClimbs begins a climb in each group that has had none.
 func (e *Explorer) startClimbs() {
 	if !e.found() {
-		e.fail(e.unfound())
+		e.fail(e.whyNothingFound())
 		return
 	}
 	if e.Walking {
@@ -57,7 +58,7 @@ func (e *Explorer) startClimbs() {
 	e.enroll()
 	if !e.Searched {
 		e.Searched = true
-		e.findStrayPeaks()
+		e.findCandidateModes()
 	}
 	var starting []int
 	for id := range e.Groups {
@@ -80,12 +81,12 @@ func (e *Explorer) startClimbs() {
 func (e *Explorer) askClimb() {
 	climb := e.Groups[e.Climbing[len(e.Sources)%len(e.Climbing)]].Climb
 	source := climb.Bounds[len(climb.Bounds)-1]
-	if !climb.Probe {
+	if !climb.CenterDue {
 		e.draw(source, &climb.Queue)
 		return
 	}
 	// Uniform draws never come near the center in many dimensions.
-	climb.Probe = false
+	climb.CenterDue = false
 	ellipsoid := &e.Bounds[source].Ellipsoids[0]
 	for _, u := range ellipsoid.Center {
 		e.history.Points = append(e.history.Points, min(max(u-math.Floor(u), bound.MinWidth), 1-0x1p-53))
@@ -147,7 +148,7 @@ func (e *Explorer) step(id int) bool {
 		return false
 	}
 	climb.Bounds = append(climb.Bounds, len(e.Bounds))
-	climb.Queue, climb.Probe, climb.Calls, climb.Fresh = climb.Queue[:0], true, 0, 0
+	climb.Queue, climb.CenterDue, climb.Calls, climb.Fresh = climb.Queue[:0], true, 0, 0
 	e.Bounds = append(e.Bounds, Bound{
 		Union: bound.NewUnion([]bound.Ellipsoid{ellipsoid}), LogLike: e.threshold(climb), Group: id, LogSum: logspace.Zero,
 	})
@@ -218,7 +219,7 @@ func (e *Explorer) absorb(id, better int) bool {
 		return false
 	}
 	if owner < 0 {
-		owner = bound.Groups(e.Splits, e.history, []int{better})[0]
+		owner = modes.Groups(e.Splits, e.history, []int{better})[0]
 	}
 	if g.Absorbed = true; owner != id {
 		g.Parent = owner

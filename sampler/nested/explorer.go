@@ -8,8 +8,6 @@
 //
 // Before it stops it climbs to the top of each mode, which finds spikes that
 // the stopping rule would miss and modes that lost their live points.
-//
-// Exported fields are the saved state. Their names are part of the stored format.
 package nested
 
 import (
@@ -19,6 +17,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
@@ -56,8 +55,8 @@ type Settings struct {
 	// they have seen the whole prior. LivePoints is then the most that there are,
 	// and FewestLivePoints the least. If that is zero, the likelihood decides.
 	ModeLivePoints, FewestLivePoints int
-	// Stretch, if set, makes chains so many times as long as they seem to need.
-	Stretch int
+	// ChainLengthFactor, if set, makes chains so many times as long as they seem to need.
+	ChainLengthFactor int
 }
 
 // Explorer is one exploration. It owns the points of the history from First on,
@@ -84,7 +83,7 @@ type Explorer struct {
 	Walking bool
 
 	Groups []Group
-	Splits []bound.Split
+	Splits []modes.Split
 
 	Stage    sampler.Stage
 	Climbing []int // The groups whose climbs are under way, in turn.
@@ -92,11 +91,11 @@ type Explorer struct {
 	// Shortfall says why exploration was cut short, and Failure why it failed.
 	Shortfall, Failure string
 
-	history   *sampler.History
-	scratch   bound.Scratch
-	survey    *Survey
-	following bool // Penalties count as likelihoods.
-	inProcess func(unitCube []float64) float64
+	history          *sampler.History
+	scratch          bound.Scratch
+	ins              *INSPosterior
+	followsPenalties bool // Penalties count as likelihoods.
+	inProcess        func(unitCube []float64) float64
 }
 
 // Bound is a region that was drawn from uniformly.
@@ -134,7 +133,7 @@ func New(settings Settings, random sampler.Random, history *sampler.History) *Ex
 		history:    history,
 	}
 	if settings.ModeLivePoints > 0 && settings.FewestLivePoints == 0 {
-		e.spread()
+		e.queueFirstDraws()
 	}
 	return e
 }
@@ -142,7 +141,7 @@ func New(settings Settings, random sampler.Random, history *sampler.History) *Ex
 // Attach gives a restored explorer its history, or tells it that values in the
 // history have changed.
 func (e *Explorer) Attach(history *sampler.History) {
-	e.history, e.survey, e.following = history, nil, e.holdsPenalty()
+	e.history, e.ins, e.followsPenalties = history, nil, e.holdsPenalty()
 }
 
 // Calls is how many of the told points are draws of the explorer's.
@@ -184,8 +183,8 @@ func (e *Explorer) draw(source int, queue *[]float64) {
 
 // Tell takes note of a point whose value has just entered the history.
 func (e *Explorer) Tell(number int) {
-	e.survey = nil
-	logLike := e.heeded(e.history.Answer(number))
+	e.ins = nil
+	logLike := e.contourValue(e.history.Answer(number))
 	source := e.Sources[number-e.First]
 	if source == walked {
 		e.tellChain(number, logLike)
@@ -313,7 +312,7 @@ func (e *Explorer) Progress() sampler.Progress {
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
 		progress.CallsLeft = int(min(shrinkage*float64(e.Wanted)/e.efficiency(), 1e12))
 	}
-	if e.Walked() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
+	if e.UsedMCMC() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
 		progress.Notice = fmt.Sprintf("the run will probably need more than the %d calls that it can hold in memory, and be cut "+
 			"short there; lower multinest.live_points, narrow the priors or fix some parameters", sampler.MaxCoordinates/e.history.Dimensions)
 	}

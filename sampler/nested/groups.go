@@ -10,6 +10,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 // Group is a set of points whose ellipsoids came apart from the others'. It is
@@ -142,7 +143,7 @@ func (e *Explorer) refit() {
 	if e.ConstantEfficiency && len(e.Higher) > 0 {
 		e.shrink(ellipsoids, acceptance)
 	}
-	e.thin(len(slices.Compact(slices.Clone(owners))))
+	e.reduceLivePoints(len(slices.Compact(slices.Clone(owners))))
 	last := e.Current
 	e.Current, e.Queue = len(e.Bounds), e.Queue[:0]
 	e.Bounds = append(e.Bounds, Bound{Union: bound.NewUnion(ellipsoids), LogLike: e.level(), Group: -1})
@@ -203,7 +204,7 @@ func (e *Explorer) splitGroup(id int) {
 			e.Groups[owners[k]].Members = append(e.Groups[owners[k]].Members, member)
 		}
 	}
-	e.Splits = append(e.Splits, bound.Split{From: id, Ellipsoids: old.Ellipsoids, Owners: owners})
+	e.Splits = append(e.Splits, modes.Split{From: id, Ellipsoids: old.Ellipsoids, Owners: owners})
 }
 
 // mergeGroups mends false splits: a group whose best point lies within a higher
@@ -229,7 +230,7 @@ func (e *Explorer) mergeGroups() {
 			host.Members = append(host.Members, g.Members...)
 			e.sortBestFirst(host.Members)
 			g.Members, g.Ellipsoids, g.Parent, g.Absorbed = nil, nil, into, true
-			e.Splits = append(e.Splits, bound.Split{From: id, Owners: []int{into}})
+			e.Splits = append(e.Splits, modes.Split{From: id, Owners: []int{into}})
 		}
 	}
 }
@@ -268,7 +269,7 @@ func (e *Explorer) checkResolution(g *Group) {
 			continue
 		}
 		if !e.found() {
-			e.fail(e.unfound())
+			e.fail(e.whyNothingFound())
 			return
 		}
 		problem := "is too narrow for its prior to resolve in double precision; narrow that prior around it"

@@ -9,6 +9,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 // minProminence is how far in ln L a group must rise above its saddle to count
@@ -16,7 +17,7 @@ import (
 const minProminence = 1.5
 
 // partition decides which groups are modes, and joins the rest to them.
-func (e *Explorer) partition(s *Survey) bound.Partition {
+func (e *Explorer) partition(s *INSPosterior) modes.Partition {
 	leaders := make([]int, len(e.Groups))
 	for id := range leaders {
 		leaders[id] = id
@@ -40,7 +41,7 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 		}
 	}
 
-	groups, members := bound.Groups(splits, e.history, s.Numbers), make([][]int, len(e.Groups))
+	groups, members := modes.Groups(splits, e.history, s.Numbers), make([][]int, len(e.Groups))
 	for i, id := range groups {
 		members[leader(id)] = append(members[leader(id)], i)
 	}
@@ -59,7 +60,7 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 	}
 	heaviest := slices.Index(logMasses, slices.Max(logMasses))
 	logFloor := e.logFloor(logspace.Sum(logMasses))
-	partition := bound.Partition{Splits: splits, Modes: make([]int, len(e.Groups)), Count: 1}
+	partition := modes.Partition{Splits: splits, Modes: make([]int, len(e.Groups)), Count: 1}
 	for id, logMass := range logMasses {
 		if id != heaviest && logMass > logFloor {
 			partition.Modes[id] = partition.Count
@@ -75,7 +76,7 @@ func (e *Explorer) partition(s *Survey) bound.Partition {
 // host returns the sample, higher than any of a mode's own, that lies nearest
 // the mode's center if that is within its bulk, or -1. A mode with a host is a
 // piece cut from that sample's mode.
-func (e *Explorer) host(s *Survey, members []int) int {
+func (e *Explorer) host(s *INSPosterior, members []int) int {
 	d := e.history.Dimensions
 	numbers, weights := make([]int, len(members)), make([]float64, len(members))
 	best := logspace.Zero
@@ -105,12 +106,12 @@ func (e *Explorer) host(s *Survey, members []int) int {
 
 // splitsAmong returns the splits without the groups that came to nothing. Their
 // points stay with the group that they left, and follow its later splits.
-func (e *Explorer) splitsAmong(isMode func(id int) bool) []bound.Split {
+func (e *Explorer) splitsAmong(isMode func(id int) bool) []modes.Split {
 	matters := make([]bool, len(e.Groups))
 	for id := range matters {
 		matters[id] = isMode(id)
 	}
-	var splits []bound.Split
+	var splits []modes.Split
 	for _, split := range slices.Backward(e.Splits) {
 		split.Owners = slices.Clone(split.Owners)
 		divides := false
@@ -131,15 +132,15 @@ func (e *Explorer) splitsAmong(isMode func(id int) bool) []bound.Split {
 
 // withClimbedTop gives a group the top that it climbed to, if that lies outside
 // the ground that it had when it split off.
-func (e *Explorer) withClimbedTop(splits []bound.Split, id int) []bound.Split {
+func (e *Explorer) withClimbedTop(splits []modes.Split, id int) []modes.Split {
 	g := &e.Groups[id]
 	if g.Climb == nil || len(g.Climb.Bounds) == 0 {
 		return splits
 	}
-	holder := bound.Groups(splits, e.history, g.best()[:1])[0]
+	holder := modes.Groups(splits, e.history, g.best()[:1])[0]
 	if holder == id {
 		return splits
 	}
 	top := e.climbedEllipsoid(g, e.peak(g)+logNegligible-float64(e.history.Dimensions))
-	return append(splits, bound.Split{From: holder, Ellipsoids: top, Owners: []int{id}, Carved: true})
+	return append(splits, modes.Split{From: holder, Ellipsoids: top, Owners: []int{id}, Carved: true})
 }

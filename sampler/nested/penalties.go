@@ -20,9 +20,9 @@ const (
 	slopeValues = 3
 )
 
-// heeded is the value that the contour gives an answer.
-func (e *Explorer) heeded(answer float64) float64 {
-	if answer > sampler.HighestPenalty || e.following && sampler.IsPenalty(answer) {
+// contourValue is the value that the contour gives an answer.
+func (e *Explorer) contourValue(answer float64) float64 {
+	if answer > sampler.HighestPenalty || e.followsPenalties && sampler.IsPenalty(answer) {
 		return answer
 	}
 	return logspace.Zero
@@ -42,7 +42,7 @@ func (c *Contour) holdsPenalty() bool {
 func (e *Explorer) considerPenalties(last int) {
 	draws, needed := e.live(), slopeValues
 	switch {
-	case e.following || len(e.Dead) > 0 || rarity*len(e.Higher) >= draws || len(e.Lowest) > 0 && e.Lowest[0].LogLike > logspace.Zero:
+	case e.followsPenalties || len(e.Dead) > 0 || rarity*len(e.Higher) >= draws || len(e.Lowest) > 0 && e.Lowest[0].LogLike > logspace.Zero:
 		return
 	case draws == max(MaxTies, 10*e.LivePoints) && !e.found():
 		needed = 2
@@ -59,16 +59,16 @@ func (e *Explorer) considerPenalties(last int) {
 		return
 	}
 	// A slope may lead to several regions, which few live points would not all reach.
-	e.following, e.FewestLivePoints = true, e.LivePoints
+	e.followsPenalties, e.FewestLivePoints = true, e.LivePoints
 	e.Contour, e.Fit.Fresh = Contour{LogEvidence: logspace.Zero, BestLogLike: logspace.Zero}, nil
 	for number := e.First; number <= last; number++ {
-		e.accept(number, e.heeded(e.history.Answer(number)))
+		e.accept(number, e.contourValue(e.history.Answer(number)))
 	}
 }
 
-// unfound says why an exploration has ended with no allowed point.
-func (e *Explorer) unfound() string {
-	if e.following {
+// whyNothingFound says why an exploration has ended with no allowed point.
+func (e *Explorer) whyNothingFound() string {
+	if e.followsPenalties {
 		return fmt.Sprintf("no allowed point was found in %d calls: values of -1e30 and below exclude a point, and following their slope "+
 			"led no higher than %.6g; make the penalty milder toward the allowed region, or rescale ln L if such values are meant",
 			e.history.Told()-e.First, e.BestLogLike)

@@ -26,13 +26,13 @@ func (e *Explorer) Done() bool { return e.Stage == sampler.Finished }
 
 // Findings has the draws weighed by importance nested sampling.
 func (e *Explorer) Findings() explore.Findings {
-	return explore.Findings{Exploration: e, Peaks: e.Peaks(), Trace: e.Record, UsedMCMC: e.Walked(), Failure: e.Failure}
+	return explore.Findings{Exploration: e, Peaks: e.Peaks(), Trace: e.Record, UsedMCMC: e.UsedMCMC(), Failure: e.Failure}
 }
 
 // Result has the nested estimate as its headline, since that error holds without
 // verification. The modes keep the shares that all the draws give them.
 func (e *Explorer) Result() *sampler.Result {
-	survey := e.Survey()
+	survey := e.INS()
 	if survey == nil || len(survey.Numbers) == 0 {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (e *Explorer) Result() *sampler.Result {
 func (e *Explorer) Describe(result *sampler.Result, _ *sampler.Estimate) {
 	plain := sampler.MethodEstimate{Name: "nested", Estimate: e.Estimate(), Caveat: e.Caveat()}
 	result.Estimates = append(result.Estimates, plain)
-	if survey := e.Survey(); survey != nil && !e.Walked() { // INS needs the density of every draw.
+	if survey := e.INS(); survey != nil && !e.UsedMCMC() { // INS needs the density of every draw.
 		ins, _ := importance.Estimate(survey.LogWeights, float64(e.Calls()))
 		result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "ins", Estimate: ins})
 	}

@@ -9,16 +9,16 @@ import (
 	"github.com/nestling/nestling/sampler"
 )
 
-// Walked reports whether chains made any live points. Their steps have no known
+// UsedMCMC reports whether chains made any live points. Their steps have no known
 // density, so the posterior then rests on the nested weights.
-func (e *Explorer) Walked() bool { return e.Chains != nil }
+func (e *Explorer) UsedMCMC() bool { return e.Chains != nil }
 
 // AllCalls is what an exploration that has walked has cost.
 func (e *Explorer) AllCalls() float64 { return float64(len(e.Sources) + e.Chains.InProcess) }
 
 // ESS is that of the survey.
 func (e *Explorer) ESS() float64 {
-	_, ess := logspace.SumAndESS(e.Survey().LogWeights)
+	_, ess := logspace.SumAndESS(e.INS().LogWeights)
 	return ess
 }
 
@@ -66,7 +66,7 @@ func (e *Explorer) logLiveDensity(numbers []int) []float64 {
 
 // LogDensity returns the density of the survey's points at each allowed point.
 func (e *Explorer) LogDensity(numbers []int) []float64 {
-	if !e.Walked() {
+	if !e.UsedMCMC() {
 		return e.logDrawDensity(numbers, e.logDensities())
 	}
 	climbs := e.logDensities()
@@ -88,9 +88,9 @@ func (e *Explorer) LogCallDensity(numbers []int) []float64 {
 	logDensities := e.logDrawDensity(numbers, e.logDensities())
 	for i, number := range numbers {
 		if number >= e.First && number < e.End() && e.Sources[number-e.First] == walked {
-			legs := e.Chains.Legs
-			leg := sort.Search(len(legs), func(k int) bool { return legs[k].First > number }) - 1
-			logDensities[i] = logspace.Add(logDensities[i], legs[leg].LogDensity)
+			segments := e.Chains.Segments
+			segment := sort.Search(len(segments), func(k int) bool { return segments[k].First > number }) - 1
+			logDensities[i] = logspace.Add(logDensities[i], segments[segment].LogDensity)
 		}
 	}
 	return logDensities

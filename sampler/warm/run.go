@@ -12,9 +12,10 @@ import (
 	"slices"
 
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 type phase int
@@ -28,18 +29,18 @@ const (
 
 // Run is one run from an earlier posterior.
 type Run struct {
-	Axes    []sampler.Axis
-	Goal    sampler.Goal
-	Random  sampler.Random
-	Phase   phase
-	Errands sampler.Errands
-	First   int // Its first point.
-	// Lost says why the earlier posterior was given up, and Resampled why its samples were.
-	Lost, Resampled string
+	Axes   []sampler.Axis
+	Goal   sampler.Goal
+	Random sampler.Random
+	Phase  phase
+	Queue  sampler.Queue
+	First  int // Its first point.
+	// GaveUp says why the earlier posterior was given up, and Resampled why its samples were.
+	GaveUp, Resampled string
 
 	Old      *Draws // Of the history's first points, if they are the earlier samples.
-	Modes    bound.Partition
-	Proposal importance.Proposal
+	Modes    modes.Partition
+	Proposal proposal.Proposal
 
 	history *sampler.History
 }
@@ -56,9 +57,9 @@ func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Ra
 	r := &Run{Axes: axes, Goal: goal, Random: random, First: history.Asked(), Old: start.Draws, history: history}
 	switch {
 	case !r.guess(start):
-		r.Phase, r.Lost = lost, "too few of its samples lie within the priors"
+		r.Phase, r.GaveUp = lost, "too few of its samples lie within the priors"
 	case r.Old != nil:
-		r.Errands.Submit(0, slices.Collect(slices.Chunk(start.Points, len(axes)))...)
+		r.Queue.Submit(0, slices.Collect(slices.Chunk(start.Points, len(axes)))...)
 	default:
 		r.Phase = resampling
 	}
@@ -69,11 +70,11 @@ func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Ra
 func (r *Run) Attach(history *sampler.History) { r.history = history }
 
 // Ask appends an earlier sample to the history, if any is left.
-func (r *Run) Ask() bool { return r.Errands.Ask(r.history) }
+func (r *Run) Ask() bool { return r.Queue.Ask(r.history) }
 
 // Tell takes note that a point's value has entered the history.
 func (r *Run) Tell(number int) {
-	if _, _, whole := r.Errands.Tell(number); whole {
+	if _, _, whole := r.Queue.Tell(number); whole {
 		r.judgeWeights()
 	}
 }
@@ -109,19 +110,19 @@ func (r *Run) judgeWeights() {
 	r.Phase = resampling
 }
 
-func (r *Run) verification() importance.Settings {
-	return importance.Settings{Axes: r.Axes, ModeFloor: math.Inf(1), First: r.First}
+func (r *Run) verification() proposal.Settings {
+	return proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}
 }
 
 // Findings has no draws, since the trial rounds make them all.
 func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
-		Exploration: importance.Draws{History: r.history, Modes: func() bound.Partition { return r.Modes }},
-		Adaptation: func() importance.Survey {
-			return importance.Survey{Proposal: r.Proposal, Guard: importance.Prior(len(r.Axes)), Stays: true}
+		Exploration: importance.Draws{History: r.history, Modes: func() modes.Partition { return r.Modes }},
+		Adaptation: func() importance.Adaptation {
+			return importance.Adaptation{Proposal: r.Proposal, Defensive: proposal.Prior(len(r.Axes)), Anchored: true}
 		},
 		Stream:    func() sampler.Random { return sampler.NewRandom(r.Random.Stream().Uint64(), 0) },
-		MostCalls: r.mostCalls(), Verified: r.Phase == reweighted, GaveUp: r.Lost,
+		MostCalls: r.mostCalls(), Verified: r.Phase == reweighted, GaveUp: r.GaveUp,
 	}
 }
 

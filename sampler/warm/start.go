@@ -11,7 +11,8 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
-	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
 // Start is an earlier posterior, in this run's unit cube.
@@ -97,7 +98,7 @@ func crowded(samples *sampler.History) []int {
 
 // findModes parts the samples where their ellipsoids do not touch. A few stray
 // samples make no mode.
-func findModes(samples *sampler.History, axes []sampler.Axis) bound.Partition {
+func findModes(samples *sampler.History, axes []sampler.Axis) modes.Partition {
 	numbers := crowded(samples)
 	fitter, cube := bound.Fitter{Periodic: sampler.PeriodicAxes(axes), LogPointVolume: logspace.Zero}, bound.Cube(len(axes))
 	ellipsoids := fitter.Decompose(bound.Cloud{Points: samples.Gather(numbers), Core: len(numbers)}, &cube)
@@ -106,7 +107,7 @@ func findModes(samples *sampler.History, axes []sampler.Axis) bound.Partition {
 	for _, nearest := range bound.Nearest(ellipsoids, samples.Gather(numbers)) {
 		members[groups[nearest]]++
 	}
-	var split bound.Split
+	var split modes.Split
 	var kept []int
 	for k, group := range groups {
 		if members[group] < bound.MinPoints(len(axes)) {
@@ -117,7 +118,7 @@ func findModes(samples *sampler.History, axes []sampler.Axis) bound.Partition {
 		}
 		split.Ellipsoids, split.Owners = append(split.Ellipsoids, ellipsoids[k]), append(split.Owners, slices.Index(kept, group))
 	}
-	modes := bound.Partition{Splits: []bound.Split{split}, Count: max(len(kept), 1)}
+	modes := modes.Partition{Splits: []modes.Split{split}, Count: max(len(kept), 1)}
 	for m := range modes.Count {
 		modes.Modes = append(modes.Modes, m)
 	}
@@ -131,6 +132,6 @@ func (r *Run) guess(start *Start) bool {
 		return false
 	}
 	r.Modes = findModes(samples, r.Axes)
-	r.Proposal = importance.FitSamples(samples, logWeights, &r.Modes, r.verification(), sampler.DefaultGoal().ESS)
+	r.Proposal = proposal.FitSamples(samples, logWeights, &r.Modes, r.verification(), sampler.DefaultGoal().ESS)
 	return len(r.Proposal.Mixtures) > 0
 }

@@ -70,7 +70,7 @@ type Trial struct {
 // unfenced is a patch that knows of no excluded points.
 func unfenced(patch *emulator.Patch) *emulator.Patch {
 	open := *patch
-	open.Classifier, open.Fence = nil, nil
+	open.HeightClassifier, open.ExclusionClassifier = nil, nil
 	return &open
 }
 
@@ -185,13 +185,13 @@ type Learner struct {
 	Checks       int
 	Check        *Check
 	history      *sampler.History
-	patchwork    *emulator.Patchwork
+	patchwork    *emulator.PiecewiseGP
 }
 
 // Attach gives a restored learner its history.
 func (l *Learner) Attach(history *sampler.History) {
 	l.history = history
-	l.patchwork = &emulator.Patchwork{Warp: sampler.Warp(l.Settings.Axes)}
+	l.patchwork = &emulator.PiecewiseGP{Warp: sampler.OpenAxes(l.Settings.Axes)}
 	for _, basin := range l.Basins {
 		if !basin.Dropped {
 			patch := basin.Patch.Patch()
@@ -218,7 +218,7 @@ func (l *Learner) gather(observations []int) *linalg.Points {
 }
 
 // Emulator is the emulator as it stands, or nil before there is one.
-func (l *Learner) Emulator() *emulator.Patchwork {
+func (l *Learner) Emulator() *emulator.PiecewiseGP {
 	if l.patchwork.Patches == nil {
 		return nil
 	}

@@ -1,0 +1,212 @@
+package modesearch
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	// A climb ends when it gains less than this twice in a row.
+	settled = 0.005
+	// maxLeap limits a step, in the prior's standard deviations.
+	maxLeap = 1
+	// collapse is the loss of log-volume, in one step, that shows a spike on a broader base.
+	collapse = 1.5
+	// maxNewtonSteps limits the dear steps that measure the whole Hessian.
+	maxNewtonSteps = 8
+)
+
+// stepMultiples are the multiples of a step that are tried at once.
+var stepMultiples = []float64{3, 1, 0.3, 0.03}
+
+// climb goes up to a maximum by quasi-Newton steps (BFGS, in product form), or
+// by Newton's. Differences are taken along the axes of the Gaussian that it has
+// learned so far, which keeps them accurate however thin the peak is.
+type climb struct {
+	At     int // The best point so far.
+	Basis  Basis
+	Newton bool
+	// Stepping is set while steps are out, and not a stencil.
+	Stepping bool
+	Stride   float64
+	// Slope is the last gradient, and Step the move since, both along the frame.
+	Slope, Step []float64
+	// Rescaled is set if the last stencil found the frame far from true.
+	Rescaled    bool
+	Steps, Idle int
+	Pace        float64 // The recent gain for each step.
+	// Explained is set if it was stopped on its way to a known peak.
+	Explained bool
+	OnRidge   bool // As that of a Peak.
+	// Base is the weightiest Gaussian that the climb left for a much narrower one.
+	Base *Peak
+}
+
+func (s *Search) askStencil(id int) {
+	c := &s.Climbs[id]
+	// Far from a narrow peak, ln L is too large for a short stride to register.
+	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
+	if quick, _ := sampler.QuickAxes(s.Axes); quick != nil {
+		c.Basis.separate(quick, c.Slope, c.Step)
+	}
+	if d := len(s.Axes); c.Newton {
+		s.askClimb(id, d*(d+1))
+	} else {
+		s.askClimb(id, 2*d)
+	}
+}
+
+// climbPosition is one of the steps or of the stencil that a climb has out.
+func (s *Search) climbPosition(c *climb, index int) []float64 {
+	if c.Stepping {
+		return Moved(s.Position(c.At), stepMultiples[index], c.Basis.combine(c.Step))
+	}
+	return c.Basis.stencil(s.Position(c.At), c.Stride, index)
+}
+
+// askClimb asks for so many of those. Newton's climbs have a phase to themselves.
+func (s *Search) askClimb(id, count int) {
+	c := &s.Climbs[id]
+	if c.Newton {
+		s.Queue.Promise(id, count)
+		return
+	}
+	positions := make([][]float64, count)
+	for i := range positions {
+		positions[i] = s.climbPosition(c, i)
+	}
+	if c.Stepping && s.checksWay(c) {
+		positions = append(positions, s.wayToPeak(c.At)...)
+	}
+	s.submitPositions(id, positions)
+}
+
+func (s *Search) tellClimb(id, first int) {
+	c := &s.Climbs[id]
+	if c.Stepping {
+		s.takeStep(id, first)
+		return
+	}
+	if c.Explained = !c.Newton && s.headsForPeak(c.At, first); c.Explained {
+		return
+	}
+	slope, hessian := s.readStencil(first, s.Height(c.At), c.Stride, c.Newton)
+	before := Peak{At: c.At, Basis: make(Basis, len(slope))}
+	for i, axis := range c.Basis {
+		before.Basis[i] = slices.Clone(axis)
+	}
+	if c.Newton {
+		c.newton(slope, hessian)
+	} else {
+		c.quasiNewton(slope, hessian)
+	}
+	if c.Rescaled && before.Basis.logVolume()-c.Basis.logVolume() > collapse {
+		if before.LogMass = s.logMass(c.At, before.Basis); c.Base == nil || before.LogMass > c.Base.LogMass {
+			c.Base = &before
+		}
+	}
+
+	c.Stepping, c.Step = true, slices.Clone(c.Slope)
+	if length := floats.Norm(c.Basis.combine(c.Step), 2); length > maxLeap {
+		floats.Scale(maxLeap/length, c.Step)
+	}
+	s.askClimb(id, len(stepMultiples))
+}
+
+// unitCurvature is the factor that gives an axis a curvature of one.
+func unitCurvature(curvature float64) float64 {
+	return min(max(1/math.Sqrt(math.Abs(curvature)), 1e-4), 10)
+}
+
+func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
+	c.Rescaled = false
+	for i, axis := range c.Basis {
+		factor := 0.4
+		if curvature := hessian.At(i, i); !math.IsNaN(curvature) {
+			factor = min(unitCurvature(curvature), 1/floats.Norm(axis, 2))
+		}
+		// Small corrections would only undo what the updates have learned.
+		if factor > 0.5 && factor < 2 {
+			continue
+		}
+		c.Rescaled = true
+		floats.Scale(factor, axis)
+		if slope[i] *= factor; c.Step != nil {
+			c.Slope[i], c.Step[i] = c.Slope[i]*factor, c.Step[i]/factor
+		}
+	}
+	if c.Step != nil {
+		change := Moved(c.Slope, -1, slope)
+		squared, bend := floats.Dot(c.Step, c.Step), floats.Dot(c.Step, change)
+		if bend > 0.01*math.Sqrt(squared)*floats.Norm(change, 2) && bend > 1e-3*squared {
+			way, along := c.Basis.combine(c.Step), floats.Dot(c.Step, slope)
+			for i, axis := range c.Basis {
+				v := c.Step[i]/math.Sqrt(squared*bend) - change[i]/bend
+				floats.AddScaled(axis, v, way)
+				slope[i] += v * along
+			}
+		}
+	}
+	c.Slope = slope
+}
+
+func (c *climb) newton(slope []float64, hessian *mat.SymDense) {
+	d := len(slope)
+	for i := range d {
+		if math.IsNaN(hessian.At(i, i)) {
+			hessian.SetSym(i, i, 1)
+		}
+	}
+	var eigen mat.EigenSym
+	if c.Slope, c.Rescaled = slope, false; !eigen.Factorize(hessian, true) {
+		return
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	axes := make(Basis, d)
+	c.Slope = make([]float64, d)
+	for k, curvature := range eigen.Values(nil) {
+		vector := mat.Col(nil, k, &vectors)
+		axes[k] = c.Basis.combine(vector)
+		factor := min(unitCurvature(curvature), 1/floats.Norm(axes[k], 2))
+		floats.Scale(factor, axes[k])
+		c.Slope[k], c.Rescaled = factor*floats.Dot(vector, slope), c.Rescaled || factor < 0.5 || factor > 2
+	}
+	c.Basis = axes
+}
+
+func (s *Search) takeStep(id, first int) {
+	c := &s.Climbs[id]
+	if c.Explained = s.checksWay(c) && s.risesToPeak(c.At, first+len(stepMultiples)); c.Explained {
+		return
+	}
+	before, multiple := s.Height(c.At), 0.0
+	for i := range stepMultiples {
+		if s.Height(first+i) > s.Height(c.At) {
+			c.At, multiple = first+i, stepMultiples[i]
+		}
+	}
+	floats.Scale(multiple, c.Step)
+	c.Steps++
+	gain := s.Height(c.At) - before
+	if c.Idle++; gain > settled {
+		c.Idle = 0
+	}
+	c.Pace += (gain - c.Pace) / 2
+	if c.Explained = !c.Newton && s.hopeless(c); c.Explained {
+		return
+	}
+	if c.Newton && (c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled) ||
+		!c.Newton && (c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Basis)) {
+		if c.Base != nil {
+			s.Bases, c.Base = append(s.Bases, *c.Base), nil
+		}
+		return
+	}
+	s.askStencil(id)
+}

@@ -1,0 +1,172 @@
+package modesearch
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/proposal"
+)
+
+// Coordinates gives the coordinates in which the prior is a standard normal. They have no
+// edges, so every maximum is a stationary point, and a parameter that the data
+// leave free is exactly Gaussian.
+type Coordinates struct {
+	Axes []sampler.Axis
+
+	history *sampler.History
+}
+
+// A periodic axis is only stretched, to the length at which its prior has that normal's height.
+var (
+	Period    = math.Sqrt(2 * math.Pi)
+	LogPeriod = math.Log(Period)
+)
+
+// Position is where a point of the history lies on the chart.
+func (c *Coordinates) Position(number int) []float64 { return c.position(c.history.Point(number)) }
+
+func (c *Coordinates) position(point []float64) []float64 {
+	y := slices.Clone(point)
+	for j, u := range y {
+		if y[j] = u * Period; !c.Axes[j].Periodic {
+			y[j] = mathext.NormalQuantile(u)
+		}
+	}
+	return y
+}
+
+// UnitCube is the inverse of position. It reports false if rounding has put the
+// point on a face, from which it is then moved inside.
+func (c *Coordinates) UnitCube(y []float64) ([]float64, bool) {
+	point := make([]float64, len(y))
+	for j := range y {
+		if point[j] = y[j]/Period - math.Floor(y[j]/Period); !c.Axes[j].Periodic {
+			point[j] = math.Erfc(-y[j]/math.Sqrt2) / 2
+		}
+	}
+	inside := bound.InCube(point)
+	for j, u := range point {
+		if point[j] = min(u, 1-0x1p-53); !(u > 0) {
+			point[j] = bound.MinWidth
+		}
+	}
+	return point, inside
+}
+
+// LogPrior is the prior's density at a position.
+func (c *Coordinates) LogPrior(y []float64) float64 {
+	sum := -float64(len(y)) * LogPeriod
+	for j, x := range y {
+		if !c.Axes[j].Periodic {
+			sum -= x * x / 2
+		}
+	}
+	return sum
+}
+
+// LogLike takes a failed call for an excluded point.
+func (c *Coordinates) LogLike(number int) float64 {
+	if !c.history.Allowed(number) {
+		return logspace.Zero
+	}
+	return c.history.LogLikes[number]
+}
+
+// Height is the log of likelihood times prior, on the chart.
+func (c *Coordinates) Height(number int) float64 {
+	return c.LogLike(number) + c.LogPrior(c.Position(number))
+}
+
+// Offset is the shortest way between two positions.
+func (c *Coordinates) Offset(from, to []float64) []float64 {
+	way := floats.SubTo(make([]float64, len(to)), to, from)
+	for j := range way {
+		if c.Axes[j].Periodic {
+			way[j] -= Period * math.RoundToEven(way[j]/Period)
+		}
+	}
+	return way
+}
+
+// Moved is a position, plus a multiple of a way.
+func Moved(from []float64, scale float64, way []float64) []float64 {
+	return floats.AddScaledTo(make([]float64, len(from)), from, scale, way)
+}
+
+// gaussians is an even mixture of Gaussians around a point of the cube.
+func (c *Coordinates) gaussians(center []float64, frames []Basis) proposal.Mixture {
+	d := len(c.Axes)
+	mixture := proposal.Mixture{Transform: proposal.Transform{Cuts: make([]float64, d), Probit: make([]bool, d)}}
+	for _, f := range frames {
+		mean, factor := c.position(center), f.Factor()
+		for j, axis := range c.Axes {
+			if mixture.Transform.Probit[j] = !axis.Periodic; axis.Periodic {
+				mixture.Transform.Cuts[j], mean[j] = center[j]-0.5, 0.5
+				floats.Scale(1/Period, factor[j*d:(j+1)*d])
+			}
+		}
+		mixture.Components = append(mixture.Components, proposal.Component{
+			Weight: 1 / float64(len(frames)), Center: mean, Factor: factor, Whiten: linalg.InvertLower(factor, d),
+		})
+	}
+	return mixture
+}
+
+// Slopes are the derivatives of the unit cube's coordinates by the chart's.
+func (c *Coordinates) Slopes(point []float64) []float64 {
+	slopes := make([]float64, len(point))
+	for j, u := range point {
+		if slopes[j] = 1 / Period; !c.Axes[j].Periodic {
+			slopes[j] *= math.Exp(-math.Pow(mathext.NormalQuantile(u), 2) / 2)
+		}
+	}
+	return slopes
+}
+
+// The plain coordinates are those of the parameters themselves, as nearly as a sampler can
+// know: the cube's for a bounded prior, and the chart's for an open one. Far from its peak a
+// likelihood is simpler in them than on the chart.
+
+func open(axis sampler.Axis) bool { return axis.OpenBelow || axis.OpenAbove }
+
+// plain returns some points in those coordinates, with the posterior's height in them.
+func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []float64) {
+	points, heights = c.history.Gather(numbers), make([]float64, len(numbers))
+	for i, number := range numbers {
+		heights[i] = c.LogLike(number)
+	}
+	for j, axis := range c.Axes {
+		for i := 0; open(axis) && i < len(numbers); i++ {
+			y := mathext.NormalQuantile(points.Axis(j)[i])
+			points.Axis(j)[i], heights[i] = y, heights[i]-y*y/2
+		}
+	}
+	return points, heights
+}
+
+// plainSlopes is Slopes for the plain coordinates.
+func (c *Coordinates) plainSlopes(number int) []float64 {
+	slopes := c.Slopes(c.history.Point(number))
+	for j, axis := range c.Axes {
+		if open(axis) {
+			slopes[j] = 1
+		}
+	}
+	return slopes
+}
+
+// ellipsoid is a Gaussian, one sd wide, in coordinates that have the given slopes by the chart's.
+func (c *Coordinates) ellipsoid(center, slopes []float64, axes Basis) bound.Ellipsoid {
+	d, factor := len(c.Axes), axes.Factor()
+	for j, slope := range slopes {
+		floats.Scale(slope, factor[j*d:(j+1)*d])
+	}
+	return bound.NewEllipsoid(slices.Clone(center), factor, sampler.PeriodicAxes(c.Axes))
+}

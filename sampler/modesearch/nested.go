@@ -1,0 +1,145 @@
+package modesearch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/explore"
+	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/proposal"
+)
+
+// AfterNested explores by nested sampling with few live points, which is cheap but
+// loses modes. It then searches for those among the draws.
+type AfterNested struct {
+	Nested *nested.Explorer
+	Search *Search // Nil until nested sampling has ended, and if Thorough.
+	Effort float64
+	Random sampler.Random // The search's.
+	// Thorough means that the search was given up, but that nested sampling had found the
+	// likelihood rugged and kept many live points. It then stands by itself.
+	Thorough bool
+
+	history *sampler.History
+}
+
+var _ interface {
+	explore.Explorer
+	explore.Refiner
+	explore.Investigator
+	explore.Reporter
+	explore.Pacer
+	explore.Reconsiderer
+} = (*AfterNested)(nil)
+
+// Follow has a search follow an exploration that has just been made.
+func Follow(first *nested.Explorer, effort float64, random sampler.Random, history *sampler.History) *AfterNested {
+	return &AfterNested{Nested: first, Effort: effort, Random: random, history: history}
+}
+
+// Attach gives a restored explorer its history.
+func (a *AfterNested) Attach(history *sampler.History) {
+	a.history = history
+	a.Nested.Attach(history)
+	if a.Search != nil {
+		a.Search.Attach(history, a.Nested)
+	}
+}
+
+func (a *AfterNested) searching() bool { return a.Search != nil && !a.Search.Done() }
+
+// Ask appends a point to the history, unless it must wait or is done.
+func (a *AfterNested) Ask() bool {
+	if a.searching() {
+		return a.Search.Ask()
+	}
+	return a.Nested.Ask()
+}
+
+// Tell takes note that a point's value has entered the history.
+func (a *AfterNested) Tell(number int) {
+	if a.searching() {
+		a.Search.Tell(number)
+	} else {
+		a.Nested.Tell(number)
+	}
+	switch {
+	case a.Search != nil && a.Search.GaveUp != "" && a.Nested.FewestLivePoints > 0:
+		a.Search, a.Thorough = nil, true
+	case a.Search == nil && !a.Thorough && a.Nested.Done() && a.Nested.Failure == "" && a.history.Pending() == 0:
+		a.Search = after(a.Nested, a.Nested.First, a.tops(), a.Nested.Axes, a.Effort, a.Random, a.history)
+	}
+}
+
+// tops has the best point of each mode that nested sampling found.
+func (a *AfterNested) tops() (tops []int) {
+	partition, peaks := a.Nested.Partition(), a.Nested.Peaks()
+	slices.SortStableFunc(peaks, func(i, j int) int { return a.history.Compare(j, i) })
+	modes := partition.Classify(a.history, peaks)
+	for m := range partition.Count {
+		if i := slices.Index(modes, m); i >= 0 {
+			tops = append(tops, peaks[i])
+		}
+	}
+	return tops
+}
+
+// Done reports whether both have ended.
+func (a *AfterNested) Done() bool { return a.Nested.Done() && !a.searching() }
+
+// Findings has the draws and the peaks of both.
+func (a *AfterNested) Findings() explore.Findings {
+	f := a.Nested.Findings()
+	if a.Search == nil {
+		return f
+	}
+	f.Exploration, f.Peaks, f.GaveUp = a.Search, append(f.Peaks, a.Search.Tops()...), a.Search.GaveUp
+	f.Adaptation = func() importance.Adaptation {
+		survey := a.Search.Adaptation()
+		survey.Proposal = proposal.Proposal{} // That has only the modes that the search added.
+		return survey
+	}
+	return f
+}
+
+// Refine has the search climb on.
+func (a *AfterNested) Refine(numbers []int) bool {
+	return a.Search != nil && a.Search.Refine(numbers)
+}
+
+// Investigate has nested sampling climb from heavy draws.
+func (a *AfterNested) Investigate(numbers []int) bool { return a.Nested.Investigate(numbers) }
+
+// Result is that of nested sampling.
+func (a *AfterNested) Result() *sampler.Result { return a.Nested.Result() }
+
+// Describe adds the estimates of nested sampling.
+func (a *AfterNested) Describe(result *sampler.Result, adapted *sampler.Estimate) {
+	plain := len(result.Estimates)
+	a.Nested.Describe(result, adapted)
+	if a.Search != nil && len(a.Search.Modes) > 0 {
+		result.Estimates[plain].Caveat = cmp.Or(result.Estimates[plain].Caveat, "it may lack peaks that later climbs found")
+	}
+}
+
+// Depth is unlimited in the search, none of whose points goes stale.
+func (a *AfterNested) Depth(slots int) int {
+	if a.searching() {
+		return importance.Depth
+	}
+	return a.Nested.Depth(slots)
+}
+
+// Progress has no forecast, since what the search will find is not known.
+func (a *AfterNested) Progress() sampler.Progress {
+	progress := a.Nested.Progress()
+	progress.CallsLeft = 0
+	return progress
+}
+
+// Reconsider leaves the judgement to nested sampling.
+func (a *AfterNested) Reconsider(goal sampler.Goal, revived []int, verifying bool) bool {
+	return a.Nested.Reconsider(goal, revived, verifying)
+}

@@ -1,0 +1,238 @@
+package modesearch
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/bound"
+)
+
+const (
+	// valley is the dip below the lower of two maxima that makes them distinct.
+	valley = 0.5
+	// logFaint is the share of the evidence below which a maximum is no mode.
+	logFaint = -9
+	// An exploration knows a peak if it would put so many draws in the peak's bulk.
+	knownDraws = 8
+	// The way from a climb's end is tested to so many of its nearest neighbors.
+	neighbors = 2
+	// Two places on one ridge differ in height by less than this.
+	sameHeight = 3
+	// With more ends than this on other peaks' ridges, climbing does not tell the shape.
+	maxOnRidges = 1
+)
+
+// valleyStops are where the way between two maxima is tested.
+var valleyStops = []float64{0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95}
+
+// Peak is a distinct maximum, with the Gaussian of its Hessian.
+type Peak struct {
+	At      int
+	Basis   Basis
+	LogMass float64 // By Laplace's approximation.
+	// Bulk is the frame, stretched to where the mass lies. Under a pointed top that is far wider.
+	Bulk  Basis
+	Shape bound.Ellipsoid // The bulk in plain coordinates.
+	// LogDoubt is how much wider yet it could be, along axes that meet a wall on both sides.
+	LogDoubt  float64
+	WidthFits int
+	// Known means that the earlier exploration has the peak, and Outdone that a
+	// higher one was found with no valley between them.
+	Known, Surpassed bool
+	// Sampled means that the earlier exploration drew enough points in its bulk.
+	Sampled bool
+	// OnRidge means that it seems to lie on another peak's ridge.
+	OnRidge bool
+	Wave    int
+}
+
+// valleyTest leads from the end of a climb to a peak, or to the end of a higher climb.
+type valleyTest struct{ Climb, To int }
+
+func (s *Search) newPeak(top int, axes Basis) Peak {
+	p := Peak{At: top, Basis: axes.scaled(1), Bulk: axes.scaled(1), Wave: s.Waves}
+	p.LogMass, p.Shape = s.logMass(top, p.Basis), s.shape(&p)
+	return p
+}
+
+func (s *Search) shape(p *Peak) bound.Ellipsoid {
+	center, _ := s.plain(p.At)
+	return s.ellipsoid(center.Point(make([]float64, len(s.Axes)), 0), s.plainSlopes(p.At), p.Bulk)
+}
+
+func (s *Search) logMass(top int, axes Basis) float64 {
+	return s.Height(top) + axes.logVolume() + float64(len(axes))*LogPeriod
+}
+
+func (p *Peak) logBulk() float64 {
+	return p.LogMass + p.Bulk.logVolume() - p.Basis.logVolume()
+}
+
+// LogLaplace is the evidence by Laplace's approximation at each peak so far.
+func (s *Search) LogLaplace() float64 {
+	sum := logspace.Zero
+	for _, p := range s.Peaks {
+		if !p.Surpassed {
+			sum = logspace.Add(sum, p.LogMass)
+		}
+	}
+	return sum
+}
+
+// logEvidence is the sum of the peaks' bulks.
+func (s *Search) logEvidence() float64 {
+	sum := logspace.Zero
+	for _, p := range s.Peaks {
+		sum = logspace.Add(sum, p.logBulk())
+	}
+	return sum
+}
+
+// logFloor is the mass below which a peak is faint. It goes by Laplace's approximation,
+// since the bulk of a spike may have been stretched over its base.
+func (s *Search) logFloor() float64 { return s.LogLaplace() + logFaint }
+
+// countOffRidges counts the peaks that are not pieces.
+func countOffRidges(peaks []Peak) int {
+	return len(slices.DeleteFunc(slices.Clone(peaks), func(p Peak) bool { return p.OnRidge }))
+}
+
+// newModes lists the peaks that are neither known nor faint.
+func (s *Search) newModes() []Peak {
+	logFloor := s.logFloor()
+	return slices.DeleteFunc(slices.Clone(s.Peaks), func(p Peak) bool { return p.Known || p.Surpassed || p.logBulk()+p.LogDoubt < logFloor })
+}
+
+// Ellipsoids are the bulks of some peaks in the unit cube, one sd wide.
+func (s *Search) Ellipsoids(peaks []Peak) (ellipsoids []bound.Ellipsoid) {
+	for _, p := range peaks {
+		top := s.history.Point(p.At)
+		ellipsoids = append(ellipsoids, s.ellipsoid(top, s.Slopes(top), p.Bulk))
+	}
+	return ellipsoids
+}
+
+// dropRepeats sorts the climbs from the highest, and drops those that were
+// explained or that ended within a standard deviation of a higher point.
+func (s *Search) dropRepeats() {
+	slices.SortStableFunc(s.Climbs, func(a, b climb) int { return cmp.Compare(s.Height(b.At), s.Height(a.At)) })
+	peaks := slices.Clone(s.Peaks)
+	s.Climbs = slices.DeleteFunc(s.Climbs, func(c climb) bool {
+		points, _ := s.plain(c.At)
+		point := points.Point(make([]float64, len(s.Axes)), 0)
+		if c.Explained || slices.ContainsFunc(peaks, func(p Peak) bool {
+			return p.Shape.Distance(point) < 1 && math.Abs(s.Height(p.At)-s.Height(c.At)) < 1
+		}) {
+			return true
+		}
+		peaks = append(peaks, s.newPeak(c.At, c.Basis))
+		return false
+	})
+}
+
+// testValleys asks for the ways from each climb's end to its nearest neighbors.
+func (s *Search) testValleys() {
+	s.dropRepeats()
+	s.Phase, s.ValleyTests = merging, nil
+	others := s.Tops()
+	var positions [][]float64
+	for id, c := range s.Climbs {
+		from := s.Position(c.At)
+		length := func(to int) float64 { return floats.Norm(s.Offset(from, s.Position(to)), 2) }
+		slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(length(a), length(b)) })
+		for _, to := range others[:min(len(others), neighbors)] {
+			s.ValleyTests = append(s.ValleyTests, valleyTest{id, to})
+			for _, stop := range valleyStops {
+				positions = append(positions, Moved(from, stop, s.Offset(from, s.Position(to))))
+			}
+		}
+		others = append(others, c.At)
+	}
+	if positions != nil {
+		s.submitPositions(0, positions)
+	}
+}
+
+// merge drops the lower end of each way that crosses no valley.
+func (s *Search) merge(number int) {
+	for _, w := range s.ValleyTests {
+		c, lowest := &s.Climbs[w.Climb], math.Inf(1)
+		for range valleyStops {
+			lowest, number = min(lowest, s.Height(number)), number+1
+		}
+		switch here, there := s.Height(c.At), s.Height(w.To); {
+		case lowest < min(here, there)-valley:
+		case here < there+valley:
+			c.Explained = true
+		default:
+			s.Peaks[slices.Index(s.Tops(), w.To)].Surpassed = true
+		}
+	}
+	s.Climbs = slices.DeleteFunc(s.Climbs, func(c climb) bool { return c.Explained })
+}
+
+// onRidge reports whether a climb ended about as high as a peak, and far along that peak's long axes.
+// The straight way between two points of a curved ridge dips as a valley does.
+func (s *Search) onRidge(c *climb, p *Peak) bool {
+	chord := s.Offset(s.Position(p.At), s.Position(c.At))
+	length, along := floats.Norm(chord, 2), 0.0
+	for _, axis := range p.Basis {
+		if width := floats.Norm(axis, 2); width > length/8 {
+			along = math.Hypot(along, floats.Dot(axis, chord)/width)
+		}
+	}
+	return along > length/2 && math.Abs(s.Height(c.At)-s.Height(p.At)) < sameHeight
+}
+
+// polish measures the Hessian at each new maximum.
+func (s *Search) polish() {
+	s.Phase = polishing
+	maxima, peaks := countOffRidges(s.Peaks), slices.Clone(s.Peaks)
+	for id := range s.Climbs {
+		c := &s.Climbs[id]
+		if c.OnRidge = slices.ContainsFunc(peaks, func(p Peak) bool { return s.onRidge(c, &p) }); !c.OnRidge {
+			maxima++
+		}
+		peaks = append(peaks, s.newPeak(c.At, c.Basis))
+	}
+	switch {
+	case s.earlier != nil:
+	case maxima > maxMaxima:
+		s.giveUp("%d climbs ended at %d different maxima, so there are many modes", len(s.Starts), maxima)
+	case len(peaks)-maxima > maxOnRidges:
+		s.giveUp("%d climbs ended at different places on a curved ridge", len(peaks)-maxima+1)
+	}
+	for id, c := range s.Climbs {
+		if !c.OnRidge {
+			s.Climbs[id] = climb{At: c.At, Basis: c.Basis.scaled(1), Newton: true}
+			s.askStencil(id)
+		}
+	}
+}
+
+// listPeaks keeps the climbs' ends, and asks for the points that gauge them.
+func (s *Search) listPeaks() {
+	s.dropRepeats()
+	s.Phase = fittingWidths
+	for _, c := range s.Climbs {
+		p := s.newPeak(c.At, c.Basis)
+		p.OnRidge = c.OnRidge
+		s.Peaks = append(s.Peaks, p)
+		s.askWidths(len(s.Peaks) - 1)
+	}
+	s.Climbs = nil
+}
+
+// compare sets what the earlier exploration knows of a peak. Along a ridge the peaks'
+// own Gaussians mean little, but the draws there are level with its tops, and light.
+func (s *Search) compare(p *Peak) {
+	logWeight := s.LogLike(p.At) - s.earlier.LogDensity([]int{p.At})[0]
+	level := slices.ContainsFunc(s.Peaks, func(top Peak) bool { return top.Wave == 0 && math.Abs(s.LogLike(top.At)-s.LogLike(p.At)) < sameHeight })
+	_, logWeights := s.earlier.Posterior()
+	p.Sampled = logWeight < p.logBulk()-math.Log(knownDraws) || level && logWeight < logspace.Sum(logWeights)-math.Log(knownDraws*knownDraws)
+	p.Known = p.Wave == 0 || p.Sampled && p.OnRidge
+}

@@ -1,0 +1,278 @@
+// Package modesearch finds the modes of a posterior by climbing to its maxima.
+//
+// The first climbs start from draws of the prior, unless an exploration has already
+// found some peaks. Each new peak gets halos: draws from ever wider Gaussians around
+// it, which look for neighbors at every scale. The draws that the known peaks explain
+// least then start the next climbs, until a wave of them finds nothing new.
+package modesearch
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/proposal"
+)
+
+const (
+	// With fewer informative draws than this, a whole island may have been missed.
+	minInformative = 100
+	// With more maxima than these, or more that matter, there are probably others that no climb reached.
+	maxMaxima, maxModes = 12, 8
+	// An exploration was too coarse if it missed more than maxMissed modes with majorShare each.
+	maxMissed, majorShare = 3, 0.02
+	// After an exploration there are at most so many waves, and so many of its peaks get rays.
+	maxWaves, maxScanned = 4, 3
+)
+
+type phase int
+
+const (
+	drawing phase = iota
+	screening
+	climbing
+	merging
+	polishing
+	fittingWidths
+	tracing
+	ended
+)
+
+// Search is one search. As an importance.Exploration it stands for its own draws
+// and those of the exploration that it follows.
+type Search struct {
+	Coordinates
+	// Effort is the factor on the numbers of halo draws and of climbs.
+	Effort float64
+	Draws  int // From the prior.
+	Random sampler.Random
+	First  int // The first point, that of an earlier exploration included.
+	Start  int // The first of the search's own.
+
+	Phase  phase
+	Queue  sampler.Queue
+	Blocks []importance.Block // The prior's draws, if any, and the halos.
+	Waves  int
+	Starts []int // Of all climbs so far.
+	// Chosen are the next starts, and Candidates may yet join them.
+	Chosen, Candidates []int
+	Climbs             []climb // Those of the present wave.
+	ValleyTests        []valleyTest
+	AxisScans          []axisScan
+
+	Peaks []Peak // Every distinct maximum.
+	Bases []Peak // The broad Gaussians that climbs have left for spikes.
+	// Modes are the peaks that matter and that no earlier exploration knew, once the search has ended.
+	Modes  []Peak
+	Traces []trace
+	Crests []Crest
+	// Resumes counts the later draws that outdid every peak.
+	Resumes int
+	// GaveUp says why the search was given up, if it was.
+	GaveUp string
+
+	earlier importance.Exploration
+}
+
+// PriorDraws is how many draws start a search. In many dimensions a mode stands
+// highest over very little of the prior.
+func PriorDraws(d int, effort float64) int { return int(effort * float64(min(400+25*d*d, 500*d))) }
+
+// New starts a search from so many draws of the prior, after whatever the history holds.
+func New(axes []sampler.Axis, draws int, effort float64, random sampler.Random, history *sampler.History) *Search {
+	s := &Search{Coordinates: Coordinates{axes, history}, Effort: effort, Draws: draws, Random: random, First: history.Asked(), Start: history.Asked()}
+	_, family := sampler.QuickAxes(axes)
+	calls := (draws + family - 1) / family * family
+	s.Blocks = []importance.Block{{Proposal: proposal.Prior(len(axes)), First: s.Start, Calls: calls, Tries: calls}}
+	s.Queue.Promise(0, calls)
+	return s
+}
+
+// after starts a search among the draws of an exploration, which run from the number
+// first to the end of the history. Tops has the best point of each mode that it found.
+func after(earlier importance.Exploration, first int, tops []int, axes []sampler.Axis, effort float64,
+	random sampler.Random, history *sampler.History,
+) *Search {
+	s := &Search{Coordinates: Coordinates{axes, history}, Effort: effort, Random: random, First: first, Start: history.Asked(), earlier: earlier}
+	s.Phase = polishing
+	for id, top := range tops {
+		s.Climbs = append(s.Climbs, climb{At: top, Basis: roundBasis(len(axes)), Newton: true})
+		s.askStencil(id)
+	}
+	return s
+}
+
+// Attach gives a restored search what it refers to.
+func (s *Search) Attach(history *sampler.History, earlier importance.Exploration) {
+	s.history, s.earlier = history, earlier
+}
+
+// Ask appends a point to the history, unless all wait on pending ones.
+// The prior's draws and the points of a Hessian are too many to be made in advance.
+func (s *Search) Ask() bool {
+	errand, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
+	switch {
+	case due && s.Phase == drawing:
+		s.drawFromPrior(errand.Calls - index)
+	case due && s.Phase == tracing:
+		s.Queue.Unasked, _ = s.UnitCube(s.Traces[errand.Owner].position(index))
+	case due:
+		s.Queue.Unasked, _ = s.UnitCube(s.climbPosition(&s.Climbs[errand.Owner], index))
+	}
+	return s.Queue.Ask(s.history)
+}
+
+// drawFromPrior queues one family, of at most so many draws.
+func (s *Search) drawFromPrior(most int) {
+	d := len(s.Axes)
+	quick, size := sampler.QuickAxes(s.Axes)
+	for len(s.Queue.Unasked) == 0 {
+		s.Queue.Unasked = s.Blocks[0].Proposal.DrawFamily(nil, d, quick, min(size, most), s.Random.Stream())
+	}
+}
+
+// Done reports whether the search has ended. No point is pending then.
+func (s *Search) Done() bool { return s.Phase == ended }
+
+// Stage names what the search is doing.
+func (s *Search) Stage() sampler.Stage {
+	if s.Phase == drawing {
+		return sampler.Exploring
+	}
+	return sampler.Climbing
+}
+
+// Tell takes note that a point's value has entered the history.
+func (s *Search) Tell(number int) {
+	if number < s.Start {
+		return
+	}
+	owner, first, whole := s.Queue.Tell(number)
+	switch {
+	case !whole || s.Phase == drawing:
+	case len(s.history.Points) > sampler.MaxCoordinates:
+		if len(s.Queue.Jobs) == 0 {
+			s.giveUp("the climbs took %d calls, the most that a run holds in memory", s.history.Told())
+		}
+	case s.Phase == screening:
+		s.chooseByDips(first)
+	case s.Phase == merging:
+		s.merge(first)
+	case s.Phase == tracing:
+		s.tellTrace(owner, first)
+	case s.Phase == fittingWidths:
+		s.fitWidths(owner, first)
+	default:
+		s.tellClimb(owner, first)
+	}
+	for len(s.Queue.Jobs) == 0 && !s.Done() {
+		s.advance()
+	}
+}
+
+func (s *Search) advance() {
+	switch s.Phase {
+	case drawing:
+		s.startWave()
+	case screening:
+		s.startClimbs()
+	case climbing:
+		s.testValleys()
+	case merging:
+		s.polish()
+	case polishing:
+		s.listPeaks()
+	case fittingWidths:
+		s.endWave()
+	default:
+		s.Phase, s.Traces = ended, nil
+	}
+}
+
+// endWave gives the new peaks their halos and rays, which another wave follows.
+func (s *Search) endWave() {
+	logFloor := s.logFloor()
+	fresh := slices.DeleteFunc(slices.Clone(s.Peaks), func(p Peak) bool {
+		return p.Wave < s.Waves || p.OnRidge || p.Sampled || p.logBulk()+p.LogDoubt < logFloor
+	})
+	switch s.Phase = drawing; {
+	case len(s.newModes()) > maxMaxima:
+		s.giveUp("the search found %d modes, so there may be more", len(s.newModes()))
+	case len(fresh) > 0:
+		s.askScaledProposals(fresh)
+		for k := range fresh {
+			s.askAxisScans(&fresh[k])
+		}
+	case s.Waves == 0:
+		for k := range min(len(s.Peaks), maxScanned) {
+			s.askAxisScans(&s.Peaks[k])
+		}
+	default:
+		s.end()
+	}
+}
+
+func (s *Search) giveUp(format string, values ...any) {
+	s.Phase, s.GaveUp = ended, fmt.Sprintf(format, values...)
+	s.Climbs, s.Peaks, s.Bases = nil, nil, nil
+}
+
+func (s *Search) startWave() {
+	numbers := s.informative()
+	switch {
+	case s.earlier == nil && s.Waves == 0 && len(numbers) < minInformative:
+		s.giveUp("the likelihood is excluded or flat at all but %d of %d draws from the prior", len(numbers), s.Draws)
+	case len(numbers) == 0 || s.earlier != nil && s.Waves >= maxWaves:
+		s.end()
+	default:
+		s.screenStarts(numbers)
+	}
+}
+
+func (s *Search) startClimbs() {
+	s.Phase, s.Starts = climbing, append(s.Starts, s.Chosen...)
+	for id, start := range s.Chosen {
+		s.Climbs = append(s.Climbs, climb{At: start, Basis: s.firstBasis(start)})
+		s.askStencil(id)
+	}
+	if s.Waves++; s.Climbs == nil {
+		s.end()
+	}
+}
+
+// informative lists the draws that have a slope to follow, which a floor value has not.
+func (s *Search) informative() []int {
+	numbers := s.history.AllowedAmong(s.First, s.Start)
+	for k := range s.Blocks {
+		numbers = append(numbers, s.Blocks[k].Allowed(s.history)...)
+	}
+	if len(numbers) == 0 {
+		return nil
+	}
+	lowest := slices.MinFunc(numbers, s.history.Compare)
+	return slices.DeleteFunc(numbers, func(number int) bool { return s.history.Compare(number, lowest) == 0 })
+}
+
+func (s *Search) end() {
+	s.Phase, s.Modes = ended, s.newModes()
+	logMajor := s.logEvidence() + math.Log(majorShare)
+	major := countOffRidges(slices.DeleteFunc(slices.Clone(s.Modes), func(p Peak) bool { return p.logBulk() < logMajor }))
+	if count := countOffRidges(s.Modes); s.earlier == nil && count > maxModes || s.earlier != nil && major > maxMissed {
+		s.giveUp("the search found %d modes, so there may be more", count)
+	} else if len(s.Axes) > 1 {
+		s.startTraces()
+	}
+}
+
+// PriorPoints returns the allowed draws from the prior that have been told.
+func (s *Search) PriorPoints() []int { return s.history.AllowedAmong(s.Start, s.Start+s.Draws) }
+
+// Tops lists the best point of each peak.
+func (s *Search) Tops() (numbers []int) {
+	for _, p := range s.Peaks {
+		numbers = append(numbers, p.At)
+	}
+	return numbers
+}

@@ -1,0 +1,111 @@
+package modesearch
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
+)
+
+const (
+	// The first wave has few climbs, since each goes all the way. Later ones mostly stop early.
+	firstStarts = 3
+	// Those start from rays, from the most surprising draws, from the most isolated ones (so
+	// many for each mode), and from the candidates that the deepest valleys part from higher draws.
+	risingStarts, surprisingStarts, isolatedStarts, partedStarts = 6, 2, 2, 5
+	// Each of the two rankings gives so many candidates.
+	candidatesPerAxis = 10
+	// isolatedAmong is how many of the first draws are compared with each other.
+	isolatedAmong = 2000
+)
+
+// screeningStops are where the way from a candidate to its nearest better draw is tested.
+var screeningStops = []float64{0.2, 0.5}
+
+// fresh adds the first so many of some ranked draws that have not been tried, nor taken.
+func (s *Search) fresh(taken, ranked []int, count float64) []int {
+	for end := len(taken) + int(count); len(taken) < end && len(ranked) > 0; ranked = ranked[1:] {
+		if !slices.Contains(s.Starts, ranked[0]) && !slices.Contains(taken, ranked[0]) {
+			taken = append(taken, ranked[0])
+		}
+	}
+	return taken
+}
+
+// screenStarts picks some starts outright. For many more candidates it asks whether a valley
+// parts them from the nearest higher draw, which costs far less than a climb.
+func (s *Search) screenStarts(numbers []int) {
+	isolated := s.byIsolation(numbers)
+	if s.Phase, s.Candidates = screening, nil; len(s.Peaks) == 0 {
+		s.Chosen = s.fresh(nil, isolated, firstStarts)
+		return
+	}
+	surprising := s.bySurprise(numbers)
+	s.Chosen = s.fresh(s.fresh(nil, s.rises(), risingStarts), surprising, s.Effort*surprisingStarts)
+	s.Chosen = s.fresh(s.Chosen, isolated, s.Effort*isolatedStarts*float64(len(s.newModes())))
+	count := s.Effort * candidatesPerAxis * float64(len(s.Axes))
+	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
+	numbers = append(s.Tops(), numbers...)
+	points := s.history.Gather(numbers)
+	distances := points.Vector(nil)
+	var positions [][]float64
+	for _, candidate := range s.Candidates {
+		bound.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(candidate))
+		points.SquaredDistances(distances, s.history.Point(candidate))
+		for i, number := range numbers {
+			if s.history.Compare(number, candidate) <= 0 {
+				distances[i] = math.Inf(1)
+			}
+		}
+		from := s.Position(candidate)
+		for _, probe := range screeningStops {
+			positions = append(positions, Moved(from, probe, s.Offset(from, s.Position(numbers[floats.MinIdx(distances)]))))
+		}
+	}
+	if positions != nil {
+		s.submitPositions(0, positions)
+	}
+}
+
+// chooseByDips reads the answers to sift, which start at the number first.
+func (s *Search) chooseByDips(first int) {
+	dips, best := map[int]float64{}, s.LogLike(s.history.Best(s.First))+2
+	for i, candidate := range s.Candidates {
+		for k := range screeningStops {
+			if number := first + i*len(screeningStops) + k; s.history.Allowed(number) {
+				dips[candidate] = max(dips[candidate], (s.LogLike(candidate)-s.LogLike(number)-valley)/(best-s.LogLike(candidate)))
+			}
+		}
+	}
+	s.Candidates = slices.DeleteFunc(s.Candidates, func(number int) bool { return dips[number] == 0 })
+	slices.SortStableFunc(s.Candidates, func(a, b int) int { return cmp.Compare(dips[b], dips[a]) })
+	s.Chosen = s.fresh(s.Chosen, s.Candidates, s.Effort*partedStarts)
+}
+
+// byIsolation ranks the first draws by how many others are nearer than the nearest better point.
+func (s *Search) byIsolation(numbers []int) []int {
+	numbers = append(s.Tops(), numbers[:min(len(numbers), isolatedAmong)]...)
+	slices.SortStableFunc(numbers, func(a, b int) int { return s.history.Compare(b, a) })
+	isolation := map[int]int{}
+	for i, nearer := range modes.Isolation(s.history, numbers, sampler.PeriodicAxes(s.Axes)) {
+		isolation[numbers[i]] += nearer
+	}
+	numbers = slices.DeleteFunc(numbers, func(number int) bool { return slices.Contains(s.Tops(), number) })
+	slices.SortStableFunc(numbers, func(a, b int) int { return isolation[b] - isolation[a] })
+	return numbers
+}
+
+// firstBasis is that of the nearest peak, if there is one, since a start is mostly on its slope.
+func (s *Search) firstBasis(start int) Basis {
+	if len(s.Peaks) == 0 {
+		return roundBasis(len(s.Axes))
+	}
+	nearest := s.nearestPeak(start)
+	stretch := floats.DivTo(make([]float64, len(s.Axes)), s.plainSlopes(nearest.At), s.plainSlopes(start))
+	return nearest.Bulk.stretched(stretch, 1).scaled(1)
+}

@@ -1,0 +1,69 @@
+package modesearch
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// stride is the step of a finite difference, in standard deviations. It is
+// long, so that numerical noise in the likelihood does not swamp a curvature.
+const stride = 0.3
+
+// stencil has a pair of positions along each axis, and for a whole Hessian, between each two axes.
+// It gives the one with some index.
+func (f Basis) stencil(center []float64, stride float64, index int) []float64 {
+	if index%2 == 1 {
+		stride = -stride
+	}
+	if index/2 < len(f) {
+		return Moved(center, stride, f[index/2])
+	}
+	i, k := 1, index/2-len(f)
+	for ; k >= i; i++ {
+		k -= i
+	}
+	// With all points at one distance, even a pointed peak shows its true shape.
+	return Moved(center, stride/math.Sqrt2, Moved(f[i], 1, f[k]))
+}
+
+// readStencil gives the slope and the downward curvature along the frame, from the answers that
+// start at the number first. The curvature along an axis is NaN if it meets a wall.
+func (c *Coordinates) readStencil(first int, center, stride float64, whole bool) (slope []float64, hessian *mat.SymDense) {
+	along := func(pair int) (slope, curvature float64) {
+		ahead, behind := c.Height(first+2*pair)-center, c.Height(first+2*pair+1)-center
+		switch {
+		case !math.IsInf(ahead+behind, 0):
+			return (ahead - behind) / (2 * stride), -(ahead + behind) / (stride * stride)
+		case ahead > 0:
+			return ahead / stride, math.NaN()
+		case behind > 0:
+			return -behind / stride, math.NaN()
+		}
+		return 0, math.NaN()
+	}
+	d := len(c.Axes)
+	slope, hessian = make([]float64, d), mat.NewSymDense(d, nil)
+	for i := range d {
+		var curvature float64
+		slope[i], curvature = along(i)
+		hessian.SetSym(i, i, curvature)
+	}
+	for i, pair := 0, d; whole && i < d; i++ {
+		for k := range i {
+			_, curvature := along(pair)
+			if cross := curvature - (hessian.At(i, i)+hessian.At(k, k))/2; !math.IsNaN(cross) {
+				hessian.SetSym(i, k, cross)
+			}
+			pair++
+		}
+	}
+	return slope, hessian
+}
+
+func (s *Search) submitPositions(owner int, positions [][]float64) {
+	for i, y := range positions {
+		positions[i], _ = s.UnitCube(y)
+	}
+	s.Queue.Submit(owner, positions...)
+}

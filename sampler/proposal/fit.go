@@ -1,0 +1,112 @@
+package proposal
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	maxComponents = 64
+	// A mixture is refined until it is this close to the posterior, in nats, or
+	// gains less than minGain on held-out points twice in a row.
+	closeEnough = 0.04
+	minGain     = 0.015
+	// coverShare goes to one Gaussian over the whole mode, to bridge the others.
+	coverShare = 0.03
+)
+
+// fitMixture fits a density to one mode's weighted points. It fails if there
+// are too few to give a shape.
+func fitMixture(history *sampler.History, mode sampler.Weighted, scaled bool, settings Settings) (Mixture, bool) {
+	d := history.Dimensions
+	if len(mode.Numbers) < d+3 {
+		return Mixture{}, false
+	}
+	logEvidence := logspace.Sum(mode.LogWeights)
+	numbers, weights := mode.Clipped(4 * (d + 2)).Thinned(min(3000+30*d*d, 40_000))
+	points := history.Gather(numbers)
+	mixture := Mixture{Transform: refine(chooseProbit(points, weights, sampler.PeriodicAxes(settings.Axes)), points, weights, settings)}
+	logJacobians := mixture.Transform.forward(points)
+
+	// EM forms covariances, which are only safe once the points are whitened.
+	mean, factor := new(linalg.Points).CopyFrom(points).WeightedShape(weights)
+	if sparse, parameters := sparsen(factor, d, 1/floats.Dot(weights, weights)); sparse != nil {
+		mixture.Components, mixture.Parameters = []Component{NewComponent(1, mean, sparse)}, parameters
+		return mixture, true
+	}
+	whole := NewComponent(1, mean, factor)
+	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
+	point := make([]float64, d)
+	for i, number := range numbers {
+		floats.Sub(points.Point(point, i), mean)
+		linalg.MulLower(whole.Whiten, point)
+		points.Set(i, point)
+		all.logTargets[i] = history.LogLikes[number] - logEvidence - logJacobians[i] + linalg.LogDiagonal(factor, d)
+	}
+
+	// Long axes are judged with each parameter scaled to its own width.
+	view := slices.Clone(factor)
+	for j := range d {
+		floats.Scale(1/floats.Norm(view[j*d:(j+1)*d], 2), view[j*d:(j+1)*d])
+	}
+	var clusters []cluster
+	switch {
+	case scaled && settings.UsedMCMC:
+		// The nested evidence is too rough to say how close the mixture is.
+		clusters = all.widen(all.converge(all.grow(view, math.Inf(-1)), 5))
+	case scaled:
+		clusters = all.widen(all.converge(all.grow(view, closeEnough), 5))
+	default:
+		// The divergence is known only up to a constant. This one makes it zero
+		// for a single Gaussian.
+		floats.AddConst(-float64(d)*(1+logTwoPi)/2-floats.Dot(weights, all.logTargets), all.logTargets)
+		clusters = all.converge(all.grow(view, math.Inf(-1)), 5)
+	}
+	for _, c := range clusters {
+		linalg.MulLower(factor, c.Center)
+		floats.Add(c.Center, mean)
+		mixture.Components = append(mixture.Components, NewComponent(c.Weight, c.Center, linalg.MulLowers(factor, c.Factor, d)))
+	}
+	mixture.Parameters = len(clusters) * (d + 1) * (d + 2) / 2
+	if len(clusters) > 1 {
+		for k := range mixture.Components {
+			mixture.Components[k].Weight *= 1 - coverShare
+		}
+		whole.Weight = coverShare
+		mixture.Components = append(mixture.Components, whole)
+	}
+	return mixture, true
+}
+
+// grow doubles the number of clusters for as long as held-out points gain by it.
+// It splits either along their length, which follows a curve, or by likelihood,
+// which finds a narrow core within a broad one.
+func (f *fitting) grow(view []float64, enough float64) []cluster {
+	d := f.points.Dimensions
+	unit := NewComponent(1, make([]float64, d), geometry.Identity(d))
+	best := []cluster{{unit, unit}}
+	training := f.subset(func(i int) bool { return i%4 != 0 })
+	heldOut := f.subset(func(i int) bool { return i%4 == 0 })
+
+	clusters := training.converge(best, 1)
+	least := heldOut.expect(clusters)
+	for misses := 0; misses < 2 && least > enough && 2*len(clusters) <= maxComponents; {
+		lengthwise := training.converge(training.halve(clusters, func(c *cluster) []float64 { return training.along(c, view) }), 15)
+		byLikelihood := training.converge(training.halve(clusters, func(*cluster) []float64 { return training.logTargets }), 15)
+		divergence, other := heldOut.expect(lengthwise), heldOut.expect(byLikelihood)
+		if clusters = lengthwise; other < divergence {
+			clusters, divergence = byLikelihood, other
+		}
+		if misses++; divergence < least-minGain {
+			best, least, misses = clusters, divergence, 0
+		}
+	}
+	return best
+}

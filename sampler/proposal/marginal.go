@@ -1,0 +1,163 @@
+package proposal
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/internal/linalg"
+)
+
+const (
+	maxBumps = 12
+	// bumpGroups is how many groups of neighboring values a marginal is fitted to.
+	bumpGroups = 400
+	// floorShare goes to one broad bump, so that the gaps between others are drawn from.
+	floorShare = 0.002
+)
+
+// MarginalMap is a rising, piecewise linear map of one axis that makes its marginal
+// posterior a standard normal. Skews and bumps that are slight along each axis
+// multiply in many dimensions, beyond what any mixture of Gaussians can follow.
+// The empty Warp changes nothing.
+type MarginalMap struct{ From, To []float64 }
+
+// interpolate continues the end segments outward.
+func interpolate(from, to []float64, x float64) (y, slope float64) {
+	i := min(max(sort.SearchFloat64s(from, x), 1), len(from)-1)
+	slope = (to[i] - to[i-1]) / (from[i] - from[i-1])
+	return to[i-1] + slope*(x-from[i-1]), slope
+}
+
+// bump is one Gaussian of a marginal, or one group of the values that it is fitted to.
+type bump struct{ weight, mean, variance float64 }
+
+// chooseMarginals returns a warp for each axis of points that are already on a chart.
+func chooseMarginals(points *linalg.Points, weights []float64) []MarginalMap {
+	warps := make([]MarginalMap, points.Dimensions)
+	linalg.Each(len(warps), func(j int) { warps[j] = fitMarginal(points.Axis(j), weights) })
+	return warps
+}
+
+func fitMarginal(values, weights []float64) MarginalMap {
+	groups := groupValues(values, weights)
+	whole := mergeBumps(groups)
+	if len(groups) < 10 || !(whole.variance > 0) {
+		return MarginalMap{}
+	}
+	// Bumps are added by the Bayesian information criterion.
+	ess := 1 / floats.Dot(weights, weights)
+	penalty := 1.5 * math.Log(ess) / ess
+	bumps := []bump{whole}
+	best, highest := slices.Clone(bumps), fitBumps(bumps, groups)-penalty
+	for misses := 0; misses < min(len(best)+1, 3) && len(bumps) < maxBumps; misses++ {
+		var next []bump
+		nextScore := math.Inf(-1)
+		for k, b := range bumps {
+			shift := 0.8 * math.Sqrt(b.variance)
+			trial := append(slices.Clone(bumps), bump{b.weight / 2, b.mean + shift, b.variance / 3})
+			trial[k] = bump{b.weight / 2, b.mean - shift, b.variance / 3}
+			if score := fitBumps(trial, groups); score > nextScore {
+				next, nextScore = trial, score
+			}
+		}
+		if bumps = next; next == nil {
+			break
+		}
+		if score := fitBumps(bumps, groups) - penalty*float64(len(bumps)); score > highest {
+			best, highest, misses = slices.Clone(bumps), score, -1
+		}
+	}
+	if len(best) == 1 {
+		return MarginalMap{}
+	}
+	return tabulate(append(best, bump{floorShare, whole.mean, 6 * whole.variance}))
+}
+
+// groupValues sums up values in bins of equal width.
+func groupValues(values, weights []float64) []bump {
+	low := floats.Min(values)
+	width := (floats.Max(values) - low) / bumpGroups
+	if !(width > 0) {
+		return nil
+	}
+	groups := make([]bump, bumpGroups+1)
+	for i, x := range values {
+		k := int((x - low) / width)
+		groups[k] = bump{groups[k].weight + weights[i], low + (float64(k)+0.5)*width, width * width / 12}
+	}
+	return slices.DeleteFunc(groups, func(g bump) bool { return g.weight == 0 })
+}
+
+func mergeBumps(parts []bump) (whole bump) {
+	if len(parts) == 0 {
+		return whole
+	}
+	// Summing offsets keeps the variance exact on a very narrow axis.
+	var first, second float64
+	for _, p := range parts {
+		offset := p.mean - parts[0].mean
+		whole.weight, first, second = whole.weight+p.weight, first+p.weight*offset, second+p.weight*(offset*offset+p.variance)
+	}
+	first /= whole.weight
+	return bump{whole.weight, parts[0].mean + first, second/whole.weight - first*first}
+}
+
+// fitBumps improves the bumps by EM, and returns their mean log-density.
+func fitBumps(bumps, groups []bump) (score float64) {
+	densities, sums := make([][]float64, len(bumps)), make([]float64, len(groups))
+	for k := range densities {
+		densities[k] = make([]float64, len(groups))
+	}
+	parts := slices.Clone(groups)
+	for range 25 {
+		clear(sums)
+		for k, b := range bumps {
+			logHeight := math.Log(b.weight) - math.Log(b.variance/groups[0].variance)/2
+			for i, g := range groups {
+				densities[k][i] = max(logHeight-((g.mean-b.mean)*(g.mean-b.mean)+g.variance)/(2*b.variance), -200)
+			}
+			linalg.Exp(densities[k])
+			floats.Add(sums, densities[k])
+		}
+		for k := range bumps {
+			for i, g := range groups {
+				parts[i].weight = g.weight * densities[k][i] / sums[i]
+			}
+			bumps[k] = mergeBumps(parts)
+			bumps[k].variance = max(bumps[k].variance, 12*groups[0].variance)
+		}
+	}
+	for i, g := range groups {
+		score += g.weight * math.Log(sums[i])
+	}
+	return score
+}
+
+// tabulate lays knots through each bump, and maps them by the bumps' distribution function.
+func tabulate(bumps []bump) MarginalMap {
+	var knots []float64
+	total := 0.0
+	for _, b := range bumps {
+		total += b.weight
+		for z := -4.0; z <= 4; z += 0.25 {
+			knots = append(knots, b.mean+z*math.Sqrt(b.variance))
+		}
+	}
+	slices.Sort(knots)
+	var w MarginalMap
+	for _, x := range slices.Compact(knots) {
+		below := 0.0
+		for _, b := range bumps {
+			below += b.weight / total * math.Erfc((b.mean-x)/math.Sqrt(2*b.variance)) / 2
+		}
+		z := mathext.NormalQuantile(min(max(below, 1e-15), 1-1e-15))
+		if len(w.To) == 0 || z > w.To[len(w.To)-1]+1e-6 {
+			w.From, w.To = append(w.From, x), append(w.To, z)
+		}
+	}
+	return w
+}

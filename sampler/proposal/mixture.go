@@ -1,0 +1,125 @@
+package proposal
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+)
+
+const (
+	// Each component is a Gaussian but for this share, which has Student's
+	// tails with the same shape.
+	tailShare   = 0.08
+	tailDegrees = 4
+	tailScale   = 1.2
+)
+
+var logTwoPi = math.Log(2 * math.Pi)
+
+// Component is one Gaussian of a mixture.
+type Component struct {
+	Weight float64
+	Center []float64
+	Factor []float64 // The covariance's Cholesky factor.
+	Whiten []float64 // Its inverse.
+
+	quickAxes, whitenedAxes [][]float64
+}
+
+func NewComponent(weight float64, mean, factor []float64) Component {
+	return Component{Weight: weight, Center: mean, Factor: factor, Whiten: linalg.InvertLower(factor, len(mean))}
+}
+
+// logHeight is the log of the weighted density at the mean.
+func (c *Component) logHeight() float64 {
+	d := len(c.Center)
+	return math.Log(c.Weight) - linalg.LogDiagonal(c.Factor, d) - float64(d)/2*logTwoPi
+}
+
+// Mixture is a density fitted to one mode.
+type Mixture struct {
+	Transform  Transform
+	Components []Component
+	Parameters int // The free numbers of its fit.
+}
+
+// draw writes a draw into dst, and reports whether it is in the cube.
+func (m *Mixture) draw(dst []float64, random *rand.Rand) bool {
+	m.drawTransformed(dst, random)
+	return m.Transform.backward(dst)
+}
+
+// drawTransformed returns the draw's component, and how far the tail stretched that.
+func (m *Mixture) drawTransformed(dst []float64, random *rand.Rand) (c *Component, scale float64) {
+	k := 0
+	for pick := random.Float64(); k < len(m.Components)-1 && pick >= m.Components[k].Weight; k++ {
+		pick -= m.Components[k].Weight
+	}
+	scale = 1
+	if random.Float64() < tailShare {
+		chiSquared := 0.0
+		for range tailDegrees / 2 {
+			chiSquared += 2 * random.ExpFloat64()
+		}
+		scale = tailScale * math.Sqrt(tailDegrees/chiSquared)
+	}
+	for j := range dst {
+		dst[j] = scale * random.NormFloat64()
+	}
+	linalg.MulLower(m.Components[k].Factor, dst)
+	floats.Add(dst, m.Components[k].Center)
+	return &m.Components[k], scale
+}
+
+// logDensity returns the density on the cube. It overwrites the points.
+func (m *Mixture) logDensity(points *linalg.Points) []float64 {
+	return m.logTransformedDensity(points, m.Transform.forward(points))
+}
+
+// logTransformedDensity is the same for points that are on the chart, which it leaves as they are.
+func (m *Mixture) logTransformedDensity(points *linalg.Points, logJacobians []float64) []float64 {
+	logDensities := slices.Clone(logJacobians)
+	d := float64(points.Dimensions)
+	power := (tailDegrees + d) / 2
+	logGammaPower, _ := math.Lgamma(power)
+	logGammaDegrees, _ := math.Lgamma(tailDegrees / 2)
+	logTail := math.Log(tailShare) + logGammaPower - logGammaDegrees - d/2*math.Log(tailDegrees*tailScale*tailScale/2)
+
+	logTop := logspace.Zero
+	for _, c := range m.Components {
+		logTop = max(logTop, c.logHeight())
+	}
+	sums, core, tail := points.Vector(nil), points.Vector(nil), points.Vector(nil)
+	for _, c := range m.Components {
+		points.Mahalanobis(core, c.Center, c.Whiten)
+		logHeight := c.logHeight() - logTop
+		for i, distance := range core {
+			core[i] = logHeight - distance/2
+			tail[i] = logHeight + logTail - power*math.Log(1+distance*(1/(tailDegrees*tailScale*tailScale)))
+		}
+		linalg.Exp(core)
+		linalg.Exp(tail)
+		linalg.AddScaled(sums, 1-tailShare, core)
+		floats.Add(sums, tail)
+	}
+	for i, sum := range sums {
+		logDensities[i] += logTop + math.Log(sum)
+	}
+	return logDensities
+}
+
+// logMeanRatio is the geometric mean of L over the density, at posterior samples.
+// That is the evidence, raised by the mixture's divergence.
+func (m *Mixture) logMeanRatio(history *sampler.History, numbers []int) float64 {
+	sum := 0.0
+	for i, logDensity := range m.logDensity(history.Gather(numbers)) {
+		sum += history.LogLikes[numbers[i]] - logDensity
+	}
+	return sum / float64(len(numbers))
+}

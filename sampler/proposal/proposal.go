@@ -1,0 +1,223 @@
+// Package proposal holds the densities that importance sampling draws from, and fits them
+// to weighted points: Gaussian mixtures, by EM, in coordinates that bring each mode near to one Gaussian.
+package proposal
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
+)
+
+const (
+	// The defensive parts keep the weights bounded where the mixtures are thin.
+	priorShare  = 0.01
+	regionShare = 0.05
+	wholeShare  = 0.4
+	// The draws that a mode gets however faint it is, and that one above the
+	// mode floor gets, for a local evidence with a meaningful error.
+	minModeDraws   = 30
+	FloorModeDraws = 250
+)
+
+// Proposal is a frozen density on the unit cube. No Monte Carlo volume enters
+// it: a draw that leaves the cube counts, with weight zero.
+type Proposal struct {
+	Mixtures   []Mixture
+	Ellipsoids []bound.Ellipsoid // Each is drawn from uniformly.
+	// Shares are those of the mixtures and then the ellipsoids.
+	Shares []float64
+
+	cumulative []float64
+}
+
+// Settings are what a fit needs to know beside its points.
+type Settings struct {
+	Axes []sampler.Axis
+	// ModeFloor is the local log-evidence above which a mode gets FloorModeDraws. It is +Inf if there is none.
+	ModeFloor float64
+	UsedMCMC  bool // Markov chains made the points, so their weights are rough.
+	Emulated  bool // Draws cost little, so a plainer proposal will do.
+}
+
+// FitWeighted fits a proposal to points whose weights sum to the evidence, for a
+// round that aims at some ESS.
+func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, partition *modes.Partition,
+	regions [][]bound.Ellipsoid, settings Settings, ess float64,
+) Proposal {
+	all := sampler.Weighted{Numbers: numbers, LogWeights: logWeights}
+	p := fitProposal(history, partition.Divide(history, all), scaledWeights, regions, settings, ess)
+	if !settings.UsedMCMC || partition.Count == 1 {
+		return p
+	}
+	// Where the modes are countless, one warped density over them all does better
+	// than one for each of those that were told apart.
+	if whole, ok := fitMixture(history, all, true, settings); ok {
+		floats.Scale(1-wholeShare, p.Shares)
+		p.Mixtures, p.Shares = slices.Insert(p.Mixtures, 0, whole), slices.Insert(p.Shares, 0, wholeShare)
+	}
+	return p
+}
+
+// FitChains is FitWeighted for a history of Markov-chain samples. They need only
+// follow the posterior within each mode.
+func FitChains(history *sampler.History, partition *modes.Partition, regions [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+	numbers := history.AllowedAmong(0, history.Told())
+	all := sampler.Weighted{Numbers: numbers, LogWeights: make([]float64, len(numbers))}
+	return fitProposal(history, partition.Divide(history, all), valuesAlone, regions, settings, ess)
+}
+
+// FitSamples is FitWeighted for a history of posterior samples whose values of
+// ln L are not known, and are given as zero.
+func FitSamples(history *sampler.History, logWeights []float64, partition *modes.Partition, settings Settings, ess float64) Proposal {
+	all := sampler.Weighted{Numbers: make([]int, len(logWeights)), LogWeights: logWeights}
+	for i := range all.Numbers {
+		all.Numbers[i] = i
+	}
+	return fitProposal(history, partition.Divide(history, all), weightsAlone, nil, settings, ess)
+}
+
+// knowledge is what a fit can go by.
+type knowledge int
+
+const (
+	scaledWeights knowledge = iota // They sum to the evidence.
+	valuesAlone                    // A mode's mass is then judged from its mixture.
+	weightsAlone
+)
+
+// fitProposal gives each mode a mixture.
+func fitProposal(history *sampler.History, modes []sampler.Weighted, known knowledge, regions [][]bound.Ellipsoid, settings Settings, ess float64) Proposal {
+	mixtures, fitted := make([]Mixture, len(modes)), make([]bool, len(modes))
+	logMasses := make([]float64, len(modes))
+	linalg.Each(len(modes), func(m int) {
+		mixtures[m], fitted[m] = fitMixture(history, modes[m], known == scaledWeights, settings)
+		logMasses[m] = logspace.Sum(modes[m].LogWeights)
+		if known == valuesAlone {
+			logMasses[m] = logspace.Zero
+			if fitted[m] {
+				logMasses[m] = mixtures[m].logMeanRatio(history, modes[m].Numbers)
+			}
+		}
+	})
+	var p Proposal
+	logEvidence := logspace.Sum(logMasses)
+	for m, logMass := range logMasses {
+		if !fitted[m] {
+			continue
+		}
+		draws := max(ess*math.Exp(logMass-logEvidence), minModeDraws)
+		if logMass > settings.ModeFloor {
+			draws = max(draws, FloorModeDraws)
+		}
+		p.Mixtures, p.Shares = append(p.Mixtures, mixtures[m]), append(p.Shares, draws)
+	}
+	floats.Scale((1-priorShare-regionShare)/floats.Sum(p.Shares), p.Shares)
+
+	for _, rung := range regions {
+		logVolume := logspace.Zero
+		for _, e := range rung {
+			logVolume = logspace.Add(logVolume, e.LogVolume)
+		}
+		for _, e := range rung {
+			p.Ellipsoids = append(p.Ellipsoids, e)
+			p.Shares = append(p.Shares, regionShare/float64(len(regions))*math.Exp(e.LogVolume-logVolume))
+		}
+	}
+	p.Ellipsoids, p.Shares = append(p.Ellipsoids, bound.Cube(history.Dimensions)), append(p.Shares, priorShare)
+	floats.Scale(1/floats.Sum(p.Shares), p.Shares)
+	return p
+}
+
+// Draw writes a draw into dst, and reports whether it is in the cube.
+func (p *Proposal) Draw(dst []float64, random *rand.Rand) bool {
+	k := p.pick(random)
+	if k < len(p.Mixtures) {
+		return p.Mixtures[k].draw(dst, random)
+	}
+	return p.Ellipsoids[k-len(p.Mixtures)].Draw(dst, random)
+}
+
+func (p *Proposal) pick(random *rand.Rand) int {
+	if p.cumulative == nil {
+		p.cumulative = floats.CumSum(make([]float64, len(p.Shares)), p.Shares)[:len(p.Shares)-1]
+	}
+	return sort.SearchFloat64s(p.cumulative, random.Float64())
+}
+
+// LogDensity returns the density at the numbered points.
+func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64 {
+	result := make([]float64, len(numbers))
+	// Charting is most of the work, and neighbors in a blend often share their chart.
+	recharts := make([]bool, len(p.Mixtures))
+	for k := range recharts {
+		recharts[k] = k == 0 || !reflect.DeepEqual(p.Mixtures[k].Transform, p.Mixtures[k-1].Transform)
+	}
+	linalg.InBlocks(len(numbers), func(start, end int) {
+		points, sums := history.Gather(numbers[start:end]), result[start:end]
+		for i := range sums {
+			sums[i] = logspace.Zero
+		}
+		var work linalg.Points
+		var logJacobians []float64
+		for k := range p.Mixtures {
+			if recharts[k] {
+				logJacobians = p.Mixtures[k].Transform.forward(work.CopyFrom(points))
+			}
+			logShare := math.Log(p.Shares[k])
+			for i, logDensity := range p.Mixtures[k].logTransformedDensity(&work, logJacobians) {
+				sums[i] = logspace.Add(sums[i], logShare+logDensity)
+			}
+		}
+		distances := points.Vector(nil)
+		for k, e := range p.Ellipsoids {
+			logDensity := math.Log(p.Shares[len(p.Mixtures)+k]) - e.LogVolume
+			e.Distances(distances, points)
+			for i, distance := range distances {
+				if distance <= 1 {
+					sums[i] = logspace.Add(sums[i], logDensity)
+				}
+			}
+		}
+	})
+	return result
+}
+
+// Parameters counts the free numbers of a proposal's Gaussians.
+func (p *Proposal) Parameters() (count float64) {
+	for _, m := range p.Mixtures {
+		count += float64(m.Parameters)
+	}
+	return count
+}
+
+// ExpectedWeights is the mean and the greatest weight, over the evidence, that a proposal's
+// draws would have on all but a share of some weighted points. The mean is the
+// calls for each effective sample.
+func (p *Proposal) ExpectedWeights(history *sampler.History, known sampler.Weighted, share float64) (mean, worst float64) {
+	logEvidence := logspace.Sum(known.LogWeights)
+	numbers, weights := known.Thinned(10_000)
+	type draw struct{ weight, ratio float64 }
+	draws := make([]draw, len(numbers))
+	for i, logProposal := range p.LogDensity(history, numbers) {
+		draws[i] = draw{weights[i], math.Exp(history.LogLikes[numbers[i]] - logEvidence - logProposal)}
+	}
+	slices.SortFunc(draws, func(a, b draw) int { return cmp.Compare(b.ratio, a.ratio) })
+	beyond := 0.0
+	for _, d := range draws {
+		if beyond += d.weight; beyond > share {
+			mean, worst = mean+d.weight*d.ratio, max(worst, d.ratio)
+		}
+	}
+	return mean, worst
+}

@@ -9,17 +9,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 // Range is a network for one range of the log-likelihood, around one mode.
 type Range struct {
 	// The networks work in Frame, on the warped cube, within Radius of its center.
-	Frame  gp.Frame
+	Frame  geometry.Frame
 	Radius float64
 	// Network predicts asinh((ln L - Offset)/Scale), which keeps points far
 	// below the range from taking all of its effort.
@@ -47,8 +48,7 @@ func Rows(points *linalg.Points) linalg.Matrix {
 // the predictions there. Beside the fence, the sd is infinite.
 func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predictions []Prediction) {
 	whitened := r.Frame.Whitened(warped)
-	distances := whitened.Vector(nil)
-	whitened.SquaredDistances(distances, make([]float64, warped.Dimensions))
+	distances := geometry.SquaredLengths(whitened)
 	for i, squared := range distances {
 		if squared <= r.Radius*r.Radius {
 			near = append(near, i)
@@ -105,10 +105,7 @@ func (n *Networks) resolve(points *linalg.Points, withSD bool) ([]Prediction, []
 	warped, _ := n.Warp.Forward(points)
 	unknown := slices.Repeat([]float64{math.NaN()}, n.DerivedCount)
 	predictions := slices.Repeat([]Prediction{{LogLike: logspace.Zero, SD: UnknownSD, Derived: unknown}}, points.Count)
-	sources, open := make([]*Range, points.Count), make([]int, points.Count)
-	for i := range open {
-		open[i] = i
-	}
+	sources, open := make([]*Range, points.Count), resample.Indices(0, points.Count)
 	for _, r := range slices.Backward(n.Ranges) {
 		near, answers := r.predict(warped.Select(open), withSD)
 		for k, answer := range answers {
@@ -171,9 +168,7 @@ func (n *Networks) Gradient(point []float64) []float64 {
 // Remoteness is measured from the last range.
 func (n *Networks) Remoteness(points *linalg.Points) []float64 {
 	warped, _ := n.Warp.Forward(points)
-	squared := warped.Vector(nil)
-	n.Ranges[len(n.Ranges)-1].Frame.Whitened(warped).SquaredDistances(squared, make([]float64, points.Dimensions))
-	return squared
+	return geometry.SquaredLengths(n.Ranges[len(n.Ranges)-1].Frame.Whitened(warped))
 }
 
 // Networks are stored by encoding/gob, since they are mostly long lists of weights.

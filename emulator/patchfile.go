@@ -11,6 +11,7 @@ import (
 
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -30,11 +31,9 @@ func (w *PiecewiseGP) kind() string { return piecewiseKind }
 // Remoteness is measured from the nearest patch.
 func (w *PiecewiseGP) Remoteness(points *linalg.Points) []float64 {
 	warped, _ := w.Warp.Forward(points)
-	least, origin := slices.Repeat([]float64{math.MaxFloat64}, points.Count), make([]float64, points.Dimensions)
-	squared := warped.Vector(nil)
+	least := slices.Repeat([]float64{math.MaxFloat64}, points.Count)
 	for _, patch := range w.Patches {
-		patch.Trust.Whitened(warped).SquaredDistances(squared, origin)
-		for i, value := range squared {
+		for i, value := range geometry.SquaredLengths(patch.Trust.Whitened(warped)) {
 			if value < least[i] {
 				least[i] = value
 			}
@@ -119,7 +118,7 @@ func indexes(list []int, length, most int) bool {
 	return len(list) <= most && !slices.ContainsFunc(list, func(i int) bool { return i < 0 || i >= length })
 }
 
-func frameFits(f *gp.Frame, d int) bool {
+func frameFits(f *geometry.Frame, d int) bool {
 	return len(f.Center) == d && len(f.Factor) == d*d && len(f.Whiten) == d*d && indexes(f.Periodic, d, d)
 }
 

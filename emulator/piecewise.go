@@ -5,8 +5,10 @@ import (
 
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 // Patch is a Gaussian process for the log-posterior on part of the warped cube.
@@ -19,7 +21,7 @@ type Patch struct {
 	// expects a high value, and also wherever it is sure of itself. It is never
 	// trusted where Fence expects the likelihood to be excluded. Both work in that
 	// frame, and may be nil.
-	Trust                                 gp.Frame
+	Trust                                 geometry.Frame
 	Radius                                float64
 	HeightClassifier, ExclusionClassifier *svm.Classifier
 }
@@ -47,19 +49,14 @@ func decide(classifier *svm.Classifier, whitened *linalg.Points) []float64 {
 func (p *Patch) LogPosteriors(points *linalg.Points) []float64 {
 	values := make([]float64, points.Count)
 	linalg.InBlocks(points.Count, func(start, end int) {
-		indices := make([]int, end-start)
-		for i := range indices {
-			indices[i] = start + i
-		}
-		p.fill(values[start:end], points.Select(indices))
+		p.fill(values[start:end], points.Select(resample.Indices(start, end)))
 	})
 	return values
 }
 
 func (p *Patch) fill(values []float64, points *linalg.Points) {
 	whitened := p.Trust.Whitened(points)
-	distances := whitened.Vector(nil)
-	whitened.SquaredDistances(distances, make([]float64, points.Dimensions))
+	distances := geometry.SquaredLengths(whitened)
 	means, high, allowed := p.Model.Means(points, 1)[0], decide(p.HeightClassifier, whitened), decide(p.ExclusionClassifier, whitened)
 	var disputed []int
 	for i, mean := range means {

@@ -4,6 +4,7 @@ import (
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 )
 
 // These are the structs of an emulator's file. JSON and gob store their field
@@ -92,10 +93,10 @@ func (s *StoredPatch) Patch() *Patch {
 	m := &s.Model
 	return &Patch{
 		Model: gp.Model{
-			Kernel: gp.Kernel(m.Kernel), Frame: gp.Frame(m.Frame), Terms: each(m.Terms, func(t []int) gp.Term { return t }),
+			Kernel: gp.Kernel(m.Kernel), Frame: geometry.Frame(m.Frame), Terms: each(m.Terms, func(t []int) gp.Term { return t }),
 			Hyperparameters: gp.Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, NoiseScale: m.Laxity, Appended: m.Appended,
 		},
-		Offset: s.Offset, Trust: gp.Frame(s.Trust), Radius: s.Radius,
+		Offset: s.Offset, Trust: geometry.Frame(s.Trust), Radius: s.Radius,
 		HeightClassifier: (*svm.Classifier)(s.Classifier), ExclusionClassifier: (*svm.Classifier)(s.Fence),
 	}
 }
@@ -109,7 +110,7 @@ func storeRange(r *Range) storedRange {
 
 func loadRange(s storedRange) *Range {
 	return &Range{
-		Frame: gp.Frame(s.Frame), Radius: s.Radius, Offset: s.Offset, Scale: s.Scale, Floor: s.Floor, Ceiling: s.Ceiling,
+		Frame: geometry.Frame(s.Frame), Radius: s.Radius, Offset: s.Offset, Scale: s.Scale, Floor: s.Floor, Ceiling: s.Ceiling,
 		Network: loadNetwork(s.Network), Derived: loadNetwork(s.Derived), ExclusionClassifier: (*svm.Classifier)(s.Fence),
 	}
 }

@@ -3,8 +3,7 @@ package emulator
 import (
 	"math"
 
-	"gonum.org/v1/gonum/mathext"
-
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -22,7 +21,7 @@ func (w Warp) Forward(points *linalg.Points) (warped *linalg.Points, logPriors [
 	for _, j := range w {
 		axis := warped.Axis(j)
 		for i, u := range axis {
-			x := mathext.NormalQuantile(u)
+			x := geometry.Probit(u)
 			axis[i] = 0.5 + x/warpSigmas
 			logPriors[i] += math.Log(warpSigmas/math.Sqrt(2*math.Pi)) - x*x/2
 		}
@@ -33,7 +32,7 @@ func (w Warp) Forward(points *linalg.Points) (warped *linalg.Points, logPriors [
 // Backward maps one warped point back to the unit cube, in place.
 func (w Warp) Backward(point []float64) []float64 {
 	for _, j := range w {
-		point[j] = math.Erfc(-(point[j]-0.5)*warpSigmas/math.Sqrt2) / 2
+		point[j] = geometry.InverseProbit((point[j] - 0.5) * warpSigmas)
 	}
 	return point
 }

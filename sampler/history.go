@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 // MaxCoordinates is the size of history, 4 GiB, at which chains and climbs stop.
@@ -90,6 +91,15 @@ func (h *History) Compare(a, b int) int { return cmp.Compare(h.LogLikes[a], h.Lo
 // Gather copies the numbered points into a new block.
 func (h *History) Gather(numbers []int) *linalg.Points {
 	return new(linalg.Points).Gather(h.Points, h.Dimensions, numbers)
+}
+
+// Select copies the numbered points, with their values, into a new history.
+func (h *History) Select(numbers []int) *History {
+	selected := &History{Dimensions: h.Dimensions, LogLikes: resample.At(h.LogLikes, numbers)}
+	for _, number := range numbers {
+		selected.Points = append(selected.Points, h.Point(number)...)
+	}
+	return selected
 }
 
 // Best is the told point of highest likelihood, from a number on.

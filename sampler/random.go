@@ -22,3 +22,6 @@ func (r *Random) Stream() *rand.Rand {
 	}
 	return r.stream
 }
+
+// Split draws the seed of a new stream from this one.
+func (r *Random) Split() Random { return NewRandom(r.Stream().Uint64(), 0) }

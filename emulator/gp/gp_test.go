@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -47,7 +48,7 @@ func TestAgreesWithScikitLearn(t *testing.T) {
 	for kernel, want := range reference.Cases {
 		identity := []float64{1, 0, 0, 1}
 		m := Model{
-			Kernel: kernel, Frame: Frame{Center: []float64{0, 0}, Factor: identity, Whiten: identity},
+			Kernel: kernel, Frame: geometry.Frame{Center: []float64{0, 0}, Factor: identity, Whiten: identity},
 			Hyperparameters: Hyperparameters{Lengths: []float64{0.8, 1.5}, Amplitude: 2, Noise: 0.1},
 			Points:          reference.Points, Outputs: [][]float64{reference.Values}, NoiseScale: make([]float64, len(reference.Values)),
 		}

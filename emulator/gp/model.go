@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -28,7 +29,7 @@ type Hyperparameters struct {
 // Its predictions are then safe for concurrent use.
 type Model struct {
 	Kernel Kernel
-	Frame  Frame
+	Frame  geometry.Frame
 	Terms  []Term // The mean's; there must be more points than terms.
 	Hyperparameters
 
@@ -86,7 +87,7 @@ func (m *Model) Append(points []float64, outputs [][]float64, noiseScale []float
 }
 
 func (m *Model) place() {
-	m.variables = m.Frame.variables(linalg.PointsOf(m.Points, len(m.Frame.Center)))
+	m.variables = variablesIn(&m.Frame, linalg.PointsOf(m.Points, len(m.Frame.Center)))
 	m.scaled = m.scale(m.variables)
 }
 

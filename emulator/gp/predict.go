@@ -14,7 +14,7 @@ func (m *Model) Means(points *linalg.Points, count int) [][]float64 {
 	for o := range means {
 		means[o] = make([]float64, points.Count)
 	}
-	variables := m.Frame.variables(points)
+	variables := variablesIn(&m.Frame, points)
 	scaled := m.scale(variables)
 	point, values := make([]float64, points.Dimensions), scaled.Vector(nil)
 	for i := range m.Count() {
@@ -36,7 +36,7 @@ func (m *Model) Means(points *linalg.Points, count int) [][]float64 {
 // Gradient is that of the first output's mean at one point.
 func (m *Model) Gradient(point []float64) []float64 {
 	d := len(point)
-	variables := m.Frame.variables(linalg.PointsOf(point, d))
+	variables := variablesIn(&m.Frame, linalg.PointsOf(point, d))
 	scaled := m.scale(variables).Point(make([]float64, d), 0)
 	values, slopes := m.scaled.Vector(nil), m.scaled.Vector(nil)
 	m.scaled.SquaredDistances(values, scaled)
@@ -60,7 +60,7 @@ func (m *Model) Gradient(point []float64) []float64 {
 	}
 	gradient := linalg.MulTransposed(m.Frame.Whiten, byVariable[:d])
 	for j := range gradient {
-		gradient[j] += byVariable[d+j] / m.Frame.sd(j)
+		gradient[j] += byVariable[d+j] / m.Frame.Width(j)
 	}
 	return gradient
 }
@@ -80,7 +80,7 @@ type Belief struct {
 
 // Belief costs n² for each point.
 func (m *Model) Belief(points *linalg.Points) *Belief {
-	variables := m.Frame.variables(points)
+	variables := variablesIn(&m.Frame, points)
 	b := &Belief{
 		model: m, scaled: m.scale(variables), Variances: make([]float64, points.Count),
 		explained: linalg.NewMatrix(m.Count(), points.Count), unsettled: linalg.NewMatrix(len(m.Terms), points.Count),

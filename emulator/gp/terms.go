@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -75,13 +76,13 @@ func products(d, first, degree, axes int, term Term) []Term {
 // explain nearly all that it leaves. They are picked by weighted forward
 // selection, under the extended Bayesian information criterion. That can miss
 // terms that it found before, so it is also tried from the earlier choice.
-func ChooseTerms(frame *Frame, points *linalg.Points, values, weights []float64, earlier []Term) []Term {
+func ChooseTerms(frame *geometry.Frame, points *linalg.Points, values, weights []float64, earlier []Term) []Term {
 	terms, n := Quadratic(points.Dimensions), points.Count
 	if n-len(terms) < 8 {
 		return terms
 	}
 	s := selection{candidates: higherTerms(points.Dimensions), spare: n - len(terms), patience: 4 + points.Dimensions}
-	variables := frame.variables(points)
+	variables := variablesIn(frame, points)
 	basis, _ := orthonormalBasis(terms, variables, func(column []float64) { floats.Mul(column, weights) })
 	rows := linalg.NewMatrix(len(s.candidates)+1, n)
 	copy(rows.Row(len(s.candidates)), values)

@@ -8,8 +8,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler"
 )
 
 const (
@@ -35,13 +37,13 @@ type candidates struct {
 	temperature float64
 }
 
-// acquire chooses the next point, for the unsettled basins in turn.
-func (l *Learner) acquire() Request {
+// acquire plans the next point, for the unsettled basins in turn.
+func (l *Learner) acquire() {
 	unsettled := l.unsettled()
 	if unsettled == nil { // The last points undid a streak or ended a basin.
 		unsettled = []int{slices.IndexFunc(l.Basins, func(b *Basin) bool { return !b.Dropped })}
 	}
-	asked := len(l.Observations) + len(l.Requests)
+	asked := len(l.Observations) + len(l.Queue.Jobs)
 	index := unsettled[asked%len(unsettled)]
 	b := l.Basins[index]
 	if len(b.Picks) >= maxPicks {
@@ -67,14 +69,16 @@ func (l *Learner) acquire() Request {
 	b.Picks = append(b.Picks, pick)
 	c.belief.Believe(pick)
 	point := c.points.Point(make([]float64, l.dimensions()), pick)
-	return Request{Phase: Learning, Index: index, Point: point, Mean: c.means[pick], SD: c.sds[pick]}
+	_, logPrior := l.warped(l.unwarped(point))
+	l.Predictions = append(l.Predictions, sampler.Prediction{Number: l.history.Asked(), LogLike: c.means[pick] - logPrior, SD: c.sds[pick]})
+	l.plan(Request{Phase: Learning, Index: index}, point)
 }
 
 // asked reports whether a point has been asked for, up to rounding.
 func (l *Learner) asked(point []float64) bool {
 	same := func(other []float64) bool { return floats.Distance(point, other, math.Inf(1)) < 1e-15 }
 	return slices.ContainsFunc(l.Observations, func(o Observation) bool { return same(o.Point) }) ||
-		slices.ContainsFunc(l.Requests, func(r Request) bool { return same(r.Point) })
+		slices.ContainsFunc(l.Queue.Jobs, func(job sampler.Job[Request]) bool { return same(job.Owner.Point) })
 }
 
 // best maximizes exp(2ζμ)σ with ζ = d^-0.85, as GPry does, on two turns of four.
@@ -126,11 +130,11 @@ func (l *Learner) propose(b *Basin) *candidates {
 	peak, shape := l.climb(b)
 	count := 240 + 30*d
 	walkers := l.scatter(b, peak, shape, count, c.temperature, random)
-	heats := make([]float64, walkers.Count)
-	for i := range heats {
-		heats[i] = c.temperature * []float64{1, 3, 10}[i%3]
+	temperatures := make([]float64, walkers.Count)
+	for i := range temperatures {
+		temperatures[i] = c.temperature * []float64{1, 3, 10}[i%3]
 	}
-	means := l.walk(&b.Patch, walkers, heats, 12, random)
+	means := l.walk(&b.Patch, walkers, temperatures, 12, random)
 
 	// Walkers keep to high ground. Other modes lie where the mean is still low.
 	rows, point := slices.Clone(peak), make([]float64, d)
@@ -155,10 +159,10 @@ func (l *Learner) propose(b *Basin) *candidates {
 	c.belief = b.Patch.Model.Belief(c.points)
 	weights := make([]float64, walkers.Count)
 	for i, mean := range means {
-		weights[i] = math.Exp(min(max(mean-b.Best, -600), 0) * (1/c.temperature - 1/heats[i]))
+		weights[i] = math.Exp(min(max(mean-b.Best, -600), 0) * (1/c.temperature - 1/temperatures[i]))
 	}
-	bulk, distances := gp.NewFrame(walkers, weights, b.Patch.Trust.Periodic), c.points.Vector(nil)
-	bulk.Whitened(c.points).SquaredDistances(distances, make([]float64, d))
+	bulk := gp.NewFrame(walkers, weights, b.Patch.Trust.Periodic)
+	distances := geometry.SquaredLengths(bulk.Whitened(c.points))
 	for i := range offered {
 		c.sds, c.logLeverage = append(c.sds, c.belief.SD(i)), append(c.logLeverage, math.Log(float64(d)+distances[i]))
 	}
@@ -180,7 +184,5 @@ func (l *Learner) drawTrusted(dst []float64, b *Basin, random *rand.Rand) []floa
 		dst[j] = random.NormFloat64()
 	}
 	floats.Scale(b.Patch.Radius*math.Pow(random.Float64(), 1/float64(len(dst)))/floats.Norm(dst, 2), dst)
-	linalg.MulLower(b.Patch.Trust.Factor, dst)
-	floats.Add(dst, b.Patch.Trust.Center)
-	return l.fold(dst)
+	return l.fold(b.Patch.Trust.FromWhitened(dst))
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -103,8 +105,8 @@ func (l *Learner) judge(b *Basin, index int) {
 func (l *Learner) assign(index int) {
 	var nearest *Basin
 	least := math.Inf(1)
-	for _, b := range l.Basins {
-		if distance := l.remoteness(b, index); !b.Dropped && distance < least {
+	for _, b := range l.live() {
+		if distance := l.remoteness(b, index); distance < least {
 			nearest, least = b, distance
 		}
 	}
@@ -213,10 +215,8 @@ func (l *Learner) refit(b *Basin) {
 	}
 
 	points, periodic := l.gather(ranked[:core]), sampler.PeriodicAxes(l.Axes)
-	patch.Trust = gp.NewFrame(points, slices.Repeat([]float64{1}, core), periodic)
-	distances := points.Vector(nil)
-	patch.Trust.Whitened(points).SquaredDistances(distances, make([]float64, l.dimensions()))
-	patch.Radius = trustMargin * math.Sqrt(floats.Max(distances))
+	patch.Trust = gp.NewFrame(points, nil, periodic)
+	patch.Radius = trustMargin * math.Sqrt(floats.Max(geometry.SquaredLengths(patch.Trust.Whitened(points))))
 	training := slices.Clone(ranked[:core])
 	for _, index := range ranked[core:] {
 		if len(training) < 3*core && l.modeled(b, index) {
@@ -246,11 +246,7 @@ func (l *Learner) refit(b *Basin) {
 	}
 	hyperparameters := patch.Model.Hyperparameters
 	if len(training) < 100 || len(b.Members)-b.Tuned > len(training)/8 || len(terms) != len(patch.Model.Terms) {
-		fitted := make([]int, min(len(training), len(terms)+maxFitted))
-		for i := range fitted {
-			fitted[i] = training[i*len(training)/len(fitted)]
-		}
-		trial := model(fitted, hyperparameters)
+		trial := model(resample.Evenly(training, len(terms)+maxFitted), hyperparameters)
 		trial.Fit(12)
 		hyperparameters, b.Tuned = trial.Hyperparameters, len(b.Members)
 	}
@@ -265,8 +261,7 @@ func (l *Learner) refit(b *Basin) {
 func (l *Learner) classify(b *Basin) {
 	all := l.everything()
 	whitened := b.Patch.Trust.Whitened(l.gather(all))
-	distances := whitened.Vector(nil)
-	whitened.SquaredDistances(distances, make([]float64, l.dimensions()))
+	distances := geometry.SquaredLengths(whitened)
 	near := slices.DeleteFunc(all, func(i int) bool {
 		return distances[i] > b.Patch.Radius*b.Patch.Radius || l.Observations[i].Value == logspace.Zero && l.forbids(l.Observations[i].Point)
 	})
@@ -287,8 +282,8 @@ func (l *Learner) classify(b *Basin) {
 func (l *Learner) renew(b *Basin) {
 	b.Stream, b.Awaited, b.Picks, b.candidates, l.posterior = l.newStream(), nil, nil, nil, nil
 	b.Temperature = l.temperature(b)
-	for _, request := range l.Requests {
-		if request.Phase == Learning && l.Basins[request.Index] == b {
+	for _, job := range l.Queue.Jobs {
+		if request := job.Owner; request.Phase == Learning && l.Basins[request.Index] == b {
 			b.Awaited = append(b.Awaited, request.Point)
 		}
 	}
@@ -299,8 +294,8 @@ func (l *Learner) review(b *Basin) {
 	if len(b.Errors) <= l.dimensions() {
 		return // It has not yet had a chance to climb.
 	}
-	for _, other := range l.Basins {
-		if other == b || other.Dropped {
+	for _, other := range l.live() {
+		if other == b {
 			continue
 		}
 		faint := other.Best-b.Best > 5*b.Spread+l.depth(6)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -13,7 +12,9 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
@@ -93,7 +94,7 @@ func (l *Learner) startCheck() {
 	for k, doubt := range doubts {
 		c.Doubt += doubt * doubt / (chances[k] * float64(len(pool)*len(pool)))
 	}
-	for _, k := range pick(chances, checkCalls*checkBlocks, random) {
+	for _, k := range resample.Multinomial(chances, checkCalls*checkBlocks, random) {
 		trial, favor := pool[k], chances[k]*float64(len(pool))
 		trial.LogScale, trial.Expected, trial.Derived = trial.LogScale+math.Log(favor), trial.Expected/favor, slices.Clone(trial.Derived)
 		c.Trials = append(c.Trials, trial)
@@ -121,7 +122,7 @@ func (p *posterior) trials(piecewise *emulator.PiecewiseGP, history *sampler.His
 		floats.Scale(1-defensiveShare, chances)
 		floats.AddScaled(chances, defensiveShare/count, slight)
 	}
-	picks := pick(chances, poolSize, random)
+	picks := resample.Multinomial(chances, poolSize, random)
 	trials := make([]Trial, len(picks))
 	for k, prediction := range piecewise.Predict(p.draws.Gather(picks)) {
 		i := picks[k]
@@ -155,16 +156,6 @@ func disputes(piecewise *emulator.PiecewiseGP, pool []Trial) []float64 {
 	return disputes
 }
 
-// pick draws indices, with replacement, by chances that sum to one.
-func pick(chances []float64, count int, random *rand.Rand) []int {
-	cumulative := floats.CumSum(make([]float64, len(chances)), chances)
-	picks := make([]int, count)
-	for k := range picks {
-		picks[k] = sort.SearchFloat64s(cumulative[:len(cumulative)-1], random.Float64())
-	}
-	return picks
-}
-
 func derivedColumn(trials []Trial, output int) (values, weights []float64) {
 	for _, trial := range trials {
 		if trial.Derived != nil {
@@ -179,7 +170,7 @@ func (l *Learner) planBlock() {
 	for end := c.Planned + checkCalls; c.Planned < end; c.Planned++ {
 		if trial := &c.Trials[c.Planned]; trial.Original == c.Planned {
 			point, _ := l.warped(trial.Point)
-			l.Queue = append(l.Queue, Request{Phase: Checking, Index: l.Checks, Point: point})
+			l.plan(Request{Phase: Checking, Index: l.Checks}, point)
 		}
 	}
 	if c.answerRepeats(); c.Told == c.Planned {
@@ -274,8 +265,8 @@ func (l *Learner) failuresMatter() string {
 		if !o.Failed {
 			continue
 		}
-		order := l.byDistance(index)
-		height := l.Observations[order[slices.IndexFunc(order, func(i int) bool { return !l.Observations[i].Failed })]].Value
+		good, _ := modes.NearestBetter(l.distancesFrom(index), func(i int) bool { return !l.Observations[i].Failed })
+		height := l.Observations[good].Value
 		for _, patch := range piecewise.Patches {
 			if expected := unclassified(patch).LogPosteriors(l.gather([]int{index}))[0]; expected > logspace.Zero {
 				height = max(expected, height-l.depth(2))

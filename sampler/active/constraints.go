@@ -1,8 +1,6 @@
 package active
 
 import (
-	"slices"
-
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
@@ -13,7 +11,7 @@ import (
 
 // forbids takes a warped point.
 func (l *Learner) forbids(point []float64) bool {
-	return l.history.Allows != nil && l.history.Forbids(l.warp().Backward(slices.Clone(point)))
+	return l.history.Allows != nil && l.history.Forbids(l.unwarped(point))
 }
 
 // constrain sets the values at forbidden points to -Inf, in place.

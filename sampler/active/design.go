@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
-	"github.com/nestling/nestling/sampler/bound"
 )
 
 // designSize is the number of points that fill the prior first. A verified run
@@ -19,9 +19,9 @@ func (l *Learner) designSize() int {
 	return max(l.minPoints(), 30+7*l.dimensions())
 }
 
-// design plans a Latin hypercube of the prior. With a start, enough points for a
+// design returns the warped points of a Latin hypercube of the prior. With a start, enough points for a
 // first model come from around it.
-func (l *Learner) design(count int) {
+func (l *Learner) design(count int) (points [][]float64) {
 	random, d := l.random(l.newStream()), l.dimensions()
 	near := 0
 	if l.Start.Center != nil {
@@ -34,29 +34,30 @@ func (l *Learner) design(count int) {
 	for i := range count {
 		point := make([]float64, d)
 		for j := range point {
-			point[j] = max((float64(strata[j][i])+random.Float64())/float64(count), bound.MinWidth)
+			point[j] = max((float64(strata[j][i])+random.Float64())/float64(count), geometry.MinWidth)
 			if i < near && l.Start.Widths[j] > 0 {
 				point[j] = l.Start.Center[j] + l.Start.Widths[j]*random.NormFloat64()
 			}
 		}
 		warped, _ := l.warped(l.fold(point))
-		l.Queue = append(l.Queue, Request{Phase: Designing, Point: warped})
+		points = append(points, warped)
 	}
+	return points
 }
 
-// skipKnownGround drops the planned points that lie among inherited ones. Priors
+// withoutKnownGround drops the planned points that lie among inherited ones. Priors
 // may have been widened since those were called, so the rest is still searched.
-func (l *Learner) skipKnownGround() {
+func (l *Learner) withoutKnownGround(planned [][]float64) [][]float64 {
 	if l.Inherited < l.minPoints() {
-		return
+		return planned
 	}
 	known := l.gather(l.everything())
 	low, high := make([]float64, l.dimensions()), make([]float64, l.dimensions())
 	for j := range low {
 		low[j], high[j] = slices.Min(known.Axis(j)), slices.Max(known.Axis(j))
 	}
-	l.Queue = slices.DeleteFunc(l.Queue, func(request Request) bool {
-		for j, u := range request.Point {
+	return slices.DeleteFunc(planned, func(point []float64) bool {
+		for j, u := range point {
 			if u < low[j] || u > high[j] {
 				return false
 			}
@@ -89,14 +90,17 @@ func (l *Learner) endDesign() {
 	}
 	all := l.everything()
 	if allowed := len(l.ranked(all)); allowed >= l.minPoints() {
-		l.Phase, l.Queue = Learning, nil
+		l.enter(Learning)
 		l.newBasin(all)
 	} else if l.spent() {
 		l.giveUp(Lost, fmt.Sprintf("only %d of %d draws from the prior had a finite likelihood of their own", allowed, len(all)))
 	}
 }
 
-func (l *Learner) giveUp(phase Phase, reason string) { l.Phase, l.Reason, l.Queue = phase, reason, nil }
+func (l *Learner) giveUp(phase Phase, reason string) {
+	l.enter(phase)
+	l.Reason = reason
+}
 
 // ranked returns the allowed observations, best first. A lowest value that many
 // share is a code's way to say "excluded", and is left out too.

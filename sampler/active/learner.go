@@ -14,8 +14,10 @@ import (
 
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -60,14 +62,13 @@ type Observation struct {
 	Scouted  bool // It has been tested for lying in a basin of its own.
 }
 
-// Request is a point that is out with the workers.
+// Request is a point that has been planned, and not yet told.
 type Request struct {
 	Phase Phase
 	// Index is that of the basin in Learning, of the observation that is tested
 	// in Scouting, and of the check in Checking.
-	Index    int
-	Point    []float64
-	Mean, SD float64 // What was expected of it in Learning.
+	Index int
+	Point []float64
 }
 
 // Learner is one run of active learning.
@@ -80,9 +81,8 @@ type Learner struct {
 	Reason string
 
 	Observations []Observation
-	Inherited    int       // How many of them do not count against the budget.
-	Requests     []Request // Pending, oldest first.
-	Queue        []Request // Planned, and not yet asked.
+	Inherited    int // How many of them do not count against the budget.
+	Queue        sampler.Queue[Request]
 	Basins       []*Basin
 	DesignEnd    int // The count of observations at which the first design is done.
 	Designs      int // How often the prior has been filled.
@@ -108,9 +108,8 @@ func New(settings Settings, goal sampler.Goal, history, known *sampler.History) 
 		}
 	}
 	l.Inherited = len(l.Observations)
-	l.design(l.designSize())
-	l.skipKnownGround()
-	l.DesignEnd = l.Inherited + len(l.Queue)
+	l.plan(Request{Phase: Designing}, l.withoutKnownGround(l.design(l.designSize()))...)
+	l.DesignEnd = l.Inherited + len(l.Queue.Jobs)
 	l.advance()
 	return l
 }
@@ -152,13 +151,29 @@ func (l *Learner) warped(point []float64) ([]float64, float64) {
 	return warped.Point(make([]float64, len(point)), 0), logPriors[0]
 }
 
+// unwarped is the point of the unit cube that a warped one stands for.
+func (l *Learner) unwarped(point []float64) []float64 { return l.warp().Backward(slices.Clone(point)) }
+
 // everything lists all the observations.
-func (l *Learner) everything() []int {
-	all := make([]int, len(l.Observations))
-	for i := range all {
-		all[i] = i
+func (l *Learner) everything() []int { return resample.Indices(0, len(l.Observations)) }
+
+// live lists the basins that have not been dropped.
+func (l *Learner) live() []*Basin {
+	return slices.DeleteFunc(slices.Clone(l.Basins), func(b *Basin) bool { return b.Dropped })
+}
+
+// best is the highest value in any of them.
+func (l *Learner) best() float64 {
+	best := logspace.Zero
+	for _, b := range l.live() {
+		best = max(best, b.Best)
 	}
-	return all
+	return best
+}
+
+// offset is the shortest way from one point to another.
+func (l *Learner) offset(from, to []float64) []float64 {
+	return geometry.Offset(nil, from, to, sampler.PeriodicAxes(l.Axes))
 }
 
 func (l *Learner) gather(observations []int) *linalg.Points {
@@ -172,10 +187,8 @@ func (l *Learner) gather(observations []int) *linalg.Points {
 // Emulator is the emulator as it stands, or nil before there is one.
 func (l *Learner) Emulator() *emulator.PiecewiseGP {
 	piecewise := &emulator.PiecewiseGP{Warp: l.warp()}
-	for _, basin := range l.Basins {
-		if !basin.Dropped {
-			piecewise.Patches = append(piecewise.Patches, &basin.Patch)
-		}
+	for _, basin := range l.live() {
+		piecewise.Patches = append(piecewise.Patches, &basin.Patch)
 	}
 	if piecewise.Patches == nil {
 		return nil
@@ -183,28 +196,29 @@ func (l *Learner) Emulator() *emulator.PiecewiseGP {
 	return piecewise
 }
 
+// plan queues a request at each of some warped points.
+func (l *Learner) plan(request Request, points ...[]float64) {
+	for _, request.Point = range points {
+		l.Queue.Submit(request, l.unwarped(request.Point))
+	}
+}
+
+// enter changes the phase, and drops the points that were planned for the last one.
+func (l *Learner) enter(phase Phase) {
+	l.Phase = phase
+	l.Queue.Cancel(l.history)
+}
+
 // Ask appends a point to the history, unless it must wait or has ended.
 func (l *Learner) Ask() bool {
-	if l.Phase == Designing && len(l.Queue) == 0 {
-		l.design(l.minPoints()) // Workers are idle, or too few points were allowed.
-	}
-	var request Request
 	switch {
-	case len(l.Queue) > 0:
-		request, l.Queue = l.Queue[0], l.Queue[1:]
+	case len(l.Queue.Backlog) > 0:
+	case l.Phase == Designing: // Workers are idle, or too few points were allowed.
+		l.plan(Request{Phase: Designing}, l.design(l.minPoints())...)
 	case l.Phase == Learning:
-		request = l.acquire()
-	default:
-		return false
+		l.acquire()
 	}
-	point := l.warp().Backward(slices.Clone(request.Point))
-	if request.Phase == Learning {
-		_, logPrior := l.warped(point)
-		l.Predictions = append(l.Predictions, sampler.Prediction{Number: l.history.Asked(), LogLike: request.Mean - logPrior, SD: request.SD})
-	}
-	l.Requests = append(l.Requests, request)
-	l.history.Points = append(l.history.Points, point...)
-	return true
+	return l.Queue.Ask(l.history)
 }
 
 func (l *Learner) observation(history *sampler.History, number int) Observation {
@@ -218,11 +232,9 @@ func (l *Learner) observation(history *sampler.History, number int) Observation 
 
 // Tell takes note of a point whose value has just entered the history.
 func (l *Learner) Tell(number int) {
-	if l.history.Asked()-number > len(l.Requests) {
-		return // Another stage asked for it.
-	}
-	request, index := l.Requests[0], len(l.Observations)
-	l.Requests, l.Observations = l.Requests[1:], append(l.Observations, l.observation(l.history, number))
+	request, _, _ := l.Queue.Tell(number)
+	index := len(l.Observations)
+	l.Observations = append(l.Observations, l.observation(l.history, number))
 	switch {
 	case request.Phase == Learning:
 		l.judge(l.Basins[request.Index], index)
@@ -241,7 +253,7 @@ func (l *Learner) advance() {
 	if l.Phase == Designing {
 		l.endDesign()
 	}
-	if l.Phase == Scouting && len(l.Queue) == 0 && len(l.Requests) == 0 {
+	if l.Phase == Scouting && len(l.Queue.Jobs) == 0 {
 		l.Phase = Learning
 	}
 	if l.Phase != Learning {
@@ -294,7 +306,8 @@ func (l *Learner) Reconsider(goal sampler.Goal, _ []int, _ bool) (misled bool) {
 }
 
 func (l *Learner) learnAgain() {
-	l.Phase, l.Queue, l.Check = Learning, nil, nil
+	l.enter(Learning)
+	l.Check = nil
 	for _, b := range l.Basins {
 		b.Streak = 0
 	}

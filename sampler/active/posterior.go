@@ -9,8 +9,9 @@ import (
 
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/importance"
@@ -19,8 +20,6 @@ import (
 )
 
 const (
-	// valley is how far ln L must dip between two peaks for them to be separate modes.
-	valley = 3
 	// An emulator that cannot be sampled this well has false, spiky peaks.
 	minEfficiency = 0.001
 	// maxCheapValues limits the memory of the emulated draws.
@@ -68,8 +67,7 @@ func (l *Learner) sample() *posterior {
 		if round == 3 || p.ess > 0.5*float64(count) {
 			break
 		}
-		numbers, logWeights := p.allowed()
-		p.proposal = proposal.FitWeighted(p.draws, numbers, logWeights, &modes, regions, settings, ess)
+		p.proposal = proposal.FitWeighted(p.draws, p.allowed(), &modes, regions, settings, ess)
 	}
 	for p.draws.Told()*d < maxCheapValues {
 		shortfall := max(ess/p.ess, p.evidence.Error*p.evidence.Error/(logError*logError))
@@ -93,12 +91,11 @@ func (l *Learner) lastChange() uint64 {
 
 // extend adds count draws in the cube.
 func (p *posterior) extend(logLikes func(*linalg.Points) []float64, count int, random *rand.Rand) {
-	point, numbers := make([]float64, p.draws.Dimensions), make([]int, 0, count)
-	for len(numbers) < count {
-		if p.tries++; p.proposal.Draw(point, random) {
-			numbers, p.draws.Points = append(numbers, p.draws.Asked()), append(p.draws.Points, point...)
-		}
+	first := p.draws.Asked()
+	for ; p.draws.Asked() < first+count; p.tries++ {
+		p.draws.Points = p.proposal.Draw(p.draws.Points, p.draws.Dimensions, nil, 1, random)
 	}
+	numbers := resample.Indices(first, first+count)
 	for block := range slices.Chunk(numbers, 1<<13) {
 		p.draws.LogLikes = append(p.draws.LogLikes, logLikes(p.draws.Gather(block))...)
 	}
@@ -109,13 +106,11 @@ func (p *posterior) extend(logLikes func(*linalg.Points) []float64, count int, r
 }
 
 // allowed returns the draws that have any weight.
-func (p *posterior) allowed() (numbers []int, logWeights []float64) {
+func (p *posterior) allowed() (w sampler.Weighted) {
 	for number, logWeight := range p.logWeights {
-		if logWeight > logspace.Zero {
-			numbers, logWeights = append(numbers, number), append(logWeights, logWeight)
-		}
+		w.Add(number, logWeight)
 	}
-	return numbers, logWeights
+	return w
 }
 
 // regions gives the proposal defensive parts that span each patch's points, and
@@ -128,9 +123,9 @@ func (l *Learner) regions(piecewise *emulator.PiecewiseGP) [][]bound.Ellipsoid {
 			piecewise.Warp.Backward(point)
 		}
 		points := linalg.PointsOf(rows, d)
-		frame := gp.NewFrame(points, slices.Repeat([]float64{1}, points.Count), patch.Trust.Periodic)
+		frame := gp.NewFrame(points, nil, patch.Trust.Periodic)
 		for _, radius := range []float64{patch.Radius / 2, patch.Radius} {
-			factor := floats.ScaleTo(make([]float64, d*d), radius, frame.Factor)
+			factor := geometry.Scaled(radius, frame.Factor)
 			regions = append(regions, []bound.Ellipsoid{bound.NewEllipsoid(frame.Center, factor, frame.Periodic)})
 		}
 	}
@@ -143,22 +138,14 @@ func (l *Learner) chains(piecewise *emulator.PiecewiseGP, random *rand.Rand) (*s
 	d := l.dimensions()
 	history, point := &sampler.History{Dimensions: d}, make([]float64, d)
 	var last []int
-	best := logspace.Zero
-	for _, b := range l.Basins {
-		if !b.Dropped {
-			best = max(best, b.Best)
-		}
-	}
-	for _, b := range l.Basins {
-		if b.Dropped {
-			continue
-		}
+	best := l.best()
+	for _, b := range l.live() {
 		peak, shape := l.climb(b)
 		walkers := l.scatter(b, peak, shape, min(400+2*b.Patch.Model.Count(), 1500), 1, random)
-		heats := slices.Repeat([]float64{1}, walkers.Count)
-		l.walk(&b.Patch, walkers, heats, 6+6*d, random)
+		temperatures := slices.Repeat([]float64{1}, walkers.Count)
+		l.walk(&b.Patch, walkers, temperatures, 6+6*d, random)
 		for sweep := range 2 + d/2 {
-			for i, value := range l.walk(&b.Patch, walkers, heats, 2+d, random) {
+			for i, value := range l.walk(&b.Patch, walkers, temperatures, 2+d, random) {
 				if value < best-l.depth(5) {
 					continue
 				}
@@ -182,25 +169,15 @@ func (l *Learner) findModes(piecewise *emulator.PiecewiseGP, history *sampler.Hi
 	}
 	links := neighborLinks(history, numbers, piecewise.Patches[0].Trust.Periodic)
 	stops := []float64{0.5, 0.23}
-	between, point := linalg.NewPoints(d, len(stops)*len(links)), make([]float64, d)
+	between := linalg.NewPoints(d, len(stops)*len(links))
 	for k, link := range links {
 		from := history.Point(numbers[link[0]])
-		way := l.offset(from, history.Point(numbers[link[1]]))
-		for s, stop := range stops {
-			between.Set(len(stops)*k+s, l.fold(floats.AddScaledTo(point, from, stop, way)))
+		for s, point := range modes.Stops(from, l.offset(from, history.Point(numbers[link[1]])), stops) {
+			between.Set(len(stops)*k+s, l.fold(point))
 		}
 	}
 	heights := l.logLikes(between)
-	leaders := make([]int, len(numbers))
-	for i := range leaders {
-		leaders[i] = i
-	}
-	leader := func(i int) int {
-		for ; leaders[i] != i; i = leaders[i] {
-			leaders[i] = leaders[leaders[i]]
-		}
-		return i
-	}
+	sets := modes.NewSets(len(numbers))
 	height := func(i int) float64 { return history.LogLikes[numbers[i]] }
 	saddles, order := make([]float64, len(links)), make([]int, len(links))
 	for k, link := range links {
@@ -208,63 +185,47 @@ func (l *Learner) findModes(piecewise *emulator.PiecewiseGP, history *sampler.Hi
 	}
 	floats.ArgsortStable(saddles, order)
 	for rank, k := range slices.Backward(order) {
-		lower, higher := leader(links[k][0]), leader(links[k][1])
+		lower, higher := sets.Leader(links[k][0]), sets.Leader(links[k][1])
 		if height(lower) > height(higher) {
 			lower, higher = higher, lower
 		}
-		if height(lower)-saddles[rank] < valley {
-			leaders[lower] = higher
+		if !modes.Separate(height(lower), saddles[rank], modes.EmulatedValley) {
+			sets.Join(lower, higher)
 		}
 	}
 
-	sets := make([][]int, len(numbers))
-	for i, number := range numbers {
-		sets[leader(i)] = append(sets[leader(i)], number)
+	members := make([][]int, len(numbers))
+	for i, leader := range sets.Leaders() {
+		members[leader] = append(members[leader], numbers[i])
 	}
-	var partition modes.Partition
-	var split modes.Split
-	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(l.Axes), LogPointVolume: logspace.Zero}
-	cube := bound.Cube(d)
-	for _, set := range sets {
-		if len(set) < d+3 {
-			continue
+	var pieces [][]bound.Ellipsoid
+	fitter, cube := bound.NewFitter(sampler.PeriodicAxes(l.Axes)), bound.Cube(d)
+	for _, set := range members {
+		if len(set) >= d+3 {
+			pieces = append(pieces, fitter.Decompose(bound.Cloud{Points: history.Gather(set), Core: len(set)}, &cube))
 		}
-		for _, piece := range fitter.Decompose(bound.Cloud{Points: history.Gather(set), Core: len(set)}, &cube) {
-			split.Ellipsoids, split.Owners = append(split.Ellipsoids, piece), append(split.Owners, partition.Count)
-		}
-		partition.Modes = append(partition.Modes, partition.Count)
-		partition.Count++
 	}
-	partition.Splits = []modes.Split{split}
-	return partition
+	return modes.Among(pieces)
 }
 
 // neighborLinks pairs each point with its nearest neighbor, its nearest better
 // one, and the nearest of a few thinned sets, which bridge gaps of every size.
 func neighborLinks(history *sampler.History, numbers, periodic []int) [][2]int {
 	points := history.Gather(numbers)
-	frame := gp.NewFrame(points, slices.Repeat([]float64{1}, len(numbers)), periodic)
+	frame := gp.NewFrame(points, nil, periodic)
 	points = frame.Whitened(points)
 	var links [][2]int
-	point, distances := make([]float64, points.Dimensions), points.Vector(nil)
+	var distances []float64
 	for i, number := range numbers {
-		points.SquaredDistances(distances, points.Point(point, i))
-		distances[i] = math.Inf(1)
-		better := i
-		for k, distance := range distances {
-			if distance < distances[better] && history.LogLikes[numbers[k]] > history.LogLikes[number] {
-				better = k
+		distances = geometry.SquaredDistancesFrom(distances, points, i)
+		link := func(eligible func(k int) bool) {
+			if nearest, _ := modes.NearestBetter(distances, eligible); nearest >= 0 {
+				links = append(links, [2]int{i, nearest})
 			}
 		}
-		links = append(links, [2]int{i, better})
+		link(func(k int) bool { return history.Compare(numbers[k], number) > 0 })
 		for _, stride := range []int{1, 3, 9, 27} {
-			nearest := i
-			for k := (i + 1) % stride; k < len(distances); k += stride {
-				if distances[k] < distances[nearest] {
-					nearest = k
-				}
-			}
-			links = append(links, [2]int{i, nearest})
+			link(func(k int) bool { return k != i && k%stride == (i+1)%stride })
 		}
 	}
 	return links

@@ -16,12 +16,8 @@ import (
 	"github.com/nestling/nestling/sampler/modes"
 )
 
-var _ interface {
-	explore.Explorer
-	explore.Reporter
-	explore.Pacer
-	explore.Reconsiderer
-} = (*Learner)(nil)
+// doubtDraws is how many emulated draws the model's own sd is averaged over.
+const doubtDraws = 200
 
 // Done reports whether the emulator has passed its check, or been given up.
 func (l *Learner) Done() bool { return l.Phase == Learned || l.Phase == Inexact || l.Phase == Lost }
@@ -59,11 +55,9 @@ func (l *Learner) Result() *sampler.Result {
 		DerivedCount: len(piecewise.Patches[0].Model.Outputs) - 1,
 	}
 	var peaks []int
-	for _, b := range l.Basins {
-		if !b.Dropped {
-			peak, _ := l.climb(b)
-			peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, piecewise.Warp.Backward(peak)...)
-		}
+	for _, b := range l.live() {
+		peak, _ := l.climb(b)
+		peaks, emulated.Points = append(peaks, emulated.Asked()), append(emulated.Points, l.unwarped(peak)...)
 	}
 	emulated.LogLikes = append(emulated.LogLikes, l.logLikes(emulated.Gather(peaks))...)
 	if emulated.DerivedCount > 0 {
@@ -72,8 +66,7 @@ func (l *Learner) Result() *sampler.Result {
 			emulated.Derived = append(append(emulated.Derived, prediction.Derived...), missing[len(prediction.Derived):]...)
 		}
 	}
-	numbers, logWeights := p.allowed()
-	result := importance.Summarize(emulated, numbers, logWeights, p.tries, &p.partition, peaks, nil)
+	result := importance.Summarize(emulated, p.allowed(), p.tries, p.partition, peaks, nil)
 	l.describe(result)
 	result.Emulated = emulated
 	l.confirmBest(result, &p.partition)
@@ -112,8 +105,8 @@ func (l *Learner) Result() *sampler.Result {
 // cuts off. The emulator's own would lie on the fence, and as likely as not be excluded.
 func (l *Learner) confirmBest(result *sampler.Result, modes *modes.Partition) {
 	emulated := result.Emulated
-	for _, b := range l.Basins {
-		if b.Dropped || b.Patch.ExclusionClassifier == nil {
+	for _, b := range l.live() {
+		if b.Patch.ExclusionClassifier == nil {
 			continue
 		}
 		open := *b
@@ -122,7 +115,7 @@ func (l *Learner) confirmBest(result *sampler.Result, modes *modes.Partition) {
 			continue
 		}
 		top, number := l.Observations[b.Top], emulated.Asked()
-		point := l.warp().Backward(slices.Clone(top.Point))
+		point := l.unwarped(top.Point)
 		_, logPrior := l.warped(point)
 		emulated.Points, emulated.LogLikes = append(emulated.Points, point...), append(emulated.LogLikes, top.Value-logPrior)
 		emulated.Derived = append(emulated.Derived, top.Derived...)
@@ -146,10 +139,10 @@ func (l *Learner) Describe(result *sampler.Result, _ *sampler.Estimate) {
 func (l *Learner) describe(result *sampler.Result) {
 	p, piecewise := l.sample(), l.Emulator()
 	// The model's own doubt, at draws from all over the posterior.
-	numbers, logWeights := p.allowed()
-	count := min(len(numbers), 200)
-	sds, weights := make([]float64, count), slices.Clone(logWeights[:count])
-	for i, prediction := range piecewise.Predict(p.draws.Gather(numbers[:count])) {
+	w := p.allowed()
+	count := min(len(w.Numbers), doubtDraws)
+	sds, weights := make([]float64, count), slices.Clone(w.LogWeights[:count])
+	for i, prediction := range piecewise.Predict(p.draws.Gather(w.Numbers[:count])) {
 		sds[i] = prediction.SD
 	}
 	floats.AddConst(-floats.Max(weights), weights)

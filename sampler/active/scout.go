@@ -8,7 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
@@ -23,25 +25,13 @@ const (
 	scoutBatch = 6
 )
 
-// offset is the shortest way from one point to another.
-func (l *Learner) offset(from, to []float64) []float64 {
-	way := floats.SubTo(make([]float64, len(from)), to, from)
-	for j, axis := range l.Axes {
-		if axis.Periodic {
-			way[j] -= math.RoundToEven(way[j])
-		}
-	}
-	return way
-}
-
-// byDistance returns every observation, nearest to the given one first.
-func (l *Learner) byDistance(index int) []int {
-	distances, order := make([]float64, len(l.Observations)), make([]int, len(l.Observations))
+// distancesFrom returns every observation's distance from the given one.
+func (l *Learner) distancesFrom(index int) []float64 {
+	distances := make([]float64, len(l.Observations))
 	for i, o := range l.Observations {
 		distances[i] = floats.Norm(l.offset(l.Observations[index].Point, o.Point), 2)
 	}
-	floats.ArgsortStable(distances, order)
-	return order
+	return distances
 }
 
 // scout plans tests of low observations that stand above their neighbors, and
@@ -49,18 +39,13 @@ func (l *Learner) byDistance(index int) []int {
 // lies beyond every model. The test is one call, halfway to the nearest better
 // point: on a single hill that call cannot be the lowest of the three.
 func (l *Learner) scout() bool {
-	best, live := logspace.Zero, 0
-	for _, b := range l.Basins {
-		if !b.Dropped {
-			best, live = max(best, b.Best), live+1
-		}
-	}
+	best, live := l.best(), len(l.live())
 	if live > maxModes/2 || len(l.Basins) >= maxBasins {
 		l.giveUp(Lost, tooManyModes)
 		return true
 	}
 	if live > l.Designs { // Where there are some modes there may be more.
-		l.design(l.designSize())
+		l.plan(Request{Phase: Designing}, l.design(l.designSize())...)
 		l.Phase = Scouting
 		l.Designs++
 		return true
@@ -79,16 +64,16 @@ func (l *Learner) scout() bool {
 		if o.Scouted || o.Value == logspace.Zero || o.Value > best-l.depth(5) || l.isBasinTop(index) {
 			continue
 		}
-		order := l.byDistance(index)
-		if nearer := slices.IndexFunc(order, func(i int) bool { return l.Observations[i].Value > o.Value }); nearer > 2 {
-			suspects = append(suspects, suspect{index, order[nearer], nearer})
+		better, isolation := modes.NearestBetter(l.distancesFrom(index), func(i int) bool { return l.Observations[i].Value > o.Value })
+		if better >= 0 && isolation > 2 {
+			suspects = append(suspects, suspect{index, better, isolation})
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.isolation, a.isolation) })
 	for _, s := range suspects[:min(len(suspects), scoutBatch, allowance)] {
 		o := &l.Observations[s.index]
-		halfway := floats.AddScaledTo(make([]float64, len(o.Point)), o.Point, 0.5, l.offset(o.Point, l.Observations[s.better].Point))
-		l.Queue = append(l.Queue, Request{Phase: Scouting, Index: s.index, Point: l.fold(halfway)})
+		halfway := geometry.Moved(o.Point, 0.5, l.offset(o.Point, l.Observations[s.better].Point))
+		l.plan(Request{Phase: Scouting, Index: s.index}, l.fold(halfway))
 		o.Scouted, l.Phase = true, Scouting
 		l.ScoutCalls++
 	}
@@ -111,8 +96,9 @@ func (l *Learner) scouted(tested, halfway int) {
 // startBasinAt starts a basin from an observation, some companions, and as many
 // of its lower neighbors as a model needs. It reports whether there were enough.
 func (l *Learner) startBasinAt(top int, companions []int) bool {
-	members := slices.Clone(companions)
-	for _, i := range l.byDistance(top) {
+	members, nearestFirst := slices.Clone(companions), l.everything()
+	floats.ArgsortStable(l.distancesFrom(top), nearestFirst)
+	for _, i := range nearestFirst {
 		value := l.Observations[i].Value
 		if len(members) < l.minPoints() && value <= l.Observations[top].Value && value > logspace.Zero && !slices.Contains(members, i) {
 			members = append(members, i)
@@ -130,13 +116,9 @@ func (l *Learner) startBasinAt(top int, companions []int) bool {
 // mode shows in that way long before any point stands above its neighbors.
 func (l *Learner) followMisfits() bool {
 	const slack = 0.15
-	all, best := l.everything(), logspace.Zero
+	all, best := l.everything(), l.best()
 	points, expected := l.gather(all), slices.Repeat([]float64{logspace.Zero}, len(all))
-	for _, b := range l.Basins {
-		if b.Dropped {
-			continue
-		}
-		best = max(best, b.Best)
+	for _, b := range l.live() {
 		peak, shape := l.climb(b)
 		var inverse mat.Dense
 		if inverse.Inverse(shape) != nil {
@@ -177,17 +159,15 @@ func (l *Learner) followMisfits() bool {
 	// more misfits are sought first.
 	hint, random := l.Observations[misfits[0]].Point, l.random(l.newStream())
 	reach := math.Inf(1)
-	for _, b := range l.Basins {
-		if !b.Dropped {
-			reach = min(reach, floats.Norm(l.offset(hint, l.Observations[b.Top].Point), 2))
-		}
+	for _, b := range l.live() {
+		reach = min(reach, floats.Norm(l.offset(hint, l.Observations[b.Top].Point), 2))
 	}
 	for range l.minPoints() - len(misfits) + 2 {
 		point := slices.Clone(hint)
 		for j := range point {
 			point[j] += reach / 5 / math.Sqrt(float64(len(point))) * random.NormFloat64()
 		}
-		l.Queue = append(l.Queue, Request{Phase: Designing, Point: l.fold(point)})
+		l.plan(Request{Phase: Designing}, l.fold(point))
 	}
 	l.Phase = Scouting
 	return true

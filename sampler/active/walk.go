@@ -10,7 +10,8 @@ import (
 
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/mcmc"
 )
 
 // climb climbs a basin's mean from its best point, by Newton's method within
@@ -104,36 +105,8 @@ func (l *Learner) scatter(b *Basin, peak []float64, shape *mat.Dense, count int,
 	return walkers
 }
 
-// walk moves walkers by differential evolution (ter Braak 2006) under a patch's
-// posterior, each at its own temperature, and returns their values. Steps come in
-// all sizes, since modes and ridges may be far narrower than the whole set.
-func (l *Learner) walk(patch *emulator.Patch, walkers *linalg.Points, heats []float64, steps int, random *rand.Rand) []float64 {
-	d, n := walkers.Dimensions, walkers.Count
-	values, trials := l.logPosteriors(patch, walkers), linalg.NewPoints(d, n)
-	point, from, to := make([]float64, d), make([]float64, d), make([]float64, d)
-	inside := make([]bool, n)
-	for range steps {
-		for i := range n {
-			size := 2.4 / math.Sqrt(float64(2*d)) * math.Exp(-4*random.Float64()*random.Float64())
-			walkers.Point(from, random.IntN(n))
-			walkers.Point(to, random.IntN(n))
-			for j := range walkers.Point(point, i) {
-				if way := to[j] - from[j]; l.Axes[j].Periodic {
-					point[j] += size * (way - math.RoundToEven(way))
-					point[j] -= math.Floor(point[j])
-				} else {
-					point[j] += size * way
-				}
-			}
-			inside[i] = bound.InCube(point)
-			trials.Set(i, point)
-		}
-		for i, value := range l.logPosteriors(patch, trials) {
-			if inside[i] && value-values[i] > -heats[i]*random.ExpFloat64() {
-				walkers.Set(i, trials.Point(point, i))
-				values[i] = value
-			}
-		}
-	}
-	return values
+// walk moves walkers under a patch's posterior, each at its own temperature, and returns their values.
+func (l *Learner) walk(patch *emulator.Patch, walkers *linalg.Points, temperatures []float64, steps int, random *rand.Rand) []float64 {
+	logPosteriors := func(points *linalg.Points) []float64 { return l.logPosteriors(patch, points) }
+	return mcmc.Evolve(walkers, temperatures, sampler.PeriodicAxes(l.Axes), steps, logPosteriors, random)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/nestling/nestling/emulator/svm"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -119,7 +120,12 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 		low := slices.DeleteFunc(s.amid(numbers), func(number int) bool { return s.history.LogLikes[number] >= peak-depth })
 		low = slices.DeleteFunc(low, func(number int) bool { return slices.Contains(numbers, number) })
 		training := TrainingSet{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
-		results[m] = learn(s.Axes, training, s.extract(append(numbers, evenly(low, maxFinalTraining/2)...), true))
+		numbers = append(numbers, resample.Evenly(low, maxFinalTraining/2)...)
+		data := s.history.Select(numbers)
+		for _, number := range numbers {
+			data.Derived, data.DerivedCount = append(data.Derived, s.history.DerivedAt(number)...), s.history.DerivedCount
+		}
+		results[m] = learn(s.Axes, training, data)
 	})
 
 	// The ranges of the descent are too coarse to be believed above the last networks' floors.
@@ -147,11 +153,8 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 			continue
 		}
 		final.Ranges = append(final.Ranges, t.Range)
-		for i, logLike := range t.logLikes {
-			if logLike > t.Offset-svm.Depth(d, 3) {
-				squares, count = squares+t.errors[i]*t.errors[i], count+1
-			}
-		}
+		ownSquares, ownCount := t.errorsAbove(t.Offset - svm.Depth(d, 3))
+		squares, count = squares+ownSquares, count+ownCount
 	}
 	final.checked = count >= 50 && squares < count*maxFinalError*maxFinalError
 	return final
@@ -159,10 +162,7 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 
 // amid returns the true calls in and around the box of some of them.
 func (s *Screen) amid(others []int) []int {
-	box, kept := s.history.Gather(others), make([]int, s.history.Told())
-	for number := range kept {
-		kept[number] = number
-	}
+	box, kept := s.history.Gather(others), resample.Indices(0, s.history.Told())
 	for j := range box.Dimensions {
 		low, high := slices.Min(box.Axis(j)), slices.Max(box.Axis(j))
 		kept = slices.DeleteFunc(kept, func(number int) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/nested"
@@ -98,11 +99,7 @@ type Slot struct {
 // That begins with the true calls so far, of which none may be pending.
 func New(axes []sampler.Axis, seed uint64, guide Guide, history *sampler.History) *Screen {
 	mixed := &sampler.History{Dimensions: len(axes), Points: slices.Clone(history.Points), LogLikes: slices.Clone(history.LogLikes)}
-	s := &Screen{Axes: axes, Seed: seed, Guide: guide, Mixed: mixed, TrainedAt: math.Inf(1)}
-	for number := range history.Told() {
-		s.Origins = append(s.Origins, number)
-	}
-	return s
+	return &Screen{Axes: axes, Seed: seed, Guide: guide, Mixed: mixed, Origins: resample.Indices(0, history.Told()), TrainedAt: math.Inf(1)}
 }
 
 // Attach gives a screen its run, and the history of true calls.
@@ -206,7 +203,7 @@ func (s *Screen) screen(explorer *nested.Explorer, point *linalg.Points) Slot {
 	guide := s.Guide
 	if guide == nil && s.Active != nil {
 		// A neighbor's network would take a mode that it has not seen for a valley.
-		ellipsoids, owners := outline(explorer)
+		ellipsoids, owners := explorer.ActiveEllipsoids()
 		owner := owners[bound.Nearest(ellipsoids, new(linalg.Points).CopyFrom(point))[0]]
 		if network := s.Active[owner]; network != nil && explorer.LogVolume > network.Expiry {
 			guide = &network.Networks

@@ -11,7 +11,9 @@ import (
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/emulator/svm"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/nested"
@@ -31,7 +33,8 @@ const (
 	reach       = 1.7
 	// Values are compressed only this many ranges down. A ridge is smoother raw.
 	linearSpan = 15
-	holdout    = 0.15
+	// The holdout share of a network's points tests it. Under minHeldOut near the contour are no test.
+	holdout, minHeldOut = 0.15, 8
 	// After maxFutile trainings in a row that passed no network, there are no extra ones.
 	maxFutile = 6
 	// Networks are kept for later runs each time the log-volume falls by this much.
@@ -66,6 +69,16 @@ type trained struct {
 	dismissed float64
 }
 
+// errorsAbove sums the squared errors at the held-out points above a level, and counts them.
+func (t *trained) errorsAbove(level float64) (squares, count float64) {
+	for i, logLike := range t.logLikes {
+		if logLike > level {
+			squares, count = squares+t.errors[i]*t.errors[i], count+1
+		}
+	}
+	return squares, count
+}
+
 // train starts and collects the trainings.
 func (s *Screen) train(explorer *nested.Explorer) {
 	if job := s.Job; job != nil && s.Mixed.Told() >= job.Due {
@@ -87,7 +100,7 @@ func (s *Screen) train(explorer *nested.Explorer) {
 func (s *Screen) launch(job *Job) {
 	data := make([]*sampler.History, len(job.Sets))
 	for k, training := range job.Sets {
-		data[k] = s.extract(training.Numbers, false)
+		data[k] = s.history.Select(training.Numbers)
 	}
 	axes, sets := s.Axes, job.Sets
 	job.wait = sync.OnceValue(func() []trained {
@@ -99,17 +112,6 @@ func (s *Screen) launch(job *Job) {
 		defer func() { _ = recover() }() // OnceValue raises a panic again for whoever waits.
 		job.wait()
 	}()
-}
-
-func (s *Screen) extract(numbers []int, withDerived bool) *sampler.History {
-	data := &sampler.History{Dimensions: len(s.Axes)}
-	for _, number := range numbers {
-		data.Points, data.LogLikes = append(data.Points, s.history.Point(number)...), append(data.LogLikes, s.history.LogLikes[number])
-		if withDerived {
-			data.Derived, data.DerivedCount = append(data.Derived, s.history.DerivedAt(number)...), s.history.DerivedCount
-		}
-	}
-	return data
 }
 
 // adopt is the switch-over test: a network takes over if it predicts held-out
@@ -127,13 +129,8 @@ func (s *Screen) adopt(job *Job) {
 		if t.Range == nil {
 			continue
 		}
-		var squares, count float64
-		for i, logLike := range t.logLikes {
-			if logLike > job.Level-3*job.Tolerance {
-				squares, count = squares+t.errors[i]*t.errors[i], count+1
-			}
-		}
-		if count >= 8 && squares < count*job.Tolerance*job.Tolerance && t.dismissed < maxDismissed {
+		squares, count := t.errorsAbove(job.Level - 3*job.Tolerance)
+		if count >= minHeldOut && squares < count*job.Tolerance*job.Tolerance && t.dismissed < maxDismissed {
 			if s.Active == nil {
 				s.Active = map[int]*ActiveNetwork{}
 			}
@@ -150,21 +147,11 @@ func (s *Screen) adopt(job *Job) {
 	s.Job = nil
 }
 
-// outline lists the explorer's ellipsoids, and the group of each.
-func outline(explorer *nested.Explorer) (ellipsoids []bound.Ellipsoid, owners []int) {
-	for id, group := range explorer.Groups {
-		ellipsoids, owners = append(ellipsoids, group.Ellipsoids...), append(owners, slices.Repeat([]int{id}, len(group.Ellipsoids))...)
-	}
-	return ellipsoids, owners
-}
-
 // trainingSets shares the recent true calls among the modes.
 func (s *Screen) trainingSets(explorer *nested.Explorer) []TrainingSet {
-	ellipsoids, owners := outline(explorer)
-	var numbers []int
-	for number := s.history.Told() - 1; number >= max(s.history.Told()-recentCalls, 0); number-- {
-		numbers = append(numbers, number)
-	}
+	ellipsoids, owners := explorer.ActiveEllipsoids()
+	numbers := resample.Indices(max(s.history.Told()-recentCalls, 0), s.history.Told())
+	slices.Reverse(numbers)
 	members := make([][]int, len(explorer.Groups))
 	nearest, distances := bound.NearestDistances(ellipsoids, s.history.Gather(numbers))
 	for i, number := range numbers {
@@ -174,21 +161,12 @@ func (s *Screen) trainingSets(explorer *nested.Explorer) []TrainingSet {
 	}
 	var sets []TrainingSet
 	for id, all := range members {
-		if kept := evenly(all, maxTraining); len(kept) >= fewestPoints(len(s.Axes)) {
+		if kept := resample.Evenly(all, maxTraining); len(kept) >= fewestPoints(len(s.Axes)) {
 			seed := s.Seed + s.Trainings<<32 + uint64(id)
 			sets = append(sets, TrainingSet{Group: id, Numbers: kept, Floor: s.Level, Scale: s.Top - s.Level, Seed: seed, Iterations: 70})
 		}
 	}
 	return sets
-}
-
-// evenly picks at most so many numbers, evenly spaced.
-func evenly(numbers []int, most int) []int {
-	kept := make([]int, min(len(numbers), most))
-	for i := range kept {
-		kept[i] = numbers[i*len(numbers)/len(kept)]
-	}
-	return kept
 }
 
 func fewestPoints(d int) int { return 40 + 15*d }
@@ -207,13 +185,11 @@ func learn(axes []sampler.Axis, training TrainingSet, data *sampler.History) tra
 	}
 	warped, _ := emulator.Warp(sampler.OpenAxes(axes)).Forward(linalg.PointsOf(data.Points, d))
 	r := &emulator.Range{
-		Frame:  gp.NewFrame(warped.Select(good), slices.Repeat([]float64{1}, len(good)), sampler.PeriodicAxes(axes)),
+		Frame:  gp.NewFrame(warped.Select(good), nil, sampler.PeriodicAxes(axes)),
 		Offset: training.Floor + training.Scale, Scale: linearSpan * training.Scale, Floor: training.Floor, Ceiling: math.Inf(1),
 	}
 	whitened := r.Frame.Whitened(warped)
-	distances := whitened.Vector(nil)
-	whitened.SquaredDistances(distances, make([]float64, d))
-	if r.Radius = 1.2 * math.Sqrt(floats.Max(distances)); len(good) < len(allowed) {
+	if r.Radius = 1.2 * math.Sqrt(floats.Max(geometry.SquaredLengths(whitened))); len(good) < len(allowed) {
 		r.ExclusionClassifier = svm.Train(whitened, allowed, svm.Settings{C: 1e5, Gamma: 0.5 / float64(d)})
 	}
 

@@ -1,4 +1,4 @@
-package bound
+package bound_test
 
 import (
 	"math"
@@ -6,22 +6,25 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
-func ball(radius float64, periodic []int, center ...float64) Ellipsoid {
+func ball(radius float64, periodic []int, center ...float64) bound.Ellipsoid {
 	d := len(center)
 	factor := make([]float64, d*d)
 	for j := range d {
 		factor[j*d+j] = radius
 	}
-	return NewEllipsoid(center, factor, periodic)
+	return bound.NewEllipsoid(center, factor, periodic)
 }
 
-func randomEllipsoid(random *rand.Rand, d int) Ellipsoid {
+func randomEllipsoid(random *rand.Rand, d int) bound.Ellipsoid {
 	center, factor := make([]float64, d), make([]float64, d*d)
 	for i := range d {
 		center[i] = 0.5
@@ -30,11 +33,11 @@ func randomEllipsoid(random *rand.Rand, d int) Ellipsoid {
 		}
 		factor[i*d+i] = 0.01 * math.Exp(random.NormFloat64()/2)
 	}
-	return NewEllipsoid(center, factor, nil)
+	return bound.NewEllipsoid(center, factor, nil)
 }
 
 // support is the point of an ellipsoid, less its center, that is farthest along a direction.
-func support(e *Ellipsoid, direction []float64) []float64 {
+func support(e *bound.Ellipsoid, direction []float64) []float64 {
 	point := linalg.MulTransposed(e.Factor, direction)
 	length := math.Sqrt(linalg.Dot(point, point))
 	for j := range point {
@@ -59,7 +62,7 @@ func TestOverlapIsExactAtTangency(t *testing.T) {
 		for _, scale := range []float64{1 - 1e-5, 1 + 1e-5} {
 			copy(b.Center, a.Center)
 			linalg.AddScaled(b.Center, scale, offset)
-			if Overlap(&a, &b) != (scale < 1) || Overlap(&b, &a) != (scale < 1) {
+			if bound.Overlap(&a, &b) != (scale < 1) || bound.Overlap(&b, &a) != (scale < 1) {
 				t.Fatalf("wrong answer at %v times the touching offset", scale)
 			}
 		}
@@ -68,7 +71,7 @@ func TestOverlapIsExactAtTangency(t *testing.T) {
 
 func TestConnectFollowsChainsAcrossTheSeam(t *testing.T) {
 	periodic := []int{0}
-	got := Connect([]Ellipsoid{
+	got := modes.Connect([]bound.Ellipsoid{
 		ball(0.05, periodic, 0.02, 0.5), ball(0.05, periodic, 0.5, 0.5), ball(0.05, periodic, 0.88, 0.5), ball(0.05, periodic, 0.96, 0.5),
 	})
 	if want := []int{0, 1, 0, 0}; !slices.Equal(got, want) {
@@ -81,15 +84,15 @@ func TestUnionDrawsUniformlyAndKnowsItsVolume(t *testing.T) {
 	disc, lens := math.Pi*r*r, r*r*(2*math.Pi/3-math.Sqrt(3)/2)
 	for _, test := range []struct {
 		name         string
-		ellipsoids   []Ellipsoid
+		ellipsoids   []bound.Ellipsoid
 		area, shared float64
 	}{
-		{"cut by a wall", []Ellipsoid{ball(r, nil, 0.5, 0.5), ball(r, nil, 0.6, 0.5), ball(r, nil, 0, 0.2)}, 2.5*disc - lens, lens},
-		{"from the box", []Ellipsoid{ball(r, nil, 0.5, 0.5), ball(r, nil, 0.6, 0.5)}, 2*disc - lens, lens},
-		{"across the seam", []Ellipsoid{ball(r, []int{0}, 0.97, 0.5), ball(r, []int{0}, 0.07, 0.5)}, 2*disc - lens, lens},
+		{"cut by a wall", []bound.Ellipsoid{ball(r, nil, 0.5, 0.5), ball(r, nil, 0.6, 0.5), ball(r, nil, 0, 0.2)}, 2.5*disc - lens, lens},
+		{"from the box", []bound.Ellipsoid{ball(r, nil, 0.5, 0.5), ball(r, nil, 0.6, 0.5)}, 2*disc - lens, lens},
+		{"across the seam", []bound.Ellipsoid{ball(r, []int{0}, 0.97, 0.5), ball(r, []int{0}, 0.07, 0.5)}, 2*disc - lens, lens},
 	} {
-		union, random := NewUnion(test.ellipsoids), rand.New(rand.NewPCG(1, 1))
-		var scratch Scratch
+		union, random := bound.NewUnion(test.ellipsoids), rand.New(rand.NewPCG(1, 1))
+		var scratch bound.Scratch
 		var draws []float64
 		shared := 0.0
 		for union.Hits < 100_000 {
@@ -111,15 +114,15 @@ func TestUnionDrawsUniformlyAndKnowsItsVolume(t *testing.T) {
 }
 
 func TestDrawDoesNotAllocate(t *testing.T) {
-	union, random := NewUnion([]Ellipsoid{ball(0.1, nil, 0.2, 0.2), ball(0.1, nil, 0.7, 0.7)}), rand.New(rand.NewPCG(1, 1))
-	var scratch Scratch
+	union, random := bound.NewUnion([]bound.Ellipsoid{ball(0.1, nil, 0.2, 0.2), ball(0.1, nil, 0.7, 0.7)}), rand.New(rand.NewPCG(1, 1))
+	var scratch bound.Scratch
 	draws := union.Draw(nil, random, &scratch)
 	if count := testing.AllocsPerRun(100, func() { draws = union.Draw(draws, random, &scratch) }); count > 0 {
 		t.Errorf("%v allocations a block", count)
 	}
 }
 
-func drawFrom(shapes []Ellipsoid, count int, random *rand.Rand) *linalg.Points {
+func drawFrom(shapes []bound.Ellipsoid, count int, random *rand.Rand) *linalg.Points {
 	point := make([]float64, len(shapes[0].Center))
 	points := linalg.NewPoints(len(point), count)
 	for i := 0; i < count; {
@@ -135,15 +138,15 @@ func TestBoundHoldsPointsThatItWasNotFittedTo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		d := rapid.IntRange(1, 12).Draw(t, "dimensions")
-		shapes := []Ellipsoid{randomEllipsoid(random, d), randomEllipsoid(random, d)}
+		shapes := []bound.Ellipsoid{randomEllipsoid(random, d), randomEllipsoid(random, d)}
 		shapes[0].Center[0], shapes[1].Center[0] = 0.2, 0.8
-		fitter := Fitter{LogPointVolume: min(shapes[0].LogVolume, shapes[1].LogVolume) - math.Log(200)}
-		union := NewUnion(fitter.Decompose(Cloud{drawFrom(shapes, 400, random), 400}, nil))
-		if chains := slices.Compact(Connect(union.Ellipsoids)); len(chains) != 2 {
+		fitter := bound.Fitter{LogPointVolume: min(shapes[0].LogVolume, shapes[1].LogVolume) - math.Log(200)}
+		union := bound.NewUnion(fitter.Decompose(bound.Cloud{Points: drawFrom(shapes, 400, random), Core: 400}, nil))
+		if chains := slices.Compact(modes.Connect(union.Ellipsoids)); len(chains) != 2 {
 			t.Fatalf("%d chains of ellipsoids, want 2", len(chains))
 		}
 		missed := 0
-		for _, count := range union.Count(drawFrom(shapes, 2000, random), new(Scratch)) {
+		for _, count := range union.Count(drawFrom(shapes, 2000, random), new(bound.Scratch)) {
 			missed += 1 - min(count, 1)
 		}
 		if missed > 40 {
@@ -156,10 +159,11 @@ func TestFlatAxesAreLeftFree(t *testing.T) {
 	const d = 30
 	factor := make([]float64, d*d)
 	factor[0] = 0.01
-	slab := NewEllipsoid(slices.Repeat([]float64{0.5}, d), factor, nil)
-	fitter := Fitter{LogPointVolume: logspace.Zero}
-	got := fitter.Enclose(Cloud{drawFrom([]Ellipsoid{slab}, 1000, rand.New(rand.NewPCG(1, 1))), 1000}, nil)
-	if excess := got.LogVolume - slab.LogVolume; got.rank() != 1 || excess < 0 || excess > 0.3 {
-		t.Errorf("%d bounded axes and an excess log-volume of %v, want 1 and a small margin", got.rank(), excess)
+	slab := bound.NewEllipsoid(slices.Repeat([]float64{0.5}, d), factor, nil)
+	fitter := bound.Fitter{LogPointVolume: logspace.Zero}
+	got := fitter.Enclose(bound.Cloud{Points: drawFrom([]bound.Ellipsoid{slab}, 1000, rand.New(rand.NewPCG(1, 1))), Core: 1000}, nil)
+	bounded := floats.Count(func(entry float64) bool { return entry != 0 }, got.Factor)
+	if excess := got.LogVolume - slab.LogVolume; bounded != 1 || excess < 0 || excess > 0.3 {
+		t.Errorf("%d bounded axes and an excess log-volume of %v, want 1 and a small margin", bounded, excess)
 	}
 }

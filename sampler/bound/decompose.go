@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 )
@@ -51,11 +52,7 @@ func (f *Fitter) decompose(whole part) []Ellipsoid {
 	} else {
 		pieces = append(pieces, f.decompose(small)...)
 	}
-	logTotal := logspace.Zero
-	for _, piece := range pieces {
-		logTotal = logspace.Add(logTotal, piece.LogVolume)
-	}
-	if logTotal > whole.LogVolume-logMinSaving {
+	if LogTotalVolume(pieces) > whole.LogVolume-logMinSaving {
 		return unsplit
 	}
 	return pieces
@@ -129,16 +126,6 @@ func (f *Fitter) divide(whole part, sides []float64) (large, small part, ok bool
 	return large, small, true
 }
 
-// project returns each point's place along a direction, measured from origin.
-func project(points *linalg.Points, direction, origin []float64) []float64 {
-	places := points.Vector(nil)
-	floats.AddConst(-floats.Dot(direction, origin), places)
-	for j, weight := range direction {
-		linalg.AddScaled(places, weight, points.Axis(j))
-	}
-	return places
-}
-
 // twoMeans returns each point's signed distance from the plane between two
 // clusters. Free axes are ignored, unless there are no others.
 func twoMeans(whole part) []float64 {
@@ -160,7 +147,7 @@ func twoMeans(whole part) []float64 {
 				direction[j] = 0
 			}
 		}
-		sides := project(points, direction, origin)
+		sides := geometry.Project(points, direction, origin)
 		for i := range weights {
 			weights[i] = float64(math.Float64bits(sides[i]) >> 63)
 		}
@@ -186,11 +173,10 @@ func clearestGap(whole part, sides []float64) []float64 {
 	points, d := whole.Points, whole.Points.Dimensions
 	distances := points.Vector(nil)
 	points.Mahalanobis(distances, whole.Center, whole.Whiten)
-	outlier := whole.offset(points.Point(make([]float64, d), floats.MaxIdx(distances[:whole.Core])))
-	linalg.MulLower(whole.Whiten, outlier)
+	outlier := whole.ToWhitened(nil, points.Point(make([]float64, d), floats.MaxIdx(distances[:whole.Core])))
 	normal := linalg.MulTransposed(whole.Whiten, outlier)
 
-	views := [][]float64{sides, project(points, normal, whole.Center)}
+	views := [][]float64{sides, geometry.Project(points, normal, whole.Center)}
 	for j := range d {
 		views = append(views, points.Axis(j))
 	}

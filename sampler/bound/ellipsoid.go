@@ -11,8 +11,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 )
@@ -22,18 +21,14 @@ import (
 // axis it wraps, and reaches at most half a turn from its center. It is never
 // changed once made.
 type Ellipsoid struct {
-	Center    []float64
-	Factor    []float64 // Lower triangular.
-	Whiten    []float64 // The inverse of Factor.
-	Periodic  []int     // The periodic axes.
-	LogVolume float64   // Parts outside the cube included.
+	geometry.Frame
+	LogVolume float64 // Parts outside the cube included.
 }
 
 // NewEllipsoid takes ownership of center and factor.
 func NewEllipsoid(center, factor []float64, periodic []int) Ellipsoid {
-	d := len(center)
-	e := Ellipsoid{Center: center, Factor: factor, Whiten: linalg.InvertLower(factor, d), Periodic: periodic}
-	e.LogVolume = logspace.UnitBall(e.rank()) + linalg.LogDiagonal(factor, d)
+	e := Ellipsoid{Frame: geometry.NewFrame(center, factor, periodic)}
+	e.LogVolume = logspace.UnitBall(e.rank()) + e.LogDeterminant()
 	return e
 }
 
@@ -60,8 +55,7 @@ func (e *Ellipsoid) HalfWidth(j int) float64 {
 	if e.free(j) {
 		return 1
 	}
-	d := len(e.Center)
-	return floats.Norm(e.Factor[j*d:j*d+j+1], 2)
+	return e.Width(j)
 }
 
 // Grown returns the ellipsoid with its volume multiplied by exp(logGrowth).
@@ -70,45 +64,7 @@ func (e *Ellipsoid) Grown(logGrowth float64) Ellipsoid {
 	if rank == 0 || logGrowth == 0 {
 		return *e
 	}
-	scale := math.Exp(logGrowth / float64(rank))
-	grown := *e
-	grown.Factor = floats.ScaleTo(make([]float64, len(e.Factor)), scale, e.Factor)
-	grown.Whiten = floats.ScaleTo(make([]float64, len(e.Whiten)), 1/scale, e.Whiten)
-	grown.LogVolume += logGrowth
-	return grown
-}
-
-// Distances writes each point's squared distance from the center, which is one
-// on the surface, into dst. It moves points by whole turns along periodic axes.
-func (e *Ellipsoid) Distances(dst []float64, points *linalg.Points) {
-	Unwrap(points, e.Periodic, e.Center)
-	points.Mahalanobis(dst, e.Center, e.Whiten)
-}
-
-// Unwrap moves points by whole turns, to within half a turn of a center.
-func Unwrap(points *linalg.Points, periodic []int, center []float64) {
-	for _, j := range periodic {
-		axis := points.Axis(j)
-		for i, x := range axis {
-			axis[i] = x - math.RoundToEven(x-center[j])
-		}
-	}
-}
-
-// Distance is Distances for one point.
-func (e *Ellipsoid) Distance(point []float64) float64 {
-	offset := e.offset(point)
-	linalg.MulLower(e.Whiten, offset)
-	return floats.Dot(offset, offset)
-}
-
-// offset is the shortest way from the center to a point.
-func (e *Ellipsoid) offset(point []float64) []float64 {
-	offset := floats.SubTo(make([]float64, len(point)), point, e.Center)
-	for _, j := range e.Periodic {
-		offset[j] -= math.RoundToEven(offset[j])
-	}
-	return offset
+	return Ellipsoid{e.Scaled(math.Exp(logGrowth / float64(rank))), e.LogVolume + logGrowth}
 }
 
 // Draw writes a uniform draw into dst, and reports whether it is in the cube.
@@ -136,20 +92,27 @@ func (e *Ellipsoid) Draw(dst []float64, random *rand.Rand) bool {
 		if !e.free(j) && math.Abs(dst[j]-e.Center[j]) > 0.5 {
 			return false
 		}
-		dst[j] -= math.Floor(dst[j])
 	}
-	return InCube(dst)
+	return geometry.Wrap(dst, e.Periodic)
 }
 
-// InCube reports whether a point is strictly inside the unit cube, where every
-// prior maps it to a finite value.
-func InCube(point []float64) bool {
-	for _, u := range point {
-		if !(u > 0 && u < 1) {
-			return false
+// Holds returns the positions of the points that lie inside.
+func (e *Ellipsoid) Holds(points *linalg.Points) (inside []int) {
+	for i, distance := range e.Distances(nil, points) {
+		if distance <= 1 {
+			inside = append(inside, i)
 		}
 	}
-	return true
+	return inside
+}
+
+// LogTotalVolume adds up the volumes of some ellipsoids, whether or not they overlap.
+func LogTotalVolume(ellipsoids []Ellipsoid) float64 {
+	logTotal := logspace.Zero
+	for _, e := range ellipsoids {
+		logTotal = logspace.Add(logTotal, e.LogVolume)
+	}
+	return logTotal
 }
 
 // Nearest returns, for each point, the index of the ellipsoid whose center is
@@ -165,8 +128,7 @@ func NearestDistances(ellipsoids []Ellipsoid, points *linalg.Points) (nearest []
 	least = slices.Repeat([]float64{math.Inf(1)}, points.Count)
 	distances := points.Vector(nil)
 	for k := range ellipsoids {
-		ellipsoids[k].Distances(distances, points)
-		for i, distance := range distances {
+		for i, distance := range ellipsoids[k].Distances(distances, points) {
 			if distance < least[i] {
 				nearest[i], least[i] = k, distance
 			}

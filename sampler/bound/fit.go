@@ -6,12 +6,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 )
-
-// MinWidth is the thinnest ellipsoid whose squared lengths float64 can hold.
-const MinWidth = 1e-150
 
 // flatSD is the least conditional sd of an axis that may be left free. An axis
 // that the points fill evenly has 0.289.
@@ -35,6 +33,11 @@ type Fitter struct {
 
 	work      linalg.Points
 	distances []float64
+}
+
+// NewFitter returns a fitter whose ellipsoids have no least volume.
+func NewFitter(periodic []int) *Fitter {
+	return &Fitter{Periodic: periodic, LogPointVolume: logspace.Zero}
 }
 
 // Enclose returns one ellipsoid around a cloud. If it has too few points for a
@@ -89,7 +92,7 @@ func (f *Fitter) fit(cloud Cloud, count int, free []int) (e Ellipsoid, flat []in
 		shift := floats.Sum(to) / n
 		floats.AddConst(-shift, to)
 		center[j] = from[0] + shift
-		floor[j] = max(math.Abs(center[j])*0x1p-52*math.Sqrt(n), MinWidth)
+		floor[j] = max(math.Abs(center[j])*0x1p-52*math.Sqrt(n), geometry.MinWidth)
 	}
 	for _, j := range free {
 		clear(f.work.Axis(j))
@@ -148,24 +151,9 @@ func (f *Fitter) borrow(cloud Cloud, template *Ellipsoid) Ellipsoid {
 func (f *Fitter) unwrap(cloud Cloud) {
 	for _, j := range f.Periodic {
 		axis := cloud.Points.Axis(j)
-		cut := WidestGap(axis[:cloud.Core])
+		cut := geometry.WidestGap(axis[:cloud.Core])
 		for i, x := range axis {
 			axis[i] = x - math.Floor(x-cut)
 		}
 	}
-}
-
-// WidestGap is the middle of the longest empty arc between points on a circle
-// of length one. It lies within half a turn of zero.
-func WidestGap(turns []float64) float64 {
-	sorted := slices.Sorted(slices.Values(turns))
-	previous := sorted[len(sorted)-1] - 1
-	var widest, middle float64
-	for _, x := range sorted {
-		if x-previous > widest {
-			widest, middle = x-previous, (x+previous)/2
-		}
-		previous = x
-	}
-	return middle - math.Floor(middle+0.5)
 }

@@ -3,9 +3,9 @@ package bound
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -17,7 +17,7 @@ func Overlap(a, b *Ellipsoid) bool {
 	// An axis that either leaves free cannot keep them apart.
 	var axes []int
 	var offset []float64
-	for j, step := range a.offset(b.Center) {
+	for j, step := range a.Offset(nil, b.Center) {
 		if a.free(j) || b.free(j) {
 			continue
 		}
@@ -70,31 +70,8 @@ func Overlap(a, b *Ellipsoid) bool {
 func (e *Ellipsoid) projected(axes []int) []float64 {
 	d := len(e.Center)
 	rows := linalg.NewPoints(len(axes), d)
-	floor := make([]float64, len(axes))
 	for i, j := range axes {
 		copy(rows.Axis(i), e.Factor[j*d:(j+1)*d])
 	}
-	floats.AddConst(MinWidth, floor)
-	return rows.Orthonormalize(floor)
-}
-
-// Connect labels ellipsoids so that two have the same label if a chain of
-// overlaps joins them. A label is the least index of its chain.
-func Connect(ellipsoids []Ellipsoid) []int {
-	labels := make([]int, len(ellipsoids))
-	for i := range ellipsoids {
-		labels[i] = i
-		for j := range i {
-			if labels[i] == labels[j] || !Overlap(&ellipsoids[i], &ellipsoids[j]) {
-				continue
-			}
-			kept, dropped := min(labels[i], labels[j]), max(labels[i], labels[j])
-			for k, label := range labels[:i+1] {
-				if label == dropped {
-					labels[k] = kept
-				}
-			}
-		}
-	}
-	return labels
+	return geometry.Orthonormalize(rows)
 }

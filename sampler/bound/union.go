@@ -4,10 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 // drawBlock is how many candidates are tested against the ellipsoids at once.
@@ -36,10 +36,9 @@ type Scratch struct {
 // NewUnion takes ownership of the ellipsoids.
 func NewUnion(ellipsoids []Ellipsoid) Union {
 	d := len(ellipsoids[0].Center)
-	u := Union{Ellipsoids: ellipsoids, LogEnvelope: logspace.Zero}
+	u := Union{Ellipsoids: ellipsoids, LogEnvelope: LogTotalVolume(ellipsoids)}
 	low, high := slices.Repeat([]float64{1}, d), make([]float64, d)
 	for _, e := range ellipsoids {
-		u.LogEnvelope = logspace.Add(u.LogEnvelope, e.LogVolume)
 		for j, center := range e.Center {
 			from, to := center-e.HalfWidth(j), center+e.HalfWidth(j)
 			if (from < 0 || to > 1) && slices.Contains(e.Periodic, j) {
@@ -98,13 +97,12 @@ func (u *Union) Draw(dst []float64, random *rand.Rand, scratch *Scratch) []float
 
 func (u *Union) candidate(dst []float64, random *rand.Rand) bool {
 	if u.Shares != nil {
-		k := sort.SearchFloat64s(u.Shares[:len(u.Shares)-1], random.Float64())
-		return u.Ellipsoids[k].Draw(dst, random)
+		return u.Ellipsoids[resample.Pick(u.Shares, random.Float64())].Draw(dst, random)
 	}
 	for j, low := range u.Low {
 		dst[j] = low + random.Float64()*(u.High[j]-low)
 	}
-	return InCube(dst)
+	return geometry.InCube(dst)
 }
 
 // Count returns how many ellipsoids hold each point. The slice is valid until
@@ -115,8 +113,7 @@ func (u *Union) Count(points *linalg.Points, scratch *Scratch) []int {
 	counts := scratch.counts
 	clear(counts)
 	for k := range u.Ellipsoids {
-		u.Ellipsoids[k].Distances(scratch.distances, points)
-		for i, distance := range scratch.distances[:len(counts)] {
+		for i, distance := range u.Ellipsoids[k].Distances(scratch.distances, points)[:len(counts)] {
 			inside := 0 // Counted without a branch, which would be mispredicted.
 			if distance <= 1 {
 				inside = 1

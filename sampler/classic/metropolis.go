@@ -11,9 +11,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/mcmc"
 	"github.com/nestling/nestling/sampler/modesearch"
 )
 
@@ -43,9 +46,9 @@ type Metropolis struct {
 	Covariance []float64
 }
 
-// group is the chains of one mode. Mean is an offset from the mode's peak.
+// group is the chains of one mode. Its center is an offset from the mode's peak.
 type group struct {
-	Mean, Factor   []float64
+	geometry.Frame
 	Scale          float64
 	RMinusOne, ESS float64
 }
@@ -60,13 +63,13 @@ func (g *group) propose(w *walker) []float64 {
 		step[j] = w.Random.Stream().NormFloat64()
 	}
 	linalg.MulLower(g.Factor, step)
-	return modesearch.Moved(w.Position, g.Scale, step)
+	return geometry.Moved(w.Position, g.Scale, step)
 }
 
 func (r *Run) startChains() {
 	d := len(r.Axes)
 	for _, p := range r.Search.Modes {
-		r.Groups = append(r.Groups, group{Factor: r.firstFactor(p), Scale: 2.4 / math.Sqrt(float64(d))})
+		r.Groups = append(r.Groups, group{Frame: geometry.NewFrame(make([]float64, d), r.firstFactor(p), nil), Scale: mcmc.StepScale(d)})
 		for range r.chains() {
 			r.Walkers = append(r.Walkers, r.newWalker(p.At))
 		}
@@ -83,7 +86,7 @@ func (r *Run) firstFactor(p modesearch.Peak) []float64 {
 	}
 	slopes := r.Search.Slopes(r.history.Point(p.At))
 	for j, axis := range r.Axes {
-		if axis.OpenBelow || axis.OpenAbove { // Such a prior is nearer to normal than to flat.
+		if axis.Open() { // Such a prior is nearer to normal than to flat.
 			slopes[j] = 1 / modesearch.Period
 		}
 	}
@@ -117,7 +120,7 @@ func (r *Run) offsets(mode int, numbers []int) *linalg.Points {
 func (r *Run) diagnose(mode int) (mean, factor []float64) {
 	g, d, chains := &r.Groups[mode], len(r.Axes), r.chains()
 	points := r.offsets(mode, trails(r.members(mode), trailPoints))
-	mean, factor = points.WeightedShape(slices.Repeat([]float64{1 / float64(points.Count)}, points.Count))
+	mean, factor = points.WeightedShape(resample.Equal(points.Count))
 	// The points are now whitened, so the two covariances sum to the identity.
 	means, length := mat.NewDense(chains, d, nil), points.Count/chains
 	for j := range d {
@@ -148,11 +151,11 @@ func (r *Run) judgeChains() {
 		}
 		// Chains that have hardly moved have no shape to teach.
 		tuning := retune(r.members(m), r.Batch)
-		if g.Mean = mean; tuning < 0.5 {
+		if g.Center = mean; tuning < 0.5 {
 			g.Scale *= 0.2
 		} else {
-			change := math.Exp((linalg.LogDiagonal(g.Factor, d) - linalg.LogDiagonal(factor, d)) / float64(d))
-			g.Factor, g.Scale = factor, min(g.Scale*tuning*change, 2.4/math.Sqrt(float64(d)))
+			change := math.Exp((g.LogDeterminant() - linalg.LogDiagonal(factor, d)) / float64(d))
+			g.Frame, g.Scale = geometry.NewFrame(mean, factor, nil), min(g.Scale*tuning*change, mcmc.StepScale(d))
 		}
 	}
 	r.Steps += r.Batch
@@ -195,15 +198,14 @@ func (r *Run) reciprocalEstimate() *sampler.MethodEstimate {
 	for m, g := range r.Groups {
 		numbers, top := trails(r.members(m), trailPoints), r.Search.Height(r.Search.Modes[m].At)
 		points, means := r.offsets(m, numbers), make([]float64, r.chains())
-		distances, length := points.Vector(nil), len(numbers)/r.chains()
-		points.Mahalanobis(distances, g.Mean, linalg.InvertLower(g.Factor, d))
+		distances, length := g.Distances(nil, points), len(numbers)/r.chains()
 		for i, number := range numbers {
 			if distances[i] < median {
 				means[i/length] += 2 * math.Exp(top-r.Search.Height(number)-distances[i]/2) / float64(length)
 			}
 		}
 		mean, sd := stat.MeanStdDev(means, nil)
-		logMasses[m] = top + linalg.LogDiagonal(g.Factor, d) + float64(d)*modesearch.LogPeriod - math.Log(mean)
+		logMasses[m] = top + g.LogDeterminant() + float64(d)*modesearch.LogPeriod - math.Log(mean)
 		errors[m] = sd / mean / math.Sqrt(float64(len(means)))
 	}
 	estimate := sampler.Estimate{LogEvidence: logspace.Sum(logMasses)}

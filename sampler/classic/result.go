@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/importance"
 )
@@ -29,20 +28,18 @@ func (r *Run) Result() *sampler.Result {
 	if r.Phase != burningIn && r.Phase != sampling {
 		return nil
 	}
-	var numbers []int
-	var logWeights []float64
+	var w sampler.Weighted
 	for m, g := range r.Groups {
 		// Thinned to their ESS, the samples are about independent.
 		samples := trails(r.members(m), int(g.ESS)+1)
 		for _, number := range samples {
-			numbers, logWeights = append(numbers, number), append(logWeights, r.Search.Modes[m].LogMass-math.Log(float64(len(samples))))
+			w.Add(number, r.Search.Modes[m].LogMass-math.Log(float64(len(samples))))
 		}
 	}
-	if logspace.Sum(logWeights) == logspace.Zero {
+	result := importance.Summarize(r.history, w, math.Inf(1), r.Search.Partition(), r.Search.Tops(), nil)
+	if result == nil {
 		return nil
 	}
-	modes := r.Search.Partition()
-	result := importance.Summarize(r.history, numbers, logWeights, math.Inf(1), &modes, r.Search.Tops(), nil)
 	result.Evidence.Error = 1
 	for m := range result.Modes {
 		result.Modes[m].Evidence.Error = 1

@@ -7,7 +7,6 @@
 package classic
 
 import (
-	"math"
 	"slices"
 
 	"github.com/nestling/nestling/internal/linalg"
@@ -64,7 +63,7 @@ type Run struct {
 	Search *modesearch.Search
 	Bulks  []bound.Ellipsoid // Of the search's modes.
 
-	Queue        sampler.Queue
+	Queue        sampler.Queue[int]
 	Walkers      []walker
 	Batch, Steps int // Steps of each walker, in this stretch and in earlier ones.
 	Groups       []group
@@ -77,14 +76,6 @@ type Run struct {
 	history *sampler.History
 }
 
-var _ interface {
-	explore.Explorer
-	explore.Refiner
-	explore.Reporter
-	explore.Pacer
-	explore.Reconsiderer
-} = (*Run)(nil)
-
 // New starts a run after whatever the history holds.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
 	r := &Run{Settings: settings, Goal: goal, Random: random, history: history}
@@ -92,14 +83,12 @@ func New(settings Settings, goal sampler.Goal, random sampler.Random, history *s
 	if r.Method == Thermodynamic {
 		draws = max(draws, temperingDraws)
 	}
-	r.Search = modesearch.New(r.Axes, draws, r.Effort, r.newStream(), history)
+	r.Search = modesearch.New(r.Axes, draws, r.Effort, r.Random.Split(), history)
 	if settings.Method == Laplace && slices.ContainsFunc(settings.Axes, func(axis sampler.Axis) bool { return axis.Integer }) {
 		r.giveUp("an integer parameter has no Hessian")
 	}
 	return r
 }
-
-func (r *Run) newStream() sampler.Random { return sampler.NewRandom(r.Random.Stream().Uint64(), 0) }
 
 // Attach gives a restored run its history.
 func (r *Run) Attach(history *sampler.History) {
@@ -165,14 +154,10 @@ func (r *Run) finish(fitted proposal.Proposal) {
 	r.Phase, r.Fitted, r.Walkers, r.Tempering = explored, fitted, nil, nil
 }
 
-func (r *Run) verification() proposal.Settings {
-	return proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}
-}
-
 // Findings starts the trial rounds from the method's samples, or else from the search's Gaussians.
 func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
-		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.newStream, GaveUp: r.GaveUp,
+		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.Random.Split, GaveUp: r.GaveUp,
 		Adaptation: func() importance.Adaptation {
 			survey := r.Search.Adaptation()
 			if len(r.Fitted.Mixtures) > 0 {

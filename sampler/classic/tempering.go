@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 const (
@@ -50,7 +50,7 @@ func (l *ladder) propose(r *Run, w *walker) []float64 {
 	if random.IntN(10) == 0 {
 		scale = 1
 	}
-	return modesearch.Moved(w.Position, scale, r.Search.Offset(l.Others[a], l.Others[b]))
+	return geometry.Moved(w.Position, scale, r.Search.Offset(l.Others[a], l.Others[b]))
 }
 
 func (r *Run) startTempering() {
@@ -86,7 +86,7 @@ func (l *ladder) measure(r *Run) {
 	}
 	variance := stat.Variance(all, nil)
 	if l.Rungs > 0 {
-		floats.AddScaled(l.Integrals, l.Step/2, modesearch.Moved(means, 1, l.Means))
+		floats.AddScaled(l.Integrals, l.Step/2, geometry.Moved(means, 1, l.Means))
 		l.Correction -= l.Step * l.Step * (variance - l.Variance) / 12
 		l.Scale = min(l.Scale*retune(r.Walkers, r.Batch), 1)
 	}
@@ -134,13 +134,7 @@ func (r *Run) resample(island []walker, power float64) {
 	for i, w := range before {
 		logWeights[i] = power * (r.Search.LogLike(w.At) - r.Tempering.Base)
 	}
-	logSum, parent, reached := logspace.Sum(logWeights), -1, 0.0
-	start := r.Random.Stream().Float64()
-	for i := range island {
-		for parent < len(island)-1 && reached <= (start+float64(i))/float64(len(island)) {
-			parent++
-			reached += math.Exp(logWeights[parent] - logSum)
-		}
+	for i, parent := range resample.Systematic(resample.Weights(logWeights), len(island), r.Random.Stream().Float64()) {
 		island[i].At, island[i].Position, island[i].Trail = before[parent].At, before[parent].Position, nil
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/mcmc"
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
@@ -19,7 +20,7 @@ type walker struct {
 }
 
 func (r *Run) newWalker(at int) walker {
-	return walker{At: at, Position: r.Search.Position(at), Random: sampler.NewRandom(r.Random.Stream().Uint64(), 0)}
+	return walker{At: at, Position: r.Search.Position(at), Random: r.Random.Split()}
 }
 
 // walk starts a stretch of steps for every walker.
@@ -53,7 +54,7 @@ func (r *Run) tellWalker(id, number int) {
 		power = r.Tempering.Power
 	}
 	logRatio := power*(r.Search.LogLike(number)-r.Search.LogLike(w.At)) + r.Search.LogPrior(w.Proposed) - r.Search.LogPrior(w.Position)
-	if -w.Random.Stream().ExpFloat64() < logRatio {
+	if mcmc.Accept(logRatio, 1, w.Random.Stream()) {
 		w.At, w.Position = number, w.Proposed
 		w.Accepted++
 	}
@@ -83,10 +84,6 @@ func trails(walkers []walker, count int) (numbers []int) {
 
 // fitTrails fits a proposal to the walkers' samples of the posterior.
 func (r *Run) fitTrails(count int) proposal.Proposal {
-	samples := &sampler.History{Dimensions: len(r.Axes)}
-	for _, number := range trails(r.Walkers, count) {
-		samples.Points, samples.LogLikes = append(samples.Points, r.history.Point(number)...), append(samples.LogLikes, r.Search.LogLike(number))
-	}
-	modes := r.Search.Partition()
-	return proposal.FitChains(samples, &modes, nil, r.verification(), sampler.DefaultGoal().ESS)
+	samples, partition := r.history.Select(trails(r.Walkers, count)), r.Search.Partition()
+	return proposal.FitChains(samples, &partition, nil, proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}, sampler.DefaultGoal().ESS)
 }

@@ -78,7 +78,7 @@ func (v *Verifier) startTrial() {
 // judgeTrial ends the survey once a trial has met no mass that its proposal
 // does not reach, and more draws would not pay for themselves in a better fit.
 func (v *Verifier) judgeTrial() {
-	s, d, known := v.Adaptation, len(v.Axes), v.pooled()
+	s, d, known := v.Adaptation, len(v.Axes), v.draws().Posterior()
 	evidence, ess := Estimate(known.LogWeights, math.Inf(1))
 	if ess > pilotESS {
 		s.Evidence, v.Latest.Evidence = &evidence, evidence

@@ -30,7 +30,7 @@ func NewBlock(p proposal.Proposal, first, calls int, axes []sampler.Axis, random
 	}
 	var points []float64
 	for ; len(points) < calls*d; b.Tries += size {
-		points = b.Proposal.DrawFamily(points, d, quick, size, random)
+		points = b.Proposal.Draw(points, d, quick, size, random)
 	}
 	b.Calls = len(points) / d
 	return b, slices.Collect(slices.Chunk(points, d))

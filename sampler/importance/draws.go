@@ -21,26 +21,18 @@ type Draws struct {
 }
 
 // Posterior weighs each draw by the density of them all (Veach and Guibas's balance heuristic).
-func (d Draws) Posterior() (numbers []int, logWeights []float64) {
+func (d Draws) Posterior() (w sampler.Weighted) {
 	if d.Earlier != nil {
-		numbers, logWeights = d.Earlier.Posterior()
+		w = d.Earlier.Posterior()
 	}
 	if len(d.Blocks) == 0 {
-		return numbers, logWeights
+		return w
 	}
-	numbers = slices.Clone(numbers)
+	numbers := slices.Clone(w.Numbers)
 	for _, block := range d.Blocks {
 		numbers = append(numbers, block.Allowed(d.History)...)
 	}
-	return numbers, Weigh(d.History, numbers, d.LogDensity(numbers))
-}
-
-// Weigh turns the log-densities of draws into their log-weights, in place.
-func Weigh(history *sampler.History, numbers []int, logDensities []float64) []float64 {
-	for i, number := range numbers {
-		logDensities[i] = history.LogLikes[number] - logDensities[i]
-	}
-	return logDensities
+	return d.History.Weigh(numbers, d.LogDensity(numbers))
 }
 
 // LogDensity is the draws per unit volume at some points.
@@ -74,7 +66,7 @@ func (d Draws) Partition() modes.Partition {
 	case d.Earlier != nil:
 		return d.Earlier.Partition()
 	}
-	return modes.Partition{Modes: []int{0}, Count: 1}
+	return modes.Single()
 }
 
 // Reference is that of the earlier exploration, if any.
@@ -83,14 +75,4 @@ func (d Draws) Reference() sampler.Estimate {
 		return sampler.Estimate{Error: math.Inf(1)}
 	}
 	return d.Earlier.Reference()
-}
-
-// Unverified is the result of an exploration's own draws, or nil if none is allowed.
-func Unverified(history *sampler.History, exploration Exploration, peaks []int) *sampler.Result {
-	numbers, logWeights := exploration.Posterior()
-	if len(numbers) == 0 {
-		return nil
-	}
-	modes := exploration.Partition()
-	return Summarize(history, numbers, logWeights, math.Inf(1), &modes, peaks, nil)
 }

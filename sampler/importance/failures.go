@@ -11,7 +11,9 @@ import (
 
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
@@ -22,6 +24,8 @@ const (
 	peerCount = 2000
 	// Slopes from farther than this below the peak are too steep to extrapolate.
 	maxFlank = 15
+	// So many failed points together are not by chance.
+	minFellows = 8
 )
 
 // FailuresMatter says so if failed calls could move the evidence by over half
@@ -56,10 +60,7 @@ func (v *Verifier) logCallDensity(numbers []int) []float64 {
 
 // locate returns up to limit of the points, from the sparsest places to the densest.
 func (v *Verifier) locate(numbers []int, limit int) []located {
-	kept := make([]int, min(len(numbers), limit))
-	for i := range kept {
-		kept[i] = numbers[i*len(numbers)/len(kept)]
-	}
+	kept := resample.Evenly(numbers, limit)
 	places := make([]located, len(kept))
 	for i, logDensity := range v.logCallDensity(kept) {
 		places[i] = located{kept[i], logDensity}
@@ -77,16 +78,11 @@ func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
 		if logLike := v.history.LogLikes[number]; math.IsNaN(logLike) {
 			failed = append(failed, number)
 		} else {
-			logBest = max(logBest, logLike)
+			good, logBest = append(good, number), max(logBest, logLike)
 		}
 	}
 	if failed == nil {
 		return logspace.Zero, 0
-	}
-	for number := v.First; number < v.history.Told(); number++ {
-		if !math.IsNaN(v.history.LogLikes[number]) {
-			good = append(good, number)
-		}
 	}
 	lost, peers := v.locate(failed, maxFailures), v.locate(good, maxGood)
 
@@ -111,16 +107,14 @@ func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
 // in a region that always fails, it carries on the slope that leads into it,
 // since such a region may be the top of a mode, unless it starts below logFlank.
 func (v *Verifier) impute(lost, peers []located, logFlank float64) []float64 {
-	d, count := v.history.Dimensions, min(len(peers), 4*peerCount)
-	numbers := make([]int, count, count+len(lost))
-	for i := range numbers {
-		numbers[i] = peers[i*len(peers)/count].number
-	}
-	for _, place := range lost {
+	peers = resample.Evenly(peers, 4*peerCount)
+	d, count := v.history.Dimensions, len(peers)
+	var numbers []int
+	for _, place := range slices.Concat(peers, lost) {
 		numbers = append(numbers, place.number)
 	}
 	points := v.history.Gather(numbers)
-	points.WeightedShape(slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
+	points.WeightedShape(resample.Equal(len(numbers)))
 
 	logLikes := make([]float64, len(lost))
 	distances := points.Vector(nil)
@@ -128,16 +122,12 @@ func (v *Verifier) impute(lost, peers []located, logFlank float64) []float64 {
 	for i := range lost {
 		points.SquaredDistances(distances, points.Point(point, count+i))
 		distances[count+i] = math.Inf(1)
-		nearest := floats.MinIdx(distances[:count])
+		// Failed points that are nearer than any good one show a region that always fails.
+		nearest, fellows := modes.NearestBetter(distances, func(k int) bool { return k < count })
+		nearest = max(nearest, 0)
 		depth := distances[nearest]
 		logLikes[i] = v.history.LogLikes[numbers[nearest]]
-		fellows := 0
-		for _, distance := range distances[count:] {
-			if distance < depth {
-				fellows++
-			}
-		}
-		if fellows < 8 || logLikes[i] < logFlank {
+		if fellows < minFellows || logLikes[i] < logFlank {
 			continue
 		}
 		outward := floats.SubTo(point, points.Point(edge, nearest), point)

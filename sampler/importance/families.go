@@ -7,10 +7,6 @@ import (
 	"github.com/nestling/nestling/sampler"
 )
 
-// A family is a few draws that share their slow values, and so cost one slow call.
-// Each of them alone follows the proposal, so weights stay as they are. But only
-// whole families are independent, so errors are computed from their summed weights.
-
 // byFamily sums the weights of each of the round's families.
 func (r *Round) byFamily(w sampler.Weighted) []float64 {
 	if r.Families == nil {
@@ -41,8 +37,7 @@ func (v *Verifier) estimate(w sampler.Weighted, draws float64) (sampler.Estimate
 func (v *Verifier) widenErrors(result *sampler.Result, draws float64) {
 	modes := make([]sampler.Weighted, len(result.Modes))
 	for _, sample := range result.Samples {
-		mode := &modes[sample.Mode]
-		mode.Numbers, mode.LogWeights = append(mode.Numbers, sample.Number), append(mode.LogWeights, sample.LogWeight)
+		modes[sample.Mode].Add(sample.Number, sample.LogWeight)
 	}
 	for m, mode := range modes {
 		evidence, ess := v.estimate(mode, draws)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/modes"
 )
@@ -21,17 +21,11 @@ func (v *Verifier) draws() Draws {
 	return all
 }
 
-// pooled weighs all of those together.
-func (v *Verifier) pooled() sampler.Weighted {
-	numbers, logWeights := v.draws().Posterior()
-	return sampler.Weighted{Numbers: numbers, LogWeights: logWeights}
-}
-
 // HeavyDraws returns the points so far that hold a large part of the evidence
 // alone. Each may lie on a peak that the exploration has not resolved.
 func (v *Verifier) HeavyDraws() []int {
-	known := v.pooled()
-	logLimit := logspace.Sum(known.LogWeights) + math.Log(maxShare/2)
+	known := v.draws().Posterior()
+	logLimit := known.LogEvidence() + math.Log(maxShare/2)
 	var heavy []int
 	for i, logWeight := range known.LogWeights {
 		if logWeight > logLimit {
@@ -39,21 +33,16 @@ func (v *Verifier) HeavyDraws() []int {
 		}
 	}
 	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(known.LogWeights[b], known.LogWeights[a]) })
-	heavy = heavy[:min(len(heavy), maxHeavyDraws)]
-	for k, i := range heavy {
-		heavy[k] = known.Numbers[i]
-	}
-	return heavy
+	return resample.At(known.Numbers, heavy[:min(len(heavy), maxHeavyDraws)])
 }
 
 // Pooled is the unverified result of all the draws so far, or nil if none is allowed.
 func (v *Verifier) Pooled(peaks []int) *sampler.Result {
-	known := v.pooled()
+	known := v.draws().Posterior()
 	if len(known.Numbers) == 0 {
 		return nil
 	}
-	modes := v.partition(known)
-	return Summarize(v.history, known.Numbers, known.LogWeights, math.Inf(1), &modes, peaks, nil)
+	return Summarize(v.history, known, math.Inf(1), v.partition(known), peaks, nil)
 }
 
 // partition is the exploration's, redrawn to fit some weighted points.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -12,10 +13,7 @@ import (
 func (v *Verifier) weights() (w sampler.Weighted, draws float64) {
 	round := v.round()
 	told := min(v.history.Told()-round.First, round.Calls) // Later attempts may have added points.
-	var fresh []int
-	for number := round.First + len(v.logProposals); number < round.First+told; number++ {
-		fresh = append(fresh, number)
-	}
+	fresh := resample.Indices(round.First+len(v.logProposals), round.First+told)
 	v.logProposals = append(v.logProposals, round.Proposal.LogDensity(v.history, fresh)...)
 
 	draws = float64(round.Tries) * float64(told) / float64(max(round.Calls, 1))
@@ -23,8 +21,7 @@ func (v *Verifier) weights() (w sampler.Weighted, draws float64) {
 	w = sampler.Weighted{Numbers: make([]int, 0, told), LogWeights: make([]float64, 0, told)}
 	for i, logProposal := range v.logProposals {
 		if number := round.First + i; v.history.Allowed(number) {
-			w.Numbers = append(w.Numbers, number)
-			w.LogWeights = append(w.LogWeights, v.history.LogLikes[number]-logProposal-logDraws)
+			w.Add(number, v.history.LogLikes[number]-logProposal-logDraws)
 		}
 	}
 	return w, draws
@@ -41,7 +38,7 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	if ess < minESS/2 || v.doubt(w, evidence) != "" {
 		return nil
 	}
-	result := Summarize(v.history, w.Numbers, w.LogWeights, draws, &v.Partition, peaks, record)
+	result := Summarize(v.history, w, draws, v.Partition, peaks, record)
 	if v.round().Families != nil {
 		v.widenErrors(result, draws)
 	}
@@ -85,5 +82,5 @@ func (v *Verifier) Covers(numbers []int) bool {
 
 // logRatios is L/q at some points, for the last round's proposal.
 func (v *Verifier) logRatios(numbers []int) []float64 {
-	return Weigh(v.history, numbers, v.round().Proposal.LogDensity(v.history, numbers))
+	return v.history.Weigh(numbers, v.round().Proposal.LogDensity(v.history, numbers)).LogWeights
 }

@@ -33,7 +33,7 @@ const (
 // Exploration is what verification needs to know of the stage before it.
 type Exploration interface {
 	// Posterior gives points whose weights sum to a rough evidence.
-	Posterior() (numbers []int, logWeights []float64)
+	Posterior() sampler.Weighted
 	// LogDensity is the exploration's draws per unit volume at some points.
 	LogDensity(numbers []int) []float64
 	// Regions gives nested regions that span the posterior's mass.
@@ -83,10 +83,10 @@ type Round struct {
 	Demanded float64
 	// Heaviest is the draw that made the round fail by dominating it, or -1.
 	Heaviest int
-	// Families holds the first number of each, if some axes are quick, and Siblings
+	// Families holds the first number of each, if some axes are quick, and Unasked
 	// the draws of the last that are yet to be asked.
 	Families []int
-	Unasked  []float64
+	Unasked  sampler.Backlog
 }
 
 // New returns a verifier that waits for StartRound.
@@ -114,7 +114,7 @@ func (v *Verifier) Ask() bool {
 	d := v.history.Dimensions
 	if len(round.Unasked) == 0 {
 		for ; len(round.Unasked) == 0; round.Tries += size {
-			round.Unasked = round.Proposal.DrawFamily(nil, d, quick, size, v.Random.Stream())
+			round.Unasked = round.Proposal.Draw(nil, d, quick, size, v.Random.Stream())
 		}
 		if size > 1 {
 			round.Families = append(round.Families, v.history.Asked())
@@ -122,9 +122,8 @@ func (v *Verifier) Ask() bool {
 		// A block ends only where a family does.
 		round.Planned = max(round.Planned, round.Calls+len(round.Unasked)/d)
 	}
-	v.history.Points, round.Unasked = append(v.history.Points, round.Unasked[:d]...), round.Unasked[d:]
 	round.Calls++
-	return true
+	return round.Unasked.Ask(v.history)
 }
 
 // Tell takes note that a value has entered the history, and reports whether that ended a block.
@@ -179,7 +178,7 @@ func (v *Verifier) callsExpected() float64 {
 // StartRound plans a pilot block from the proposal that the survey has just kept, or
 // else from one fitted to everything so far. No point may be pending.
 func (v *Verifier) StartRound() {
-	known, s := v.pooled(), v.Adaptation
+	known, s := v.draws().Posterior(), v.Adaptation
 	var q proposal.Proposal
 	if v.Adapting() && s.Told == v.history.Told() {
 		v.Partition, q = v.partition(known), s.Proposal
@@ -192,12 +191,12 @@ func (v *Verifier) StartRound() {
 	round := v.open(q)
 	expected, worst := round.Proposal.ExpectedWeights(v.history, known, 3*negligibleShare)
 	v.Reference, round.Expected, round.Demanded = v.exploration.Reference(), expected, 3*worst
-	v.planPilot(logspace.Sum(known.LogWeights))
+	v.planPilot(known.LogEvidence())
 }
 
 func (v *Verifier) fit(known sampler.Weighted) proposal.Proposal {
 	v.Partition = v.partition(known)
-	return proposal.FitWeighted(v.history, known.Numbers, known.LogWeights, &v.Partition, v.exploration.Regions(), v.Settings, max(v.Goal.ESS, minESS))
+	return proposal.FitWeighted(v.history, known, &v.Partition, v.exploration.Regions(), v.Settings, max(v.Goal.ESS, minESS))
 }
 
 // Handover is a proposal that was fitted elsewhere, with what to expect of it.

@@ -18,14 +18,15 @@ func Estimate(logWeights []float64, draws float64) (sampler.Estimate, float64) {
 }
 
 // Summarize makes a result of importance samples whose weights sum to the
-// evidence. Its record of nested sampling, if any, has its modes filled in.
-func Summarize(history *sampler.History, numbers []int, logWeights []float64, draws float64,
-	partition *modes.Partition, peaks []int, record *sampler.NestedRecord,
-) *sampler.Result {
-	result := &sampler.Result{Nested: record, Samples: make([]sampler.Sample, 0, len(numbers))}
-	result.Evidence, result.ESS = Estimate(logWeights, draws)
+// evidence, or nil if there are none. Its record of nested sampling, if any, has its modes filled in.
+func Summarize(history *sampler.History, w sampler.Weighted, draws float64, partition modes.Partition, peaks []int, record *sampler.NestedRecord) *sampler.Result {
+	if len(w.Numbers) == 0 {
+		return nil
+	}
+	result := &sampler.Result{Nested: record, Samples: make([]sampler.Sample, 0, len(w.Numbers))}
+	result.Evidence, result.ESS = Estimate(w.LogWeights, draws)
 
-	modes := partition.Divide(history, sampler.Weighted{Numbers: numbers, LogWeights: logWeights})
+	modes := partition.Divide(history, w)
 	found := make([]sampler.Mode, len(modes))
 	var order []int
 	for m, mode := range modes {

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -15,7 +16,7 @@ const (
 	// glide is slow enough to go straight half the time. Reflections alone keep a
 	// point at nearly the same likelihood.
 	glide = iota
-	// bounce is as fast as reflection allows, with the frame's ellipsoid as an
+	// bounce is as fast as reflection allows, with the cell's ellipsoid as an
 	// emulator of the contour.
 	bounce
 	// differencedBounce takes the normal from finite differences.
@@ -112,7 +113,7 @@ func (w *Walker) difference(plan *WalkPlan, j int) float64 {
 
 // fly moves Trial by the velocity, like a billiard ball among the cube's walls.
 func (w *Walker) fly(plan *WalkPlan) bool {
-	frame, velocity, d := &plan.Cells[w.Cell], w.Flight.Velocity, len(w.Trial)
+	cell, velocity, d := &plan.Cells[w.Cell], w.Flight.Velocity, len(w.Trial)
 	left := 1.0
 	for range maxWalls * d {
 		wall, until := -1, left
@@ -123,21 +124,21 @@ func (w *Walker) fly(plan *WalkPlan) bool {
 		}
 		floats.AddScaled(w.Trial, until, velocity)
 		if wall < 0 {
-			return plan.wrap(w.Trial)
+			return geometry.Wrap(w.Trial, plan.Periodic)
 		}
 		left -= until
 		normal := w.spare()
-		copy(normal, frame.Factor[wall*d:(wall+1)*d])
-		mirror(frame, velocity, normal, velocity[wall])
+		copy(normal, cell.Factor[wall*d:(wall+1)*d])
+		mirror(cell, velocity, normal, velocity[wall])
 	}
 	return false
 }
 
 // mirror reflects a velocity in whitened space. The normal is given in that space,
 // with its product with the velocity, and is overwritten.
-func mirror(frame *Cell, velocity, normal []float64, product float64) {
+func mirror(cell *Cell, velocity, normal []float64, product float64) {
 	if scale := -2 * product / floats.Dot(normal, normal); !math.IsNaN(scale) && !math.IsInf(scale, 0) {
-		mulLower(frame.Factor, normal)
+		mulLower(cell.Factor, normal)
 		floats.AddScaled(velocity, scale, normal)
 	}
 }
@@ -176,22 +177,22 @@ func (w *Walker) tellFlight(plan *WalkPlan, logLike float64, gradient []float64)
 }
 
 // reflect turns the velocity at the corner: by the slopes if they
-// give a direction, and otherwise by the frame's ellipsoid.
+// give a direction, and otherwise by the cell's ellipsoid.
 func (w *Walker) reflect(plan *WalkPlan) {
-	f, frame := &w.Flight, &plan.Cells[w.Cell]
+	f, cell := &w.Flight, &plan.Cells[w.Cell]
 	f.Waiting = reflected
 	if length := floats.Norm(f.Slopes, 2); length > 0 && !math.IsInf(length, 1) {
-		mirror(frame, f.Velocity, linalg.MulTransposed(frame.Factor, f.Slopes), floats.Dot(f.Slopes, f.Velocity))
+		mirror(cell, f.Velocity, linalg.MulTransposed(cell.Factor, f.Slopes), floats.Dot(f.Slopes, f.Velocity))
 		return
 	}
 	// The whitened normal of an ellipsoid is the whitened offset from its center.
-	d, offset := len(f.Corner), plan.offset(w.spare(), f.Corner, frame.Center)
-	for _, j := range frame.Flat {
+	d, offset := len(f.Corner), geometry.Offset(w.spare(), cell.Center, f.Corner, plan.Periodic)
+	for _, j := range cell.Flat {
 		offset[j] = 0
 	}
 	product, squared := 0.0, 0.0
 	for i := range d {
-		row := frame.Whiten[i*d : i*d+i+1]
+		row := cell.Whiten[i*d : i*d+i+1]
 		normal := linalg.Dot(row, offset)
 		product, squared = product+normal*linalg.Dot(row, f.Velocity), squared+normal*normal
 	}

@@ -6,19 +6,20 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
 )
 
 // The kinds of slice.
 const (
-	alongWhitened   = iota // One of the frame's whitened axes.
+	alongWhitened   = iota // One of the cell's whitened axes.
 	alongDifference        // The line between two live points.
 	alongAxis              // A coordinate axis.
 	leap                   // The same, across all the modes.
-	// orbit is a great circle around the frame's center, in whitened space. Where a
+	// orbit is a great circle around the cell's center, in whitened space. Where a
 	// line is soon out of a round contour, it changes every coordinate at once.
 	orbit
-	alongQuick // One of the frame's quick axes.
+	alongQuick // One of the cell's quick axes.
 )
 
 const (
@@ -47,7 +48,7 @@ type SliceMove struct {
 }
 
 func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
-	frame, d, random := &plan.Cells[w.Cell], len(w.Position), w.Random.Stream()
+	cell, d, random := &plan.Cells[w.Cell], len(w.Position), w.Random.Stream()
 	if w.Kind = alongQuick; w.QuickLeft > 0 {
 		w.QuickLeft--
 	} else if w.pickKind(plan); plan.Quick != nil {
@@ -65,15 +66,15 @@ func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 	switch w.Kind {
 	case alongWhitened:
 		for i := range w.Direction {
-			w.Direction[i] = frame.Factor[i*d+j]
+			w.Direction[i] = cell.Factor[i*d+j]
 		}
 	case alongQuick:
-		copy(w.Direction, frame.QuickAxes[j])
+		copy(w.Direction, cell.QuickAxes[j])
 	case alongAxis, leap:
 		clear(w.Direction)
-		w.Direction[j] = frame.Conditional[j]
+		w.Direction[j] = cell.Conditional[j]
 		if w.Kind == leap {
-			width *= plan.Span[j] / frame.Conditional[j]
+			width *= plan.Span[j] / cell.Conditional[j]
 		}
 	}
 	w.Slice.Low = -width * random.Float64()
@@ -88,7 +89,7 @@ func (w *Walker) takeDifference(plan *WalkPlan, history *sampler.History) bool {
 	if a == b || a == w.Start || b == w.Start {
 		return false
 	}
-	plan.offset(w.Direction, history.Point(a), history.Point(b))
+	geometry.Offset(w.Direction, history.Point(b), history.Point(a), plan.Periodic)
 	floats.Scale(1/math.Sqrt(2*float64(len(w.Direction))), w.Direction)
 	return true
 }
@@ -96,26 +97,26 @@ func (w *Walker) takeDifference(plan *WalkPlan, history *sampler.History) bool {
 // takeOrbit sets the spoke, and a direction as long and at right angles to it. The
 // axes that are flat stay as they are.
 func (w *Walker) takeOrbit(plan *WalkPlan) bool {
-	frame, s, d := &plan.Cells[w.Cell], &w.Slice, len(w.Position)
-	if d-len(frame.Flat) < 2 {
+	cell, s, d := &plan.Cells[w.Cell], &w.Slice, len(w.Position)
+	if d-len(cell.Flat) < 2 {
 		return false
 	}
-	s.Spoke = plan.offset(slices.Grow(s.Spoke[:0], d)[:d], w.Position, frame.Center)
+	s.Spoke = geometry.Offset(slices.Grow(s.Spoke[:0], d)[:d], cell.Center, w.Position, plan.Periodic)
 	for j := range w.Direction {
 		w.Direction[j] = w.Random.Stream().NormFloat64()
 	}
-	for _, j := range frame.Flat {
+	for _, j := range cell.Flat {
 		s.Spoke[j], w.Direction[j] = 0, 0
 	}
 	whitened := w.spare()
 	copy(whitened, s.Spoke)
-	mulLower(frame.Whiten, whitened)
+	mulLower(cell.Whiten, whitened)
 	if s.Squared = floats.Dot(whitened, whitened); s.Squared == 0 {
 		return false
 	}
 	floats.AddScaled(w.Direction, -floats.Dot(w.Direction, whitened)/s.Squared, whitened)
 	floats.Scale(math.Sqrt(s.Squared/floats.Dot(w.Direction, w.Direction)), w.Direction)
-	mulLower(frame.Factor, w.Direction)
+	mulLower(cell.Factor, w.Direction)
 	return true
 }
 
@@ -138,7 +139,7 @@ func (w *Walker) nextOnSlice(plan *WalkPlan) bool {
 		} else if !w.turn(plan) {
 			continue
 		}
-		if plan.wrap(w.Trial) && (w.Kind == leap || w.cell(plan, w.Trial) == w.Cell) {
+		if geometry.Wrap(w.Trial, plan.Periodic) && (w.Kind == leap || w.cell(plan, w.Trial) == w.Cell) {
 			return true
 		}
 	}

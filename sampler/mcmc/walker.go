@@ -1,6 +1,6 @@
-// Package mcmc holds Markov chains that walk inside a likelihood contour, by slice
-// sampling or by Galilean Monte Carlo. Nested sampling takes its new live points
-// from them where ellipsoids do not pay.
+// Package mcmc holds the Markov chains. A Walker moves inside a likelihood contour, by slice
+// sampling or by Galilean Monte Carlo, and gives nested sampling its new live points where
+// ellipsoids do not pay. Chains on a density share the Metropolis rule, Accept.
 package mcmc
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -127,7 +128,7 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 // shares of the live points would drift at random, until some had none.
 func (w *Walker) jump(plan *WalkPlan) bool {
 	random := w.Random.Stream()
-	// A flight keeps its velocity, which belongs to one frame, for several moves.
+	// A flight keeps its velocity, which belongs to one cell, for several moves.
 	if len(plan.Cells) == 1 || w.Flight.Left > 0 {
 		return false
 	}
@@ -137,7 +138,7 @@ func (w *Walker) jump(plan *WalkPlan) bool {
 	other := (w.Cell + 1 + random.IntN(len(plan.Cells)-1)) % len(plan.Cells)
 	floats.SubTo(w.Trial, w.Position, plan.Cells[w.Cell].Center)
 	floats.Add(w.Trial, plan.Cells[other].Center)
-	return plan.wrap(w.Trial) && w.cell(plan, w.Trial) == other
+	return geometry.Wrap(w.Trial, plan.Periodic) && w.cell(plan, w.Trial) == other
 }
 
 // pickKind draws a kind of move by the plan's shares.

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 )
@@ -28,7 +29,7 @@ func drawInside(random *rand.Rand) []float64 {
 	}
 }
 
-// crookedPlan has frames that fit the region badly, which must cost only speed.
+// crookedPlan has cells that fit the region badly, which must cost only speed.
 func crookedPlan(galilean bool, history *sampler.History, random *rand.Rand) WalkPlan {
 	var members []int
 	for number := range 10 {
@@ -89,7 +90,7 @@ func TestGalileanMoveIsReversible(t *testing.T) {
 		floats.Scale(-1, w.Direction)
 		move()
 		floats.Scale(-1, w.Direction)
-		miss := floats.Norm(plan.offset(make([]float64, 3), w.Position, start), 2) + floats.Distance(w.Direction, velocity, 2)
+		miss := floats.Norm(geometry.Offset(make([]float64, 3), start, w.Position, plan.Periodic), 2) + floats.Distance(w.Direction, velocity, 2)
 		if !(miss < 1e-8) {
 			t.Fatalf("from %v at %v, there and back ends at %v at %v", start, velocity, w.Position, w.Direction)
 		}

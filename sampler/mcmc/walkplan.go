@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/sampler/bound"
 )
@@ -13,16 +14,13 @@ import (
 // moveKinds is the most kinds of move that a walk mixes.
 const moveKinds = 6
 
-// Cell is the shape of one mode's live points, which walks take their
-// directions and lengths from.
+// Cell is one mode's part of the cube, with the shape of its live points, which walks
+// take their directions and lengths from.
 type Cell struct {
-	Center []float64
-	Factor []float64 // The covariance's Cholesky factor.
-	Whiten []float64 // Its inverse.
-	// Marginal and Conditional are each axis's sd, with the others free and fixed.
-	Marginal, Conditional []float64
-	Flat                  []int // The axes that the points fill from wall to wall.
-	Members               []int // The live points' numbers.
+	geometry.Frame
+	Marginal, Conditional []float64 // Each axis's sd, with the others free and fixed.
+	Flat                  []int     // The axes that the points fill from wall to wall.
+	Members               []int     // The live points' numbers.
 	// QuickAxes are whitened axes that change only the quick parameters.
 	QuickAxes [][]float64
 }
@@ -31,7 +29,8 @@ type Cell struct {
 // from the members themselves. It overwrites their points.
 func NewCell(around *bound.Ellipsoid, members []int, points *linalg.Points) Cell {
 	d := len(around.Center)
-	f := Cell{Center: around.Center, Factor: slices.Clone(around.Factor), Members: members}
+	f := Cell{Frame: around.Frame, Members: members}
+	f.Factor = slices.Clone(f.Factor)
 	for j := range d {
 		if f.Factor[j*d+j] == 0 {
 			f.Flat = append(f.Flat, j)
@@ -39,9 +38,7 @@ func NewCell(around *bound.Ellipsoid, members []int, points *linalg.Points) Cell
 	}
 	variance := 1 / float64(d+2) // That of a unit ball, along any axis.
 	if len(members) >= bound.MinPoints(d) && len(f.Flat) < d {
-		distances := points.Vector(nil)
-		around.Distances(distances, points)
-		variance = max(floats.Sum(distances)/float64(len(members)*(d-len(f.Flat))), 1e-4*variance)
+		variance = max(floats.Sum(around.Distances(nil, points))/float64(len(members)*(d-len(f.Flat))), 1e-4*variance)
 	}
 	floats.Scale(math.Sqrt(variance), f.Factor)
 	for _, j := range f.Flat {
@@ -53,7 +50,7 @@ func NewCell(around *bound.Ellipsoid, members []int, points *linalg.Points) Cell
 		for i := range column {
 			column[i] = f.Whiten[i*d+j]
 		}
-		f.Marginal = append(f.Marginal, floats.Norm(f.Factor[j*d:(j+1)*d], 2))
+		f.Marginal = append(f.Marginal, f.Width(j))
 		f.Conditional = append(f.Conditional, 1/floats.Norm(column, 2))
 	}
 	return f
@@ -76,7 +73,7 @@ type WalkPlan struct {
 	Shares, Scales [moveKinds]float64
 }
 
-// NewWalkPlan returns the tuning to begin with, which has no frames yet.
+// NewWalkPlan returns the tuning to begin with, which has no cells yet.
 func NewWalkPlan(galilean bool, d int, periodic []int) WalkPlan {
 	plan := WalkPlan{Galilean: galilean, Periodic: periodic}
 	if galilean {
@@ -100,46 +97,28 @@ func (p *WalkPlan) stepLimits(d float64) (least, most float64) {
 }
 
 // WithCells returns the plan for walks among the given modes.
-func (p WalkPlan) WithCells(frames []Cell) WalkPlan {
-	d := len(frames[0].Center)
-	p.Cells, p.Span = frames, make([]float64, d)
+func (p WalkPlan) WithCells(cells []Cell) WalkPlan {
+	d := len(cells[0].Center)
+	p.Cells, p.Span = cells, make([]float64, d)
 	offset := make([]float64, d)
-	for k := range frames {
-		frames[k].QuickAxes = linalg.ConditionalAxes(frames[k].Whiten, d, p.Quick)
-		for j, x := range p.offset(offset, frames[k].Center, frames[0].Center) {
-			p.Span[j] = max(p.Span[j], frames[k].Marginal[j], math.Abs(x)/2)
+	for k := range cells {
+		cells[k].QuickAxes = linalg.ConditionalAxes(cells[k].Whiten, d, p.Quick)
+		for j, x := range geometry.Offset(offset, cells[0].Center, cells[k].Center, p.Periodic) {
+			p.Span[j] = max(p.Span[j], cells[k].Marginal[j], math.Abs(x)/2)
 		}
 	}
 	return p
 }
 
-// offset writes the shortest way from origin to a point into dst.
-func (p *WalkPlan) offset(dst, point, origin []float64) []float64 {
-	floats.SubTo(dst, point, origin)
-	for _, j := range p.Periodic {
-		dst[j] -= math.RoundToEven(dst[j])
-	}
-	return dst
-}
-
-// wrap brings a point's periodic axes into the cube, and reports whether the
-// point is then inside it.
-func (p *WalkPlan) wrap(point []float64) bool {
-	for _, j := range p.Periodic {
-		point[j] -= math.Floor(point[j])
-	}
-	return bound.InCube(point)
-}
-
-// cell is the frame that rules at a point. Moves that are shaped by a frame stay
-// within its cell: if they crossed over, the way back would not be equally likely.
+// cell is the cell that a point lies in. Moves that are shaped by a cell stay
+// within it: if they crossed over, the way back would not be equally likely.
 func (p *WalkPlan) cell(point, scratch []float64) int {
 	if len(p.Cells) == 1 {
 		return 0
 	}
 	nearest, least := 0, math.Inf(1)
 	for k := range p.Cells {
-		floats.Div(p.offset(scratch, point, p.Cells[k].Center), p.Cells[k].Marginal)
+		floats.Div(geometry.Offset(scratch, p.Cells[k].Center, point, p.Periodic), p.Cells[k].Marginal)
 		if distance := floats.Dot(scratch, scratch); distance < least {
 			nearest, least = k, distance
 		}

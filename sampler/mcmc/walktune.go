@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -73,14 +74,14 @@ func (t *WalkTally) Add(plan *WalkPlan, w *Walker, history *sampler.History) {
 	t.Heights.add(math.Log(history.Answer(w.Start)-w.Level), math.Log(w.LogLike-w.Level))
 }
 
-// coordinates places a point within its frame, by the axes and by the whitened axes.
+// coordinates places a point within its cell, by the axes and by the whitened axes.
 func (p *WalkPlan) coordinates(point []float64) []float64 {
 	d := len(point)
 	both := make([]float64, 2*d)
-	frame := &p.Cells[p.cell(point, both[:d])]
-	copy(both[d:], p.offset(both[:d], point, frame.Center))
-	floats.Div(both[:d], frame.Marginal)
-	mulLower(frame.Whiten, both[d:])
+	cell := &p.Cells[p.cell(point, both[:d])]
+	copy(both[d:], geometry.Offset(both[:d], cell.Center, point, p.Periodic))
+	floats.Div(both[:d], cell.Marginal)
+	mulLower(cell.Whiten, both[d:])
 	return both
 }
 

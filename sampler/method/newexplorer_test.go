@@ -14,7 +14,7 @@ import (
 type priorDraws struct {
 	Dimensions int
 	Block      importance.Block
-	Queue      sampler.Queue
+	Queue      sampler.Queue[int]
 
 	history *sampler.History
 }
@@ -40,8 +40,8 @@ func (e *priorDraws) Done() bool                      { return len(e.Queue.Jobs)
 func (e *priorDraws) Findings() explore.Findings {
 	draws := importance.Draws{History: e.history, Blocks: []*importance.Block{&e.Block}}
 	f := explore.Findings{Exploration: draws, Adaptation: func() importance.Adaptation { return importance.Adaptation{Defensive: e.Block.Proposal} }}
-	if _, logWeights := draws.Posterior(); e.Done() {
-		if _, ess := importance.Estimate(logWeights, drawCount); ess < leastESS {
+	if e.Done() {
+		if _, ess := importance.Estimate(draws.Posterior().LogWeights, drawCount); ess < leastESS {
 			f.GaveUp = "too few draws from the prior land in the posterior"
 		}
 	}

@@ -312,7 +312,10 @@ func (p *pipeline) Reconsider(goal sampler.Goal) {
 	}
 	switch {
 	case wasDone && !a.Explorer.Done(): // It has more to learn, which makes any verification void.
-		a.Phase, a.Verifier, a.First = exploring, nil, p.history.Asked()
+		if a.Verifier != nil { // The pending points are then not the explorer's.
+			a.First = p.history.Asked()
+		}
+		a.Phase, a.Verifier = exploring, nil
 		p.enter(p.Route[a.Step], "")
 	case (misled || len(revived) > 0 && drawing && !a.Verifier.Covers(revived)) &&
 		p.begin(p.restartAt(a), "calls that had failed now show posterior mass that it missed"):

@@ -77,7 +77,9 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 		result = reporter.Result()
 	}
 	if result == nil && f.Exploration != nil {
-		result = importance.Unverified(p.history, f.Exploration, f.Peaks)
+		if w := f.Posterior(); len(w.Numbers) > 0 {
+			result = importance.Summarize(p.history, w, math.Inf(1), f.Partition(), f.Peaks, nil)
+		}
 	}
 	if result == nil {
 		return nil

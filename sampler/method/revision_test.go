@@ -21,6 +21,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/proposal"
 	"github.com/nestling/nestling/sampler/warm"
 )
 
@@ -98,6 +99,9 @@ func checkRevision(t *testing.T, what string, lines []string) {
 func TestRevisionCoversTheSavedFields(t *testing.T) {
 	fields := map[string]bool{}
 	savedFields(reflect.TypeFor[snapshot](), fields)
+	for _, m := range proposal.Maps {
+		savedFields(reflect.TypeOf(m), fields)
+	}
 	for name, s := range steps {
 		fields[fmt.Sprintf("step %q is a %T", name, s.explorer)] = true
 		savedFields(reflect.TypeOf(s.explorer), fields)

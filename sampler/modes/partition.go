@@ -1,9 +1,10 @@
-// Package modes says what a mode is: a maximum that a valley parts from every higher one.
-// It has the tests by which the explorers find modes, and the Partition that assigns points to them.
 package modes
 
 import (
+	"slices"
+
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 )
@@ -31,6 +32,18 @@ type Split struct {
 	Carved bool
 }
 
+// Among is the partition that gives a point to the mode with the nearest ellipsoid. Each list is one mode's.
+func Among(ellipsoids [][]bound.Ellipsoid) Partition {
+	var split Split
+	for m, own := range ellipsoids {
+		split.Ellipsoids, split.Owners = append(split.Ellipsoids, own...), append(split.Owners, slices.Repeat([]int{m}, len(own))...)
+	}
+	return Partition{Splits: []Split{split}, Modes: resample.Indices(0, len(ellipsoids)), Count: len(ellipsoids)}
+}
+
+// Single is the partition with one mode.
+func Single() Partition { return Partition{Modes: []int{0}, Count: 1} }
+
 // Groups returns the group of each numbered point. All begin in group zero.
 func Groups(splits []Split, history *sampler.History, numbers []int) []int {
 	groups := make([]int, len(numbers))
@@ -51,12 +64,8 @@ func follow(groups []int, splits []Split, points *linalg.Points) {
 		}
 		selected := points.Select(members)
 		if split.Carved {
-			distances := selected.Vector(nil)
-			split.Ellipsoids[0].Distances(distances, selected)
-			for i, distance := range distances {
-				if distance <= 1 {
-					groups[members[i]] = split.Owners[0]
-				}
+			for _, i := range split.Ellipsoids[0].Holds(selected) {
+				groups[members[i]] = split.Owners[0]
 			}
 			continue
 		}

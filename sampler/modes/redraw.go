@@ -26,7 +26,7 @@ func Redraw(partition Partition, history *sampler.History, known sampler.Weighte
 	if partition.Count == 1 || partition.Loose == 0 {
 		return partition
 	}
-	numbers, weights := known.Clipped(4 * (history.Dimensions + 2)).Thinned(5000)
+	numbers, weights := known.Clipped(history.Dimensions).Thinned(5000)
 	all := history.Gather(numbers)
 	redrawn := redraw(partition, all, weights, partition.Classify(history, numbers), periodic)
 	if redrawn.Count == partition.Count {
@@ -89,12 +89,9 @@ func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, 
 			continue
 		}
 		floats.Scale(1/mass, own)
-		points := new(linalg.Points).CopyFrom(all)
-		bound.Unwrap(points, periodic, all.Point(make([]float64, all.Dimensions), floats.MaxIdx(own)))
-		center, factor := points.WeightedShape(own)
-		shapes[m] = new(bound.NewEllipsoid(center, factor, periodic))
-		shapes[m].Distances(share, all)
-		for i, distance := range share {
+		frame := geometry.FitFrame(all, own, periodic)
+		shapes[m] = new(bound.NewEllipsoid(frame.Center, frame.Factor, periodic))
+		for i, distance := range shapes[m].Distances(share, all) {
 			share[i] = math.Log(mass) - shapes[m].LogVolume - distance/2
 			logSums[i] = logspace.Add(logSums[i], share[i])
 		}
@@ -106,24 +103,20 @@ func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, 
 	}
 }
 
+// join merges each loose mode with any that claims a part of its points.
 func join(partition Partition, shares [][]float64, weights []float64) Partition {
-	leaders, firm := make([]int, partition.Count), partition.Count-partition.Loose
-	for m := range leaders {
-		leaders[m] = m
-	}
-	for a := range leaders {
+	sets, firm := NewSets(partition.Count), partition.Count-partition.Loose
+	for a := range sets {
 		own := floats.MulTo(make([]float64, len(weights)), shares[a], weights)
-		for b := range leaders {
-			// A leader is firm if any of its modes is, and two such are never joined.
-			low, high := min(leaders[a], leaders[b]), max(leaders[a], leaders[b])
-			touches := high >= firm && floats.Dot(own, shares[b]) > touching*floats.Sum(own)
-			for m := 0; touches && m < len(leaders); m++ {
-				if leaders[m] == high {
-					leaders[m] = low
-				}
+		for b := range sets {
+			// A set is firm if any of its modes is not loose, and two such are never joined.
+			low, high := min(sets.Leader(a), sets.Leader(b)), max(sets.Leader(a), sets.Leader(b))
+			if high >= firm && floats.Dot(own, shares[b]) > touching*floats.Sum(own) {
+				sets.Join(high, low)
 			}
 		}
 	}
+	leaders := sets.Leaders()
 	left := slices.Compact(slices.Sorted(slices.Values(leaders)))
 	joined := Partition{Count: len(left)}
 	for _, split := range partition.Splits {

@@ -7,12 +7,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/sampler/bound"
 )
 
 // Basis holds the axes of a Gaussian, each one standard deviation long.
 type Basis [][]float64
+
+func (f Basis) clone() Basis { return f.stretched(nil, 1) }
 
 // combine is the sum of the axes, each times its coefficient.
 func (f Basis) combine(coefficients []float64) []float64 {
@@ -28,14 +30,14 @@ func (f Basis) principal() Basis {
 	d := len(f)
 	var svd mat.SVD
 	if !svd.Factorize(mat.NewDense(d, d, slices.Concat(f...)), mat.SVDFullV) {
-		return f.stretched(slices.Repeat([]float64{1}, d), 1)
+		return f.clone()
 	}
 	var directions mat.Dense
 	svd.VTo(&directions)
 	axes := make(Basis, d)
 	for k, width := range svd.Values(nil) {
 		axes[k] = mat.Col(nil, k, &directions)
-		floats.Scale(max(width, bound.MinWidth), axes[k])
+		floats.Scale(max(width, geometry.MinWidth), axes[k])
 	}
 	return axes
 }
@@ -92,7 +94,7 @@ func (f Basis) separate(quick []int, along ...[]float64) {
 
 // Factor is the Cholesky factor of the covariance.
 func (f Basis) Factor() []float64 {
-	return linalg.PointsOf(slices.Concat(f...), len(f)).Orthonormalize(slices.Repeat([]float64{bound.MinWidth}, len(f)))
+	return geometry.Orthonormalize(linalg.PointsOf(slices.Concat(f...), len(f)))
 }
 
 func (f Basis) logVolume() float64 { return linalg.LogDiagonal(f.Factor(), len(f)) }
@@ -104,16 +106,4 @@ func roundBasis(d int) Basis {
 		axes[j][j] = 0.01
 	}
 	return axes
-}
-
-// conditionalWidths are a Gaussian's along each coordinate, from the inverse of its Cholesky factor.
-func conditionalWidths(whiten []float64, d int) []float64 {
-	widths := make([]float64, d)
-	for j := range widths {
-		for i := range d {
-			widths[j] = math.Hypot(widths[j], whiten[i*d+j])
-		}
-		widths[j] = 1 / widths[j]
-	}
-	return widths
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -64,7 +65,7 @@ func (s *Search) askStencil(id int) {
 // climbPosition is one of the steps or of the stencil that a climb has out.
 func (s *Search) climbPosition(c *climb, index int) []float64 {
 	if c.Stepping {
-		return Moved(s.Position(c.At), stepMultiples[index], c.Basis.combine(c.Step))
+		return geometry.Moved(s.Position(c.At), stepMultiples[index], c.Basis.combine(c.Step))
 	}
 	return c.Basis.stencil(s.Position(c.At), c.Stride, index)
 }
@@ -81,7 +82,7 @@ func (s *Search) askClimb(id, count int) {
 		positions[i] = s.climbPosition(c, i)
 	}
 	if c.Stepping && s.checksWay(c) {
-		positions = append(positions, s.wayToPeak(c.At)...)
+		positions = append(positions, s.stops(c.At, s.nearestPeak(c.At).At, risingStops)...)
 	}
 	s.submitPositions(id, positions)
 }
@@ -96,10 +97,7 @@ func (s *Search) tellClimb(id, first int) {
 		return
 	}
 	slope, hessian := s.readStencil(first, s.Height(c.At), c.Stride, c.Newton)
-	before := Peak{At: c.At, Basis: make(Basis, len(slope))}
-	for i, axis := range c.Basis {
-		before.Basis[i] = slices.Clone(axis)
-	}
+	before := Peak{At: c.At, Basis: c.Basis.clone()}
 	if c.Newton {
 		c.newton(slope, hessian)
 	} else {
@@ -141,7 +139,7 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 		}
 	}
 	if c.Step != nil {
-		change := Moved(c.Slope, -1, slope)
+		change := geometry.Moved(c.Slope, -1, slope)
 		squared, bend := floats.Dot(c.Step, c.Step), floats.Dot(c.Step, change)
 		if bend > 0.01*math.Sqrt(squared)*floats.Norm(change, 2) && bend > 1e-3*squared {
 			way, along := c.Basis.combine(c.Step), floats.Dot(c.Step, slope)
@@ -157,11 +155,6 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 
 func (c *climb) newton(slope []float64, hessian *mat.SymDense) {
 	d := len(slope)
-	for i := range d {
-		if math.IsNaN(hessian.At(i, i)) {
-			hessian.SetSym(i, i, 1)
-		}
-	}
 	var eigen mat.EigenSym
 	if c.Slope, c.Rescaled = slope, false; !eigen.Factorize(hessian, true) {
 		return

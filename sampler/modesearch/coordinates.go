@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mathext"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
@@ -36,7 +37,7 @@ func (c *Coordinates) position(point []float64) []float64 {
 	y := slices.Clone(point)
 	for j, u := range y {
 		if y[j] = u * Period; !c.Axes[j].Periodic {
-			y[j] = mathext.NormalQuantile(u)
+			y[j] = geometry.Probit(u)
 		}
 	}
 	return y
@@ -48,14 +49,12 @@ func (c *Coordinates) UnitCube(y []float64) ([]float64, bool) {
 	point := make([]float64, len(y))
 	for j := range y {
 		if point[j] = y[j]/Period - math.Floor(y[j]/Period); !c.Axes[j].Periodic {
-			point[j] = math.Erfc(-y[j]/math.Sqrt2) / 2
+			point[j] = geometry.InverseProbit(y[j])
 		}
 	}
-	inside := bound.InCube(point)
+	inside := geometry.InCube(point)
 	for j, u := range point {
-		if point[j] = min(u, 1-0x1p-53); !(u > 0) {
-			point[j] = bound.MinWidth
-		}
+		point[j] = geometry.Inside(u)
 	}
 	return point, inside
 }
@@ -89,32 +88,31 @@ func (c *Coordinates) Offset(from, to []float64) []float64 {
 	way := floats.SubTo(make([]float64, len(to)), to, from)
 	for j := range way {
 		if c.Axes[j].Periodic {
-			way[j] -= Period * math.RoundToEven(way[j]/Period)
+			way[j] = geometry.Shortest(way[j], Period)
 		}
 	}
 	return way
 }
 
-// Moved is a position, plus a multiple of a way.
-func Moved(from []float64, scale float64, way []float64) []float64 {
-	return floats.AddScaledTo(make([]float64, len(from)), from, scale, way)
+// stops returns the positions at some fractions of the straight way between two points of the history.
+func (c *Coordinates) stops(from, to int, fractions []float64) [][]float64 {
+	return modes.Stops(c.Position(from), c.Offset(c.Position(from), c.Position(to)), fractions)
 }
 
 // gaussians is an even mixture of Gaussians around a point of the cube.
 func (c *Coordinates) gaussians(center []float64, frames []Basis) proposal.Mixture {
 	d := len(c.Axes)
-	mixture := proposal.Mixture{Transform: proposal.Transform{Cuts: make([]float64, d), Probit: make([]bool, d)}}
+	probit := proposal.ProbitMap{Cuts: make([]float64, d), Probit: make([]bool, d)}
+	mixture := proposal.Mixture{Transform: proposal.Transform{probit}}
 	for _, f := range frames {
 		mean, factor := c.position(center), f.Factor()
 		for j, axis := range c.Axes {
-			if mixture.Transform.Probit[j] = !axis.Periodic; axis.Periodic {
-				mixture.Transform.Cuts[j], mean[j] = center[j]-0.5, 0.5
+			if probit.Probit[j] = !axis.Periodic; axis.Periodic {
+				probit.Cuts[j], mean[j] = center[j]-0.5, 0.5
 				floats.Scale(1/Period, factor[j*d:(j+1)*d])
 			}
 		}
-		mixture.Components = append(mixture.Components, proposal.Component{
-			Weight: 1 / float64(len(frames)), Center: mean, Factor: factor, Whiten: linalg.InvertLower(factor, d),
-		})
+		mixture.Components = append(mixture.Components, proposal.NewComponent(1/float64(len(frames)), mean, factor))
 	}
 	return mixture
 }
@@ -124,7 +122,7 @@ func (c *Coordinates) Slopes(point []float64) []float64 {
 	slopes := make([]float64, len(point))
 	for j, u := range point {
 		if slopes[j] = 1 / Period; !c.Axes[j].Periodic {
-			slopes[j] *= math.Exp(-math.Pow(mathext.NormalQuantile(u), 2) / 2)
+			slopes[j] *= math.Exp(-math.Pow(geometry.Probit(u), 2) / 2)
 		}
 	}
 	return slopes
@@ -134,8 +132,6 @@ func (c *Coordinates) Slopes(point []float64) []float64 {
 // know: the cube's for a bounded prior, and the chart's for an open one. Far from its peak a
 // likelihood is simpler in them than on the chart.
 
-func open(axis sampler.Axis) bool { return axis.OpenBelow || axis.OpenAbove }
-
 // plain returns some points in those coordinates, with the posterior's height in them.
 func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []float64) {
 	points, heights = c.history.Gather(numbers), make([]float64, len(numbers))
@@ -143,8 +139,8 @@ func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []fl
 		heights[i] = c.LogLike(number)
 	}
 	for j, axis := range c.Axes {
-		for i := 0; open(axis) && i < len(numbers); i++ {
-			y := mathext.NormalQuantile(points.Axis(j)[i])
+		for i := 0; axis.Open() && i < len(numbers); i++ {
+			y := geometry.Probit(points.Axis(j)[i])
 			points.Axis(j)[i], heights[i] = y, heights[i]-y*y/2
 		}
 	}
@@ -155,7 +151,7 @@ func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []fl
 func (c *Coordinates) plainSlopes(number int) []float64 {
 	slopes := c.Slopes(c.history.Point(number))
 	for j, axis := range c.Axes {
-		if open(axis) {
+		if axis.Open() {
 			slopes[j] = 1
 		}
 	}

@@ -5,7 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 // Most climbs lead to a peak that is known. These tests end them early.
@@ -22,21 +24,12 @@ func (s *Search) nearestPeak(number int) *Peak {
 	return &s.Peaks[bound.Nearest(shapes, point)[0]]
 }
 
-func (s *Search) wayToPeak(number int) (positions [][]float64) {
-	from := s.Position(number)
-	way := s.Offset(from, s.Position(s.nearestPeak(number).At))
-	for _, check := range risingStops {
-		positions = append(positions, Moved(from, check, way))
-	}
-	return positions
-}
-
-// risesToPeak reads the answers to wayToPeak, which start at the number first. They must
+// risesToPeak reads the answers at the risingStops, which start at the number first. They must
 // all lie above the chord, since a shallow valley can hide in a way that only keeps rising.
 func (s *Search) risesToPeak(number, first int) bool {
 	from, to := s.Height(number), s.Height(s.nearestPeak(number).At)
 	for i, check := range risingStops {
-		if s.Height(first+i) < from+check*(to-from)-valley {
+		if s.Height(first+i) < from+check*(to-from)-modes.CalledValley {
 			return false
 		}
 	}
@@ -47,11 +40,7 @@ func (s *Search) risesToPeak(number, first int) bool {
 // peak: one that leads straight to it, and is about steep enough to reach its top.
 func (s *Search) headsForPeak(at, first int) bool {
 	d := len(s.Axes)
-	numbers := make([]int, 2*d, 2*d+1)
-	for i := range numbers {
-		numbers[i] = first + i
-	}
-	points, heights := s.plain(append(numbers, at)...)
+	points, heights := s.plain(append(resample.Indices(first, first+2*d), at)...)
 	_, tops := s.plain(s.Tops()...)
 	distances, rises, approaches := points.Vector(nil), make([]float64, d), make([]float64, d)
 	for k := range s.Peaks {

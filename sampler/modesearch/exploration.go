@@ -19,7 +19,7 @@ func (s *Search) draws() importance.Draws {
 }
 
 // Posterior weighs the draws.
-func (s *Search) Posterior() (numbers []int, logWeights []float64) { return s.draws().Posterior() }
+func (s *Search) Posterior() sampler.Weighted { return s.draws().Posterior() }
 
 // LogDensity is the draws per unit volume at some points.
 func (s *Search) LogDensity(numbers []int) []float64 { return s.draws().LogDensity(numbers) }

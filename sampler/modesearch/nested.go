@@ -25,15 +25,6 @@ type AfterNested struct {
 	history *sampler.History
 }
 
-var _ interface {
-	explore.Explorer
-	explore.Refiner
-	explore.Investigator
-	explore.Reporter
-	explore.Pacer
-	explore.Reconsiderer
-} = (*AfterNested)(nil)
-
 // Follow has a search follow an exploration that has just been made.
 func Follow(first *nested.Explorer, effort float64, random sampler.Random, history *sampler.History) *AfterNested {
 	return &AfterNested{Nested: first, Effort: effort, Random: random, history: history}

@@ -9,13 +9,10 @@ import (
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
-	// valley is the dip below the lower of two maxima that makes them distinct.
-	valley = 0.5
-	// logFaint is the share of the evidence below which a maximum is no mode.
-	logFaint = -9
 	// An exploration knows a peak if it would put so many draws in the peak's bulk.
 	knownDraws = 8
 	// The way from a climb's end is tested to so many of its nearest neighbors.
@@ -94,7 +91,7 @@ func (s *Search) logEvidence() float64 {
 
 // logFloor is the mass below which a peak is faint. It goes by Laplace's approximation,
 // since the bulk of a spike may have been stretched over its base.
-func (s *Search) logFloor() float64 { return s.LogLaplace() + logFaint }
+func (s *Search) logFloor() float64 { return s.LogLaplace() + modes.LogNegligible }
 
 // countOffRidges counts the peaks that are not pieces.
 func countOffRidges(peaks []Peak) int {
@@ -146,9 +143,7 @@ func (s *Search) testValleys() {
 		slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(length(a), length(b)) })
 		for _, to := range others[:min(len(others), neighbors)] {
 			s.ValleyTests = append(s.ValleyTests, valleyTest{id, to})
-			for _, stop := range valleyStops {
-				positions = append(positions, Moved(from, stop, s.Offset(from, s.Position(to))))
-			}
+			positions = append(positions, s.stops(c.At, to, valleyStops)...)
 		}
 		others = append(others, c.At)
 	}
@@ -165,8 +160,8 @@ func (s *Search) merge(number int) {
 			lowest, number = min(lowest, s.Height(number)), number+1
 		}
 		switch here, there := s.Height(c.At), s.Height(w.To); {
-		case lowest < min(here, there)-valley:
-		case here < there+valley:
+		case modes.Separate(min(here, there), lowest, modes.CalledValley):
+		case here < there+modes.CalledValley:
 			c.Explained = true
 		default:
 			s.Peaks[slices.Index(s.Tops(), w.To)].Surpassed = true
@@ -232,7 +227,6 @@ func (s *Search) listPeaks() {
 func (s *Search) compare(p *Peak) {
 	logWeight := s.LogLike(p.At) - s.earlier.LogDensity([]int{p.At})[0]
 	level := slices.ContainsFunc(s.Peaks, func(top Peak) bool { return top.Wave == 0 && math.Abs(s.LogLike(top.At)-s.LogLike(p.At)) < sameHeight })
-	_, logWeights := s.earlier.Posterior()
-	p.Sampled = logWeight < p.logBulk()-math.Log(knownDraws) || level && logWeight < logspace.Sum(logWeights)-math.Log(knownDraws*knownDraws)
+	p.Sampled = logWeight < p.logBulk()-math.Log(knownDraws) || level && logWeight < s.earlier.Posterior().LogEvidence()-math.Log(knownDraws*knownDraws)
 	p.Known = p.Wave == 0 || p.Sampled && p.OnRidge
 }

@@ -7,7 +7,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
@@ -48,11 +50,9 @@ func (s *Search) startTraces() {
 	s.Phase = tracing
 	d := len(s.Axes)
 	for mode, p := range s.Modes {
-		factor := p.Bulk.Factor()
-		free, between := make([]float64, d), conditionalWidths(linalg.InvertLower(factor, d), d)
+		bulk, free, between := geometry.NewFrame(make([]float64, d), p.Bulk.Factor(), nil), make([]float64, d), make([]float64, d)
 		for j := range free {
-			free[j] = floats.Norm(factor[j*d:(j+1)*d], 2)
-			between[j] = math.Sqrt(between[j] * free[j])
+			free[j], between[j] = bulk.Width(j), math.Sqrt(bulk.ConditionalWidth(j)*bulk.Width(j))
 		}
 		if s.lookAhead(mode, between); d <= mostTracedTwice {
 			s.lookAhead(mode, free)
@@ -67,8 +67,8 @@ func (s *Search) lookAhead(mode int, widths []float64) {
 	var ends [][]float64
 	for _, sign := range []float64{-1, 1} {
 		t := trace{Mode: mode, From: s.Position(p.At), Basis: slices.Clone(axes), Widths: widths}
-		t.Basis[0] = floats.ScaleTo(make([]float64, len(widths)), sign*firstPace, axes[0])
-		s.Traces, ends = append(s.Traces, t), append(ends, Moved(t.From, sign*lookAhead, axes[0]))
+		t.Basis[0] = geometry.Scaled(sign*firstPace, axes[0])
+		s.Traces, ends = append(s.Traces, t), append(ends, geometry.Moved(t.From, sign*lookAhead, axes[0]))
 	}
 	s.submitPositions(len(s.Traces)-2, ends)
 }
@@ -93,7 +93,7 @@ func (s *Search) askPace(id int) {
 
 // position is the end of the next step, and then the stencil around it.
 func (t *trace) position(index int) []float64 {
-	center := Moved(t.From, 1, t.Basis[0])
+	center := geometry.Moved(t.From, 1, t.Basis[0])
 	if index == 0 {
 		return center
 	}
@@ -104,11 +104,6 @@ func (t *trace) position(index int) []float64 {
 func (s *Search) pace(t *trace, first int) bool {
 	d, mode, height := len(s.Axes), t.Mode, s.Height(first)
 	slope, hessian := s.readStencil(first+1, height, stride, true)
-	for i := range d {
-		if math.IsNaN(hessian.At(i, i)) {
-			hessian.SetSym(i, i, 1)
-		}
-	}
 	var across mat.Cholesky
 	var swerve, turn mat.VecDense
 	if math.IsInf(height, -1) || !across.Factorize(hessian.SliceSym(1, d)) ||
@@ -126,8 +121,8 @@ func (s *Search) pace(t *trace, first int) bool {
 		s.Crests = append(s.Crests, Crest{s.history.Point(top), t.Basis.scaled(1), mode, s.logMass(top, t.Basis)})
 	}
 	sides := t.Basis[1:]
-	t.From = Moved(s.Position(first), 1, sides.combine(swerve.RawVector().Data))
-	step := Moved(t.Basis[0], -1, sides.combine(turn.RawVector().Data))
+	t.From = geometry.Moved(s.Position(first), 1, sides.combine(swerve.RawVector().Data))
+	step := geometry.Moved(t.Basis[0], -1, sides.combine(turn.RawVector().Data))
 	standard := floats.DivTo(make([]float64, d), step, t.Widths)
 	floats.Div(standard, t.Widths)
 
@@ -142,7 +137,7 @@ func (s *Search) pace(t *trace, first int) bool {
 	}
 	center, inside := s.UnitCube(t.From)
 	logMass := height + gain + axes.logVolume() + float64(d)*LogPeriod
-	if !inside || logMass < s.logEvidence()+logFaint {
+	if !inside || logMass < s.logEvidence()+modes.LogNegligible {
 		return false
 	}
 	s.Crests, t.Basis, t.Setbacks = append(s.Crests, Crest{center, axes.scaled(1), mode, logMass}), axes, max(t.Setbacks-1, 0)
@@ -161,8 +156,7 @@ func (t *trace) shorten() bool {
 func (s *Search) ridges(power float64) (p proposal.Proposal) {
 	logEvidence := s.logEvidence()
 	for _, crest := range s.Crests {
-		p.Mixtures = append(p.Mixtures, s.gaussians(crest.Center, []Basis{crest.Basis}))
-		p.Shares = append(p.Shares, math.Exp(power*(crest.LogMass-logEvidence)))
+		p.Add(s.gaussians(crest.Center, []Basis{crest.Basis}), math.Exp(power*(crest.LogMass-logEvidence)))
 	}
 	return p
 }

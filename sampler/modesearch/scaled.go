@@ -30,7 +30,7 @@ func (s *Search) scaledProposals(peaks, bases []Peak) (p proposal.Proposal) {
 		}
 		// Heights within one mixture must not differ by more than a float can hold.
 		for some := range slices.Chunk(frames, 3) {
-			p.Mixtures, p.Shares = append(p.Mixtures, s.gaussians(s.history.Point(top.At), some)), append(p.Shares, float64(len(some)))
+			p.Add(s.gaussians(s.history.Point(top.At), some), float64(len(some)))
 		}
 	}
 	// A base may be wider than its spike along only some axes, which no such halo fits.
@@ -38,7 +38,7 @@ func (s *Search) scaledProposals(peaks, bases []Peak) (p proposal.Proposal) {
 	for _, base := range bases {
 		if base.LogMass > logFloor {
 			frames := []Basis{base.Basis.scaled(1), base.Basis.scaled(proposal.Widening(d))}
-			p.Mixtures, p.Shares = append(p.Mixtures, s.gaussians(s.history.Point(base.At), frames)), append(p.Shares, 2)
+			p.Add(s.gaussians(s.history.Point(base.At), frames), 2)
 		}
 	}
 	return p
@@ -47,7 +47,7 @@ func (s *Search) scaledProposals(peaks, bases []Peak) (p proposal.Proposal) {
 func (s *Search) askScaledProposals(peaks []Peak) {
 	halos := s.scaledProposals(peaks, s.Bases)
 	count := floats.Sum(halos.Shares)
-	floats.Scale(1/count, halos.Shares)
+	halos.Normalize()
 	s.askBlock(halos, int(s.Effort*drawsPerScale*count))
 }
 
@@ -64,16 +64,15 @@ func (s *Search) Adaptation() (survey importance.Adaptation) {
 		if slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == m }) {
 			share /= 10
 		}
-		p.Mixtures, p.Shares = append(p.Mixtures, s.gaussians(s.history.Point(top.At), []Basis{top.Bulk})), append(p.Shares, max(share, 0.015))
+		p.Add(s.gaussians(s.history.Point(top.At), []Basis{top.Bulk}), max(share, 0.015))
 	}
 	for _, base := range s.Peaks {
 		if base.Surpassed && base.LogMass > s.logFloor() {
-			p.Mixtures = append(p.Mixtures, s.gaussians(s.history.Point(base.At), []Basis{base.Bulk}))
-			p.Shares = append(p.Shares, math.Exp(base.logBulk()-logSum))
+			p.Add(s.gaussians(s.history.Point(base.At), []Basis{base.Bulk}), math.Exp(base.logBulk()-logSum))
 		}
 	}
-	for _, shares := range [][]float64{p.Shares, survey.Defensive.Shares, survey.Ridges.Shares} {
-		floats.Scale(1/floats.Sum(shares), shares)
-	}
+	p.Normalize()
+	survey.Defensive.Normalize()
+	survey.Ridges.Normalize()
 	return survey
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 // A ray has stops that double from a few widths out, until they are a part of the prior apart.
@@ -14,12 +16,11 @@ const firstStop, scanSpacing = 4, 0.07
 type axisScan struct{ From, First, Calls int }
 
 func (s *Search) askAxisScans(p *Peak) {
-	top, d := s.history.Point(p.At), len(s.Axes)
-	widths := conditionalWidths(s.Ellipsoids([]Peak{*p})[0].Whiten, d)
+	top, bulk := s.history.Point(p.At), s.Ellipsoids([]Peak{*p})[0]
 	for j, axis := range s.Axes {
 		for _, sign := range []float64{-1, 1} {
 			var points [][]float64
-			for way := max(firstStop*widths[j], 1e-4); way < 0.5 || !axis.Periodic; way += min(way, scanSpacing) {
+			for way := max(firstStop*bulk.ConditionalWidth(j), 1e-4); way < 0.5 || !axis.Periodic; way += min(way, scanSpacing) {
 				point := slices.Clone(top)
 				if point[j] += sign * way; axis.Periodic {
 					point[j] -= math.Floor(point[j])
@@ -43,7 +44,7 @@ func (s *Search) rises() (numbers []int) {
 		lowest := s.LogLike(r.From)
 		for number := r.First; number < r.First+r.Calls; number++ {
 			here := s.LogLike(number)
-			if here > lowest+valley && (number+1 == r.First+r.Calls || s.LogLike(number+1) < here) {
+			if here > lowest+modes.CalledValley && (number+1 == r.First+r.Calls || s.LogLike(number+1) < here) {
 				numbers = append(numbers, number)
 			}
 			lowest = min(lowest, here)

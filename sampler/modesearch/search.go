@@ -52,7 +52,7 @@ type Search struct {
 	Start  int // The first of the search's own.
 
 	Phase  phase
-	Queue  sampler.Queue
+	Queue  sampler.Queue[int]
 	Blocks []importance.Block // The prior's draws, if any, and the halos.
 	Waves  int
 	Starts []int // Of all climbs so far.
@@ -112,14 +112,14 @@ func (s *Search) Attach(history *sampler.History, earlier importance.Exploration
 // Ask appends a point to the history, unless all wait on pending ones.
 // The prior's draws and the points of a Hessian are too many to be made in advance.
 func (s *Search) Ask() bool {
-	errand, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
+	job, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
 	switch {
 	case due && s.Phase == drawing:
-		s.drawFromPrior(errand.Calls - index)
+		s.drawFromPrior(job.Calls - index)
 	case due && s.Phase == tracing:
-		s.Queue.Unasked, _ = s.UnitCube(s.Traces[errand.Owner].position(index))
+		s.Queue.Backlog, _ = s.UnitCube(s.Traces[job.Owner].position(index))
 	case due:
-		s.Queue.Unasked, _ = s.UnitCube(s.climbPosition(&s.Climbs[errand.Owner], index))
+		s.Queue.Backlog, _ = s.UnitCube(s.climbPosition(&s.Climbs[job.Owner], index))
 	}
 	return s.Queue.Ask(s.history)
 }
@@ -128,8 +128,8 @@ func (s *Search) Ask() bool {
 func (s *Search) drawFromPrior(most int) {
 	d := len(s.Axes)
 	quick, size := sampler.QuickAxes(s.Axes)
-	for len(s.Queue.Unasked) == 0 {
-		s.Queue.Unasked = s.Blocks[0].Proposal.DrawFamily(nil, d, quick, min(size, most), s.Random.Stream())
+	for len(s.Queue.Backlog) == 0 {
+		s.Queue.Backlog = s.Blocks[0].Proposal.Draw(nil, d, quick, min(size, most), s.Random.Stream())
 	}
 }
 

@@ -2,13 +2,12 @@ package modesearch
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
@@ -55,17 +54,10 @@ func (s *Search) screenStarts(numbers []int) {
 	distances := points.Vector(nil)
 	var positions [][]float64
 	for _, candidate := range s.Candidates {
-		bound.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(candidate))
+		geometry.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(candidate))
 		points.SquaredDistances(distances, s.history.Point(candidate))
-		for i, number := range numbers {
-			if s.history.Compare(number, candidate) <= 0 {
-				distances[i] = math.Inf(1)
-			}
-		}
-		from := s.Position(candidate)
-		for _, probe := range screeningStops {
-			positions = append(positions, Moved(from, probe, s.Offset(from, s.Position(numbers[floats.MinIdx(distances)]))))
-		}
+		better, _ := modes.NearestBetter(distances, func(i int) bool { return s.history.Compare(numbers[i], candidate) > 0 })
+		positions = append(positions, s.stops(candidate, numbers[max(better, 0)], screeningStops)...)
 	}
 	if positions != nil {
 		s.submitPositions(0, positions)
@@ -78,7 +70,7 @@ func (s *Search) chooseByDips(first int) {
 	for i, candidate := range s.Candidates {
 		for k := range screeningStops {
 			if number := first + i*len(screeningStops) + k; s.history.Allowed(number) {
-				dips[candidate] = max(dips[candidate], (s.LogLike(candidate)-s.LogLike(number)-valley)/(best-s.LogLike(candidate)))
+				dips[candidate] = max(dips[candidate], (s.LogLike(candidate)-s.LogLike(number)-modes.CalledValley)/(best-s.LogLike(candidate)))
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/nestling/nestling/internal/geometry"
 )
 
 // stride is the step of a finite difference, in standard deviations. It is
@@ -17,18 +19,19 @@ func (f Basis) stencil(center []float64, stride float64, index int) []float64 {
 		stride = -stride
 	}
 	if index/2 < len(f) {
-		return Moved(center, stride, f[index/2])
+		return geometry.Moved(center, stride, f[index/2])
 	}
 	i, k := 1, index/2-len(f)
 	for ; k >= i; i++ {
 		k -= i
 	}
 	// With all points at one distance, even a pointed peak shows its true shape.
-	return Moved(center, stride/math.Sqrt2, Moved(f[i], 1, f[k]))
+	return geometry.Moved(center, stride/math.Sqrt2, geometry.Moved(f[i], 1, f[k]))
 }
 
 // readStencil gives the slope and the downward curvature along the frame, from the answers that
-// start at the number first. The curvature along an axis is NaN if it meets a wall.
+// start at the number first. The curvature along an axis that meets excluded points is
+// NaN, or in a whole Hessian, one, which leaves the axis as long as it is.
 func (c *Coordinates) readStencil(first int, center, stride float64, whole bool) (slope []float64, hessian *mat.SymDense) {
 	along := func(pair int) (slope, curvature float64) {
 		ahead, behind := c.Height(first+2*pair)-center, c.Height(first+2*pair+1)-center
@@ -56,6 +59,11 @@ func (c *Coordinates) readStencil(first int, center, stride float64, whole bool)
 				hessian.SetSym(i, k, cross)
 			}
 			pair++
+		}
+	}
+	for i := 0; whole && i < d; i++ {
+		if math.IsNaN(hessian.At(i, i)) {
+			hessian.SetSym(i, i, 1)
 		}
 	}
 	return slope, hessian

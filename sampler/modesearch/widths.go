@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/internal/geometry"
 )
 
 const maxWidthFits = 6
@@ -14,7 +16,7 @@ func (s *Search) askWidths(k int) {
 	top := s.Position(s.Peaks[k].At)
 	var positions [][]float64
 	for _, axis := range s.Peaks[k].Bulk {
-		positions = append(positions, Moved(top, s.widthRadius(), axis), Moved(top, -s.widthRadius(), axis))
+		positions = append(positions, geometry.Moved(top, s.widthRadius(), axis), geometry.Moved(top, -s.widthRadius(), axis))
 	}
 	s.submitPositions(k, positions)
 }

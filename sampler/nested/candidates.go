@@ -5,8 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
@@ -55,7 +56,7 @@ func (e *Explorer) findCandidateModes() {
 
 // adopt starts a group from a point and its lower neighbors.
 func (e *Explorer) adopt(neighborhood []int) {
-	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(e.Axes), LogPointVolume: logspace.Zero}
+	fitter := bound.NewFitter(sampler.PeriodicAxes(e.Axes))
 	e.sortBestFirst(neighborhood)
 	parent := modes.Groups(e.Splits, e.history, neighborhood[:1])[0]
 	e.Splits = append(e.Splits, modes.Split{
@@ -96,10 +97,7 @@ func (e *Explorer) neighborhood(number int) []int {
 	if len(numbers) < bound.MinPoints(e.history.Dimensions) {
 		return nil
 	}
-	points := e.whitened(numbers)
-	distances := points.Vector(nil)
-	points.SquaredDistances(distances, points.Point(make([]float64, points.Dimensions), 0))
-	return e.nearestOf(numbers, distances)
+	return e.nearestOf(numbers, geometry.SquaredDistancesFrom(nil, e.whitened(numbers), 0))
 }
 
 func (e *Explorer) whitened(numbers []int) *linalg.Points {
@@ -107,7 +105,7 @@ func (e *Explorer) whitened(numbers []int) *linalg.Points {
 	for j := range points.Dimensions {
 		floats.AddConst(-floats.Sum(points.Axis(j))/float64(points.Count), points.Axis(j))
 	}
-	points.Orthonormalize(slices.Repeat([]float64{bound.MinWidth}, points.Dimensions))
+	geometry.Orthonormalize(points)
 	return points
 }
 
@@ -116,11 +114,7 @@ func (e *Explorer) whitened(numbers []int) *linalg.Points {
 func (e *Explorer) nearestOf(numbers []int, distances []float64) []int {
 	order := make([]int, len(numbers))
 	floats.ArgsortStable(distances, order)
-	nearest := make([]int, bound.MinPoints(e.history.Dimensions))
-	for i := range nearest {
-		nearest[i] = numbers[order[i]]
-	}
-	return nearest
+	return resample.At(numbers, order[:bound.MinPoints(e.history.Dimensions)])
 }
 
 // candidatesAmong looks for peaks in the best share of a block.
@@ -140,16 +134,14 @@ func (e *Explorer) candidatesAmong(block []int, share float64) []candidateMode {
 	points := e.whitened(numbers)
 
 	var candidates []candidateMode
-	point, distances := make([]float64, d), points.Vector(nil)
+	var distances []float64
 	for i := 1; i < int(share*float64(len(numbers))); i++ {
 		logLike := e.history.LogLikes[numbers[i]]
 		if logLike > e.level() || logLike == e.history.LogLikes[numbers[i-1]] || slices.Contains(known, numbers[i]) {
 			continue
 		}
-		points.SquaredDistances(distances, points.Point(point, i))
-		nearestBetter := floats.Min(distances[:i])
-		nearer := floats.Count(func(distance float64) bool { return distance < nearestBetter }, distances[i:])
-		if nearer >= minIsolation+bound.MinPoints(d) {
+		distances = geometry.SquaredDistancesFrom(distances, points, i)
+		if _, nearer := modes.NearestBetter(distances, func(k int) bool { return k < i }); nearer >= minIsolation+bound.MinPoints(d) {
 			candidates = append(candidates, candidateMode{e.nearestOf(numbers[i:], distances[i:]), nearer})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/mcmc"
@@ -41,9 +40,7 @@ type Chains struct {
 	// Running are the chains not yet merged, and Merged is the serial of the first.
 	Running []Chain
 	Merged  int
-	// Ready and Out hold serials: of the chains that have a point to ask, and of
-	// those whose points are pending.
-	Ready, Out []int
+	Queue   sampler.Queue[int] // Its owners are serials.
 
 	InProcess int     // The calls that the history does not hold.
 	Cost      float64 // The recent calls for each chain.
@@ -70,9 +67,9 @@ type Segment struct {
 func (c *Chains) plan(chain *Chain) *mcmc.WalkPlan { return &c.Plans[chain.Plan-c.Retired] }
 
 // abandon drops the chains under way. Their pending answers will be ignored.
-func (c *Chains) abandon() {
-	c.Merged += len(c.Running)
-	c.Running, c.Ready = nil, nil
+func (c *Chains) abandon(history *sampler.History) {
+	c.Merged, c.Running = c.Merged+len(c.Running), nil
+	c.Queue.Cancel(history)
 }
 
 // WalkInProcess has chains call a function for their inner steps, so that only
@@ -127,7 +124,7 @@ func (e *Explorer) chooseDraws(acceptance float64, last *Bound) {
 	if e.Walking {
 		e.replan()
 	} else if was {
-		e.Chains.abandon()
+		e.Chains.abandon(e.history)
 	}
 }
 
@@ -141,8 +138,8 @@ func (e *Explorer) replan() {
 		plan.Quick, plan.Oversample = sampler.QuickAxes(e.Axes)
 		e.Chains = &Chains{Plans: []mcmc.WalkPlan{plan}, Cost: 2 * float64(plan.Steps)}
 	}
-	var frames []mcmc.Cell
-	fitter := bound.Fitter{Periodic: periodic, LogPointVolume: logspace.Zero}
+	var cells []mcmc.Cell
+	fitter := bound.NewFitter(periodic)
 	for id := range e.Groups {
 		g := &e.Groups[id]
 		live := e.liveMembers(g)
@@ -158,10 +155,10 @@ func (e *Explorer) replan() {
 			around = fitter.Enclose(e.cloud(g.Members, live), &around)
 		}
 		members := append([]int(nil), g.Members[:live]...)
-		frames = append(frames, mcmc.NewCell(&around, members, e.history.Gather(members)))
+		cells = append(cells, mcmc.NewCell(&around, members, e.history.Gather(members)))
 	}
 	c := e.Chains
-	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.lengthFactor()).WithCells(frames))
+	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.lengthFactor()).WithCells(cells))
 	oldest := c.Retired + len(c.Plans) - 1
 	if len(c.Running) > 0 {
 		oldest = c.Running[0].Plan
@@ -175,13 +172,9 @@ func (e *Explorer) replan() {
 func (e *Explorer) lengthFactor() int { return max(e.ChainLengthFactor, 1) }
 
 func (e *Explorer) askChain() {
-	c := e.Chains
-	for len(c.Ready) == 0 {
+	for !e.Chains.Queue.Ask(e.history) {
 		e.startChain()
 	}
-	serial := c.Ready[0]
-	c.Ready, c.Out = c.Ready[1:], append(c.Out, serial)
-	e.history.Points = append(e.history.Points, c.Running[serial-c.Merged].Walker.Trial...)
 	e.Sources = append(e.Sources, walked)
 }
 
@@ -195,7 +188,7 @@ func (e *Explorer) startChain() {
 	}
 	chain := Chain{Plan: c.Retired + len(c.Plans) - 1}
 	plan := c.plan(&chain)
-	w := mcmc.NewWalker(plan, e.history, start.Number, e.level(), plan.Steps*e.lengthFactor(), sampler.NewRandom(random.Uint64(), 0))
+	w := mcmc.NewWalker(plan, e.history, start.Number, e.level(), plan.Steps*e.lengthFactor(), e.Random.Split())
 	ready := w.Next(plan, e.history)
 	if ready && e.inProcess != nil {
 		for ; ready; ready = w.Next(plan, e.history) {
@@ -208,22 +201,22 @@ func (e *Explorer) startChain() {
 		ready, w.Replaying = true, true
 	}
 	if chain.Walker, chain.Finished = w, !ready; ready {
-		c.Ready = append(c.Ready, c.Merged+len(c.Running))
+		c.Queue.Submit(c.Merged+len(c.Running), w.Trial)
 	}
 	c.Running = append(c.Running, chain)
 }
 
 func (e *Explorer) tellChain(number int, logLike float64) {
 	c := e.Chains
-	serial := c.Out[0]
-	if c.Out = c.Out[1:]; serial < c.Merged {
+	serial, _, _ := c.Queue.Tell(number)
+	if serial < c.Merged {
 		return
 	}
 	chain := &c.Running[serial-c.Merged]
 	chain.Calls++
 	chain.Walker.Tell(c.plan(chain), number, logLike, e.history.Gradient)
 	if chain.Finished = !chain.Walker.Next(c.plan(chain), e.history); !chain.Finished {
-		c.Ready = append(c.Ready, serial)
+		c.Queue.Submit(serial, chain.Walker.Trial)
 	}
 	for len(c.Running) > 0 && c.Running[0].Finished && e.Stage == sampler.Exploring {
 		e.mergeChain()

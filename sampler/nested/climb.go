@@ -5,16 +5,15 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
-	// logNegligible is the share of the evidence below which a mode is neither
-	// followed nor reported.
-	logNegligible = -9
 	// flatTop, times the dimension, is the spread of ln L that ends a climb, and
 	// roundTop the one that does so in a mode that has no live points.
 	flatTop  = 0.0025
@@ -43,7 +42,7 @@ type Climb struct {
 
 // logFloor is the local evidence below which a mode does not matter.
 func (e *Explorer) logFloor(logEvidence float64) float64 {
-	return min(logEvidence+logNegligible, e.ModeFloor)
+	return min(logEvidence+modes.LogNegligible, e.ModeFloor)
 }
 
 // startClimbs begins a climb in each group that has had none.
@@ -53,7 +52,7 @@ func (e *Explorer) startClimbs() {
 		return
 	}
 	if e.Walking {
-		e.Chains.abandon()
+		e.Chains.abandon(e.history)
 	}
 	e.enroll()
 	if !e.Searched {
@@ -89,7 +88,7 @@ func (e *Explorer) askClimb() {
 	climb.CenterDue = false
 	ellipsoid := &e.Bounds[source].Ellipsoids[0]
 	for _, u := range ellipsoid.Center {
-		e.history.Points = append(e.history.Points, min(max(u-math.Floor(u), bound.MinWidth), 1-0x1p-53))
+		e.history.Points = append(e.history.Points, geometry.Inside(u-math.Floor(u)))
 	}
 	e.Sources = append(e.Sources, ^int32(source))
 }
@@ -169,7 +168,7 @@ func (e *Explorer) encloseClimb(id int) bound.Ellipsoid {
 			}
 		}
 	}
-	fitter := bound.Fitter{Periodic: sampler.PeriodicAxes(e.Axes), LogPointVolume: logspace.Zero}
+	fitter := bound.NewFitter(sampler.PeriodicAxes(e.Axes))
 	return fitter.Enclose(e.cloud(climb.Members, 0), &template)
 }
 
@@ -181,29 +180,14 @@ func (e *Explorer) betterInside(id int, ellipsoid *bound.Ellipsoid) []int {
 	if e.liveMembers(&e.Groups[id]) >= bound.MinPoints(e.history.Dimensions) {
 		return nil
 	}
-	var rivals []int
 	firstDead := sort.Search(len(e.Dead), func(i int) bool { return e.Dead[i].LogLike > best })
-	for _, points := range [][]Point{e.Dead[firstDead:], e.Lowest, e.Higher} {
-		for _, point := range points {
-			if point.LogLike > best {
-				rivals = append(rivals, point.Number)
-			}
-		}
-	}
+	rivals := numbersAbove(best, e.Dead[firstDead:], e.Lowest, e.Higher)
 	for other := range e.Groups {
 		if g := &e.Groups[other]; g.Climb != nil && e.peak(g) > best {
 			rivals = append(rivals, g.Climb.Members[0])
 		}
 	}
-	points := e.history.Gather(rivals)
-	distances := points.Vector(nil)
-	ellipsoid.Distances(distances, points)
-	var inside []int
-	for i, distance := range distances {
-		if distance <= 1 {
-			inside = append(inside, rivals[i])
-		}
-	}
+	inside := resample.At(rivals, ellipsoid.Holds(e.history.Gather(rivals)))
 	e.sortBestFirst(inside)
 	return slices.Compact(inside)
 }

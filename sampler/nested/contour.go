@@ -2,6 +2,7 @@ package nested
 
 import (
 	"math"
+	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 )
@@ -31,6 +32,25 @@ type Contour struct {
 }
 
 func (c *Contour) live() int { return len(c.Lowest) + len(c.Higher) }
+
+// numbersAbove lists the points whose likelihood is above a level.
+func numbersAbove(level float64, lists ...[]Point) (numbers []int) {
+	for _, point := range slices.Concat(lists...) {
+		if point.LogLike > level {
+			numbers = append(numbers, point.Number)
+		}
+	}
+	return numbers
+}
+
+// logVolumes returns the log-volume inside the contour before each death, and after the last.
+func (c *Contour) logVolumes() []float64 {
+	logVolumes := make([]float64, len(c.Dead)+1)
+	for i, point := range c.Dead {
+		logVolumes[i+1] = logVolumes[i] - 1/float64(point.Alive)
+	}
+	return logVolumes
+}
 
 // level is the likelihood of the last point to die.
 func (c *Contour) level() float64 {

@@ -26,14 +26,14 @@ func (e *Explorer) queueFirstDraws() {
 // reduceLivePoints lets the live points fall, to cross the prior's empty volume quickly (dynamic nested
 // sampling, Higson et al., arXiv:1704.03459). More are kept for more modes, and on a rugged
 // likelihood. As many as are pending cost nothing, since fewer would go stale.
-func (e *Explorer) reduceLivePoints(modes int) {
+func (e *Explorer) reduceLivePoints(modeCount int) {
 	if e.ModeLivePoints == 0 {
 		return
 	}
 	if len(e.Bounds) == 1 && e.FewestLivePoints == 0 && e.bumps() > maxBumps {
 		e.FewestLivePoints = bumpDraws
 	}
-	needed := max(e.ModeLivePoints*(modes+1)/2, e.FewestLivePoints, e.history.Pending())
+	needed := max(e.ModeLivePoints*(modeCount+1)/2, e.FewestLivePoints, e.history.Pending())
 	e.Wanted = min(max(int(float64(e.Wanted)*math.Exp(-0.75*refitShrinkage)), needed), e.LivePoints)
 }
 

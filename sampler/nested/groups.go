@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
@@ -84,20 +85,18 @@ func (e *Explorer) cloud(members []int, live int) bound.Cloud {
 	return bound.Cloud{Points: e.history.Gather(members[:min(cloudSize(core, d), len(members))]), Core: core}
 }
 
-// activeEllipsoids lists the ellipsoids that new points may come from.
-func (e *Explorer) activeEllipsoids() (ellipsoids []bound.Ellipsoid, owners []int) {
+// ActiveEllipsoids lists the ellipsoids that new points may come from, and the group of each.
+func (e *Explorer) ActiveEllipsoids() (ellipsoids []bound.Ellipsoid, owners []int) {
 	for id := range e.Groups {
-		ellipsoids = append(ellipsoids, e.Groups[id].Ellipsoids...)
-		for range e.Groups[id].Ellipsoids {
-			owners = append(owners, id)
-		}
+		own := e.Groups[id].Ellipsoids
+		ellipsoids, owners = append(ellipsoids, own...), append(owners, slices.Repeat([]int{id}, len(own))...)
 	}
 	return ellipsoids, owners
 }
 
 // enroll gives each newly accepted point to the group that is nearest.
 func (e *Explorer) enroll() {
-	ellipsoids, owners := e.activeEllipsoids()
+	ellipsoids, owners := e.ActiveEllipsoids()
 	for i, nearest := range bound.Nearest(ellipsoids, e.history.Gather(e.Fit.Fresh)) {
 		g := &e.Groups[owners[nearest]]
 		g.Members = append(g.Members, e.Fit.Fresh[i])
@@ -138,7 +137,7 @@ func (e *Explorer) refit() {
 			e.splitGroup(id)
 		}
 	}
-	ellipsoids, owners := e.activeEllipsoids()
+	ellipsoids, owners := e.ActiveEllipsoids()
 	e.noteSaddles(ellipsoids, owners)
 	if e.ConstantEfficiency && len(e.Higher) > 0 {
 		e.shrink(ellipsoids, acceptance)
@@ -154,11 +153,7 @@ func (e *Explorer) refit() {
 // shrink steers the acceptance toward the target. The ellipsoids keep half of the
 // live points, or they would withdraw into the hollow of a shell for good.
 func (e *Explorer) shrink(ellipsoids []bound.Ellipsoid, acceptance float64) {
-	numbers := make([]int, len(e.Higher))
-	for i, point := range e.Higher {
-		numbers[i] = point.Number
-	}
-	_, distances := bound.NearestDistances(ellipsoids, e.history.Gather(numbers))
+	_, distances := bound.NearestDistances(ellipsoids, e.history.Gather(numbersAbove(logspace.Zero, e.Higher)))
 	slices.Sort(distances)
 	logLeast := float64(e.history.Dimensions) / 2 * math.Log(distances[len(distances)/2])
 	e.Fit.LogShrink = min(0, max(logLeast, e.Fit.LogShrink+math.Log(acceptance/e.Efficiency)/2))
@@ -182,7 +177,7 @@ func (e *Explorer) trimmed(ellipsoids []bound.Ellipsoid) []bound.Ellipsoid {
 // touches the chain with the group's best point.
 func (e *Explorer) splitGroup(id int) {
 	old := e.Groups[id]
-	chains := bound.Connect(e.trimmed(old.Ellipsoids))
+	chains := modes.Connect(e.trimmed(old.Ellipsoids))
 	if slices.Max(chains) == 0 {
 		return
 	}
@@ -210,7 +205,7 @@ func (e *Explorer) splitGroup(id int) {
 // mergeGroups mends false splits: a group whose best point lies within a higher
 // group's ellipsoids joins that group.
 func (e *Explorer) mergeGroups() {
-	ellipsoids, owners := e.activeEllipsoids()
+	ellipsoids, owners := e.ActiveEllipsoids()
 	var ids, tops []int
 	for _, id := range slices.Compact(slices.Clone(owners)) {
 		if g := &e.Groups[id]; len(g.Members) > 0 && g.Climb == nil {
@@ -240,7 +235,7 @@ func (e *Explorer) noteSaddles(ellipsoids []bound.Ellipsoid, owners []int) {
 	if owners[0] == owners[len(owners)-1] {
 		return
 	}
-	chains := bound.Connect(e.trimmed(ellipsoids))
+	chains := modes.Connect(e.trimmed(ellipsoids))
 	highest := slices.Clone(owners)
 	for k, chain := range chains {
 		if e.peak(&e.Groups[owners[k]]) > e.peak(&e.Groups[highest[chain]]) {
@@ -265,7 +260,7 @@ func (e *Explorer) checkResolution(g *Group) {
 	}
 	for j, axis := range e.Axes {
 		center, width := g.Ellipsoids[0].Center[j], g.Ellipsoids[0].Factor[j*d+j]
-		if width == 0 || width > max(100*0x1p-53*math.Abs(center), 1e10*bound.MinWidth) {
+		if width == 0 || width > max(100*0x1p-53*math.Abs(center), 1e10*geometry.MinWidth) {
 			continue
 		}
 		if !e.found() {

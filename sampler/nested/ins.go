@@ -7,8 +7,9 @@ import (
 
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
-	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
@@ -22,10 +23,8 @@ const (
 // and Pettitt, arXiv:1306.2144), in which every draw counts, accepted or not.
 // Once chains have been used, only the points that were live do, and the climbs'.
 type INSPosterior struct {
-	Numbers []int
-	// LogWeights sum to the evidence.
-	LogWeights []float64
-	Partition  modes.Partition
+	sampler.Weighted
+	Partition modes.Partition
 }
 
 // INS weighs the points told so far. It is nil if none is allowed.
@@ -51,18 +50,18 @@ func (e *Explorer) INS() *INSPosterior {
 			}
 		}
 	}
-	s.LogWeights = importance.Weigh(e.history, s.Numbers, e.LogDensity(s.Numbers))
+	s.Weighted = e.history.Weigh(s.Numbers, e.LogDensity(s.Numbers))
 	s.Partition = e.partition(s)
 	e.ins = s
 	return s
 }
 
 // Posterior is the survey's weighted points.
-func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
-	if survey := e.INS(); survey != nil {
-		return survey.Numbers, survey.LogWeights
+func (e *Explorer) Posterior() sampler.Weighted {
+	if ins := e.INS(); ins != nil {
+		return ins.Weighted
 	}
-	return nil, nil
+	return sampler.Weighted{}
 }
 
 // Partition tells the survey's modes apart.
@@ -93,10 +92,7 @@ func (e *Explorer) logDensities() []float64 {
 // logDrawDensity adds up the bounds' densities at each point.
 // Every bound is tested, since later ones do not lie inside earlier ones.
 func (e *Explorer) logDrawDensity(numbers []int, logDensities []float64) []float64 {
-	densest := make([]int, len(e.Bounds))
-	for b := range densest {
-		densest[b] = b
-	}
+	densest := resample.Indices(0, len(e.Bounds))
 	slices.SortStableFunc(densest, func(a, b int) int {
 		return cmp.Compare(logDensities[b], logDensities[a])
 	})
@@ -137,19 +133,16 @@ func (e *Explorer) logDrawDensity(numbers []int, logDensities []float64) []float
 // Regions returns nested sets of ellipsoids that span the posterior's mass, from
 // its far tails to its peaks.
 func (e *Explorer) Regions() [][]bound.Ellipsoid {
-	s := e.INS()
-	logEvidence := logspace.Sum(s.LogWeights)
-	logTail := logEvidence + logNegligible
+	logTail := e.Posterior().LogEvidence() + modes.LogNegligible
 	// Start at the last bound that leaves out a negligible share of the mass.
-	first, logOutside, logVolume, dead := 0, logspace.Zero, 0.0, 0
+	first, logOutside, logVolumes, dead := 0, logspace.Zero, e.logVolumes(), 0
 	var rungs []int
 	for b := range e.Bounds {
 		if e.Bounds[b].Group >= 0 {
 			continue
 		}
 		for ; dead < len(e.Dead) && e.Dead[dead].LogLike <= e.Bounds[b].LogLike; dead++ {
-			logOutside = logspace.Add(logOutside, e.Dead[dead].LogLike+logPriorMass(logVolume, e.Dead[dead].Alive))
-			logVolume -= 1 / float64(e.Dead[dead].Alive)
+			logOutside = logspace.Add(logOutside, e.Dead[dead].LogLike+logPriorMass(logVolumes[dead], e.Dead[dead].Alive))
 		}
 		if logOutside < logTail {
 			first = len(rungs)

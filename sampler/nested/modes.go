@@ -5,32 +5,21 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
-	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
-// minProminence is how far in ln L a group must rise above its saddle to count
-// as a mode. Ellipsoids come apart by chance along a thin ridge.
-const minProminence = 1.5
-
 // partition decides which groups are modes, and joins the rest to them.
 func (e *Explorer) partition(s *INSPosterior) modes.Partition {
-	leaders := make([]int, len(e.Groups))
-	for id := range leaders {
-		leaders[id] = id
-	}
-	leader := func(id int) int {
-		for leaders[id] != id {
-			id = leaders[id]
-		}
-		return id
-	}
+	sets := modes.NewSets(len(e.Groups))
+	leader := sets.Leader
 	for id := range e.Groups {
-		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !(e.peak(g)-g.Saddle >= minProminence)) {
-			leaders[leader(id)] = leader(g.Parent)
+		if g := &e.Groups[id]; g.Parent >= 0 && (g.Absorbed || !modes.Separate(e.peak(g), g.Saddle, modes.ContourValley)) {
+			sets.Join(id, g.Parent)
 		}
 	}
 
@@ -50,7 +39,7 @@ func (e *Explorer) partition(s *INSPosterior) modes.Partition {
 			continue
 		}
 		if host := e.host(s, members[id]); host >= 0 {
-			leaders[leader(id)] = leader(groups[host])
+			sets.Join(id, groups[host])
 		}
 	}
 
@@ -67,7 +56,7 @@ func (e *Explorer) partition(s *INSPosterior) modes.Partition {
 			partition.Count++
 		}
 	}
-	for id := range leaders {
+	for id := range sets {
 		partition.Modes[id] = partition.Modes[leader(id)]
 	}
 	return partition
@@ -77,28 +66,17 @@ func (e *Explorer) partition(s *INSPosterior) modes.Partition {
 // the mode's center if that is within its bulk, or -1. A mode with a host is a
 // piece cut from that sample's mode.
 func (e *Explorer) host(s *INSPosterior, members []int) int {
-	d := e.history.Dimensions
-	numbers, weights := make([]int, len(members)), make([]float64, len(members))
-	best := logspace.Zero
-	for k, i := range members {
-		numbers[k], weights[k], best = s.Numbers[i], s.LogWeights[i], max(best, e.history.LogLikes[s.Numbers[i]])
-	}
+	numbers, weights := resample.At(s.Numbers, members), resample.At(s.LogWeights, members)
+	best := slices.Max(resample.At(e.history.LogLikes, numbers))
 	floats.AddConst(-logspace.Sum(weights), weights)
 	linalg.Exp(weights)
-	var higher, higherNumbers []int
-	for i, number := range s.Numbers {
-		if e.history.LogLikes[number] > best {
-			higher, higherNumbers = append(higher, i), append(higherNumbers, number)
-		}
-	}
-	if higher == nil {
+	higher := slices.DeleteFunc(resample.Indices(0, len(s.Numbers)), func(i int) bool { return !(e.history.LogLikes[s.Numbers[i]] > best) })
+	if len(higher) == 0 {
 		return -1
 	}
-	periodic, points := sampler.PeriodicAxes(e.Axes), e.history.Gather(numbers)
-	bound.Unwrap(points, periodic, e.history.Point(numbers[floats.MaxIdx(weights)]))
-	center, factor := points.WeightedShape(weights)
-	_, distances := bound.NearestDistances([]bound.Ellipsoid{bound.NewEllipsoid(center, factor, periodic)}, e.history.Gather(higherNumbers))
-	if floats.Min(distances) > float64(d+4) {
+	bulk := geometry.FitFrame(e.history.Gather(numbers), weights, sampler.PeriodicAxes(e.Axes))
+	distances := bulk.Distances(nil, e.history.Gather(resample.At(s.Numbers, higher)))
+	if !(floats.Min(distances) <= float64(e.history.Dimensions+4)) {
 		return -1
 	}
 	return higher[floats.MinIdx(distances)]
@@ -141,6 +119,6 @@ func (e *Explorer) withClimbedTop(splits []modes.Split, id int) []modes.Split {
 	if holder == id {
 		return splits
 	}
-	top := e.climbedEllipsoid(g, e.peak(g)+logNegligible-float64(e.history.Dimensions))
+	top := e.climbedEllipsoid(g, e.peak(g)+modes.LogNegligible-float64(e.history.Dimensions))
 	return append(splits, modes.Split{From: holder, Ellipsoids: top, Owners: []int{id}, Carved: true})
 }

@@ -72,16 +72,15 @@ func (e *Explorer) Record() *sampler.NestedRecord {
 	record := &sampler.NestedRecord{
 		LivePoints: e.LivePoints, RankPValue: e.RankPValue(), Dead: make([]sampler.NestedPoint, len(e.Dead)),
 	}
-	logVolume := 0.0
+	logVolumes := e.logVolumes()
 	for i, point := range dead {
-		record.Dead[i] = describe(point, logPriorMass(logVolume, point.Alive))
-		logVolume -= 1 / float64(point.Alive)
+		record.Dead[i] = describe(point, logPriorMass(logVolumes[i], point.Alive))
 	}
 	for _, point := range e.sortedLive() {
 		if sampler.IsPenalty(point.LogLike) { // The run was stopped on its way up.
 			point.LogLike = sampler.HighestPenalty / 10
 		}
-		record.Live = append(record.Live, describe(point, logVolume-math.Log(float64(e.live()))))
+		record.Live = append(record.Live, describe(point, e.LogVolume-math.Log(float64(e.live()))))
 	}
 	return record
 }

@@ -4,19 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 )
-
-var _ interface {
-	explore.Explorer
-	explore.Investigator
-	explore.Reporter
-	explore.Pacer
-	explore.Reconsiderer
-} = (*Explorer)(nil)
 
 // misleadingShare of the evidence, at points that were taken for excluded, calls for a new exploration.
 const misleadingShare = 0.05
@@ -36,7 +27,7 @@ func (e *Explorer) Result() *sampler.Result {
 	if survey == nil || len(survey.Numbers) == 0 {
 		return nil
 	}
-	result := importance.Summarize(e.history, survey.Numbers, survey.LogWeights, float64(e.Calls()), &survey.Partition, e.Peaks(), e.Record())
+	result := importance.Summarize(e.history, survey.Weighted, float64(e.Calls()), survey.Partition, e.Peaks(), e.Record())
 	if !e.ConstantEfficiency {
 		result.Rescale(e.Estimate())
 	}
@@ -66,6 +57,5 @@ func (e *Explorer) Reconsider(_ sampler.Goal, revived []int, verifying bool) (mi
 	if len(revived) == 0 || verifying {
 		return false
 	}
-	logMass := logspace.Sum(importance.Weigh(e.history, revived, e.LogCallDensity(revived)))
-	return logMass > e.logRunningEvidence()+math.Log(misleadingShare)
+	return e.history.Weigh(revived, e.LogCallDensity(revived)).LogEvidence() > e.logRunningEvidence()+math.Log(misleadingShare)
 }

@@ -25,14 +25,7 @@ func (e *Explorer) ESS() float64 {
 // fairPoints returns, in order, the allowed points that are or were live, and the
 // draws of the climbs.
 func (e *Explorer) fairPoints() []int {
-	var numbers []int
-	for _, points := range [][]Point{e.Dead, e.Lowest, e.Higher} {
-		for _, point := range points {
-			if point.LogLike > sampler.HighestPenalty {
-				numbers = append(numbers, point.Number)
-			}
-		}
-	}
+	numbers := numbersAbove(sampler.HighestPenalty, e.Dead, e.Lowest, e.Higher)
 	for number := e.First; number < min(e.End(), e.history.Told()); number++ {
 		if source := e.Sources[number-e.First]; source >= 0 && e.Bounds[source].Group >= 0 && e.history.Allowed(number) {
 			numbers = append(numbers, number)
@@ -45,11 +38,7 @@ func (e *Explorer) fairPoints() []int {
 // logLiveDensity returns the points that were ever live, per unit volume, at the
 // likelihood of each of the given points.
 func (e *Explorer) logLiveDensity(numbers []int) []float64 {
-	logVolumes := make([]float64, len(e.Dead)+1)
-	for i, point := range e.Dead {
-		logVolumes[i+1] = logVolumes[i] - 1/float64(point.Alive)
-	}
-	logDensities := make([]float64, len(numbers))
+	logVolumes, logDensities := e.logVolumes(), make([]float64, len(numbers))
 	for i, number := range numbers {
 		logLike := e.history.LogLikes[number]
 		from := sort.Search(len(e.Dead), func(k int) bool { return e.Dead[k].LogLike >= logLike })

@@ -6,8 +6,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 // cluster is a component being fitted. Its covariance leans toward the shape of
@@ -33,15 +35,8 @@ type fitting struct {
 
 // subset returns the fitting of every point for which keep is true.
 func (f *fitting) subset(keep func(i int) bool) *fitting {
-	var indices []int
-	part := new(fitting)
-	for i, weight := range f.weights {
-		if keep(i) {
-			indices = append(indices, i)
-			part.weights, part.logTargets = append(part.weights, weight), append(part.logTargets, f.logTargets[i])
-		}
-	}
-	part.points = f.points.Select(indices)
+	kept := slices.DeleteFunc(resample.Indices(0, len(f.weights)), func(i int) bool { return !keep(i) })
+	part := &fitting{points: f.points.Select(kept), weights: resample.At(f.weights, kept), logTargets: resample.At(f.logTargets, kept)}
 	floats.Scale(1/floats.Sum(part.weights), part.weights)
 	return part
 }
@@ -59,8 +54,7 @@ func (f *fitting) expect(clusters []cluster) float64 {
 	}
 	for k, c := range clusters {
 		shares, logHeight := f.shares[k], c.logHeight()
-		f.points.Mahalanobis(shares, c.Center, c.Whiten)
-		for i, distance := range shares {
+		for i, distance := range c.Distances(shares, f.points) {
 			shares[i] = logHeight - distance/2
 			tops[i] = max(tops[i], shares[i])
 		}
@@ -195,11 +189,7 @@ func (f *fitting) along(c *cluster, view []float64) []float64 {
 		linalg.MulLower(shape, direction)
 		floats.Scale(1/floats.Norm(direction, 2), direction)
 	}
-	places := f.points.Vector(nil)
-	for j, weight := range linalg.MulTransposed(view, direction) {
-		linalg.AddScaled(places, weight, f.points.Axis(j))
-	}
-	return places
+	return geometry.Project(f.points, linalg.MulTransposed(view, direction), make([]float64, d))
 }
 
 // widen moves the mixture toward the least variance of the importance weights.

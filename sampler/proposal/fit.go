@@ -8,7 +8,6 @@ import (
 
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -29,32 +28,29 @@ func fitMixture(history *sampler.History, mode sampler.Weighted, scaled bool, se
 	if len(mode.Numbers) < d+3 {
 		return Mixture{}, false
 	}
-	logEvidence := logspace.Sum(mode.LogWeights)
-	numbers, weights := mode.Clipped(4 * (d + 2)).Thinned(min(3000+30*d*d, 40_000))
+	logEvidence := mode.LogEvidence()
+	numbers, weights := mode.Clipped(d).Thinned(min(3000+30*d*d, 40_000))
 	points := history.Gather(numbers)
-	mixture := Mixture{Transform: refine(chooseProbit(points, weights, sampler.PeriodicAxes(settings.Axes)), points, weights, settings)}
+	mixture := Mixture{Transform: chooseTransform(points, weights, settings)}
 	logJacobians := mixture.Transform.forward(points)
 
 	// EM forms covariances, which are only safe once the points are whitened.
-	mean, factor := new(linalg.Points).CopyFrom(points).WeightedShape(weights)
-	if sparse, parameters := sparsen(factor, d, 1/floats.Dot(weights, weights)); sparse != nil {
-		mixture.Components, mixture.Parameters = []Component{NewComponent(1, mean, sparse)}, parameters
+	whole := geometry.FitFrame(points, weights, nil)
+	if sparse, parameters := sparsen(whole.Factor, d, 1/floats.Dot(weights, weights)); sparse != nil {
+		mixture.Components, mixture.Parameters = []Component{NewComponent(1, whole.Center, sparse)}, parameters
 		return mixture, true
 	}
-	whole := NewComponent(1, mean, factor)
 	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
 	point := make([]float64, d)
 	for i, number := range numbers {
-		floats.Sub(points.Point(point, i), mean)
-		linalg.MulLower(whole.Whiten, point)
-		points.Set(i, point)
-		all.logTargets[i] = history.LogLikes[number] - logEvidence - logJacobians[i] + linalg.LogDiagonal(factor, d)
+		points.Set(i, whole.ToWhitened(point, points.Point(point, i)))
+		all.logTargets[i] = history.LogLikes[number] - logEvidence - logJacobians[i] + whole.LogDeterminant()
 	}
 
 	// Long axes are judged with each parameter scaled to its own width.
-	view := slices.Clone(factor)
+	view := slices.Clone(whole.Factor)
 	for j := range d {
-		floats.Scale(1/floats.Norm(view[j*d:(j+1)*d], 2), view[j*d:(j+1)*d])
+		floats.Scale(1/whole.Width(j), view[j*d:(j+1)*d])
 	}
 	var clusters []cluster
 	switch {
@@ -70,17 +66,14 @@ func fitMixture(history *sampler.History, mode sampler.Weighted, scaled bool, se
 		clusters = all.converge(all.grow(view, math.Inf(-1)), 5)
 	}
 	for _, c := range clusters {
-		linalg.MulLower(factor, c.Center)
-		floats.Add(c.Center, mean)
-		mixture.Components = append(mixture.Components, NewComponent(c.Weight, c.Center, linalg.MulLowers(factor, c.Factor, d)))
+		mixture.Components = append(mixture.Components, NewComponent(c.Weight, whole.FromWhitened(c.Center), linalg.MulLowers(whole.Factor, c.Factor, d)))
 	}
 	mixture.Parameters = len(clusters) * (d + 1) * (d + 2) / 2
 	if len(clusters) > 1 {
 		for k := range mixture.Components {
 			mixture.Components[k].Weight *= 1 - coverShare
 		}
-		whole.Weight = coverShare
-		mixture.Components = append(mixture.Components, whole)
+		mixture.Components = append(mixture.Components, Component{Weight: coverShare, Frame: whole})
 	}
 	return mixture, true
 }

@@ -6,8 +6,8 @@ import (
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mathext"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -22,8 +22,23 @@ const (
 // MarginalMap is a rising, piecewise linear map of one axis that makes its marginal
 // posterior a standard normal. Skews and bumps that are slight along each axis
 // multiply in many dimensions, beyond what any mixture of Gaussians can follow.
-// The empty Warp changes nothing.
-type MarginalMap struct{ From, To []float64 }
+type MarginalMap struct {
+	Axis     int
+	From, To []float64 // Its knots.
+}
+
+func (m MarginalMap) forward(points *linalg.Points, logJacobians []float64) {
+	axis := points.Axis(m.Axis)
+	for i, x := range axis {
+		z, slope := interpolate(m.From, m.To, x)
+		axis[i], logJacobians[i] = z, logJacobians[i]+math.Log(slope)
+	}
+}
+
+func (m MarginalMap) backward(point []float64) bool {
+	point[m.Axis], _ = interpolate(m.To, m.From, point[m.Axis])
+	return true
+}
 
 // interpolate continues the end segments outward.
 func interpolate(from, to []float64, x float64) (y, slope float64) {
@@ -35,18 +50,24 @@ func interpolate(from, to []float64, x float64) (y, slope float64) {
 // bump is one Gaussian of a marginal, or one group of the values that it is fitted to.
 type bump struct{ weight, mean, variance float64 }
 
-// chooseMarginals returns a warp for each axis of points that are already on a chart.
-func chooseMarginals(points *linalg.Points, weights []float64) []MarginalMap {
-	warps := make([]MarginalMap, points.Dimensions)
-	linalg.Each(len(warps), func(j int) { warps[j] = fitMarginal(points.Axis(j), weights) })
-	return warps
+// chooseMarginals returns a map for each axis whose marginal is not a Gaussian.
+func chooseMarginals(points *linalg.Points, weights []float64, _ []int) (maps []Map) {
+	fits := make([][]bump, points.Dimensions)
+	linalg.Each(len(fits), func(j int) { fits[j] = fitMarginal(points.Axis(j), weights) })
+	for j, bumps := range fits {
+		if bumps != nil {
+			maps = append(maps, tabulate(j, bumps))
+		}
+	}
+	return maps
 }
 
-func fitMarginal(values, weights []float64) MarginalMap {
+// fitMarginal returns nil if one Gaussian will do.
+func fitMarginal(values, weights []float64) []bump {
 	groups := groupValues(values, weights)
 	whole := mergeBumps(groups)
 	if len(groups) < 10 || !(whole.variance > 0) {
-		return MarginalMap{}
+		return nil
 	}
 	// Bumps are added by the Bayesian information criterion.
 	ess := 1 / floats.Dot(weights, weights)
@@ -72,9 +93,9 @@ func fitMarginal(values, weights []float64) MarginalMap {
 		}
 	}
 	if len(best) == 1 {
-		return MarginalMap{}
+		return nil
 	}
-	return tabulate(append(best, bump{floorShare, whole.mean, 6 * whole.variance}))
+	return append(best, bump{floorShare, whole.mean, 6 * whole.variance})
 }
 
 // groupValues sums up values in bins of equal width.
@@ -138,7 +159,7 @@ func fitBumps(bumps, groups []bump) (score float64) {
 }
 
 // tabulate lays knots through each bump, and maps them by the bumps' distribution function.
-func tabulate(bumps []bump) MarginalMap {
+func tabulate(axis int, bumps []bump) MarginalMap {
 	var knots []float64
 	total := 0.0
 	for _, b := range bumps {
@@ -148,13 +169,13 @@ func tabulate(bumps []bump) MarginalMap {
 		}
 	}
 	slices.Sort(knots)
-	var w MarginalMap
+	w := MarginalMap{Axis: axis}
 	for _, x := range slices.Compact(knots) {
 		below := 0.0
 		for _, b := range bumps {
 			below += b.weight / total * math.Erfc((b.mean-x)/math.Sqrt(2*b.variance)) / 2
 		}
-		z := mathext.NormalQuantile(min(max(below, 1e-15), 1-1e-15))
+		z := geometry.Probit(min(max(below, 1e-15), 1-1e-15))
 		if len(w.To) == 0 || z > w.To[len(w.To)-1]+1e-6 {
 			w.From, w.To = append(w.From, x), append(w.To, z)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
@@ -25,21 +26,19 @@ var logTwoPi = math.Log(2 * math.Pi)
 // Component is one Gaussian of a mixture.
 type Component struct {
 	Weight float64
-	Center []float64
-	Factor []float64 // The covariance's Cholesky factor.
-	Whiten []float64 // Its inverse.
+	geometry.Frame
 
 	quickAxes, whitenedAxes [][]float64
 }
 
+// NewComponent takes the Cholesky factor of the covariance.
 func NewComponent(weight float64, mean, factor []float64) Component {
-	return Component{Weight: weight, Center: mean, Factor: factor, Whiten: linalg.InvertLower(factor, len(mean))}
+	return Component{Weight: weight, Frame: geometry.NewFrame(mean, factor, nil)}
 }
 
 // logHeight is the log of the weighted density at the mean.
 func (c *Component) logHeight() float64 {
-	d := len(c.Center)
-	return math.Log(c.Weight) - linalg.LogDiagonal(c.Factor, d) - float64(d)/2*logTwoPi
+	return math.Log(c.Weight) - c.LogDeterminant() - float64(len(c.Center))/2*logTwoPi
 }
 
 // Mixture is a density fitted to one mode.
@@ -49,13 +48,8 @@ type Mixture struct {
 	Parameters int // The free numbers of its fit.
 }
 
-// draw writes a draw into dst, and reports whether it is in the cube.
-func (m *Mixture) draw(dst []float64, random *rand.Rand) bool {
-	m.drawTransformed(dst, random)
-	return m.Transform.backward(dst)
-}
-
-// drawTransformed returns the draw's component, and how far the tail stretched that.
+// drawTransformed writes a draw in the transform's coordinates into dst. It returns the draw's
+// component, and the factor by which the heavy tail widened that.
 func (m *Mixture) drawTransformed(dst []float64, random *rand.Rand) (c *Component, scale float64) {
 	k := 0
 	for pick := random.Float64(); k < len(m.Components)-1 && pick >= m.Components[k].Weight; k++ {
@@ -72,8 +66,7 @@ func (m *Mixture) drawTransformed(dst []float64, random *rand.Rand) (c *Componen
 	for j := range dst {
 		dst[j] = scale * random.NormFloat64()
 	}
-	linalg.MulLower(m.Components[k].Factor, dst)
-	floats.Add(dst, m.Components[k].Center)
+	m.Components[k].FromWhitened(dst)
 	return &m.Components[k], scale
 }
 
@@ -82,7 +75,7 @@ func (m *Mixture) logDensity(points *linalg.Points) []float64 {
 	return m.logTransformedDensity(points, m.Transform.forward(points))
 }
 
-// logTransformedDensity is the same for points that are on the chart, which it leaves as they are.
+// logTransformedDensity is the same for points that are already transformed, which it leaves as they are.
 func (m *Mixture) logTransformedDensity(points *linalg.Points, logJacobians []float64) []float64 {
 	logDensities := slices.Clone(logJacobians)
 	d := float64(points.Dimensions)
@@ -97,9 +90,8 @@ func (m *Mixture) logTransformedDensity(points *linalg.Points, logJacobians []fl
 	}
 	sums, core, tail := points.Vector(nil), points.Vector(nil), points.Vector(nil)
 	for _, c := range m.Components {
-		points.Mahalanobis(core, c.Center, c.Whiten)
 		logHeight := c.logHeight() - logTop
-		for i, distance := range core {
+		for i, distance := range c.Distances(core, points) {
 			core[i] = logHeight - distance/2
 			tail[i] = logHeight + logTail - power*math.Log(1+distance*(1/(tailDegrees*tailScale*tailScale)))
 		}

@@ -5,15 +5,14 @@ package proposal
 import (
 	"cmp"
 	"math"
-	"math/rand/v2"
 	"reflect"
 	"slices"
-	"sort"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
@@ -52,15 +51,14 @@ type Settings struct {
 
 // FitWeighted fits a proposal to points whose weights sum to the evidence, for a
 // round that aims at some ESS.
-func FitWeighted(history *sampler.History, numbers []int, logWeights []float64, partition *modes.Partition,
+func FitWeighted(history *sampler.History, all sampler.Weighted, partition *modes.Partition,
 	regions [][]bound.Ellipsoid, settings Settings, ess float64,
 ) Proposal {
-	all := sampler.Weighted{Numbers: numbers, LogWeights: logWeights}
 	p := fitProposal(history, partition.Divide(history, all), scaledWeights, regions, settings, ess)
 	if !settings.UsedMCMC || partition.Count == 1 {
 		return p
 	}
-	// Where the modes are countless, one warped density over them all does better
+	// Where the modes are countless, one transformed density over them all does better
 	// than one for each of those that were told apart.
 	if whole, ok := fitMixture(history, all, true, settings); ok {
 		floats.Scale(1-wholeShare, p.Shares)
@@ -80,10 +78,7 @@ func FitChains(history *sampler.History, partition *modes.Partition, regions [][
 // FitSamples is FitWeighted for a history of posterior samples whose values of
 // ln L are not known, and are given as zero.
 func FitSamples(history *sampler.History, logWeights []float64, partition *modes.Partition, settings Settings, ess float64) Proposal {
-	all := sampler.Weighted{Numbers: make([]int, len(logWeights)), LogWeights: logWeights}
-	for i := range all.Numbers {
-		all.Numbers[i] = i
-	}
+	all := sampler.Weighted{Numbers: resample.Indices(0, len(logWeights)), LogWeights: logWeights}
 	return fitProposal(history, partition.Divide(history, all), weightsAlone, nil, settings, ess)
 }
 
@@ -102,7 +97,7 @@ func fitProposal(history *sampler.History, modes []sampler.Weighted, known knowl
 	logMasses := make([]float64, len(modes))
 	linalg.Each(len(modes), func(m int) {
 		mixtures[m], fitted[m] = fitMixture(history, modes[m], known == scaledWeights, settings)
-		logMasses[m] = logspace.Sum(modes[m].LogWeights)
+		logMasses[m] = modes[m].LogEvidence()
 		if known == valuesAlone {
 			logMasses[m] = logspace.Zero
 			if fitted[m] {
@@ -120,58 +115,36 @@ func fitProposal(history *sampler.History, modes []sampler.Weighted, known knowl
 		if logMass > settings.ModeFloor {
 			draws = max(draws, FloorModeDraws)
 		}
-		p.Mixtures, p.Shares = append(p.Mixtures, mixtures[m]), append(p.Shares, draws)
+		p.Add(mixtures[m], draws)
 	}
 	floats.Scale((1-priorShare-regionShare)/floats.Sum(p.Shares), p.Shares)
 
-	for _, rung := range regions {
-		logVolume := logspace.Zero
-		for _, e := range rung {
-			logVolume = logspace.Add(logVolume, e.LogVolume)
-		}
-		for _, e := range rung {
+	for _, region := range regions {
+		logVolume := bound.LogTotalVolume(region)
+		for _, e := range region {
 			p.Ellipsoids = append(p.Ellipsoids, e)
 			p.Shares = append(p.Shares, regionShare/float64(len(regions))*math.Exp(e.LogVolume-logVolume))
 		}
 	}
 	p.Ellipsoids, p.Shares = append(p.Ellipsoids, bound.Cube(history.Dimensions)), append(p.Shares, priorShare)
-	floats.Scale(1/floats.Sum(p.Shares), p.Shares)
+	p.Normalize()
 	return p
-}
-
-// Draw writes a draw into dst, and reports whether it is in the cube.
-func (p *Proposal) Draw(dst []float64, random *rand.Rand) bool {
-	k := p.pick(random)
-	if k < len(p.Mixtures) {
-		return p.Mixtures[k].draw(dst, random)
-	}
-	return p.Ellipsoids[k-len(p.Mixtures)].Draw(dst, random)
-}
-
-func (p *Proposal) pick(random *rand.Rand) int {
-	if p.cumulative == nil {
-		p.cumulative = floats.CumSum(make([]float64, len(p.Shares)), p.Shares)[:len(p.Shares)-1]
-	}
-	return sort.SearchFloat64s(p.cumulative, random.Float64())
 }
 
 // LogDensity returns the density at the numbered points.
 func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64 {
-	result := make([]float64, len(numbers))
-	// Charting is most of the work, and neighbors in a blend often share their chart.
-	recharts := make([]bool, len(p.Mixtures))
-	for k := range recharts {
-		recharts[k] = k == 0 || !reflect.DeepEqual(p.Mixtures[k].Transform, p.Mixtures[k-1].Transform)
+	result := slices.Repeat([]float64{logspace.Zero}, len(numbers))
+	// Transforming is most of the work, and neighbors in a blend often share their transform.
+	differs := make([]bool, len(p.Mixtures))
+	for k := range differs {
+		differs[k] = k == 0 || !reflect.DeepEqual(p.Mixtures[k].Transform, p.Mixtures[k-1].Transform)
 	}
 	linalg.InBlocks(len(numbers), func(start, end int) {
 		points, sums := history.Gather(numbers[start:end]), result[start:end]
-		for i := range sums {
-			sums[i] = logspace.Zero
-		}
 		var work linalg.Points
 		var logJacobians []float64
 		for k := range p.Mixtures {
-			if recharts[k] {
+			if differs[k] {
 				logJacobians = p.Mixtures[k].Transform.forward(work.CopyFrom(points))
 			}
 			logShare := math.Log(p.Shares[k])
@@ -179,14 +152,10 @@ func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64
 				sums[i] = logspace.Add(sums[i], logShare+logDensity)
 			}
 		}
-		distances := points.Vector(nil)
 		for k, e := range p.Ellipsoids {
 			logDensity := math.Log(p.Shares[len(p.Mixtures)+k]) - e.LogVolume
-			e.Distances(distances, points)
-			for i, distance := range distances {
-				if distance <= 1 {
-					sums[i] = logspace.Add(sums[i], logDensity)
-				}
+			for _, i := range e.Holds(points) {
+				sums[i] = logspace.Add(sums[i], logDensity)
 			}
 		}
 	})
@@ -205,7 +174,7 @@ func (p *Proposal) Parameters() (count float64) {
 // draws would have on all but a share of some weighted points. The mean is the
 // calls for each effective sample.
 func (p *Proposal) ExpectedWeights(history *sampler.History, known sampler.Weighted, share float64) (mean, worst float64) {
-	logEvidence := logspace.Sum(known.LogWeights)
+	logEvidence := known.LogEvidence()
 	numbers, weights := known.Thinned(10_000)
 	type draw struct{ weight, ratio float64 }
 	draws := make([]draw, len(numbers))

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 )
@@ -17,12 +18,13 @@ func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
 		NewComponent(0.7, []float64{0.4, 0.3, -0.5}, []float64{0.2, 0, 0, 0.3, 0.5, 0, -0.2, 0.1, 0.8}),
 		NewComponent(0.3, []float64{0.9, -1, 1}, []float64{0.1, 0, 0, 0, 1, 0, 0, 0, 0.4}),
 	}
-	plain := Transform{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}
-	refined := plain
-	refined.Bends = []QuadraticShift{{Axis: 1, By: 0, Center: 0.4, Curvature: 2}}
-	refined.Flares = []ConditionalScale{{Axis: 2, By: 1, Center: 0.2, Rate: 0.7, Low: -1, High: 1.5}}
-	refined.Warps = []MarginalMap{{}, {From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}}, {}}
-	refined.Radial = &RadialMap{Shape: components[0], Warp: MarginalMap{From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}}}
+	plain := Transform{ProbitMap{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}}
+	refined := Transform{
+		plain[0], QuadraticShift{Axis: 1, By: 0, Center: 0.4, Curvature: 2},
+		ConditionalScale{Axis: 2, By: 1, Center: 0.2, Rate: 0.7, Low: -1, High: 1.5},
+		MarginalMap{Axis: 1, From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}},
+		RadialMap{Shape: components[0].Frame, From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}},
+	}
 	proposal := Proposal{
 		Mixtures: []Mixture{{Transform: plain, Components: components}, {Transform: refined, Components: components}},
 		Ellipsoids: []bound.Ellipsoid{
@@ -32,12 +34,10 @@ func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
 	}
 	const tries = 400_000
 	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
-	var numbers []int
 	for range tries {
-		if draw := make([]float64, 3); proposal.Draw(draw, random) {
-			numbers, history.Points = append(numbers, history.Asked()), append(history.Points, draw...)
-		}
+		history.Points = proposal.Draw(history.Points, 3, nil, 1, random)
 	}
+	numbers := resample.Indices(0, history.Asked())
 	inverses := make([]float64, tries)
 	for i, logDensity := range proposal.LogDensity(history, numbers) {
 		inverses[i] = math.Exp(-logDensity)

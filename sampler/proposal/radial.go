@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -19,25 +20,22 @@ var radialQuantiles = []float64{0.02, 0.16, 0.5, 0.84, 0.98}
 // RadialMap whitens points, and moves each along its radius until the radii are those of a
 // Gaussian. That suits a posterior with elliptical contours and heavy tails, a flat top or a hollow.
 type RadialMap struct {
-	Shape Component
-	Warp  MarginalMap // Of the log-radius.
+	Shape    geometry.Frame
+	From, To []float64 // The knots of a piecewise linear map of the log-radius.
 }
 
-func (r *RadialMap) forward(points *linalg.Points, logJacobians []float64) {
-	d := points.Dimensions
-	point, logVolume := make([]float64, d), linalg.LogDiagonal(r.Shape.Factor, d)
+func (r RadialMap) forward(points *linalg.Points, logJacobians []float64) {
+	point, logVolume := make([]float64, points.Dimensions), r.Shape.LogDeterminant()
 	for i := range points.Count {
-		floats.Sub(points.Point(point, i), r.Shape.Center)
-		linalg.MulLower(r.Shape.Whiten, point)
-		logJacobians[i] += moveRadially(point, r.Warp.From, r.Warp.To) - logVolume
+		logJacobians[i] += moveRadially(r.Shape.ToWhitened(point, points.Point(point, i)), r.From, r.To) - logVolume
 		points.Set(i, point)
 	}
 }
 
-func (r *RadialMap) backward(point []float64) {
-	moveRadially(point, r.Warp.To, r.Warp.From)
-	linalg.MulLower(r.Shape.Factor, point)
-	floats.Add(point, r.Shape.Center)
+func (r RadialMap) backward(point []float64) bool {
+	moveRadially(point, r.To, r.From)
+	r.Shape.FromWhitened(point)
+	return true
 }
 
 // moveRadially maps a point's log-radius, and returns the log-Jacobian.
@@ -49,39 +47,38 @@ func moveRadially(point, from, to []float64) float64 {
 	return float64(len(point))*(after-before) + math.Log(slope)
 }
 
-// chooseRadial returns nil if the radii of the weighted points are about those of a Gaussian.
-func chooseRadial(points *linalg.Points, weights []float64) *RadialMap {
+// chooseRadial returns nil if the radii of the weighted points are about those of a Gaussian,
+// or if some axes are quick, since a radius mixes those with the slow ones.
+func chooseRadial(points *linalg.Points, weights []float64, quick []int) []Map {
 	d, ess := points.Dimensions, 1/floats.Dot(weights, weights)
-	mean, factor := new(linalg.Points).CopyFrom(points).WeightedShape(weights)
-	r, squares := &RadialMap{Shape: NewComponent(1, mean, factor)}, points.Vector(nil)
-	points.Mahalanobis(squares, mean, r.Shape.Whiten)
+	r := RadialMap{Shape: geometry.FitFrame(points, weights, nil)}
+	squares := r.Shape.Distances(nil, points)
 	switch spread := stat.PopVariance(squares, weights) / float64(2*d); {
-	case ess < float64(100+d*d) || spread > 0.6 && spread < 1.6:
+	case quick != nil || ess < float64(100+d*d) || spread > 0.6 && spread < 1.6:
 		return nil
 	case spread < 1 && d <= maxRoundedDimensions:
-		r.round(points, weights)
-		points.Mahalanobis(squares, r.Shape.Center, r.Shape.Whiten)
+		r.Shape = fitQuadric(r.Shape, points, weights)
+		r.Shape.Distances(squares, points)
 	}
 	weights = slices.Clone(weights)
 	stat.SortWeighted(squares, weights)
 	for _, p := range radialQuantiles {
-		r.Warp.From = append(r.Warp.From, math.Log(stat.Quantile(p, stat.Empirical, squares, weights))/2)
-		r.Warp.To = append(r.Warp.To, math.Log(distuv.ChiSquared{K: float64(d)}.Quantile(p))/2)
+		r.From = append(r.From, math.Log(stat.Quantile(p, stat.Empirical, squares, weights))/2)
+		r.To = append(r.To, math.Log(distuv.ChiSquared{K: float64(d)}.Quantile(p))/2)
 	}
-	return r
+	return []Map{r}
 }
 
-// round fits a quadric through the points by least squares. When their radii differ little,
-// that tells the center and the shape far better than their moments do.
-func (r *RadialMap) round(points *linalg.Points, weights []float64) {
+// fitQuadric fits a quadric through the points by least squares. When their radii differ little,
+// that tells the center and the shape far better than their moments do, which give the rough frame.
+func fitQuadric(rough geometry.Frame, points *linalg.Points, weights []float64) geometry.Frame {
 	d := points.Dimensions
 	terms := d * (d + 3) / 2
 	normal, fit := linalg.NewMatrix(terms, terms), make([]float64, terms)
 	const block = 512
 	rows, z := linalg.NewMatrix(block, terms), make([]float64, d)
 	for i, weight := range weights {
-		floats.Sub(points.Point(z, i), r.Shape.Center)
-		linalg.MulLower(r.Shape.Whiten, z)
+		rough.ToWhitened(z, points.Point(z, i))
 		row := rows.Row(i % block)[:d]
 		copy(row, z)
 		for j := range z {
@@ -95,11 +92,9 @@ func (r *RadialMap) round(points *linalg.Points, weights []float64) {
 			linalg.Mul(normal, 1, filled, true, filled, false, 1)
 		}
 	}
-	if !linalg.Factorize(normal) {
-		return
+	if !solve(normal, fit) {
+		return rough
 	}
-	linalg.SolveLowerVector(normal, fit)
-	linalg.SolveLowerTransposedVector(normal, fit)
 
 	// The quadric is z'Az + b'z = 1, so its center is -A⁻¹b/2 and its covariance goes as A⁻¹.
 	quadric, inverse, next := linalg.NewMatrix(d, d), linalg.NewMatrix(d, d), d
@@ -110,16 +105,22 @@ func (r *RadialMap) round(points *linalg.Points, weights []float64) {
 			next++
 		}
 	}
-	if !linalg.Factorize(quadric) {
-		return
+	center := geometry.Scaled(-0.5, fit[:d])
+	if !solve(quadric, center) {
+		return rough
 	}
-	center := times(-0.5, fit[:d])
-	linalg.SolveLowerVector(quadric, center)
-	linalg.SolveLowerTransposedVector(quadric, center)
 	if linalg.InverseFromFactor(inverse, quadric); !linalg.Cholesky(inverse.Data, d) {
-		return
+		return rough
 	}
-	linalg.MulLower(r.Shape.Factor, center)
-	floats.Add(center, r.Shape.Center)
-	r.Shape = NewComponent(1, center, linalg.MulLowers(r.Shape.Factor, inverse.Data, d))
+	return geometry.NewFrame(rough.FromWhitened(center), linalg.MulLowers(rough.Factor, inverse.Data, d), nil)
+}
+
+// solve overwrites x with A⁻¹x, and A with its Cholesky factor. It fails unless A is positive definite.
+func solve(a linalg.Matrix, x []float64) bool {
+	if !linalg.Factorize(a) {
+		return false
+	}
+	linalg.SolveLowerVector(a, x)
+	linalg.SolveLowerTransposedVector(a, x)
+	return true
 }

@@ -18,13 +18,25 @@ type ConditionalScale struct {
 	Center, Rate, Low, High float64
 }
 
-func (f *ConditionalScale) logWidth(by float64) float64 {
-	return f.Rate * (min(max(by, f.Low), f.High) - (f.Low+f.High)/2)
+func (s ConditionalScale) logWidth(by float64) float64 {
+	return s.Rate * (min(max(by, s.Low), s.High) - (s.Low+s.High)/2)
 }
 
-// chooseScales lets each axis flare by the one that best tells its spread. That one never
-// flares itself, and is not quick unless both are.
-func chooseScales(points *linalg.Points, weights []float64, quick []int) (flares []ConditionalScale) {
+func (s ConditionalScale) forward(points *linalg.Points, logJacobians []float64) {
+	axis := points.Axis(s.Axis)
+	for i, by := range points.Axis(s.By) {
+		axis[i], logJacobians[i] = (axis[i]-s.Center)*math.Exp(-s.logWidth(by)), logJacobians[i]-s.logWidth(by)
+	}
+}
+
+func (s ConditionalScale) backward(point []float64) bool {
+	point[s.Axis] = s.Center + point[s.Axis]*math.Exp(s.logWidth(point[s.By]))
+	return true
+}
+
+// chooseScales scales each axis by the one that best predicts its spread. That one is never
+// scaled itself, and is not quick unless both are.
+func chooseScales(points *linalg.Points, weights []float64, quick []int) (scales []Map) {
 	d := points.Dimensions
 	least := max(2*minGain, 10*floats.Dot(weights, weights))
 	means, sds, standard := make([]float64, d), make([]float64, d), make([][]float64, d)
@@ -34,13 +46,13 @@ func chooseScales(points *linalg.Points, weights []float64, quick []int) (flares
 		sds[j] = math.Sqrt(floats.Dot(weights, floats.MulTo(points.Vector(nil), standard[j], standard[j])))
 		floats.Scale(1/sds[j], standard[j])
 	}
-	flared, leading := make([]bool, d), make([]bool, d)
+	scaled, leading := make([]bool, d), make([]bool, d)
 	for j := range d {
 		squares := floats.MulTo(points.Vector(nil), standard[j], standard[j])
 		floats.Mul(squares, weights)
 		by, steepest := -1, 0.0
 		for k := range d {
-			if slope := math.Abs(linalg.Dot(squares, standard[k])); k != j && !flared[k] && (slices.Contains(quick, j) || !slices.Contains(quick, k)) && slope > steepest {
+			if slope := math.Abs(linalg.Dot(squares, standard[k])); k != j && !scaled[k] && (slices.Contains(quick, j) || !slices.Contains(quick, k)) && slope > steepest {
 				by, steepest = k, slope
 			}
 		}
@@ -48,11 +60,11 @@ func chooseScales(points *linalg.Points, weights []float64, quick []int) (flares
 			continue
 		}
 		if rate, gain := fitScale(squares, standard[by]); gain > least {
-			flared[j], leading[by] = true, true
-			flares = append(flares, ConditionalScale{j, by, means[j], rate / sds[by], means[by] - 5*sds[by], means[by] + 5*sds[by]})
+			scaled[j], leading[by] = true, true
+			scales = append(scales, ConditionalScale{j, by, means[j], rate / sds[by], means[by] - 5*sds[by], means[by] + 5*sds[by]})
 		}
 	}
-	return flares
+	return scales
 }
 
 // fitScale finds the rate that leaves the least variance, by Newton's method, and the gain in nats.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/internal/resample"
 )
 
 const maxShifts = 4 // Of one axis.
@@ -18,31 +19,38 @@ type QuadraticShift struct {
 	Center, Curvature float64
 }
 
-func (b *QuadraticShift) shift(by float64) float64 {
-	return b.Curvature * (by - b.Center) * (by - b.Center)
+func (s QuadraticShift) at(by float64) float64 {
+	return s.Curvature * (by - s.Center) * (by - s.Center)
+}
+
+func (s QuadraticShift) forward(points *linalg.Points, _ []float64) {
+	axis := points.Axis(s.Axis)
+	for i, by := range points.Axis(s.By) {
+		axis[i] -= s.at(by)
+	}
+}
+
+func (s QuadraticShift) backward(point []float64) bool {
+	point[s.Axis] += s.at(point[s.By])
+	return true
 }
 
 // chooseShifts tries the axes in both directions. Slow ones come first either way,
 // so that draws can share them.
-func chooseShifts(points *linalg.Points, weights []float64, quick []int) []QuadraticShift {
-	var slow []int
-	for j := range points.Dimensions {
-		if !slices.Contains(quick, j) {
-			slow = append(slow, j)
-		}
-	}
-	bends, gain := shiftsInOrder(points, weights, slices.Concat(slow, quick))
+func chooseShifts(points *linalg.Points, weights []float64, quick []int) []Map {
+	slow := slices.DeleteFunc(resample.Indices(0, points.Dimensions), func(j int) bool { return slices.Contains(quick, j) })
+	shifts, gain := shiftsInOrder(points, weights, slices.Concat(slow, quick))
 	reversed := slices.Concat(quick, slow)
 	slices.Reverse(reversed)
 	if others, more := shiftsInOrder(points, weights, reversed); more > gain {
 		return others
 	}
-	return bends
+	return shifts
 }
 
 // shiftsInOrder regresses each axis on the earlier ones, and on whichever of their
 // squares explain much of the rest. The gain is that of one Gaussian, in nats.
-func shiftsInOrder(points *linalg.Points, weights []float64, order []int) (bends []QuadraticShift, gain float64) {
+func shiftsInOrder(points *linalg.Points, weights []float64, order []int) (shifts []Map, gain float64) {
 	roots := make([]float64, len(weights))
 	for i, weight := range weights {
 		roots[i] = math.Sqrt(weight)
@@ -73,7 +81,7 @@ func shiftsInOrder(points *linalg.Points, weights []float64, order []int) (bends
 			}
 			curvature := explained / linalg.Dot(squares[best], rest)
 			linalg.AddScaled(rest, -curvature, squares[best])
-			bends, gain = append(bends, QuadraticShift{j, order[best], centers[best], curvature}), gain+more
+			shifts, gain = append(shifts, QuadraticShift{j, order[best], centers[best], curvature}), gain+more
 		}
 		if length := floats.Norm(rest, 2); length > 0 {
 			floats.Scale(1/length, rest)
@@ -87,5 +95,6 @@ func shiftsInOrder(points *linalg.Points, weights []float64, order []int) (bends
 		floats.Mul(square, square)
 		squares, centers = append(squares, residual(square)), append(centers, center)
 	}
-	return bends, gain
+	slices.Reverse(shifts) // Each reads an axis as it was before that axis was shifted.
+	return shifts, gain
 }

@@ -1,148 +1,105 @@
 package proposal
 
 import (
-	"math"
+	"encoding/gob"
 	"slices"
 
-	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler"
 )
 
-// Transform gives the coordinates in which a mode is fitted by Gaussians.
-type Transform struct {
-	// Cuts are where the axes begin. A periodic axis is cut opposite the mode,
-	// so that a density on the chart needs no sum over images.
-	Cuts []float64
-	// Probit marks axes that are stretched by the normal quantile function. That
-	// makes a Gaussian of a flat or one-sided posterior, but bends a straight one.
-	Probit []bool
-	// Bends, Flares, Warps and Radial, if there are any, come last and in that order.
-	Bends  []QuadraticShift
-	Flares []ConditionalScale
-	Warps  []MarginalMap
-	Radial *RadialMap
+// Up to FewDimensions, a mixture follows any shape well enough by itself. If draws
+// cost little, it does so up to fewEmulatedDimensions.
+const FewDimensions, fewEmulatedDimensions = 4, 10
+
+// A Map is an invertible change of coordinates with a known Jacobian.
+type Map interface {
+	// forward maps points in place, and adds the log-Jacobian at each to logJacobians.
+	forward(points *linalg.Points, logJacobians []float64)
+	// backward undoes that for one point. It reports false if no point maps there.
+	backward(point []float64) bool
 }
 
+// Maps has a value of each kind of Map, for the sake of snapshots.
+var Maps = []Map{ProbitMap{}, QuadraticShift{}, ConditionalScale{}, MarginalMap{}, RadialMap{}}
+
+func init() {
+	for _, m := range Maps {
+		gob.Register(m)
+	}
+}
+
+// Transform is a series of maps, from the unit cube to the coordinates in which a mode
+// is fitted by Gaussians. The first is a ProbitMap.
+type Transform []Map
+
 // forward maps points of the cube in place, and returns the log-Jacobians.
-func (c *Transform) forward(points *linalg.Points) []float64 {
+func (t Transform) forward(points *linalg.Points) []float64 {
 	logJacobians := points.Vector(nil)
-	for j, cut := range c.Cuts {
-		axis := points.Axis(j)
-		if cut != 0 {
-			for i, u := range axis {
-				axis[i] = max(u-cut-math.Floor(u-cut), bound.MinWidth)
-			}
-		}
-		if c.Probit[j] {
-			for i, u := range axis {
-				axis[i] = mathext.NormalQuantile(min(u, 1-0x1p-53))
-				logJacobians[i] += (axis[i]*axis[i] + logTwoPi) / 2
-			}
-		}
-	}
-	// Each bend reads an axis as it was before its own.
-	for _, b := range slices.Backward(c.Bends) {
-		axis := points.Axis(b.Axis)
-		for i, by := range points.Axis(b.By) {
-			axis[i] -= b.shift(by)
-		}
-	}
-	for _, f := range c.Flares {
-		axis := points.Axis(f.Axis)
-		for i, by := range points.Axis(f.By) {
-			axis[i], logJacobians[i] = (axis[i]-f.Center)*math.Exp(-f.logWidth(by)), logJacobians[i]-f.logWidth(by)
-		}
-	}
-	for j, warp := range c.Warps {
-		if warp.From == nil {
-			continue
-		}
-		axis := points.Axis(j)
-		for i, x := range axis {
-			z, slope := interpolate(warp.From, warp.To, x)
-			axis[i], logJacobians[i] = z, logJacobians[i]+math.Log(slope)
-		}
-	}
-	if c.Radial != nil {
-		c.Radial.forward(points, logJacobians)
+	for _, m := range t {
+		m.forward(points, logJacobians)
 	}
 	return logJacobians
 }
 
 // backward maps one point in place, and reports whether it is in the cube.
-func (c *Transform) backward(point []float64) bool {
-	if c.Radial != nil {
-		c.Radial.backward(point)
-	}
-	for j, warp := range c.Warps {
-		if warp.From != nil {
-			point[j], _ = interpolate(warp.To, warp.From, point[j])
-		}
-	}
-	for _, f := range c.Flares {
-		point[f.Axis] = f.Center + point[f.Axis]*math.Exp(f.logWidth(point[f.By]))
-	}
-	for _, b := range c.Bends {
-		point[b.Axis] += b.shift(point[b.By])
-	}
-	for j, cut := range c.Cuts {
-		if c.Probit[j] {
-			point[j] = math.Erfc(-point[j]/math.Sqrt2) / 2
-		}
-		if !(point[j] > 0 && point[j] < 1) {
+func (t Transform) backward(point []float64) bool {
+	for _, m := range slices.Backward(t) {
+		if !m.backward(point) {
 			return false
 		}
-		point[j] += cut - math.Floor(point[j]+cut)
 	}
-	return bound.InCube(point)
+	return true
 }
 
-// chooseProbit picks the coordinates in which one Gaussian fits the weighted
-// points best.
-func chooseProbit(points *linalg.Points, weights []float64, periodic []int) Transform {
-	d := points.Dimensions
-	chart := Transform{Cuts: make([]float64, d), Probit: make([]bool, d)}
-	for _, j := range periodic {
-		var sin, cos float64
-		for i, u := range points.Axis(j) {
-			sin += weights[i] * math.Sin(2*math.Pi*u)
-			cos += weights[i] * math.Cos(2*math.Pi*u)
-		}
-		chart.Cuts[j] = math.Atan2(-sin, -cos) / (2 * math.Pi)
+// chooseTransform seeks the maps that bring weighted points nearest to one Gaussian. Maps can spoil
+// one another, as one of a single axis bends a straight ridge, so each must beat the best transform without it.
+func chooseTransform(points *linalg.Points, weights []float64, settings Settings) Transform {
+	d, plain := points.Dimensions, Transform{chooseProbit(points, weights, sampler.PeriodicAxes(settings.Axes))}
+	many := d > FewDimensions && !settings.Emulated || d > fewEmulatedDimensions
+	if !many && !settings.UsedMCMC {
+		return plain
 	}
-	straight := new(linalg.Points).CopyFrom(points)
-	chart.forward(straight)
-	stretched := new(linalg.Points).CopyFrom(points)
-	(&Transform{Cuts: chart.Cuts, Probit: slices.Repeat([]bool{true}, d)}).forward(stretched)
-
 	var work linalg.Points
-	score := func(probit []bool) float64 {
-		logJacobian := 0.0
-		work.CopyFrom(straight)
-		for j, axis := range probit {
-			if axis {
-				copy(work.Axis(j), stretched.Axis(j))
-				for i, x := range work.Axis(j) {
-					logJacobian += weights[i] * (x*x + logTwoPi) / 2
-				}
-			}
+	score := func(t Transform) float64 {
+		logJacobian := floats.Dot(weights, t.forward(work.CopyFrom(points)))
+		return gaussianScore(&work, weights, logJacobian)
+	}
+	best, highest := plain, score(plain)
+	quick, _ := sampler.QuickAxes(settings.Axes)
+	// try extends a transform by the maps that suit its output, and returns nil if there are none.
+	try := func(t Transform, choose func(points *linalg.Points, weights []float64, quick []int) []Map) Transform {
+		t.forward(work.CopyFrom(points))
+		maps := choose(&work, weights, quick)
+		if maps == nil {
+			return nil
 		}
-		_, factor := work.WeightedShape(weights)
-		return logJacobian - linalg.LogDiagonal(factor, d)
+		t = slices.Concat(t, maps)
+		if s := score(t); s > highest+minGain {
+			best, highest = t, s
+		}
+		return t
 	}
-	best := score(chart.Probit)
-	if all := slices.Repeat([]bool{true}, d); score(all) > best {
-		chart.Probit, best = all, score(all)
-	}
-	for j := range d {
-		chart.Probit[j] = !chart.Probit[j]
-		if flipped := score(chart.Probit); flipped > best {
-			best = flipped
-		} else {
-			chart.Probit[j] = !chart.Probit[j]
+	if many {
+		shifted := try(plain, chooseShifts)
+		try(plain, chooseScales)
+		if shifted != nil {
+			try(shifted, chooseScales)
 		}
 	}
-	return chart
+	base := best
+	try(base, chooseMarginals)
+	if many {
+		try(base, chooseRadial)
+	}
+	return best
+}
+
+// gaussianScore is the mean log-density of the best Gaussian for some mapped points, but for a
+// constant, given their mean log-Jacobian. It overwrites the points.
+func gaussianScore(mapped *linalg.Points, weights []float64, logJacobian float64) float64 {
+	_, factor := mapped.WeightedShape(weights)
+	return logJacobian - linalg.LogDiagonal(factor, mapped.Dimensions)
 }

@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
@@ -33,8 +34,7 @@ type Run struct {
 	Goal   sampler.Goal
 	Random sampler.Random
 	Phase  phase
-	Queue  sampler.Queue
-	First  int // Its first point.
+	Queue  sampler.Queue[int]
 	// GaveUp says why the earlier posterior was given up, and Resampled why its samples were.
 	GaveUp, Resampled string
 
@@ -45,16 +45,9 @@ type Run struct {
 	history *sampler.History
 }
 
-var _ interface {
-	explore.Explorer
-	explore.Reporter
-	explore.Pacer
-	explore.Reconsiderer
-} = (*Run)(nil)
-
 // New starts a run. Samples can be weighed anew only on an empty history.
 func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
-	r := &Run{Axes: axes, Goal: goal, Random: random, First: history.Asked(), Old: start.Draws, history: history}
+	r := &Run{Axes: axes, Goal: goal, Random: random, Old: start.Draws, history: history}
 	switch {
 	case !r.guess(start):
 		r.Phase, r.GaveUp = lost, "too few of its samples lie within the priors"
@@ -80,20 +73,16 @@ func (r *Run) Tell(number int) {
 }
 
 // reweigh gives the earlier samples their new weights.
-func (r *Run) reweigh() (numbers []int, logWeights []float64) {
-	for number, logDensity := range r.Old.LogDensities[:min(len(r.Old.LogDensities), r.history.Told())] {
-		if r.history.Allowed(number) {
-			numbers, logWeights = append(numbers, number), append(logWeights, r.history.LogLikes[number]-logDensity)
-		}
-	}
-	return numbers, logWeights
+func (r *Run) reweigh() sampler.Weighted {
+	numbers := r.history.AllowedAmong(0, len(r.Old.LogDensities))
+	return r.history.Weigh(numbers, resample.At(r.Old.LogDensities, numbers))
 }
 
 func (r *Run) judgeWeights() {
-	numbers, logWeights := r.reweigh()
+	logWeights := r.reweigh().LogWeights
 	evidence, ess := importance.Estimate(logWeights, r.Old.Count)
 	switch {
-	case len(numbers) == 0:
+	case len(logWeights) == 0:
 		r.Resampled = "none of the earlier samples is allowed"
 	case !r.Goal.ExcludeFailures && slices.ContainsFunc(r.history.LogLikes, math.IsNaN):
 		r.Resampled = "some calls failed at the earlier samples"
@@ -110,10 +99,6 @@ func (r *Run) judgeWeights() {
 	r.Phase = resampling
 }
 
-func (r *Run) verification() proposal.Settings {
-	return proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}
-}
-
 // Findings has no draws, since the trial rounds make them all.
 func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
@@ -121,7 +106,7 @@ func (r *Run) Findings() explore.Findings {
 		Adaptation: func() importance.Adaptation {
 			return importance.Adaptation{Proposal: r.Proposal, Defensive: proposal.Prior(len(r.Axes)), Anchored: true}
 		},
-		Stream:    func() sampler.Random { return sampler.NewRandom(r.Random.Stream().Uint64(), 0) },
+		Stream:    r.Random.Split,
 		MostCalls: r.mostCalls(), Verified: r.Phase == reweighted, GaveUp: r.GaveUp,
 	}
 }
@@ -165,9 +150,9 @@ func (r *Run) Result() *sampler.Result {
 	if r.Phase != reweighted {
 		return nil
 	}
-	numbers, logWeights := r.reweigh()
-	k, _ := importance.Dominated(logWeights)
-	result := importance.Summarize(r.history, numbers, logWeights, r.Old.Count, &r.Modes, nil, nil)
+	w := r.reweigh()
+	k, _ := importance.Dominated(w.LogWeights)
+	result := importance.Summarize(r.history, w, r.Old.Count, r.Modes, nil, nil)
 	result.Converged, result.Verification = true, &sampler.Verification{Draws: int(math.Round(r.Old.Count)), ParetoK: k}
 	return result
 }

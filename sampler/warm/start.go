@@ -8,7 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
@@ -46,16 +47,12 @@ type Draws struct {
 // the prior. The fit holds every fourth point out. Those are taken from the end, so
 // that they are not the neighbors in a Markov chain of the points that it learns from.
 func (s *Start) samples(d int, random *rand.Rand) (*sampler.History, []float64) {
-	count := float64(min(2500+25*d*d, 30_000))
-	logSum, owed := logspace.Sum(s.LogWeights), 0.5
-	var rows []int
-	var shares []float64
-	for i, logWeight := range s.LogWeights {
-		if owed += count * math.Exp(logWeight-logSum); owed >= 1 {
-			rows, shares = append(rows, i), append(shares, math.Log(math.Floor(owed)))
-			owed -= math.Floor(owed)
-		}
+	copies := map[int]float64{}
+	rows := resample.Systematic(resample.Weights(s.LogWeights), min(2500+25*d*d, 30_000), 0.5)
+	for _, row := range rows {
+		copies[row]++
 	}
+	rows = slices.Compact(rows)
 	samples := &sampler.History{Dimensions: d, LogLikes: make([]float64, len(rows))}
 	var logWeights []float64
 	heldOut := (len(rows) + 3) / 4
@@ -66,11 +63,11 @@ func (s *Start) samples(d int, random *rand.Rand) (*sampler.History, []float64) 
 		}
 		for _, u := range s.Points[rows[k]*d:][:d] {
 			if math.IsNaN(u) {
-				u = max(random.Float64(), bound.MinWidth)
+				u = max(random.Float64(), geometry.MinWidth)
 			}
 			samples.Points = append(samples.Points, u)
 		}
-		logWeights = append(logWeights, shares[k])
+		logWeights = append(logWeights, math.Log(copies[rows[k]]))
 	}
 	return samples, logWeights
 }
@@ -78,15 +75,12 @@ func (s *Start) samples(d int, random *rand.Rand) (*sampler.History, []float64) 
 // crowded picks some samples, less those in the sparse tails that bridge modes.
 func crowded(samples *sampler.History) []int {
 	const most, neighbor, share = 2000, 5, 0.9
-	numbers := make([]int, min(samples.Told(), most))
-	for i := range numbers {
-		numbers[i] = i * samples.Told() / len(numbers)
-	}
+	numbers := resample.Evenly(resample.Indices(0, samples.Told()), most)
 	points, room := samples.Gather(numbers), map[int]float64{}
-	points.WeightedShape(slices.Repeat([]float64{1 / float64(len(numbers))}, len(numbers)))
-	point, distances := make([]float64, samples.Dimensions), points.Vector(nil)
+	points.WeightedShape(resample.Equal(len(numbers)))
+	var distances []float64
 	for i, number := range numbers {
-		points.SquaredDistances(distances, points.Point(point, i))
+		distances = geometry.SquaredDistancesFrom(distances, points, i)
 		for range neighbor {
 			distances[floats.MinIdx(distances)] = math.Inf(1)
 		}
@@ -100,29 +94,23 @@ func crowded(samples *sampler.History) []int {
 // samples make no mode.
 func findModes(samples *sampler.History, axes []sampler.Axis) modes.Partition {
 	numbers := crowded(samples)
-	fitter, cube := bound.Fitter{Periodic: sampler.PeriodicAxes(axes), LogPointVolume: logspace.Zero}, bound.Cube(len(axes))
+	fitter, cube := bound.NewFitter(sampler.PeriodicAxes(axes)), bound.Cube(len(axes))
 	ellipsoids := fitter.Decompose(bound.Cloud{Points: samples.Gather(numbers), Core: len(numbers)}, &cube)
-	groups := bound.Connect(ellipsoids)
-	members := map[int]int{}
+	groups := modes.Connect(ellipsoids)
+	members, pieces := map[int]int{}, make([][]bound.Ellipsoid, len(groups))
 	for _, nearest := range bound.Nearest(ellipsoids, samples.Gather(numbers)) {
 		members[groups[nearest]]++
 	}
-	var split modes.Split
-	var kept []int
 	for k, group := range groups {
-		if members[group] < bound.MinPoints(len(axes)) {
-			continue
+		if members[group] >= bound.MinPoints(len(axes)) {
+			pieces[group] = append(pieces[group], ellipsoids[k])
 		}
-		if !slices.Contains(kept, group) {
-			kept = append(kept, group)
-		}
-		split.Ellipsoids, split.Owners = append(split.Ellipsoids, ellipsoids[k]), append(split.Owners, slices.Index(kept, group))
 	}
-	modes := modes.Partition{Splits: []modes.Split{split}, Count: max(len(kept), 1)}
-	for m := range modes.Count {
-		modes.Modes = append(modes.Modes, m)
+	pieces = slices.DeleteFunc(pieces, func(own []bound.Ellipsoid) bool { return own == nil })
+	if len(pieces) == 0 {
+		return modes.Single()
 	}
-	return modes
+	return modes.Among(pieces)
 }
 
 // guess fits the first proposal, unless the samples are too few for one.
@@ -132,6 +120,6 @@ func (r *Run) guess(start *Start) bool {
 		return false
 	}
 	r.Modes = findModes(samples, r.Axes)
-	r.Proposal = proposal.FitSamples(samples, logWeights, &r.Modes, r.verification(), sampler.DefaultGoal().ESS)
+	r.Proposal = proposal.FitSamples(samples, logWeights, &r.Modes, proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}, sampler.DefaultGoal().ESS)
 	return len(r.Proposal.Mixtures) > 0
 }

@@ -120,7 +120,8 @@ func Read(r io.Reader) (*File, error) {
 	if !ok {
 		return nil, fmt.Errorf("it is an emulator of the kind %.40q, which this nestling does not know; upgrade nestling", f.Kind)
 	}
-	if f.Model, err = decode(model, &f.Description); err != nil {
+	f.Model, err = decode(model, &f.Description)
+	if err != nil {
 		return nil, fmt.Errorf("its model is not valid: %w", err)
 	}
 	return f, nil

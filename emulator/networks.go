@@ -45,7 +45,7 @@ func Rows(points *linalg.Points) linalg.Matrix {
 }
 
 // predict returns the indices of the warped points that are within reach, and
-// the predictions there. Beside the fence, the sd is infinite.
+// the predictions there. Beside an excluded region, the sd is infinite.
 func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predictions []Prediction) {
 	whitened := r.Frame.Whitened(warped)
 	distances := geometry.SquaredLengths(whitened)
@@ -71,7 +71,8 @@ func (r *Range) predict(warped *linalg.Points, withSD bool) (near []int, predict
 	predictions = make([]Prediction, len(near))
 	for k := range predictions {
 		p, stretch := &predictions[k], math.Exp(outputs.Row(k)[0])
-		if p.LogLike = r.Offset + r.Scale*(stretch-1/stretch)/2; withSD {
+		p.LogLike = r.Offset + r.Scale*(stretch-1/stretch)/2
+		if withSD {
 			p.SD = sds.Row(k)[0] * r.Scale * (stretch + 1/stretch) / 2
 		}
 		// A little slope is left, so that a sampler is not faced with a plateau.
@@ -122,7 +123,8 @@ func (n *Networks) resolve(points *linalg.Points, withSD bool) ([]Prediction, []
 				open[near[k]] = -1
 			}
 		}
-		if open = slices.DeleteFunc(open, func(i int) bool { return i < 0 }); len(open) == 0 {
+		open = slices.DeleteFunc(open, func(i int) bool { return i < 0 })
+		if len(open) == 0 {
 			break
 		}
 	}

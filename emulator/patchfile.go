@@ -15,7 +15,7 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
-// A piecewise is stored as lines of JSON: its warp, and then each patch.
+// A PiecewiseGP is stored as lines of JSON: its warp, and then each patch.
 const piecewiseKind = "gp"
 
 // Reading a patch factorizes a matrix with a row for each of its points, so the

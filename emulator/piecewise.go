@@ -17,10 +17,9 @@ type Patch struct {
 	Model gp.Model
 	// Offset is added to the first output, which is kept near zero.
 	Offset float64
-	// The model is trusted within Radius of the center of Trust where Classifier
-	// expects a high value, and also wherever it is sure of itself. It is never
-	// trusted where Fence expects the likelihood to be excluded. Both work in that
-	// frame, and may be nil.
+	// The model is trusted within Radius of the center of Trust where HeightClassifier expects
+	// a high value, and also wherever it is sure of itself. It is never trusted where
+	// ExclusionClassifier expects the likelihood to be excluded. Both work in that frame, and may be nil.
 	Trust                                 geometry.Frame
 	Radius                                float64
 	HeightClassifier, ExclusionClassifier *svm.Classifier
@@ -28,7 +27,7 @@ type Patch struct {
 
 // A model is sure of itself where its sd is under sureSD. That is asked only
 // where its mean is within sureDepth and the dimension of the offset, as it is
-// dear. It keeps a classifier's coarse edge from cutting a thin ridge short.
+// costly. It keeps a classifier's coarse edge from cutting a thin ridge short.
 const (
 	sureSD    = 1.5
 	sureDepth = 15
@@ -60,7 +59,8 @@ func (p *Patch) fill(values []float64, points *linalg.Points) {
 	means, high, allowed := p.Model.Means(points, 1)[0], decide(p.HeightClassifier, whitened), decide(p.ExclusionClassifier, whitened)
 	var disputed []int
 	for i, mean := range means {
-		switch values[i] = logspace.Zero; {
+		values[i] = logspace.Zero
+		switch {
 		case allowed[i] <= 0:
 		case high[i] > 0 && distances[i] <= p.Radius*p.Radius:
 			values[i] = mean + p.Offset
@@ -121,7 +121,8 @@ func (w *PiecewiseGP) predict(points *linalg.Points, withSD bool) []Prediction {
 	predictions := make([]Prediction, points.Count)
 	members := make([][]int, len(w.Patches))
 	for i, value := range values {
-		if predictions[i].LogLike = value - logPriors[i]; value > logspace.Zero {
+		predictions[i].LogLike = value - logPriors[i]
+		if value > logspace.Zero {
 			members[sources[i]] = append(members[sources[i]], i)
 		}
 	}

@@ -42,7 +42,8 @@ func (w Warp) Backward(point []float64) []float64 {
 func (w Warp) backwardGradient(gradient, warped []float64, withPrior bool) []float64 {
 	for _, j := range w {
 		x := (warped[j] - 0.5) * warpSigmas
-		if gradient[j] /= warpSigmas; withPrior {
+		gradient[j] /= warpSigmas
+		if withPrior {
 			gradient[j] += x
 		}
 		gradient[j] *= math.Sqrt(2*math.Pi) * math.Exp(x*x/2)

@@ -23,7 +23,7 @@ func (h *History) Weigh(numbers []int, logDensities []float64) Weighted {
 
 // Add appends a point, unless it has no weight.
 func (w *Weighted) Add(number int, logWeight float64) {
-	if logWeight > logspace.Zero {
+	if logWeight != logspace.Zero {
 		w.Numbers, w.LogWeights = append(w.Numbers, number), append(w.LogWeights, logWeight)
 	}
 }

@@ -66,7 +66,8 @@ func (m *Model) Fit(evaluations int) {
 	if m.Amplitude > 10*amplitudeSpan.low {
 		guess := Guess(len(m.Lengths))
 		copy(m.Lengths, guess.Lengths)
-		if m.Noise, m.Slack = max(m.Noise, guess.Noise), guess.Slack; m.rescale() < logEarlier {
+		m.Noise, m.Slack = max(m.Noise, guess.Noise), guess.Slack
+		if m.rescale() < logEarlier {
 			copy(m.Lengths, earlier.Lengths)
 			m.Amplitude, m.Noise, m.Slack = earlier.Amplitude, earlier.Noise, earlier.Slack
 		}
@@ -101,7 +102,8 @@ func (m *Model) logPrior(gradient []float64) float64 {
 	logPrior := 0.0
 	for j, length := range m.Lengths {
 		pull := math.Log(length/typicalLength(len(m.Lengths))) / width
-		if logPrior -= pull * pull / 2; gradient != nil {
+		logPrior -= pull * pull / 2
+		if gradient != nil {
 			gradient[j] -= pull / width
 		}
 	}

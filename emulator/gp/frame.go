@@ -10,20 +10,17 @@ import (
 	"github.com/nestling/nestling/internal/linalg"
 )
 
-// NewFrame fits a frame to points with any positive weights, or equal ones if those are nil.
-// Periodic axes are cut opposite the first point, and no width is lost to rounding.
+// NewFrame is geometry.FitFrame for any positive weights, or equal ones if those are nil.
+// It keeps each width above the rounding of the center, since a model divides by them.
 func NewFrame(points *linalg.Points, weights []float64, periodic []int) geometry.Frame {
-	d := points.Dimensions
 	if weights == nil {
 		weights = slices.Repeat([]float64{1}, points.Count)
 	}
-	first := geometry.Frame{Center: points.Point(make([]float64, d), 0), Periodic: periodic}
-	center, factor := first.Offsets(points).WeightedShape(geometry.Scaled(1/floats.Sum(weights), weights))
-	floats.Add(center, first.Center)
-	for j, x := range center {
-		factor[j*d+j] = max(factor[j*d+j], math.Abs(x)*0x1p-50)
+	f, d := geometry.FitFrame(points, geometry.Scaled(1/floats.Sum(weights), weights), periodic), points.Dimensions
+	for j, x := range f.Center {
+		f.Factor[j*d+j] = max(f.Factor[j*d+j], math.Abs(x)*0x1p-50)
 	}
-	return geometry.NewFrame(center, factor, periodic)
+	return geometry.NewFrame(f.Center, f.Factor, periodic)
 }
 
 // variablesIn returns the d whitened coordinates, followed by the d original axes

@@ -23,7 +23,8 @@ const farthest = -100
 func (k Kernel) correlate(values, slopes []float64) {
 	if k == RBF {
 		for i, squared := range values {
-			if values[i] = -squared / 2; values[i] < farthest {
+			values[i] = -squared / 2
+			if values[i] < farthest {
 				values[i] = farthest
 			}
 		}

@@ -21,7 +21,7 @@ const jitter = 1e-10
 type Hyperparameters struct {
 	Lengths   []float64 // One for each of the frame's coordinates.
 	Amplitude float64
-	// The noise sd of a point is Noise, and Slack times its noiseScale, in quadrature.
+	// The noise sd of a point is Noise, and Slack times its NoiseScale, in quadrature.
 	Noise, Slack float64
 }
 

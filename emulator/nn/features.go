@@ -81,7 +81,8 @@ func (t *trainer) carryPrincipalComponents() {
 	for i, variance := range variances {
 		for l := 1; l < n.top(); l++ {
 			row := n.layer(n.Weights, l).Row(i)
-			if clear(row); l > 1 {
+			clear(row)
+			if l > 1 {
 				row[i] = 1
 			}
 		}

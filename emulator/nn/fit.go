@@ -89,7 +89,8 @@ func (t *trainer) descend(start int, weights []float64, rng *rand.Rand) checkpoi
 			before := f.value(f.now, f.weights)
 			t.solver.step(f, c)
 			c.release()
-			if stalls++; f.value(f.now, f.weights) < (1-leastFall)*before {
+			stalls++
+			if f.value(f.now, f.weights) < (1-leastFall)*before {
 				stalls = 0
 			}
 		}

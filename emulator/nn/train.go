@@ -162,7 +162,8 @@ func (t *trainer) layOut() error {
 	t.net = n
 
 	weights := WeightCount(n.Sizes)
-	if t.report.HessianFree = t.HessianFree || !solvesDirectly(n.Sizes); t.report.HessianFree {
+	t.report.HessianFree = t.HessianFree || !solvesDirectly(n.Sizes)
+	if t.report.HessianFree {
 		// Each product costs four passes, so the curvature comes from a part of the batch.
 		t.solver, t.curvaturePoints = newHessianFree(weights), max(2*blockPoints, min(points, t.Batch)/8, 2e7/weights)
 		t.Starts = max(t.Starts, 1)

@@ -55,7 +55,8 @@ func newWhitening(table linalg.Matrix, rows []int, scaling Scaling) Whitening {
 	}
 	common, varying := 0.0, 0.0
 	for j := range d {
-		if w.Scale[j] = reach[j] * math.Sqrt(w.Scale[j]); w.Scale[j] > 0 {
+		w.Scale[j] = reach[j] * math.Sqrt(w.Scale[j])
+		if w.Scale[j] > 0 {
 			common, varying = math.Hypot(common, w.Scale[j]), varying+1
 		}
 	}

@@ -132,7 +132,8 @@ func (s *workingSet) newton(free []int) (blocked bool) {
 func (s *workingSet) move(indices []int, direction []float64, length float64) (blocked bool) {
 	ahead := func(k int) (bound, distance float64) {
 		i := indices[k]
-		if bound = s.low[i]; direction[k] > 0 {
+		bound = s.low[i]
+		if direction[k] > 0 {
 			bound = s.high[i]
 		}
 		return bound, math.Abs((bound - s.weights[i]) / direction[k])

@@ -81,9 +81,9 @@ func (l *Learner) asked(point []float64) bool {
 		slices.ContainsFunc(l.Queue.Jobs, func(job sampler.Job[Request]) bool { return same(job.Owner.Point) })
 }
 
-// best maximizes exp(2ζμ)σ with ζ = d^-0.85, as GPry does, on two turns of four.
-// One turn goes to the tails, and most to remote ones, such as a thin ridge. The last goes to where the
-// posterior could be highest above the mean, which is how other modes are found.
+// best picks the candidate with the highest acquisition function. Two turns of four maximize
+// exp(2ζμ)σ with ζ = d^-0.85, as GPry does. One favors remote tails, such as a thin ridge. The
+// last goes where the posterior could be farthest above the mean, which is how other modes are found.
 func (c *candidates) best(turn int, taken []int) int {
 	if c.temperature > descending && turn%8 != 7 {
 		turn = 0
@@ -123,7 +123,7 @@ func (l *Learner) temperature(b *Basin) float64 {
 	return max(temperature, 1)
 }
 
-// propose draws a basin's candidates, and believes the points that are pending.
+// propose draws a basin's candidates, and takes the pending points as known at their predicted values.
 func (l *Learner) propose(b *Basin) *candidates {
 	random, d := l.random(b.Stream), l.dimensions()
 	c := &candidates{top: b.Best, temperature: b.Temperature}

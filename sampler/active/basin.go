@@ -27,6 +27,8 @@ const (
 	trustMargin = 1.5
 	// tolerance is the error in ln L that is allowed at the peak.
 	tolerance = 0.15
+	// A basin is dropped if its best value is below another's by this many times its Spread, and 6 sigmas more.
+	faintSpreads = 5
 )
 
 // Basin is the learning of one part of the posterior, which may hold many modes
@@ -158,7 +160,8 @@ func (l *Learner) update(b *Basin, final bool) {
 			b.Best = l.Observations[b.Top].Value
 		}
 		b.Patch.Model.Append(l.rows(b, taken))
-		if b.Used = len(b.Members); low {
+		b.Used = len(b.Members)
+		if low {
 			l.classify(b)
 		}
 	}
@@ -166,8 +169,8 @@ func (l *Learner) update(b *Basin, final bool) {
 	l.review(b)
 }
 
-// modeled reports whether an observation below the floor is kept in the model
-// all the same. Loosely held, it keeps the mean from growing false peaks.
+// modeled reports whether an observation below the floor is kept in the model all the
+// same. With a large noise scale, it keeps the mean from growing false peaks.
 func (l *Learner) modeled(b *Basin, index int) bool {
 	return l.Observations[index].Value >= max(b.Plateau, b.Best-1000*(b.Best-b.Floor)) && l.remoteness(b, index) < 1
 }
@@ -298,7 +301,7 @@ func (l *Learner) review(b *Basin) {
 		if other == b {
 			continue
 		}
-		faint := other.Best-b.Best > 5*b.Spread+l.depth(6)
+		faint := other.Best-b.Best > faintSpreads*b.Spread+l.depth(6)
 		if faint || len(other.Members) >= len(b.Members) && l.foresees(other, b.Top) {
 			b.Dropped = true
 			return
@@ -306,8 +309,8 @@ func (l *Learner) review(b *Basin) {
 	}
 }
 
-// foresees reports whether a basin's model expects an observation, of which it
-// has not been told, to be about as high as it is. That is then on its slope.
+// foresees reports whether a basin's model predicts the value of an observation that it was
+// not trained on. That observation then lies on the basin's own slope.
 func (l *Learner) foresees(b *Basin, index int) bool {
 	value := l.Observations[index].Value
 	if slices.Contains(b.Members, index) || b.Best-value > 5*(b.Best-b.Floor) || l.remoteness(b, index) > 1 {

@@ -36,6 +36,10 @@ const (
 	maxDerivedError = 0.1
 	// maxRoughness is the divergence at which the emulator is no use as a proposal.
 	maxRoughness = 0.4
+	// A call that is this far above the emulator shows a peak that it has smoothed away.
+	maxMissedHeight = 3
+	// Fewer calls than this say too little of the divergence to cut a check short.
+	minCheckCalls = 8
 )
 
 // Check tests a frozen emulator with fresh true calls, and uses it as a control
@@ -114,7 +118,8 @@ func (l *Learner) startCheck() {
 func (p *posterior) trials(piecewise *emulator.PiecewiseGP, history *sampler.History, random *rand.Rand) []Trial {
 	chances, slight := make([]float64, len(p.logWeights)), make([]float64, len(p.logWeights))
 	for i, logWeight := range p.logWeights {
-		if chances[i] = math.Exp(logWeight - p.evidence.LogEvidence); chances[i]*p.tries < 0.05 && !history.Forbids(p.draws.Point(i)) {
+		chances[i] = math.Exp(logWeight - p.evidence.LogEvidence)
+		if chances[i]*p.tries < 0.05 && !history.Forbids(p.draws.Point(i)) {
 			slight[i] = 1
 		}
 	}
@@ -149,7 +154,8 @@ func disputes(piecewise *emulator.PiecewiseGP, pool []Trial) []float64 {
 	}
 	disputes := open.LogLikes(points)
 	for k, trial := range pool {
-		if disputes[k] = min(math.Exp(min(disputes[k], peak)-trial.LogScale), 3); trial.LogLike > logspace.Zero {
+		disputes[k] = min(math.Exp(min(disputes[k], peak)-trial.LogScale), 3)
+		if trial.LogLike > logspace.Zero {
 			disputes[k] = 0
 		}
 	}
@@ -173,7 +179,8 @@ func (l *Learner) planBlock() {
 			l.plan(Request{Phase: Checking, Index: l.Checks}, point)
 		}
 	}
-	if c.answerRepeats(); c.Told == c.Planned {
+	c.answerRepeats()
+	if c.Told == c.Planned {
 		l.fail(math.Inf(1), "its posterior rests on a few points")
 	}
 }
@@ -193,7 +200,7 @@ func (l *Learner) missesKnownPoints() bool {
 	points := l.gather(all)
 	expected, _ := l.Emulator().LogPosteriors(points)
 	bulk := floats.Max(l.constrain(expected, points, l.forbids)) - l.depth(2)
-	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+3) })
+	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+maxMissedHeight) })
 }
 
 // checked takes the answer to one of the check's calls.
@@ -205,7 +212,10 @@ func (l *Learner) checked(number, index int) {
 	l.Predictions = append(l.Predictions, sampler.Prediction{Number: number, LogLike: trial.LogLike, SD: trial.SD, Check: true})
 	if !l.history.Allowed(number) {
 		trial.Derived = nil
-	} else if trial.Found = math.Exp(min(l.history.LogLikes[number]-trial.LogScale, 100)); trial.Derived != nil {
+	} else {
+		trial.Found = math.Exp(min(l.history.LogLikes[number]-trial.LogScale, 100))
+	}
+	if trial.Derived != nil {
 		floats.Sub(trial.Derived, l.history.DerivedAt(number))
 	}
 	c.answerRepeats()
@@ -214,7 +224,7 @@ func (l *Learner) checked(number, index int) {
 	switch {
 	// A check that can no longer pass is cut short, unless its calls must decide
 	// what comes next.
-	case c.Told < c.Planned && (l.spent() || c.Told < 8 || divergence*float64(c.Told) < 1.2*maxDivergence*checkCalls):
+	case c.Told < c.Planned && (l.spent() || c.Told < minCheckCalls || divergence*float64(c.Told) < 1.2*maxDivergence*checkCalls):
 	case divergence > maxDivergence:
 		l.fail(divergence, fmt.Sprintf("its posterior is %.2g nats from the true one", divergence))
 	case influence > maxInfluence:
@@ -250,8 +260,9 @@ func unclassified(patch *emulator.Patch) *emulator.Patch {
 	return &open
 }
 
-// failuresMatter says so if a call failed where the posterior may have mass, by
-// the models' means or by its nearest good neighbor.
+// failuresMatter says so if a call failed where the posterior may have mass, by the models' means or
+// by its nearest good neighbor. It counts such calls and cannot weigh them, as the verifier
+// does, since the learner's points have no known density.
 func (l *Learner) failuresMatter() string {
 	if l.Goal.ExcludeFailures {
 		return ""

@@ -313,8 +313,8 @@ func (l *Learner) learnAgain() {
 	}
 }
 
-// Depth is how many points can be pending, for so many workers. A believed point
-// teaches less than a known one, so the queue for the workers is kept short.
+// Depth is how many points can be pending, for so many workers. A point that is chosen
+// before the last ones are known teaches less, so the queue is kept short.
 func (l *Learner) Depth(slots int) int {
 	if l.Phase == Learning && slots == 1 {
 		return 1

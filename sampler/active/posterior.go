@@ -58,7 +58,8 @@ func (l *Learner) sample() *posterior {
 	p := &posterior{partition: modes, proposal: proposal.FitChains(chains, &modes, regions, settings, ess)}
 	for round, count := 0, 4000+100*d*d; ; round++ {
 		p.draws, p.tries, p.logProposals = &sampler.History{Dimensions: d}, 0, nil
-		if p.extend(l.logLikes, count, random); p.ess == 0 {
+		p.extend(l.logLikes, count, random)
+		if p.ess == 0 {
 			return nil
 		}
 		if round == 3 && p.ess < minEfficiency*float64(count) {

@@ -101,8 +101,8 @@ func (l *Learner) Result() *sampler.Result {
 	return result
 }
 
-// confirmBest gives a true call as the best point of each mode whose peak the fence
-// cuts off. The emulator's own would lie on the fence, and as likely as not be excluded.
+// confirmBest gives a true call as the best point of each mode whose peak is excluded.
+// The emulator's own would lie on the edge of that region, and as likely as not be excluded.
 func (l *Learner) confirmBest(result *sampler.Result, modes *modes.Partition) {
 	emulated := result.Emulated
 	for _, b := range l.live() {

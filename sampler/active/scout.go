@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
@@ -14,8 +13,8 @@ import (
 )
 
 const (
-	// With more modes than this, or half as many basins, others are likely to be
-	// missed. So they are if this many basins were begun, whatever became of them.
+	// With more than maxModes modes, or half as many live basins, or maxBasins ever begun,
+	// others are likely to have been missed.
 	maxModes     = 10
 	maxBasins    = 24
 	tooManyModes = "it has too many modes for so few calls to be sure of them all"
@@ -50,7 +49,8 @@ func (l *Learner) scout() bool {
 		l.Designs++
 		return true
 	}
-	if l.followMisfits() {
+	followed := l.followMisfits()
+	if followed {
 		return true
 	}
 	allowance := (10+2*l.dimensions())*live - l.ScoutCalls
@@ -111,23 +111,17 @@ func (l *Learner) startBasinAt(top int, companions []int) bool {
 	return true
 }
 
-// followMisfits starts a basin among low observations that lie well above the
-// Gaussians of all known peaks, if the others lie on them. The slope of another
+// followMisfits starts a basin among low observations that lie well above the Gaussians of
+// all known peaks, if those Gaussians fit the other observations. The slope of another
 // mode shows in that way long before any point stands above its neighbors.
 func (l *Learner) followMisfits() bool {
-	const slack = 0.15
-	all, best := l.everything(), l.best()
-	points, expected := l.gather(all), slices.Repeat([]float64{logspace.Zero}, len(all))
+	const slack = 0.15 // A point lies on a Gaussian if it is off by less than this part of its depth.
+	best, expected := l.best(), slices.Repeat([]float64{logspace.Zero}, len(l.Observations))
 	for _, b := range l.live() {
 		peak, shape := l.climb(b)
-		var inverse mat.Dense
-		if inverse.Inverse(shape) != nil {
-			return false
-		}
-		var scaled mat.VecDense
-		for i := range all {
-			scaled.MulVec(&inverse, mat.NewVecDense(len(peak), l.offset(peak, points.Point(make([]float64, len(peak)), i))))
-			expected[i] = max(expected[i], b.Best-mat.Dot(&scaled, &scaled)/2)
+		gaussian := geometry.NewFrame(peak, shape.Factor(), b.Patch.Trust.Periodic)
+		for i, o := range l.Observations {
+			expected[i] = max(expected[i], b.Best-gaussian.Distance(o.Point)/2)
 		}
 	}
 	var misfits []int
@@ -144,7 +138,8 @@ func (l *Learner) followMisfits() bool {
 		}
 	}
 	// A peak that is merely skewed has misfits on both sides. Another mode only adds.
-	if misfits = l.ranked(misfits); len(misfits) == 0 || 10*under > fits || 3*under > len(misfits) || l.Followed >= maxFollowed {
+	misfits = l.ranked(misfits)
+	if len(misfits) == 0 || 10*under > fits || 3*under > len(misfits) || l.Followed >= maxFollowed {
 		return false
 	}
 	l.Followed++

@@ -67,7 +67,7 @@ type Screen struct {
 
 	// Active holds the network in use for each of the explorer's groups, if any.
 	Active              map[int]*ActiveNetwork
-	Sure, AuditFailures int // Of the active networks.
+	Sure, AuditFailures int // The confident predictions so far, and the audits that the active networks have failed.
 	Archive             []*emulator.Range
 	Job                 *Job
 	Trainings           uint64

@@ -176,7 +176,8 @@ func learn(axes []sampler.Axis, training TrainingSet, data *sampler.History) tra
 	d, allowed := len(axes), make([]bool, data.Told())
 	var good []int
 	for i := range allowed {
-		if allowed[i] = data.Allowed(i); allowed[i] {
+		allowed[i] = data.Allowed(i)
+		if allowed[i] {
 			good = append(good, i)
 		}
 	}
@@ -189,7 +190,8 @@ func learn(axes []sampler.Axis, training TrainingSet, data *sampler.History) tra
 		Offset: training.Floor + training.Scale, Scale: linearSpan * training.Scale, Floor: training.Floor, Ceiling: math.Inf(1),
 	}
 	whitened := r.Frame.Whitened(warped)
-	if r.Radius = 1.2 * math.Sqrt(floats.Max(geometry.SquaredLengths(whitened))); len(good) < len(allowed) {
+	r.Radius = 1.2 * math.Sqrt(floats.Max(geometry.SquaredLengths(whitened)))
+	if len(good) < len(allowed) {
 		r.ExclusionClassifier = svm.Train(whitened, allowed, svm.Settings{C: 1e5, Gamma: 0.5 / float64(d)})
 	}
 
@@ -227,7 +229,8 @@ func learn(axes []sampler.Axis, training TrainingSet, data *sampler.History) tra
 	within := 1.0
 	for k, i := range good {
 		if data.LogLikes[i] > training.Floor+training.Scale/4 {
-			if within++; predicted[k] < training.Floor-training.Scale/4 {
+			within++
+			if predicted[k] < training.Floor-training.Scale/4 {
 				t.dismissed++
 			}
 		}

@@ -65,11 +65,13 @@ func (f *Fitter) split(whole part) (large, small part, ok bool) {
 	}
 	sides := twoMeans(whole)
 	if gap := clearestGap(whole, sides); gap != nil {
-		if large, small, ok = f.divide(whole, gap); ok {
+		large, small, ok = f.divide(whole, gap)
+		if ok {
 			return large, small, true
 		}
 	}
-	if large, small, ok = f.divide(whole, sides); !ok {
+	large, small, ok = f.divide(whole, sides)
+	if !ok {
 		sorted := slices.Sorted(slices.Values(sides[:whole.Core]))
 		floats.AddConst(-sorted[whole.Core/2], sides)
 		return f.divide(whole, sides)

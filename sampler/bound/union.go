@@ -89,7 +89,8 @@ func (u *Union) Draw(dst []float64, random *rand.Rand, scratch *Scratch) []float
 				kept++
 			}
 		}
-		if u.Hits += kept; kept > 0 {
+		u.Hits += kept
+		if kept > 0 {
 			return dst[:kept*d]
 		}
 	}

@@ -28,7 +28,7 @@ const (
 )
 
 const (
-	// Burn-in ends when R-1 over its latest stretch is below burntIn.
+	// Burn-in ends when R-1 over its latest batch is below burntIn.
 	burntIn = 0.5
 	// The chains are given up when they have made this many times the steps that
 	// a Gaussian would need.
@@ -131,7 +131,8 @@ func (r *Run) diagnose(mode int) (mean, factor []float64) {
 	var between mat.SymDense
 	var eigen mat.EigenSym
 	stat.CovarianceMatrix(&between, means, nil)
-	if g.RMinusOne, g.ESS = math.Inf(1), 1; eigen.Factorize(&between, false) && between.Trace() > 0 {
+	g.RMinusOne, g.ESS = math.Inf(1), 1
+	if eigen.Factorize(&between, false) && between.Trace() > 0 {
 		largest := floats.Max(eigen.Values(nil))
 		g.RMinusOne = largest / max(1-largest*float64(chains-1)/float64(chains), 0)
 		g.ESS = min(float64(chains*d)/between.Trace(), float64(points.Count))
@@ -139,7 +140,7 @@ func (r *Run) diagnose(mode int) (mean, factor []float64) {
 	return mean, factor
 }
 
-// judgeChains ends a stretch. The proposal learns during burn-in, and is then frozen.
+// judgeChains ends a batch. The proposal learns during burn-in, and is then frozen.
 func (r *Run) judgeChains() {
 	d, worst, ess := len(r.Axes), 0.0, 0.0
 	for m := range r.Groups {
@@ -151,7 +152,8 @@ func (r *Run) judgeChains() {
 		}
 		// Chains that have hardly moved have no shape to teach.
 		tuning := retune(r.members(m), r.Batch)
-		if g.Center = mean; tuning < 0.5 {
+		g.Center = mean
+		if tuning < 0.5 {
 			g.Scale *= 0.2
 		} else {
 			change := math.Exp((g.LogDeterminant() - linalg.LogDiagonal(factor, d)) / float64(d))
@@ -178,7 +180,8 @@ func (r *Run) judgeChains() {
 	case r.Phase == sampling:
 		r.Batch = max(len(r.Walkers[0].Trail)/4, 10*d)
 	default:
-		if r.Batch += r.Batch / 2; worst < burntIn {
+		r.Batch += r.Batch / 2
+		if worst < burntIn {
 			r.Phase = sampling
 		}
 		for id := range r.Walkers {

@@ -11,9 +11,6 @@ import (
 // maxLaplaceError is the error past which the posterior is called far from Gaussian.
 const maxLaplaceError = 0.3
 
-// Depth is unlimited, since no point that a run offers can go stale.
-func (r *Run) Depth(int) int { return importance.Depth }
-
 // Progress has no forecast.
 func (r *Run) Progress() sampler.Progress {
 	if r.Phase == searching {

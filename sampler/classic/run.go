@@ -65,7 +65,7 @@ type Run struct {
 
 	Queue        sampler.Queue[int]
 	Walkers      []walker
-	Batch, Steps int // Steps of each walker, in this stretch and in earlier ones.
+	Batch, Steps int // Steps of each walker, in this batch and in earlier ones.
 	Groups       []group
 	Tempering    *ladder
 	Own          *sampler.MethodEstimate // Nil until the method has ended.
@@ -130,7 +130,8 @@ func (r *Run) Tell(number int) {
 }
 
 func (r *Run) startMethod() {
-	switch r.Bulks = r.Search.Ellipsoids(r.Search.Modes); {
+	r.Bulks = r.Search.Ellipsoids(r.Search.Modes)
+	switch {
 	case r.Search.GaveUp != "":
 		r.giveUp(r.Search.GaveUp)
 	case r.Method == MetropolisHastings:
@@ -159,11 +160,11 @@ func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
 		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.Random.Split, GaveUp: r.GaveUp,
 		Adaptation: func() importance.Adaptation {
-			survey := r.Search.Adaptation()
+			adaptation := r.Search.Adaptation()
 			if len(r.Fitted.Mixtures) > 0 {
-				survey.Proposal = r.Fitted
+				adaptation.Proposal = r.Fitted
 			}
-			return survey
+			return adaptation
 		},
 	}
 }

@@ -14,16 +14,16 @@ type walker struct {
 	Position []float64
 	Proposed []float64
 	Random   sampler.Random
-	Left     int   // Steps to go in this stretch.
+	Left     int   // Steps to go in this batch.
 	Trail    []int // The point after each step that counts.
-	Accepted int   // In this stretch.
+	Accepted int   // In this batch.
 }
 
 func (r *Run) newWalker(at int) walker {
 	return walker{At: at, Position: r.Search.Position(at), Random: r.Random.Split()}
 }
 
-// walk starts a stretch of steps for every walker.
+// walk starts a batch of steps for every walker.
 func (r *Run) walk(steps int) {
 	for id := range r.Walkers {
 		r.Walkers[id].Left, r.Walkers[id].Accepted = steps, 0
@@ -62,13 +62,16 @@ func (r *Run) tellWalker(id, number int) {
 	r.propose(id)
 }
 
-// retune is the factor on a step's length that moves its acceptance toward a quarter.
+// goodAcceptance is about the share of steps at which a random walk mixes fastest.
+const goodAcceptance = 0.27
+
+// retune is the factor on the length of a step that moves its acceptance toward goodAcceptance.
 func retune(walkers []walker, steps int) float64 {
 	accepted := 0
 	for _, w := range walkers {
 		accepted += w.Accepted
 	}
-	return math.Exp(3 * (float64(accepted)/float64(steps*len(walkers)) - 0.27))
+	return math.Exp(3 * (float64(accepted)/float64(steps*len(walkers)) - goodAcceptance))
 }
 
 // trails returns about so many evenly spaced points of the walkers' trails.

@@ -52,8 +52,7 @@ type Findings struct {
 	Failure string
 }
 
-// A Refiner looks again at points that surprised the verifier. Each method reports
-// whether the explorer has points to ask again.
+// A Refiner looks again at points that surprised the verifier, and reports whether it has more to ask.
 type Refiner interface {
 	// Refine is given each block of verification's draws. If one is far above the
 	// peaks, it explores on from there, and verification then begins anew.
@@ -75,10 +74,13 @@ type Reporter interface {
 	Describe(result *sampler.Result, adapted *sampler.Estimate)
 }
 
-// A Pacer knows how far ahead it may be asked, and how it stands. Without one, no
-// point goes stale, and the calls left are not known.
+// A Pacer limits how far ahead it is asked. Without one, no point goes stale.
 type Pacer interface {
 	Depth(slots int) int
+}
+
+// A Forecaster says how it stands. Without one, the calls left are not known.
+type Forecaster interface {
 	Progress() sampler.Progress
 }
 

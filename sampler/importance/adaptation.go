@@ -10,16 +10,28 @@ import (
 )
 
 const (
-	// A trial draws much from a wider copy of its proposal, which reaches on along a tail,
-	// and from the ridges and the guard. The rounds after it keep less of each.
+	// A trial gives large shares to a wider copy of its proposal, which reaches farther along a tail,
+	// and to the ridges and the defensive proposal. The rounds after it keep less of each.
 	trialWideShare, trialRidgeShare, trialDefensiveShare = 0.4, 0.4, 0.05
 	wideShare, ridgeShare, defensiveShare                = 0.05, 0.2, 0.02
-	maxTrials                                            = 10
-	// A proposal that Stays gets maxPilots trials to show pilotESS, and 2 more for each
+	// Each trial is trialGrowth times as long as the last, so that a few reach rare tails.
+	maxTrials, trialGrowth = 10, 1.4
+	// An Anchored proposal gets maxPilots trials to show pilotESS, and 2 more for each
 	// dimension. A part of the posterior with a tenth of the mass has then been met.
 	maxPilots, pilotESS = 4, 30
-	// negligibleShare is the share of the posterior that a trial's proposal need not reach.
+	// negligibleShare of the posterior may lie beyond the reach of a trial's proposal.
 	negligibleShare = 0.001
+
+	// Weights have no outlier if no draw holds evenShare of the evidence, and the proposal would
+	// give none evenRatio times the mean weight. Some tails are never fitted well, so from
+	// lateTrial on a higher ratio passes, if so many draws have been made that each holds less.
+	evenShare, evenRatio            = 0.015, 20
+	lateTrial, lateShare, lateRatio = 3, 0.004, 150
+	// The like for a proposal that no fit improves. Its ratio is in units of its calls for each effective sample.
+	lastShare, lastRatio = 0.01, 30
+	// In calls for each effective sample, a proposal under goodCost is not worth fitting again,
+	// and one over poorCost is worth replacing by any fit. Others must be bettered by refitMargin.
+	goodCost, poorCost, refitMargin = 1.2, 5, 1.05
 )
 
 // Adaptation tests and mends a proposal by trial rounds, before verification stakes
@@ -35,15 +47,16 @@ type Adaptation struct {
 	Anchored bool
 
 	Trials, Fits int
-	Told         int // The points that the history held when the survey ended.
-	// Evidence is that of as much of the posterior as the survey has met. It is
+	Told         int // The points that the history held when adaptation ended.
+	// Evidence is that of as much of the posterior as the trials have met. It is
 	// nil until that means something.
 	Evidence *sampler.Estimate
 }
 
 // StartAdaptation comes before StartRound. No point may be pending.
-func (v *Verifier) StartAdaptation(survey Adaptation) {
-	if v.Adaptation, v.Drawing = &survey, true; len(survey.Proposal.Mixtures) > 0 {
+func (v *Verifier) StartAdaptation(adaptation Adaptation) {
+	v.Adaptation, v.Drawing = &adaptation, true
+	if len(adaptation.Proposal.Mixtures) > 0 {
 		v.startTrial()
 	} else {
 		v.judgeTrial()
@@ -69,14 +82,14 @@ func (s *Adaptation) withDefenses(p proposal.Proposal, d int) proposal.Proposal 
 
 func (v *Verifier) startTrial() {
 	s, d := v.Adaptation, len(v.Axes)
-	calls := float64(200+50*d+d*d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(1.4, float64(s.Trials))
+	calls := float64(200+50*d+d*d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(trialGrowth, float64(s.Trials))
 	s.Trials++
 	round := v.open(s.Proposal.Blend(s.Ridges, trialRidgeShare).Blend(s.Proposal.Widened(d), trialWideShare).Blend(s.Defensive, trialDefensiveShare))
 	round.Planned = enlargedForFamilies(int(calls), int(v.familySize()))
 }
 
-// judgeTrial ends the survey once a trial has met no mass that its proposal
-// does not reach, and more draws would not pay for themselves in a better fit.
+// judgeTrial ends adaptation when a trial has no outlying importance weight, and more draws
+// would cost more than a better fit saves.
 func (v *Verifier) judgeTrial() {
 	s, d, known := v.Adaptation, len(v.Axes), v.draws().Posterior()
 	evidence, ess := Estimate(known.LogWeights, math.Inf(1))
@@ -93,26 +106,25 @@ func (v *Verifier) judgeTrial() {
 		return
 	}
 	heaviest := math.Exp(slices.Max(known.LogWeights) - evidence.LogEvidence)
-	tried, worst := math.Inf(1), 0.0
+	cost, worst := math.Inf(1), 0.0
 	if s.Trials > 0 {
 		guarded := s.withDefenses(s.Proposal, d)
-		tried, worst = guarded.ExpectedWeights(v.history, known, negligibleShare)
+		cost, worst = guarded.ExpectedWeights(v.history, known, negligibleShare)
 	}
-	// Some tails are never fitted well, and then more even weights must do.
-	steady := heaviest < 0.015 && worst < 20 || s.Trials >= 3 && heaviest < 0.004 && worst < 150
-	if !steady || tried > 1.2 {
+	steady := heaviest < evenShare && worst < evenRatio || s.Trials >= lateTrial && heaviest < lateShare && worst < lateRatio
+	if !steady || cost > goodCost {
 		// A fit does better on its own points than on new ones, by its parameters over their ESS.
 		refit := v.fit(known)
 		optimism := refit.Parameters() / ess
-		foreseen, _ := refit.ExpectedWeights(v.history, known, negligibleShare)
-		if len(refit.Mixtures) > 0 && (heaviest > 0.015 && tried > 5 || 1.05*foreseen*math.Exp(optimism) < tried) {
+		refitCost, _ := refit.ExpectedWeights(v.history, known, negligibleShare)
+		if len(refit.Mixtures) > 0 && (heaviest > evenShare && cost > poorCost || refitMargin*refitCost*math.Exp(optimism) < cost) {
 			s.Proposal, s.Fits = refit, s.Fits+1
-			// Doubling the ESS would halve that loss.
+			// Doubling the ESS would halve that loss, and is worth it if the round saves more calls than that takes.
 			steady = steady && -math.Expm1(-optimism/2)*v.callsNeeded(1, 1) < 1.7*ess
 		} else {
 			// No fit does better, so the proposal stays if a round from it would not cost too much.
-			affordable := tried < 5 || v.callsNeeded(tried, 1) < float64(v.history.Told()-v.First)/2
-			steady = affordable && (steady || heaviest < 0.01 && worst < 30*max(tried, 5))
+			affordable := cost < poorCost || v.callsNeeded(cost, 1) < float64(v.history.Told()-v.First)/2
+			steady = affordable && (steady || heaviest < lastShare && worst < lastRatio*max(cost, poorCost))
 		}
 	}
 	switch {

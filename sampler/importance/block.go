@@ -17,26 +17,36 @@ type Block struct {
 	Calls    int // Asked so far.
 	Tries    int // Those, and the draws that left the cube.
 
-	logProposals map[int]float64 // By number, since a survey weighs its points again after each block.
+	logProposals map[int]float64 // By number, since adaptation weighs its points again after each block.
 }
 
 // NewBlock draws at least so many points, which the caller must ask for from the
 // number first on. They come in families if some axes are quick.
 func NewBlock(p proposal.Proposal, first, calls int, axes []sampler.Axis, random *rand.Rand) (Block, [][]float64) {
-	quick, size := sampler.QuickAxes(axes)
+	_, size := sampler.QuickAxes(axes)
 	b, d := Block{Proposal: p, First: first}, len(axes)
 	if len(p.Mixtures) > 0 {
 		b.Proposal, calls = p.ForFamilies(size), enlargedForFamilies(calls, size)
 	}
 	var points []float64
-	for ; len(points) < calls*d; b.Tries += size {
-		points = b.Proposal.Draw(points, d, quick, size, random)
+	for len(points) < calls*d {
+		points = append(points, b.DrawFamily(axes, random)...)
 	}
 	b.Calls = len(points) / d
 	return b, slices.Collect(slices.Chunk(points, d))
 }
 
-// enlargedForFamilies enlarges a block of families. Siblings are cheap, and tell less than strangers do.
+// DrawFamily draws until a family has a member in the cube, and counts the tries.
+func (b *Block) DrawFamily(axes []sampler.Axis, random *rand.Rand) (points []float64) {
+	quick, size := sampler.QuickAxes(axes)
+	for ; len(points) == 0; b.Tries += size {
+		points = b.Proposal.Draw(nil, len(axes), quick, size, random)
+	}
+	return points
+}
+
+// enlargedForFamilies gives a block more calls, since draws that share their slow parameters
+// are correlated, and each adds less to the ESS.
 func enlargedForFamilies(calls, size int) int { return int(float64(calls) * math.Sqrt(float64(size))) }
 
 // Allowed lists the block's told points that have a finite value.

@@ -27,10 +27,10 @@ func (v *Verifier) decide() {
 
 	v.Finished, v.Doubt, v.Shortfall = false, "", ""
 	// A pilot is too small to judge: any one of its draws weighs a lot.
-	if calls >= min(needed, v.callsExpected(), 100_000) {
+	if calls >= min(needed, v.callsExpected(), maxUnjudgedCalls) {
 		v.Doubt = v.doubt(w, evidence)
 	}
-	hopeless := needed > limit && calls >= 20_000
+	hopeless := needed > limit && calls >= maxPilotCalls
 	switch {
 	case (v.Doubt != "" || hopeless) && len(v.rounds()) < maxRounds:
 		v.Doubt, v.Drawing = "", false
@@ -41,7 +41,7 @@ func (v *Verifier) decide() {
 		v.Finished = true
 		v.Shortfall = fmt.Sprintf("the target was not met: verification reached an error of %.2g and an ESS of %.0f, "+
 			"and would need about %.2g calls; loosen the target, or reparameterize the model", evidence.Error, ess, needed)
-	case calls < needed && (v.Doubt == "" || calls < 10*v.callsExpected()):
+	case calls < needed && (v.Doubt == "" || calls < maxDoubtfulGrowth*v.callsExpected()):
 		// One large weight inflates the need far beyond what dilutes it.
 		round.Planned = int(math.Ceil(min(needed*v.margin(), max(2*calls, 1.5*v.callsExpected()))))
 	default:
@@ -89,7 +89,7 @@ func (v *Verifier) doubt(w sampler.Weighted, evidence sampler.Estimate) string {
 		}
 	}
 	gap := v.Reference.LogEvidence - evidence.LogEvidence
-	if gap > 4*math.Hypot(v.Reference.Error, evidence.Error) {
+	if gap > maxShortfallErrors*math.Hypot(v.Reference.Error, evidence.Error) {
 		return fmt.Sprintf("verification failed: its ln Z is %.2g below the nested estimate, so its draws may miss "+
 			"part of the posterior; raise multinest.live_points", gap)
 	}

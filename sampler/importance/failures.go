@@ -24,6 +24,8 @@ const (
 	peerCount = 2000
 	// Slopes from farther than this below the peak are too steep to extrapolate.
 	maxFlank = 15
+	// Failed points within batchWidth in the log-density of draws share their peers, which lie within peerWidth.
+	batchWidth, peerWidth = 0.5, 1.5
 	// So many failed points together are not by chance.
 	minFellows = 8
 )
@@ -90,9 +92,9 @@ func (v *Verifier) logHiddenMass() (logMass float64, failures int) {
 	// So neighbors are sought only where draws are about as sparse.
 	logMass = logspace.Zero
 	for rest := lost; len(rest) > 0; {
-		count := sort.Search(len(rest), func(i int) bool { return rest[i].logDensity > rest[0].logDensity+0.5 })
-		from := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity-1.5 })
-		to := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity+1.5 })
+		count := sort.Search(len(rest), func(i int) bool { return rest[i].logDensity > rest[0].logDensity+batchWidth })
+		from := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity-peerWidth })
+		to := sort.Search(len(peers), func(i int) bool { return peers[i].logDensity > rest[0].logDensity+peerWidth })
 		to = max(to, min(len(peers), 50))
 		from = max(min(from, to-peerCount/4), 0)
 		for i, logLike := range v.impute(rest[:count], peers[from:to], logBest-maxFlank-float64(len(v.Axes))) {

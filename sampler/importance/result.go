@@ -77,7 +77,7 @@ func (v *Verifier) Warnings() []string {
 // Covers reports whether the last round's draws would reach the given points
 // often enough for the mass around them to be counted.
 func (v *Verifier) Covers(numbers []int) bool {
-	return !v.Adapting() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(30*v.round().Expected)
+	return !v.Adapting() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(maxCoveredRatio*v.round().Expected)
 }
 
 // logRatios is L/q at some points, for the last round's proposal.

@@ -28,6 +28,15 @@ const (
 	// A round is given up if it would take more than both of these.
 	maxCalls       = 2_000_000
 	maxCallsPerESS = 200
+	// A round's first block has at most maxPilotCalls, which show whether it is hopeless.
+	// From maxUnjudgedCalls on it is judged, however many more it needs.
+	maxPilotCalls, maxUnjudgedCalls = 20_000, 100_000
+	// A round whose weights are in doubt may grow to this many times its forecast, to dilute them.
+	maxDoubtfulGrowth = 10
+	// A round fails if it is this many combined errors below the exploration's own estimate.
+	maxShortfallErrors = 4
+	// A point is within a proposal's reach if its weight is under this many times the usual one.
+	maxCoveredRatio = 30
 )
 
 // Exploration is what verification needs to know of the stage before it.
@@ -36,7 +45,7 @@ type Exploration interface {
 	Posterior() sampler.Weighted
 	// LogDensity is the exploration's draws per unit volume at some points.
 	LogDensity(numbers []int) []float64
-	// Regions gives nested regions that span the posterior's mass.
+	// Regions gives nested sets of ellipsoids that span the posterior's mass.
 	Regions() [][]bound.Ellipsoid
 	// Partition tells the modes apart.
 	Partition() modes.Partition
@@ -52,7 +61,7 @@ type Verifier struct {
 	Goal       sampler.Goal
 	Random     sampler.Random
 	Adaptation *Adaptation // Nil if the first round starts at once.
-	Rounds     []Round     // The survey's trials come first.
+	Rounds     []Round     // The trials of adaptation come first.
 	// Drawing is false before a round, while the exploration may go on.
 	Drawing bool
 	// The exploration's modes and estimate, as of the last round's start.
@@ -79,7 +88,7 @@ type Round struct {
 	// Expected is the calls for each effective sample, as the points that
 	// shaped the proposal predict it.
 	Expected float64
-	// Demanded is the calls that reach all but a sliver of those points' mass.
+	// Demanded is the calls that reach all but a negligible share of those points' mass.
 	Demanded float64
 	// Heaviest is the draw that made the round fail by dominating it, or -1.
 	Heaviest int
@@ -110,17 +119,13 @@ func (v *Verifier) Ask() bool {
 	if round.Calls == round.Planned {
 		return false
 	}
-	quick, size := sampler.QuickAxes(v.Axes)
-	d := v.history.Dimensions
 	if len(round.Unasked) == 0 {
-		for ; len(round.Unasked) == 0; round.Tries += size {
-			round.Unasked = round.Proposal.Draw(nil, d, quick, size, v.Random.Stream())
-		}
-		if size > 1 {
+		round.Unasked = round.DrawFamily(v.Axes, v.Random.Stream())
+		if v.familySize() > 1 {
 			round.Families = append(round.Families, v.history.Asked())
 		}
 		// A block ends only where a family does.
-		round.Planned = max(round.Planned, round.Calls+len(round.Unasked)/d)
+		round.Planned = max(round.Planned, round.Calls+len(round.Unasked)/len(v.Axes))
 	}
 	round.Calls++
 	return round.Unasked.Ask(v.history)
@@ -168,14 +173,14 @@ func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
 // margin oversizes a block, so that the stop seldom depends on the draws.
 func (v *Verifier) margin() float64 { return 1 + 3/math.Sqrt(max(v.Goal.ESS, 1000)) }
 
-// callsExpected is that size as it was foreseen. Siblings even out their weights
-// only in part, by about the square root of their number.
+// callsExpected is that size as it was foreseen. A family's draws are correlated,
+// so they even out their weights only by about the square root of their number.
 func (v *Verifier) callsExpected() float64 {
 	size, expected := v.familySize(), v.round().Expected
 	return v.callsNeeded(size+(expected-1)*math.Sqrt(size), size)
 }
 
-// StartRound plans a pilot block from the proposal that the survey has just kept, or
+// StartRound plans a pilot block from the proposal that adaptation has just kept, or
 // else from one fitted to everything so far. No point may be pending.
 func (v *Verifier) StartRound() {
 	known, s := v.draws().Posterior(), v.Adaptation
@@ -225,7 +230,7 @@ func (v *Verifier) planPilot(roughLogEvidence float64) {
 	round := v.round()
 	round.Expected = max(round.Expected, 1)
 	needed := v.callsExpected()
-	round.Planned = int(min(max(needed/2, minESS), 20_000*v.familySize()))
+	round.Planned = int(min(max(needed/2, minESS), maxPilotCalls*v.familySize()))
 	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*v.margin(), 1e12))}
 	if math.IsInf(v.Reference.Error, 1) {
 		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}

@@ -49,10 +49,13 @@ type SliceMove struct {
 
 func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 	cell, d, random := &plan.Cells[w.Cell], len(w.Position), w.Random.Stream()
-	if w.Kind = alongQuick; w.QuickLeft > 0 {
-		w.QuickLeft--
-	} else if w.pickKind(plan); plan.Quick != nil {
-		w.QuickLeft = plan.Oversample
+	if w.QuickLeft > 0 {
+		w.Kind, w.QuickLeft = alongQuick, w.QuickLeft-1
+	} else {
+		w.pickKind(plan)
+		if plan.Quick != nil {
+			w.QuickLeft = plan.Oversample
+		}
 	}
 	if w.Kind == alongDifference && !w.takeDifference(plan, history) || w.Kind == orbit && !w.takeOrbit(plan) {
 		w.Kind = alongWhitened
@@ -111,7 +114,8 @@ func (w *Walker) takeOrbit(plan *WalkPlan) bool {
 	whitened := w.spare()
 	copy(whitened, s.Spoke)
 	mulLower(cell.Whiten, whitened)
-	if s.Squared = floats.Dot(whitened, whitened); s.Squared == 0 {
+	s.Squared = floats.Dot(whitened, whitened)
+	if s.Squared == 0 {
 		return false
 	}
 	floats.AddScaled(w.Direction, -floats.Dot(w.Direction, whitened)/s.Squared, whitened)

@@ -23,7 +23,7 @@ type Walker struct {
 	Level  float64 // The contour.
 	Start  int     // The number of the live point that it set out from.
 
-	// Position is where it stands, Number that point's number, and Frame its cell.
+	// Position is where it stands, Number that point's number, and Cell its cell.
 	Position []float64
 	Number   int
 	LogLike  float64
@@ -80,7 +80,8 @@ func (w *Walker) Next(plan *WalkPlan, history *sampler.History) bool {
 				if w.Left == 0 {
 					return false
 				}
-				if w.Jumping = !w.Jumping && w.jump(plan); w.Jumping {
+				w.Jumping = !w.Jumping && w.jump(plan)
+				if w.Jumping {
 					return true
 				}
 				w.Left--
@@ -106,7 +107,8 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 	inside := logLike > w.Level
 	switch {
 	case w.Replaying:
-		if inside = inside && w.Number != w.Start; !inside {
+		inside = inside && w.Number != w.Start
+		if !inside {
 			w.Number = w.Start
 		}
 	case w.Jumping:

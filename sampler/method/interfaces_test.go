@@ -15,6 +15,7 @@ var _ interface {
 	explore.Explorer
 	explore.Reporter
 	explore.Pacer
+	explore.Forecaster
 	explore.Reconsiderer
 } = (*active.Learner)(nil)
 
@@ -22,7 +23,7 @@ var _ interface {
 	explore.Explorer
 	explore.Refiner
 	explore.Reporter
-	explore.Pacer
+	explore.Forecaster
 	explore.Reconsiderer
 } = (*classic.Run)(nil)
 
@@ -31,6 +32,7 @@ var _ interface {
 	explore.Investigator
 	explore.Reporter
 	explore.Pacer
+	explore.Forecaster
 	explore.Reconsiderer
 } = (*nested.Explorer)(nil)
 
@@ -40,12 +42,13 @@ var _ interface {
 	explore.Investigator
 	explore.Reporter
 	explore.Pacer
+	explore.Forecaster
 	explore.Reconsiderer
 } = (*modesearch.AfterNested)(nil)
 
 var _ interface {
 	explore.Explorer
 	explore.Reporter
-	explore.Pacer
+	explore.Forecaster
 	explore.Reconsiderer
 } = (*warm.Run)(nil)

@@ -128,6 +128,14 @@ func (p *pipeline) begin(place int, reason string) bool {
 	return false
 }
 
+// fallBack begins the next attempt if there is a fault and a step to mend it, and else ends the run.
+func (p *pipeline) fallBack(a *attempt, fault string) {
+	begun := fault != "" && p.begin(a.Step+1, fault)
+	if !begun {
+		a.Phase = finished
+	}
+}
+
 // enter records the start of a stage, and why the last one was left if it failed.
 func (p *pipeline) enter(stage, reason string) {
 	if len(p.Stages) > 0 {
@@ -179,7 +187,9 @@ func (p *pipeline) Tell(logLike float64) {
 func (p *pipeline) showDraws(a *attempt) {
 	numbers := p.history.AllowedAmong(a.Watched, p.history.Told())
 	a.Watched = p.history.Told()
-	if refiner, ok := a.Explorer.(explore.Refiner); ok && refiner.Refine(numbers) {
+	refiner, ok := a.Explorer.(explore.Refiner)
+	resumed := ok && refiner.Refine(numbers)
+	if resumed {
 		a.Superseded, a.Verifier, a.Phase = append(a.Superseded, a.Verifier), nil, exploring
 		p.enter(p.Route[a.Step], missedPeak)
 	}
@@ -207,8 +217,9 @@ func (p *pipeline) idle(a *attempt) bool { return p.history.Pending() == 0 && a.
 func (p *pipeline) afterExploring(a *attempt) bool {
 	f := a.Explorer.Findings()
 	switch {
-	case f.GaveUp != "" && p.begin(a.Step+1, f.GaveUp):
-	case f.GaveUp != "" || f.Failure != "" || f.Verified || !p.Config.Goal.Verify && f.Adaptation == nil:
+	case f.GaveUp != "":
+		p.fallBack(a, f.GaveUp)
+	case f.Failure != "" || f.Verified || !p.Config.Goal.Verify && f.Adaptation == nil:
 		a.Phase = finished
 	default:
 		p.startVerifying(a, f)
@@ -240,9 +251,7 @@ func (p *pipeline) afterBlock(a *attempt) bool {
 	v, f := a.Verifier, a.Explorer.Findings()
 	switch {
 	case v.Finished:
-		if fault := v.Fault(); fault == "" || !p.begin(a.Step+1, fault) {
-			a.Phase = finished
-		}
+		p.fallBack(a, v.Fault())
 	case v.Drawing:
 		return f.MostCalls > 0 && float64(v.Latest.CallsLeft) > f.MostCalls &&
 			p.begin(a.Step+1, "verification found mass that its samples leave out")
@@ -250,9 +259,7 @@ func (p *pipeline) afterBlock(a *attempt) bool {
 		a.Phase = finished
 	case f.Exploration == nil:
 		// With no draws of the explorer's, there is nothing to fit another proposal to.
-		if !p.begin(a.Step+1, "verification failed with the proposal that it gave") {
-			a.Phase = finished
-		}
+		p.fallBack(a, "verification failed with the proposal that it gave")
 	case p.investigate(a, f):
 		a.Phase = investigating
 	default:
@@ -310,15 +317,17 @@ func (p *pipeline) Reconsider(goal sampler.Goal) {
 	} else if drawing {
 		misled = false
 	}
+	misled = misled || len(revived) > 0 && drawing && !a.Verifier.Covers(revived)
+	resumed := wasDone && !a.Explorer.Done()
+	restarted := !resumed && misled && p.begin(p.restartAt(a), "calls that had failed now show posterior mass that it missed")
 	switch {
-	case wasDone && !a.Explorer.Done(): // It has more to learn, which makes any verification void.
+	case resumed: // It has more to learn, which makes any verification void.
 		if a.Verifier != nil { // The pending points are then not the explorer's.
 			a.First = p.history.Asked()
 		}
 		a.Phase, a.Verifier = exploring, nil
 		p.enter(p.Route[a.Step], "")
-	case (misled || len(revived) > 0 && drawing && !a.Verifier.Covers(revived)) &&
-		p.begin(p.restartAt(a), "calls that had failed now show posterior mass that it missed"):
+	case restarted:
 	case a.Verifier != nil:
 		a.Verifier.Reconsider(goal)
 		if a.Phase == finished {

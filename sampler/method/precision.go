@@ -95,7 +95,8 @@ func (b *bounded) Result() *sampler.Result {
 }
 
 func (b *bounded) Reconsider(goal sampler.Goal) {
-	if b.scan(); b.tooHigh < 0 {
+	b.scan()
+	if b.tooHigh < 0 {
 		b.Sampler.Reconsider(goal)
 	}
 }

@@ -150,8 +150,8 @@ func (p *pipeline) recall(a *attempt, result *sampler.Result) {
 // notice says why the run has become dearer than its user would expect, if it has.
 func (p *pipeline) notice() string {
 	a := p.present()
-	if pacer, ok := a.Explorer.(explore.Pacer); ok && a.Phase != exploring {
-		if notice := pacer.Progress().Notice; notice != "" {
+	if forecaster, ok := a.Explorer.(explore.Forecaster); ok && a.Phase != exploring {
+		if notice := forecaster.Progress().Notice; notice != "" {
 			return notice
 		}
 	}
@@ -167,8 +167,8 @@ func (p *pipeline) notice() string {
 
 func (p *pipeline) Progress() sampler.Progress {
 	a, progress := p.present(), sampler.Progress{Stage: sampler.Exploring}
-	if pacer, ok := a.Explorer.(explore.Pacer); ok {
-		progress = pacer.Progress()
+	if forecaster, ok := a.Explorer.(explore.Forecaster); ok {
+		progress = forecaster.Progress()
 	}
 	switch {
 	case a.Phase == finished:

@@ -9,8 +9,8 @@ import (
 // screened is a nested run in which networks, or a saved emulator, answer for the
 // likelihood where they are sure.
 type screened struct {
-	Screen *bambi.Screen
-	Inner  *pipeline
+	*bambi.Screen
+	Inner *pipeline
 
 	history *sampler.History
 }
@@ -19,16 +19,16 @@ func newScreened(inner *pipeline, history *sampler.History) *screened {
 	c := &inner.Config
 	s := &screened{Screen: bambi.New(c.Axes, c.Seed, c.Guide, history), Inner: inner}
 	c.InProcess = nil // The screen has to see every call.
-	inner.start(s.Screen.Mixed)
+	inner.start(s.Mixed)
 	s.attach(history)
-	s.Screen.Pump()
+	s.Pump()
 	return s
 }
 
 func (s *screened) attach(history *sampler.History) {
 	s.history = history
-	s.Inner.attach(s.Screen.Mixed)
-	s.Screen.Attach(s.Inner, history)
+	s.Inner.attach(s.Mixed)
+	s.Attach(s.Inner, history)
 }
 
 // Exploring returns the explorer while it is drawing live points, or nil.
@@ -39,14 +39,10 @@ func (p *pipeline) Exploring() *nested.Explorer {
 	return nil
 }
 
-func (s *screened) Progress() sampler.Progress   { return s.Screen.Progress() }
-func (s *screened) Ask() bool                    { return s.Screen.Ask() }
-func (s *screened) Tell(logLike float64)         { s.Screen.Tell(record(s.history, logLike)) }
-func (s *screened) Done() bool                   { return s.Inner.Done() }
-func (s *screened) Err() error                   { return s.Inner.Err() }
-func (s *screened) Result() *sampler.Result      { return s.Screen.Result() }
-func (s *screened) Reconsider(goal sampler.Goal) { s.Screen.Reconsider(goal) }
-func (s *screened) Snapshot() ([]byte, error)    { return snapshot{Screened: s}.encode() }
+func (s *screened) Tell(logLike float64)      { s.Screen.Tell(record(s.history, logLike)) }
+func (s *screened) Done() bool                { return s.Inner.Done() }
+func (s *screened) Err() error                { return s.Inner.Err() }
+func (s *screened) Snapshot() ([]byte, error) { return snapshot{Screened: s}.encode() }
 
 // Depth is short while exploring, since each true call has many emulated ones behind it.
 func (s *screened) Depth(slots int) int {

@@ -188,7 +188,7 @@ func startNested(p *pipeline) explore.Explorer {
 			if earlier.Thorough {
 				return nil
 			}
-			settings = earlier.Nested.Settings
+			settings = earlier.Settings
 			settings.FewestLivePoints = settings.LivePoints
 		}
 	}
@@ -201,7 +201,7 @@ func (a *attempt) nestedExplorer() *nested.Explorer {
 	case *nested.Explorer:
 		return explorer
 	case *modesearch.AfterNested:
-		return explorer.Nested
+		return explorer.Explorer
 	}
 	return nil
 }

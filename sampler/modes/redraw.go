@@ -84,7 +84,8 @@ func reshare(shares [][]float64, shapes []*bound.Ellipsoid, all *linalg.Points, 
 	for m, share := range shares {
 		own := floats.MulTo(all.Vector(nil), share, weights)
 		mass := floats.Sum(own)
-		if shapes[m] = nil; mass*mass <= float64(all.Dimensions+2)*floats.Dot(own, own) {
+		shapes[m] = nil
+		if mass*mass <= float64(all.Dimensions+2)*floats.Dot(own, own) {
 			floats.Sub(free, share)
 			continue
 		}

@@ -16,9 +16,11 @@ const (
 	settled = 0.005
 	// maxLeap limits a step, in the prior's standard deviations.
 	maxLeap = 1
-	// collapse is the loss of log-volume, in one step, that shows a spike on a broader base.
+	// A Gaussian that loses this much log-volume in one step was the broad base under a narrow spike.
 	collapse = 1.5
-	// maxNewtonSteps limits the dear steps that measure the whole Hessian.
+	// An axis is far from true if it has to change by this factor.
+	rescaling = 2
+	// maxNewtonSteps limits the costly steps that measure the whole Hessian.
 	maxNewtonSteps = 8
 )
 
@@ -28,23 +30,24 @@ var stepMultiples = []float64{3, 1, 0.3, 0.03}
 // climb goes up to a maximum by quasi-Newton steps (BFGS, in product form), or
 // by Newton's. Differences are taken along the axes of the Gaussian that it has
 // learned so far, which keeps them accurate however thin the peak is.
+// Each value is a true call, so it measures no more than it must.
 type climb struct {
 	At     int // The best point so far.
-	Basis  Basis
+	Basis  geometry.Basis
 	Newton bool
 	// Stepping is set while steps are out, and not a stencil.
 	Stepping bool
 	Stride   float64
-	// Slope is the last gradient, and Step the move since, both along the frame.
+	// Slope is the last gradient, and Step the move since, both along the basis.
 	Slope, Step []float64
-	// Rescaled is set if the last stencil found the frame far from true.
+	// Rescaled is set if the last stencil found the basis far from true.
 	Rescaled    bool
 	Steps, Idle int
 	Pace        float64 // The recent gain for each step.
 	// Explained is set if it was stopped on its way to a known peak.
 	Explained bool
 	OnRidge   bool // As that of a Peak.
-	// Base is the weightiest Gaussian that the climb left for a much narrower one.
+	// Base is the most massive Gaussian that the climb left for a much narrower one.
 	Base *Peak
 }
 
@@ -53,7 +56,7 @@ func (s *Search) askStencil(id int) {
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
 	if quick, _ := sampler.QuickAxes(s.Axes); quick != nil {
-		c.Basis.separate(quick, c.Slope, c.Step)
+		c.Basis.Separate(quick, c.Slope, c.Step)
 	}
 	if d := len(s.Axes); c.Newton {
 		s.askClimb(id, d*(d+1))
@@ -65,12 +68,12 @@ func (s *Search) askStencil(id int) {
 // climbPosition is one of the steps or of the stencil that a climb has out.
 func (s *Search) climbPosition(c *climb, index int) []float64 {
 	if c.Stepping {
-		return geometry.Moved(s.Position(c.At), stepMultiples[index], c.Basis.combine(c.Step))
+		return geometry.Moved(s.Position(c.At), stepMultiples[index], c.Basis.Combine(c.Step))
 	}
-	return c.Basis.stencil(s.Position(c.At), c.Stride, index)
+	return stencil(c.Basis, s.Position(c.At), c.Stride, index)
 }
 
-// askClimb asks for so many of those. Newton's climbs have a phase to themselves.
+// askClimb asks for so many of its positions. Newton's climbs have a phase to themselves.
 func (s *Search) askClimb(id, count int) {
 	c := &s.Climbs[id]
 	if c.Newton {
@@ -93,24 +96,26 @@ func (s *Search) tellClimb(id, first int) {
 		s.takeStep(id, first)
 		return
 	}
-	if c.Explained = !c.Newton && s.headsForPeak(c.At, first); c.Explained {
+	c.Explained = !c.Newton && s.headsForPeak(c.At, first)
+	if c.Explained {
 		return
 	}
 	slope, hessian := s.readStencil(first, s.Height(c.At), c.Stride, c.Newton)
-	before := Peak{At: c.At, Basis: c.Basis.clone()}
+	before := Peak{At: c.At, Basis: c.Basis.Clone()}
 	if c.Newton {
 		c.newton(slope, hessian)
 	} else {
 		c.quasiNewton(slope, hessian)
 	}
-	if c.Rescaled && before.Basis.logVolume()-c.Basis.logVolume() > collapse {
-		if before.LogMass = s.logMass(c.At, before.Basis); c.Base == nil || before.LogMass > c.Base.LogMass {
+	if c.Rescaled && before.Basis.LogVolume()-c.Basis.LogVolume() > collapse {
+		before.LogMass = s.logMass(c.At, before.Basis)
+		if c.Base == nil || before.LogMass > c.Base.LogMass {
 			c.Base = &before
 		}
 	}
 
 	c.Stepping, c.Step = true, slices.Clone(c.Slope)
-	if length := floats.Norm(c.Basis.combine(c.Step), 2); length > maxLeap {
+	if length := floats.Norm(c.Basis.Combine(c.Step), 2); length > maxLeap {
 		floats.Scale(maxLeap/length, c.Step)
 	}
 	s.askClimb(id, len(stepMultiples))
@@ -128,13 +133,14 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 		if curvature := hessian.At(i, i); !math.IsNaN(curvature) {
 			factor = min(unitCurvature(curvature), 1/floats.Norm(axis, 2))
 		}
-		// Small corrections would only undo what the updates have learned.
-		if factor > 0.5 && factor < 2 {
+		// Small corrections would only undo what the BFGS updates have learned.
+		if factor > 1.0/rescaling && factor < rescaling {
 			continue
 		}
 		c.Rescaled = true
 		floats.Scale(factor, axis)
-		if slope[i] *= factor; c.Step != nil {
+		slope[i] *= factor
+		if c.Step != nil {
 			c.Slope[i], c.Step[i] = c.Slope[i]*factor, c.Step[i]/factor
 		}
 	}
@@ -142,7 +148,7 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 		change := geometry.Moved(c.Slope, -1, slope)
 		squared, bend := floats.Dot(c.Step, c.Step), floats.Dot(c.Step, change)
 		if bend > 0.01*math.Sqrt(squared)*floats.Norm(change, 2) && bend > 1e-3*squared {
-			way, along := c.Basis.combine(c.Step), floats.Dot(c.Step, slope)
+			way, along := c.Basis.Combine(c.Step), floats.Dot(c.Step, slope)
 			for i, axis := range c.Basis {
 				v := c.Step[i]/math.Sqrt(squared*bend) - change[i]/bend
 				floats.AddScaled(axis, v, way)
@@ -153,29 +159,33 @@ func (c *climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 	c.Slope = slope
 }
 
+// newton turns and scales the basis until the Hessian along it is the identity, so that the slope is Newton's step.
 func (c *climb) newton(slope []float64, hessian *mat.SymDense) {
-	d := len(slope)
-	var eigen mat.EigenSym
-	if c.Slope, c.Rescaled = slope, false; !eigen.Factorize(hessian, true) {
+	c.Slope, c.Rescaled = slope, false
+	axes, coefficients, curvatures := c.Basis.Diagonalize(hessian)
+	if axes == nil {
 		return
 	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	axes := make(Basis, d)
-	c.Slope = make([]float64, d)
-	for k, curvature := range eigen.Values(nil) {
-		vector := mat.Col(nil, k, &vectors)
-		axes[k] = c.Basis.combine(vector)
-		factor := min(unitCurvature(curvature), 1/floats.Norm(axes[k], 2))
-		floats.Scale(factor, axes[k])
-		c.Slope[k], c.Rescaled = factor*floats.Dot(vector, slope), c.Rescaled || factor < 0.5 || factor > 2
+	c.Basis, c.Slope = axes, coefficients.Along(slope)
+	for k, axis := range axes {
+		factor := min(unitCurvature(curvatures[k]), 1/floats.Norm(axis, 2))
+		floats.Scale(factor, axis)
+		c.Slope[k], c.Rescaled = factor*c.Slope[k], c.Rescaled || factor < 1.0/rescaling || factor > rescaling
 	}
-	c.Basis = axes
+}
+
+// ended reports whether a climb has stopped gaining while its basis was true, or has used up its steps.
+func (c *climb) ended(gain float64) bool {
+	if c.Newton {
+		return c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled
+	}
+	return c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Basis)
 }
 
 func (s *Search) takeStep(id, first int) {
 	c := &s.Climbs[id]
-	if c.Explained = s.checksWay(c) && s.risesToPeak(c.At, first+len(stepMultiples)); c.Explained {
+	c.Explained = s.checksWay(c) && s.risesToPeak(c.At, first+len(stepMultiples))
+	if c.Explained {
 		return
 	}
 	before, multiple := s.Height(c.At), 0.0
@@ -187,15 +197,16 @@ func (s *Search) takeStep(id, first int) {
 	floats.Scale(multiple, c.Step)
 	c.Steps++
 	gain := s.Height(c.At) - before
-	if c.Idle++; gain > settled {
+	c.Idle++
+	if gain > settled {
 		c.Idle = 0
 	}
 	c.Pace += (gain - c.Pace) / 2
-	if c.Explained = !c.Newton && s.hopeless(c); c.Explained {
+	c.Explained = !c.Newton && s.hopeless(c)
+	if c.Explained {
 		return
 	}
-	if c.Newton && (c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled) ||
-		!c.Newton && (c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Basis)) {
+	if c.ended(gain) {
 		if c.Base != nil {
 			s.Bases, c.Base = append(s.Bases, *c.Base), nil
 		}

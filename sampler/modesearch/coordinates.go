@@ -15,7 +15,7 @@ import (
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
-// Coordinates gives the coordinates in which the prior is a standard normal. They have no
+// Coordinates are the normal ones, in which the prior is a standard normal. They have no
 // edges, so every maximum is a stationary point, and a parameter that the data
 // leave free is exactly Gaussian.
 type Coordinates struct {
@@ -24,19 +24,20 @@ type Coordinates struct {
 	history *sampler.History
 }
 
-// A periodic axis is only stretched, to the length at which its prior has that normal's height.
+// A periodic axis is only scaled, to the length Period, at which its uniform prior is as high as a standard normal's peak.
 var (
 	Period    = math.Sqrt(2 * math.Pi)
 	LogPeriod = math.Log(Period)
 )
 
-// Position is where a point of the history lies on the chart.
+// Position is where a point of the history lies in normal coordinates.
 func (c *Coordinates) Position(number int) []float64 { return c.position(c.history.Point(number)) }
 
 func (c *Coordinates) position(point []float64) []float64 {
 	y := slices.Clone(point)
 	for j, u := range y {
-		if y[j] = u * Period; !c.Axes[j].Periodic {
+		y[j] = u * Period
+		if !c.Axes[j].Periodic {
 			y[j] = geometry.Probit(u)
 		}
 	}
@@ -48,7 +49,8 @@ func (c *Coordinates) position(point []float64) []float64 {
 func (c *Coordinates) UnitCube(y []float64) ([]float64, bool) {
 	point := make([]float64, len(y))
 	for j := range y {
-		if point[j] = y[j]/Period - math.Floor(y[j]/Period); !c.Axes[j].Periodic {
+		point[j] = y[j]/Period - math.Floor(y[j]/Period)
+		if !c.Axes[j].Periodic {
 			point[j] = geometry.InverseProbit(y[j])
 		}
 	}
@@ -78,7 +80,7 @@ func (c *Coordinates) LogLike(number int) float64 {
 	return c.history.LogLikes[number]
 }
 
-// Height is the log of likelihood times prior, on the chart.
+// Height is the log of likelihood times prior, in normal coordinates.
 func (c *Coordinates) Height(number int) float64 {
 	return c.LogLike(number) + c.LogPrior(c.Position(number))
 }
@@ -100,28 +102,30 @@ func (c *Coordinates) stops(from, to int, fractions []float64) [][]float64 {
 }
 
 // gaussians is an even mixture of Gaussians around a point of the cube.
-func (c *Coordinates) gaussians(center []float64, frames []Basis) proposal.Mixture {
+func (c *Coordinates) gaussians(center []float64, bases []geometry.Basis) proposal.Mixture {
 	d := len(c.Axes)
 	probit := proposal.ProbitMap{Cuts: make([]float64, d), Probit: make([]bool, d)}
 	mixture := proposal.Mixture{Transform: proposal.Transform{probit}}
-	for _, f := range frames {
+	for _, f := range bases {
 		mean, factor := c.position(center), f.Factor()
 		for j, axis := range c.Axes {
-			if probit.Probit[j] = !axis.Periodic; axis.Periodic {
+			probit.Probit[j] = !axis.Periodic
+			if axis.Periodic {
 				probit.Cuts[j], mean[j] = center[j]-0.5, 0.5
 				floats.Scale(1/Period, factor[j*d:(j+1)*d])
 			}
 		}
-		mixture.Components = append(mixture.Components, proposal.NewComponent(1/float64(len(frames)), mean, factor))
+		mixture.Components = append(mixture.Components, proposal.NewComponent(1/float64(len(bases)), mean, factor))
 	}
 	return mixture
 }
 
-// Slopes are the derivatives of the unit cube's coordinates by the chart's.
+// Slopes are the derivatives of the unit cube's coordinates by the normal ones.
 func (c *Coordinates) Slopes(point []float64) []float64 {
 	slopes := make([]float64, len(point))
 	for j, u := range point {
-		if slopes[j] = 1 / Period; !c.Axes[j].Periodic {
+		slopes[j] = 1 / Period
+		if !c.Axes[j].Periodic {
 			slopes[j] *= math.Exp(-math.Pow(geometry.Probit(u), 2) / 2)
 		}
 	}
@@ -129,8 +133,8 @@ func (c *Coordinates) Slopes(point []float64) []float64 {
 }
 
 // The plain coordinates are those of the parameters themselves, as nearly as a sampler can
-// know: the cube's for a bounded prior, and the chart's for an open one. Far from its peak a
-// likelihood is simpler in them than on the chart.
+// know: the unit cube's for a bounded prior, and the normal ones for an open one. Far from its peak a
+// likelihood is simpler in them than in normal coordinates.
 
 // plain returns some points in those coordinates, with the posterior's height in them.
 func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []float64) {
@@ -158,8 +162,8 @@ func (c *Coordinates) plainSlopes(number int) []float64 {
 	return slopes
 }
 
-// ellipsoid is a Gaussian, one sd wide, in coordinates that have the given slopes by the chart's.
-func (c *Coordinates) ellipsoid(center, slopes []float64, axes Basis) bound.Ellipsoid {
+// ellipsoid is a Gaussian, one sd wide, in coordinates that have the given slopes by the normal ones.
+func (c *Coordinates) ellipsoid(center, slopes []float64, axes geometry.Basis) bound.Ellipsoid {
 	d, factor := len(c.Axes), axes.Factor()
 	for j, slope := range slopes {
 		floats.Scale(slope, factor[j*d:(j+1)*d])

@@ -12,8 +12,12 @@ import (
 
 // Most climbs lead to a peak that is known. These tests end them early.
 
-// aligned is the cosine above which a gradient points to a known peak.
-const aligned = 0.995
+const (
+	// aligned is the cosine above which a gradient points to a known peak.
+	aligned = 0.995
+	// On a peak's own slope, ln L falls as a power of the distance in this range: 1 for a cusp, 2 for a Gaussian.
+	minPower, maxPower = 0.7, 5
+)
 
 func (s *Search) nearestPeak(number int) *Peak {
 	var shapes []bound.Ellipsoid
@@ -55,20 +59,21 @@ func (s *Search) headsForPeak(at, first int) bool {
 		rise, approach := floats.Norm(rises, 2), floats.Norm(approaches, 2)
 		// The fall goes as this power of the distance.
 		power := 2 * rise / approach * distance / fall
-		if floats.Dot(rises, approaches) > aligned*rise*approach && power > 0.7 && power < 5 {
+		if floats.Dot(rises, approaches) > aligned*rise*approach && power > minPower && power < maxPower {
 			return true
 		}
 	}
 	return false
 }
 
-// hopeless reports a climb that would be faint even as wide as the prior, and after many more steps at its pace.
+// hopeless reports that a climb would end with negligible mass, even if its peak were as wide as
+// the prior and it kept its pace for many more steps.
 func (s *Search) hopeless(c *climb) bool {
 	return c.Steps >= 4 && s.Height(c.At)+float64(len(s.Axes))*LogPeriod+float64(10+2*len(s.Axes))*c.Pace < s.logFloor()
 }
 
-// checksWay waits until a climb is nearly as high as a known peak. Before that, a valley in
-// one parameter would be lost in the rise along the others.
+// checksWay reports whether to test for a steady rise to the nearest peak. It waits until a climb is nearly
+// as high as that peak, since until then a valley in one parameter would be lost in the rise along the others.
 func (s *Search) checksWay(c *climb) bool {
 	return !c.Newton && len(s.Peaks) > 0 && c.Steps > 0 && s.Height(s.nearestPeak(c.At).At)-s.Height(c.At) < float64(10+2*len(s.Axes))
 }

@@ -14,10 +14,10 @@ import (
 // AfterNested explores by nested sampling with few live points, which is cheap but
 // loses modes. It then searches for those among the draws.
 type AfterNested struct {
-	Nested *nested.Explorer
-	Search *Search // Nil until nested sampling has ended, and if Thorough.
-	Effort float64
-	Random sampler.Random // The search's.
+	*nested.Explorer
+	Search       *Search // Nil until nested sampling has ended, and if Thorough.
+	Effort       float64
+	SearchRandom sampler.Random
 	// Thorough means that the search was given up, but that nested sampling had found the
 	// likelihood rugged and kept many live points. It then stands by itself.
 	Thorough bool
@@ -27,15 +27,15 @@ type AfterNested struct {
 
 // Follow has a search follow an exploration that has just been made.
 func Follow(first *nested.Explorer, effort float64, random sampler.Random, history *sampler.History) *AfterNested {
-	return &AfterNested{Nested: first, Effort: effort, Random: random, history: history}
+	return &AfterNested{Explorer: first, Effort: effort, SearchRandom: random, history: history}
 }
 
 // Attach gives a restored explorer its history.
 func (a *AfterNested) Attach(history *sampler.History) {
 	a.history = history
-	a.Nested.Attach(history)
+	a.Explorer.Attach(history)
 	if a.Search != nil {
-		a.Search.Attach(history, a.Nested)
+		a.Search.Attach(history, a.Explorer)
 	}
 }
 
@@ -46,7 +46,7 @@ func (a *AfterNested) Ask() bool {
 	if a.searching() {
 		return a.Search.Ask()
 	}
-	return a.Nested.Ask()
+	return a.Explorer.Ask()
 }
 
 // Tell takes note that a point's value has entered the history.
@@ -54,19 +54,19 @@ func (a *AfterNested) Tell(number int) {
 	if a.searching() {
 		a.Search.Tell(number)
 	} else {
-		a.Nested.Tell(number)
+		a.Explorer.Tell(number)
 	}
 	switch {
-	case a.Search != nil && a.Search.GaveUp != "" && a.Nested.FewestLivePoints > 0:
+	case a.Search != nil && a.Search.GaveUp != "" && a.FewestLivePoints > 0:
 		a.Search, a.Thorough = nil, true
-	case a.Search == nil && !a.Thorough && a.Nested.Done() && a.Nested.Failure == "" && a.history.Pending() == 0:
-		a.Search = after(a.Nested, a.Nested.First, a.tops(), a.Nested.Axes, a.Effort, a.Random, a.history)
+	case a.Search == nil && !a.Thorough && a.Explorer.Done() && a.Failure == "" && a.history.Pending() == 0:
+		a.Search = after(a.Explorer, a.First, a.tops(), a.Axes, a.Effort, a.SearchRandom, a.history)
 	}
 }
 
 // tops has the best point of each mode that nested sampling found.
 func (a *AfterNested) tops() (tops []int) {
-	partition, peaks := a.Nested.Partition(), a.Nested.Peaks()
+	partition, peaks := a.Partition(), a.Peaks()
 	slices.SortStableFunc(peaks, func(i, j int) int { return a.history.Compare(j, i) })
 	modes := partition.Classify(a.history, peaks)
 	for m := range partition.Count {
@@ -78,19 +78,19 @@ func (a *AfterNested) tops() (tops []int) {
 }
 
 // Done reports whether both have ended.
-func (a *AfterNested) Done() bool { return a.Nested.Done() && !a.searching() }
+func (a *AfterNested) Done() bool { return a.Explorer.Done() && !a.searching() }
 
 // Findings has the draws and the peaks of both.
 func (a *AfterNested) Findings() explore.Findings {
-	f := a.Nested.Findings()
+	f := a.Explorer.Findings()
 	if a.Search == nil {
 		return f
 	}
 	f.Exploration, f.Peaks, f.GaveUp = a.Search, append(f.Peaks, a.Search.Tops()...), a.Search.GaveUp
 	f.Adaptation = func() importance.Adaptation {
-		survey := a.Search.Adaptation()
-		survey.Proposal = proposal.Proposal{} // That has only the modes that the search added.
-		return survey
+		adaptation := a.Search.Adaptation()
+		adaptation.Proposal = proposal.Proposal{} // That has only the modes that the search added.
+		return adaptation
 	}
 	return f
 }
@@ -100,16 +100,10 @@ func (a *AfterNested) Refine(numbers []int) bool {
 	return a.Search != nil && a.Search.Refine(numbers)
 }
 
-// Investigate has nested sampling climb from heavy draws.
-func (a *AfterNested) Investigate(numbers []int) bool { return a.Nested.Investigate(numbers) }
-
-// Result is that of nested sampling.
-func (a *AfterNested) Result() *sampler.Result { return a.Nested.Result() }
-
 // Describe adds the estimates of nested sampling.
 func (a *AfterNested) Describe(result *sampler.Result, adapted *sampler.Estimate) {
 	plain := len(result.Estimates)
-	a.Nested.Describe(result, adapted)
+	a.Explorer.Describe(result, adapted)
 	if a.Search != nil && len(a.Search.Modes) > 0 {
 		result.Estimates[plain].Caveat = cmp.Or(result.Estimates[plain].Caveat, "it may lack peaks that later climbs found")
 	}
@@ -120,17 +114,12 @@ func (a *AfterNested) Depth(slots int) int {
 	if a.searching() {
 		return importance.Depth
 	}
-	return a.Nested.Depth(slots)
+	return a.Explorer.Depth(slots)
 }
 
 // Progress has no forecast, since what the search will find is not known.
 func (a *AfterNested) Progress() sampler.Progress {
-	progress := a.Nested.Progress()
+	progress := a.Explorer.Progress()
 	progress.CallsLeft = 0
 	return progress
-}
-
-// Reconsider leaves the judgement to nested sampling.
-func (a *AfterNested) Reconsider(goal sampler.Goal, revived []int, verifying bool) bool {
-	return a.Nested.Reconsider(goal, revived, verifying)
 }

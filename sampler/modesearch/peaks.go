@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
@@ -29,15 +30,15 @@ var valleyStops = []float64{0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95}
 // Peak is a distinct maximum, with the Gaussian of its Hessian.
 type Peak struct {
 	At      int
-	Basis   Basis
+	Basis   geometry.Basis
 	LogMass float64 // By Laplace's approximation.
-	// Bulk is the frame, stretched to where the mass lies. Under a pointed top that is far wider.
-	Bulk  Basis
+	// Bulk is the basis, stretched to where the mass lies. Under a pointed top that is far wider.
+	Bulk  geometry.Basis
 	Shape bound.Ellipsoid // The bulk in plain coordinates.
 	// LogDoubt is how much wider yet it could be, along axes that meet a wall on both sides.
 	LogDoubt  float64
 	WidthFits int
-	// Known means that the earlier exploration has the peak, and Outdone that a
+	// Known means that the earlier exploration has the peak, and Surpassed that a
 	// higher one was found with no valley between them.
 	Known, Surpassed bool
 	// Sampled means that the earlier exploration drew enough points in its bulk.
@@ -50,8 +51,8 @@ type Peak struct {
 // valleyTest leads from the end of a climb to a peak, or to the end of a higher climb.
 type valleyTest struct{ Climb, To int }
 
-func (s *Search) newPeak(top int, axes Basis) Peak {
-	p := Peak{At: top, Basis: axes.scaled(1), Bulk: axes.scaled(1), Wave: s.Waves}
+func (s *Search) newPeak(top int, axes geometry.Basis) Peak {
+	p := Peak{At: top, Basis: axes.Scaled(1), Bulk: axes.Scaled(1), Wave: s.Waves}
 	p.LogMass, p.Shape = s.logMass(top, p.Basis), s.shape(&p)
 	return p
 }
@@ -61,12 +62,12 @@ func (s *Search) shape(p *Peak) bound.Ellipsoid {
 	return s.ellipsoid(center.Point(make([]float64, len(s.Axes)), 0), s.plainSlopes(p.At), p.Bulk)
 }
 
-func (s *Search) logMass(top int, axes Basis) float64 {
-	return s.Height(top) + axes.logVolume() + float64(len(axes))*LogPeriod
+func (s *Search) logMass(top int, axes geometry.Basis) float64 {
+	return s.Height(top) + axes.LogVolume() + float64(len(axes))*LogPeriod
 }
 
 func (p *Peak) logBulk() float64 {
-	return p.LogMass + p.Bulk.logVolume() - p.Basis.logVolume()
+	return p.LogMass + p.Bulk.LogVolume() - p.Basis.LogVolume()
 }
 
 // LogLaplace is the evidence by Laplace's approximation at each peak so far.
@@ -93,7 +94,7 @@ func (s *Search) logEvidence() float64 {
 // since the bulk of a spike may have been stretched over its base.
 func (s *Search) logFloor() float64 { return s.LogLaplace() + modes.LogNegligible }
 
-// countOffRidges counts the peaks that are not pieces.
+// countOffRidges counts the peaks that lie on no other's ridge.
 func countOffRidges(peaks []Peak) int {
 	return len(slices.DeleteFunc(slices.Clone(peaks), func(p Peak) bool { return p.OnRidge }))
 }
@@ -189,7 +190,8 @@ func (s *Search) polish() {
 	maxima, peaks := countOffRidges(s.Peaks), slices.Clone(s.Peaks)
 	for id := range s.Climbs {
 		c := &s.Climbs[id]
-		if c.OnRidge = slices.ContainsFunc(peaks, func(p Peak) bool { return s.onRidge(c, &p) }); !c.OnRidge {
+		c.OnRidge = slices.ContainsFunc(peaks, func(p Peak) bool { return s.onRidge(c, &p) })
+		if !c.OnRidge {
 			maxima++
 		}
 		peaks = append(peaks, s.newPeak(c.At, c.Basis))
@@ -203,13 +205,13 @@ func (s *Search) polish() {
 	}
 	for id, c := range s.Climbs {
 		if !c.OnRidge {
-			s.Climbs[id] = climb{At: c.At, Basis: c.Basis.scaled(1), Newton: true}
+			s.Climbs[id] = climb{At: c.At, Basis: c.Basis.Scaled(1), Newton: true}
 			s.askStencil(id)
 		}
 	}
 }
 
-// listPeaks keeps the climbs' ends, and asks for the points that gauge them.
+// listPeaks keeps the climbs' ends, and asks for the points that measure their widths.
 func (s *Search) listPeaks() {
 	s.dropRepeats()
 	s.Phase = fittingWidths

@@ -9,7 +9,7 @@ const (
 	maxResumes = 3
 )
 
-// Refine climbs from the highest of a later stage's draws, if that outdoes every peak.
+// Refine climbs from the highest of a later stage's draws, if that is far above every peak.
 // No point may be pending.
 func (s *Search) Refine(numbers []int) bool {
 	if len(numbers) == 0 || s.Resumes == maxResumes {

@@ -22,7 +22,7 @@ const (
 	firstPace, maxSwerve = 1, 2.5
 	maxSetbacks          = 7
 	// A trace can be led astray, so each ridge is traced in two units: the parameters' widths, and their
-	// geometric means with the widths when the others are fixed. In more dimensions that is too dear.
+	// geometric means with the widths when the others are fixed. In more dimensions that is too costly.
 	mostTracedTwice = 20
 )
 
@@ -31,7 +31,7 @@ const (
 type trace struct {
 	From []float64 // The last position on the crest.
 	// Basis has the next step, and then the axes across the ridge.
-	Basis Basis
+	Basis geometry.Basis
 	// Widths are the units of the parameters, which say what is along and what is across.
 	Widths          []float64
 	Mode            int
@@ -41,7 +41,7 @@ type trace struct {
 // Crest is a Gaussian on a ridge.
 type Crest struct {
 	Center  []float64 // A point of the unit cube.
-	Basis   Basis
+	Basis   geometry.Basis
 	Mode    int
 	LogMass float64
 }
@@ -54,7 +54,8 @@ func (s *Search) startTraces() {
 		for j := range free {
 			free[j], between[j] = bulk.Width(j), math.Sqrt(bulk.ConditionalWidth(j)*bulk.Width(j))
 		}
-		if s.lookAhead(mode, between); d <= mostTracedTwice {
+		s.lookAhead(mode, between)
+		if d <= mostTracedTwice {
 			s.lookAhead(mode, free)
 		}
 	}
@@ -63,7 +64,7 @@ func (s *Search) startTraces() {
 // lookAhead starts a trace each way along the axis that is longest in some units.
 func (s *Search) lookAhead(mode int, widths []float64) {
 	p := &s.Modes[mode]
-	axes := p.Bulk.stretched(widths, -1).principal().stretched(widths, 1)
+	axes := p.Bulk.Stretched(widths, -1).Principal().Stretched(widths, 1)
 	var ends [][]float64
 	for _, sign := range []float64{-1, 1} {
 		t := trace{Mode: mode, From: s.Position(p.At), Basis: slices.Clone(axes), Widths: widths}
@@ -97,7 +98,7 @@ func (t *trace) position(index int) []float64 {
 	if index == 0 {
 		return center
 	}
-	return t.Basis.stencil(center, stride, index-1)
+	return stencil(t.Basis, center, stride, index-1)
 }
 
 // pace moves a trace to the crest beside its last step, and reports whether to go on.
@@ -118,29 +119,29 @@ func (s *Search) pace(t *trace, first int) bool {
 	if !slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == mode }) {
 		// The peak's own Gaussian is too long to follow the bend.
 		top := s.Modes[mode].At
-		s.Crests = append(s.Crests, Crest{s.history.Point(top), t.Basis.scaled(1), mode, s.logMass(top, t.Basis)})
+		s.Crests = append(s.Crests, Crest{s.history.Point(top), t.Basis.Scaled(1), mode, s.logMass(top, t.Basis)})
 	}
 	sides := t.Basis[1:]
-	t.From = geometry.Moved(s.Position(first), 1, sides.combine(swerve.RawVector().Data))
-	step := geometry.Moved(t.Basis[0], -1, sides.combine(turn.RawVector().Data))
+	t.From = geometry.Moved(s.Position(first), 1, sides.Combine(swerve.RawVector().Data))
+	step := geometry.Moved(t.Basis[0], -1, sides.Combine(turn.RawVector().Data))
 	standard := floats.DivTo(make([]float64, d), step, t.Widths)
 	floats.Div(standard, t.Widths)
 
 	var lower mat.TriDense
 	across.LTo(&lower)
-	whiten, axes := linalg.InvertLower(mat.DenseCopyOf(&lower).RawMatrix().Data, d-1), Basis{step}
+	whiten, axes := linalg.InvertLower(mat.DenseCopyOf(&lower).RawMatrix().Data, d-1), geometry.Basis{step}
 	for row := range slices.Chunk(whiten, d-1) {
-		side := sides.combine(row)
+		side := sides.Combine(row)
 		floats.AddScaled(side, -floats.Dot(side, standard)/floats.Dot(step, standard), step)
 		floats.Scale(min(1, 1/floats.Norm(side, 2)), side)
 		axes = append(axes, side)
 	}
 	center, inside := s.UnitCube(t.From)
-	logMass := height + gain + axes.logVolume() + float64(d)*LogPeriod
+	logMass := height + gain + axes.LogVolume() + float64(d)*LogPeriod
 	if !inside || logMass < s.logEvidence()+modes.LogNegligible {
 		return false
 	}
-	s.Crests, t.Basis, t.Setbacks = append(s.Crests, Crest{center, axes.scaled(1), mode, logMass}), axes, max(t.Setbacks-1, 0)
+	s.Crests, t.Basis, t.Setbacks = append(s.Crests, Crest{center, axes.Scaled(1), mode, logMass}), axes, max(t.Setbacks-1, 0)
 	// The swerve goes as the square of the step.
 	floats.Scale(min(math.Pow(2*gain, -0.25), 1.4, 1/floats.Norm(step, 2)), step)
 	return true
@@ -156,7 +157,7 @@ func (t *trace) shorten() bool {
 func (s *Search) ridges(power float64) (p proposal.Proposal) {
 	logEvidence := s.logEvidence()
 	for _, crest := range s.Crests {
-		p.Add(s.gaussians(crest.Center, []Basis{crest.Basis}), math.Exp(power*(crest.LogMass-logEvidence)))
+		p.Add(s.gaussians(crest.Center, []geometry.Basis{crest.Basis}), math.Exp(power*(crest.LogMass-logEvidence)))
 	}
 	return p
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/nestling/nestling/sampler/modes"
 )
 
-// A ray has stops that double from a few widths out, until they are a part of the prior apart.
+// An axis scan has stops that double from a few widths out, until they are a part of the prior apart.
 const firstStop, scanSpacing = 4, 0.07
 
 // axisScan is a run of points that leaves a peak along one parameter. Modes often differ
@@ -22,7 +22,8 @@ func (s *Search) askAxisScans(p *Peak) {
 			var points [][]float64
 			for way := max(firstStop*bulk.ConditionalWidth(j), 1e-4); way < 0.5 || !axis.Periodic; way += min(way, scanSpacing) {
 				point := slices.Clone(top)
-				if point[j] += sign * way; axis.Periodic {
+				point[j] += sign * way
+				if axis.Periodic {
 					point[j] -= math.Floor(point[j])
 				}
 				if !(point[j] > 0 && point[j] < 1) {
@@ -38,7 +39,7 @@ func (s *Search) askAxisScans(p *Peak) {
 	}
 }
 
-// rises lists, highest first, the tops of the rays' climbs out of valleys.
+// rises lists, highest first, the tops of the hills that the axis scans met beyond a valley.
 func (s *Search) rises() (numbers []int) {
 	for _, r := range s.AxisScans {
 		lowest := s.LogLike(r.From)

@@ -1,9 +1,9 @@
 // Package modesearch finds the modes of a posterior by climbing to its maxima.
 //
 // The first climbs start from draws of the prior, unless an exploration has already
-// found some peaks. Each new peak gets halos: draws from ever wider Gaussians around
-// it, which look for neighbors at every scale. The draws that the known peaks explain
-// least then start the next climbs, until a wave of them finds nothing new.
+// found some peaks. Around each new peak come draws from ever wider Gaussians, which look for
+// neighbors at every scale, and a scan along each axis. The draws that the known peaks explain
+// least then start the next wave of climbs, until one finds nothing new.
 package modesearch
 
 import (
@@ -19,11 +19,11 @@ import (
 const (
 	// With fewer informative draws than this, a whole island may have been missed.
 	minInformative = 100
-	// With more maxima than these, or more that matter, there are probably others that no climb reached.
+	// With more than maxMaxima maxima, or maxModes that hold any mass, there are probably others that no climb reached.
 	maxMaxima, maxModes = 12, 8
 	// An exploration was too coarse if it missed more than maxMissed modes with majorShare each.
 	maxMissed, majorShare = 3, 0.02
-	// After an exploration there are at most so many waves, and so many of its peaks get rays.
+	// After an exploration there are at most so many waves, and so many of its peaks get axis scans.
 	maxWaves, maxScanned = 4, 3
 )
 
@@ -44,7 +44,7 @@ const (
 // and those of the exploration that it follows.
 type Search struct {
 	Coordinates
-	// Effort is the factor on the numbers of halo draws and of climbs.
+	// Effort is the factor on the numbers of climbs and of draws around the peaks.
 	Effort float64
 	Draws  int // From the prior.
 	Random sampler.Random
@@ -53,7 +53,7 @@ type Search struct {
 
 	Phase  phase
 	Queue  sampler.Queue[int]
-	Blocks []importance.Block // The prior's draws, if any, and the halos.
+	Blocks []importance.Block // The prior's draws, if any, and those around the peaks.
 	Waves  int
 	Starts []int // Of all climbs so far.
 	// Chosen are the next starts, and Candidates may yet join them.
@@ -68,7 +68,7 @@ type Search struct {
 	Modes  []Peak
 	Traces []trace
 	Crests []Crest
-	// Resumes counts the later draws that outdid every peak.
+	// Resumes counts the later draws that were far above every peak.
 	Resumes int
 	// GaveUp says why the search was given up, if it was.
 	GaveUp string
@@ -115,22 +115,14 @@ func (s *Search) Ask() bool {
 	job, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
 	switch {
 	case due && s.Phase == drawing:
-		s.drawFromPrior(job.Calls - index)
+		prior := importance.Block{Proposal: s.Blocks[0].Proposal} // The block itself has its tries counted already.
+		s.Queue.Backlog = prior.DrawFamily(s.Axes, s.Random.Stream())
 	case due && s.Phase == tracing:
 		s.Queue.Backlog, _ = s.UnitCube(s.Traces[job.Owner].position(index))
 	case due:
 		s.Queue.Backlog, _ = s.UnitCube(s.climbPosition(&s.Climbs[job.Owner], index))
 	}
 	return s.Queue.Ask(s.history)
-}
-
-// drawFromPrior queues one family, of at most so many draws.
-func (s *Search) drawFromPrior(most int) {
-	d := len(s.Axes)
-	quick, size := sampler.QuickAxes(s.Axes)
-	for len(s.Queue.Backlog) == 0 {
-		s.Queue.Backlog = s.Blocks[0].Proposal.Draw(nil, d, quick, min(size, most), s.Random.Stream())
-	}
 }
 
 // Done reports whether the search has ended. No point is pending then.
@@ -191,13 +183,14 @@ func (s *Search) advance() {
 	}
 }
 
-// endWave gives the new peaks their halos and rays, which another wave follows.
+// endWave gives the new peaks their scaled proposals and axis scans, which another wave follows.
 func (s *Search) endWave() {
 	logFloor := s.logFloor()
 	fresh := slices.DeleteFunc(slices.Clone(s.Peaks), func(p Peak) bool {
 		return p.Wave < s.Waves || p.OnRidge || p.Sampled || p.logBulk()+p.LogDoubt < logFloor
 	})
-	switch s.Phase = drawing; {
+	s.Phase = drawing
+	switch {
 	case len(s.newModes()) > maxMaxima:
 		s.giveUp("the search found %d modes, so there may be more", len(s.newModes()))
 	case len(fresh) > 0:
@@ -237,7 +230,8 @@ func (s *Search) startClimbs() {
 		s.Climbs = append(s.Climbs, climb{At: start, Basis: s.firstBasis(start)})
 		s.askStencil(id)
 	}
-	if s.Waves++; s.Climbs == nil {
+	s.Waves++
+	if s.Climbs == nil {
 		s.end()
 	}
 }

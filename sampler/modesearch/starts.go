@@ -14,7 +14,7 @@ import (
 const (
 	// The first wave has few climbs, since each goes all the way. Later ones mostly stop early.
 	firstStarts = 3
-	// Those start from rays, from the most surprising draws, from the most isolated ones (so
+	// Later climbs start from axis scans, from the most surprising draws, from the most isolated ones (so
 	// many for each mode), and from the candidates that the deepest valleys part from higher draws.
 	risingStarts, surprisingStarts, isolatedStarts, partedStarts = 6, 2, 2, 5
 	// Each of the two rankings gives so many candidates.
@@ -26,7 +26,7 @@ const (
 // screeningStops are where the way from a candidate to its nearest better draw is tested.
 var screeningStops = []float64{0.2, 0.5}
 
-// fresh adds the first so many of some ranked draws that have not been tried, nor taken.
+// fresh appends to taken the first so many of some ranked draws that are not in it, and have started no climb.
 func (s *Search) fresh(taken, ranked []int, count float64) []int {
 	for end := len(taken) + int(count); len(taken) < end && len(ranked) > 0; ranked = ranked[1:] {
 		if !slices.Contains(s.Starts, ranked[0]) && !slices.Contains(taken, ranked[0]) {
@@ -40,7 +40,8 @@ func (s *Search) fresh(taken, ranked []int, count float64) []int {
 // parts them from the nearest higher draw, which costs far less than a climb.
 func (s *Search) screenStarts(numbers []int) {
 	isolated := s.byIsolation(numbers)
-	if s.Phase, s.Candidates = screening, nil; len(s.Peaks) == 0 {
+	s.Phase, s.Candidates = screening, nil
+	if len(s.Peaks) == 0 {
 		s.Chosen = s.fresh(nil, isolated, firstStarts)
 		return
 	}
@@ -64,7 +65,7 @@ func (s *Search) screenStarts(numbers []int) {
 	}
 }
 
-// chooseByDips reads the answers to sift, which start at the number first.
+// chooseByDips reads the answers to screenStarts, which start at the number first.
 func (s *Search) chooseByDips(first int) {
 	dips, best := map[int]float64{}, s.LogLike(s.history.Best(s.First))+2
 	for i, candidate := range s.Candidates {
@@ -93,11 +94,16 @@ func (s *Search) byIsolation(numbers []int) []int {
 }
 
 // firstBasis is that of the nearest peak, if there is one, since a start is mostly on its slope.
-func (s *Search) firstBasis(start int) Basis {
+func (s *Search) firstBasis(start int) geometry.Basis {
 	if len(s.Peaks) == 0 {
 		return roundBasis(len(s.Axes))
 	}
 	nearest := s.nearestPeak(start)
 	stretch := floats.DivTo(make([]float64, len(s.Axes)), s.plainSlopes(nearest.At), s.plainSlopes(start))
-	return nearest.Bulk.stretched(stretch, 1).scaled(1)
+	return nearest.Bulk.Stretched(stretch, 1).Scaled(1)
+}
+
+// roundBasis is the first guess at a peak of which nothing is known: a hundredth as wide as the prior.
+func roundBasis(d int) geometry.Basis {
+	return slices.Collect(slices.Chunk(geometry.Scaled(0.01, geometry.Identity(d)), d))
 }

@@ -14,7 +14,7 @@ const stride = 0.3
 
 // stencil has a pair of positions along each axis, and for a whole Hessian, between each two axes.
 // It gives the one with some index.
-func (f Basis) stencil(center []float64, stride float64, index int) []float64 {
+func stencil(f geometry.Basis, center []float64, stride float64, index int) []float64 {
 	if index%2 == 1 {
 		stride = -stride
 	}
@@ -29,7 +29,7 @@ func (f Basis) stencil(center []float64, stride float64, index int) []float64 {
 	return geometry.Moved(center, stride/math.Sqrt2, geometry.Moved(f[i], 1, f[k]))
 }
 
-// readStencil gives the slope and the downward curvature along the frame, from the answers that
+// readStencil gives the slope and the downward curvature along the basis, from the answers that
 // start at the number first. The curvature along an axis that meets excluded points is
 // NaN, or in a whole Hessian, one, which leaves the axis as long as it is.
 func (c *Coordinates) readStencil(first int, center, stride float64, whole bool) (slope []float64, hessian *mat.SymDense) {

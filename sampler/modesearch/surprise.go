@@ -12,8 +12,8 @@ import (
 // A peak's slope is judged in rings of at least so many draws.
 const ringDraws, maxRings = 24, 40
 
-// ring sums up the draws at about one distance from a peak, in logs of the squared
-// distance and of the fall from the top.
+// ring sums up the draws at about one distance from a peak: the log of the squared distance,
+// the log of the drop in ln L from the top, and the scatter of that.
 type ring struct{ distance, fall, spread float64 }
 
 // slope is how a peak falls off, from its top outward.
@@ -42,7 +42,7 @@ func measureSlope(draws []ring) (rings slope) {
 	return rings
 }
 
-// at goes by a Gaussian where it knows no better.
+// at interpolates between the rings. With too few, it takes the peak for a Gaussian.
 func (s slope) at(distance float64) ring {
 	if len(s) < 2 {
 		return ring{distance, distance - math.Ln2, 0.3}

@@ -8,8 +8,10 @@ import (
 	"github.com/nestling/nestling/internal/geometry"
 )
 
-const maxWidthFits = 6
+// Widths are measured again, up to maxWidthFits times, while one grows by more than minWidening.
+const maxWidthFits, minWidening = 6, 1.15
 
+// widthRadius, in sd, is where widths are measured: twice as far out as most of the mass.
 func (s *Search) widthRadius() float64 { return 2 * math.Sqrt(float64(len(s.Axes))) }
 
 func (s *Search) askWidths(k int) {
@@ -34,17 +36,19 @@ func (s *Search) fitWidths(k, first int) {
 		if math.IsInf(fall, 1) {
 			p.LogDoubt -= math.Log(width)
 		}
-		if factor := min(s.widthRadius()/math.Sqrt(2*max(fall, 0)), 10, 1/width); factor > 1.15 {
+		if factor := min(s.widthRadius()/math.Sqrt(2*max(fall, 0)), 10, 1/width); factor > minWidening {
 			floats.Scale(factor, axis)
 			stretched = true
 		}
 	}
-	if p.WidthFits++; stretched && p.WidthFits < maxWidthFits {
+	p.WidthFits++
+	if stretched && p.WidthFits < maxWidthFits {
 		s.askWidths(k)
 		return
 	}
-	p.Bulk = p.Bulk.scaled(1)
-	if p.Shape = s.shape(p); s.earlier != nil {
+	p.Bulk = p.Bulk.Scaled(1)
+	p.Shape = s.shape(p)
+	if s.earlier != nil {
 		s.compare(p)
 	}
 }

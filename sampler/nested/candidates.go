@@ -18,7 +18,7 @@ const (
 	// same density.
 	scanBlock     = 1500
 	maxScanBlocks = 24
-	// A stray peak is higher than at least this many of its nearest neighbors.
+	// A candidate mode is higher than at least this many of its nearest neighbors.
 	minIsolation  = 30
 	maxCandidates = 24
 )

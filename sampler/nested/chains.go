@@ -24,6 +24,8 @@ const (
 const (
 	// walked is the source of a point that a chain asked for.
 	walked = foreign + 1
+	// In few dimensions ellipsoids are kept until a live point costs this many calls.
+	maxEllipsoidCost = 300
 	// maxStuck is how many chains in a row may end where they began.
 	maxStuck = 1000
 )
@@ -83,7 +85,7 @@ func (e *Explorer) switchCost() float64 {
 	if d := float64(e.history.Dimensions); d > ManyDimensions {
 		return 1.5 * d * float64(e.chainLivePoints()) / float64(e.LivePoints)
 	}
-	return 300
+	return maxEllipsoidCost
 }
 
 func (e *Explorer) chainLivePoints() int { return cmp.Or(e.ChainLivePoints, e.LivePoints) }
@@ -181,7 +183,8 @@ func (e *Explorer) askChain() {
 func (e *Explorer) startChain() {
 	c, random := e.Chains, e.Random.Stream()
 	var start Point
-	if i := random.IntN(e.live()); i < len(e.Higher) {
+	i := random.IntN(e.live())
+	if i < len(e.Higher) {
 		start = e.Higher[i]
 	} else {
 		start = e.Lowest[i-len(e.Higher)]
@@ -200,7 +203,8 @@ func (e *Explorer) startChain() {
 		copy(w.Trial, w.Position)
 		ready, w.Replaying = true, true
 	}
-	if chain.Walker, chain.Finished = w, !ready; ready {
+	chain.Walker, chain.Finished = w, !ready
+	if ready {
 		c.Queue.Submit(c.Merged+len(c.Running), w.Trial)
 	}
 	c.Running = append(c.Running, chain)
@@ -215,7 +219,8 @@ func (e *Explorer) tellChain(number int, logLike float64) {
 	chain := &c.Running[serial-c.Merged]
 	chain.Calls++
 	chain.Walker.Tell(c.plan(chain), number, logLike, e.history.Gradient)
-	if chain.Finished = !chain.Walker.Next(c.plan(chain), e.history); !chain.Finished {
+	chain.Finished = !chain.Walker.Next(c.plan(chain), e.history)
+	if !chain.Finished {
 		c.Queue.Submit(serial, chain.Walker.Trial)
 	}
 	for len(c.Running) > 0 && c.Running[0].Finished && e.Stage == sampler.Exploring {
@@ -229,7 +234,8 @@ func (e *Explorer) mergeChain() {
 	c.Tally.Add(c.plan(&chain), w, e.history)
 	c.Running, c.Merged = c.Running[1:], c.Merged+1
 	c.Cost += (float64(chain.Calls) - c.Cost) / 100
-	switch c.Stuck++; {
+	c.Stuck++
+	switch {
 	case len(e.history.Points) > sampler.MaxCoordinates:
 		e.Shortfall = fmt.Sprintf("exploration was cut short after %d calls, the most that a run in %d dimensions holds in memory, so "+
 			"the evidence may be far too low; lower multinest.live_points, narrow the priors or fix some parameters",

@@ -29,7 +29,8 @@ const (
 )
 
 // Climb is a small nested run that follows one group to its maximum. Its draws
-// are uniform in known bounds, so importance nested sampling can use them.
+// are uniform in known bounds, so importance nested sampling can use them. Unlike the climbs
+// of package modesearch it needs no slope, so it copes with steps, integers and noise.
 type Climb struct {
 	Members   []int // Best first.
 	Bounds    []int // One for each step.
@@ -67,7 +68,8 @@ func (e *Explorer) startClimbs() {
 		}
 	}
 	for _, id := range starting {
-		if e.step(id) {
+		goesOn := e.step(id)
+		if goesOn {
 			e.Climbing = append(e.Climbing, id)
 		}
 	}
@@ -113,8 +115,10 @@ func (e *Explorer) tellClimb(id, number int, logLike float64) {
 	}
 	turn := slices.Index(e.Climbing, id)
 	stalled := climb.Calls > patience*bound.MinPoints(d)
-	if turn >= 0 && (stalled || 2*climb.Fresh >= bound.MinPoints(d) && !e.step(id)) {
-		if e.Climbing = slices.Delete(e.Climbing, turn, turn+1); len(e.Climbing) == 0 {
+	ended := turn >= 0 && (stalled || 2*climb.Fresh >= bound.MinPoints(d) && !e.step(id))
+	if ended {
+		e.Climbing = slices.Delete(e.Climbing, turn, turn+1)
+		if len(e.Climbing) == 0 {
 			e.endClimbs()
 		}
 	}
@@ -126,7 +130,8 @@ func (e *Explorer) step(id int) bool {
 	ellipsoid := e.encloseClimb(id)
 	for better := e.betterInside(id, &ellipsoid); len(better) > 0; better = e.betterInside(id, &ellipsoid) {
 		climb.Hops++
-		if e.absorb(id, better[0]) {
+		absorbed := e.absorb(id, better[0])
+		if absorbed {
 			return false
 		}
 		climb.Members = append(better, climb.Members...)
@@ -138,7 +143,7 @@ func (e *Explorer) step(id int) bool {
 	if spread < flatTop*float64(d) || !live && spread < roundTop*float64(d) {
 		return false
 	}
-	// On a Gaussian, the best of the core lies this part of the way down.
+	// On a Gaussian, the best of the climb's points lies this part of the way from the peak down to their contour.
 	depth := math.Pow(float64(bound.MinPoints(d)), -2/float64(d))
 	logAtMost := best + spread*(1+2*depth/(1-depth)) + ellipsoid.LogVolume
 	logFloor := e.logFloor(e.LogEvidence)
@@ -205,7 +210,8 @@ func (e *Explorer) absorb(id, better int) bool {
 	if owner < 0 {
 		owner = modes.Groups(e.Splits, e.history, []int{better})[0]
 	}
-	if g.Absorbed = true; owner != id {
+	g.Absorbed = true
+	if owner != id {
 		g.Parent = owner
 	}
 	return true

@@ -30,6 +30,8 @@ const (
 	// maxCallsPerPoint is the cost of a new live point at which the ellipsoids
 	// are deemed to have stopped paying.
 	maxCallsPerPoint = 5000
+	// staleShare of the calls may be lost to the contour moving on while they are pending.
+	staleShare = 0.08
 	// foreign is the source of a point that another stage asked for.
 	foreign = math.MinInt32
 )
@@ -65,7 +67,7 @@ type Explorer struct {
 	Settings
 	Random sampler.Random
 	First  int
-	// Sources holds the bound that each point came from. The probe of a climb's
+	// Sources holds the bound that each point came from. The call at a climb's
 	// center is no uniform draw, and has the complement of the climb's bound.
 	Sources []int32
 
@@ -211,7 +213,8 @@ func (e *Explorer) Tell(number int) {
 func (e *Explorer) tellLive(number int, logLike float64) {
 	e.Fit.Calls++
 	e.Acceptance -= e.Acceptance / 1024
-	if e.accept(number, logLike) {
+	accepted := e.accept(number, logLike)
+	if accepted {
 		e.Acceptance += 1.0 / 1024
 		e.considerPenalties(number)
 		e.advance(e.Wanted, e.history.Dimensions)
@@ -266,16 +269,15 @@ func (e *Explorer) Depth(slots int) int {
 	return max(e.freshDepth(), 4*slots, min(sampler.Window(slots), e.LivePoints))
 }
 
-// freshDepth is how many points can be pending while about 8% of calls are lost to
-// the contour having moved on.
+// freshDepth is how many points can be pending while only staleShare of the calls are lost.
 func (e *Explorer) freshDepth() int {
 	if e.Stage == sampler.Climbing {
 		return len(e.Climbing) * bound.MinPoints(e.history.Dimensions)
 	}
 	if e.Walking {
-		return int(0.08*float64(e.Wanted)) + 1
+		return int(staleShare*float64(e.Wanted)) + 1
 	}
-	return int(min(0.08*float64(e.Wanted)/e.Acceptance, 1<<14)) + 1
+	return int(min(staleShare*float64(e.Wanted)/e.Acceptance, 1<<14)) + 1
 }
 
 func (e *Explorer) logRunningEvidence() float64 {

@@ -64,7 +64,7 @@ func (e *Explorer) peak(g *Group) float64 {
 
 func (e *Explorer) liveMembers(g *Group) int {
 	if len(g.Ellipsoids) == 0 {
-		return 0 // Any live points among a stray's members belong to other groups.
+		return 0 // Any live points among a candidate mode's members belong to other groups.
 	}
 	level := e.level()
 	return sort.Search(len(g.Members), func(i int) bool { return e.history.Answer(g.Members[i]) <= level })
@@ -130,7 +130,8 @@ func (e *Explorer) refit() {
 			g.Ellipsoids = []bound.Ellipsoid{fitter.Enclose(e.cloud(g.Members, live), &g.Ellipsoids[0])}
 		default:
 			g.Ellipsoids = fitter.Decompose(e.cloud(g.Members, live), &g.Ellipsoids[0])
-			if g.Unsplit++; len(g.Ellipsoids) > 1 {
+			g.Unsplit++
+			if len(g.Ellipsoids) > 1 {
 				g.Unsplit = 0
 			}
 			e.checkResolution(g)

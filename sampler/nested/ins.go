@@ -56,7 +56,7 @@ func (e *Explorer) INS() *INSPosterior {
 	return s
 }
 
-// Posterior is the survey's weighted points.
+// Posterior is the weighted points of INS.
 func (e *Explorer) Posterior() sampler.Weighted {
 	if ins := e.INS(); ins != nil {
 		return ins.Weighted
@@ -64,7 +64,7 @@ func (e *Explorer) Posterior() sampler.Weighted {
 	return sampler.Weighted{}
 }
 
-// Partition tells the survey's modes apart.
+// Partition tells their modes apart.
 func (e *Explorer) Partition() modes.Partition { return e.INS().Partition }
 
 // Peaks returns the best point of each group, if that is allowed.
@@ -136,7 +136,7 @@ func (e *Explorer) Regions() [][]bound.Ellipsoid {
 	logTail := e.Posterior().LogEvidence() + modes.LogNegligible
 	// Start at the last bound that leaves out a negligible share of the mass.
 	first, logOutside, logVolumes, dead := 0, logspace.Zero, e.logVolumes(), 0
-	var rungs []int
+	var bounds []int
 	for b := range e.Bounds {
 		if e.Bounds[b].Group >= 0 {
 			continue
@@ -145,15 +145,15 @@ func (e *Explorer) Regions() [][]bound.Ellipsoid {
 			logOutside = logspace.Add(logOutside, e.Dead[dead].LogLike+logPriorMass(logVolumes[dead], e.Dead[dead].Alive))
 		}
 		if logOutside < logTail {
-			first = len(rungs)
+			first = len(bounds)
 		}
-		rungs = append(rungs, b)
+		bounds = append(bounds, b)
 	}
-	rungs = rungs[first:]
+	bounds = bounds[first:]
 	var regions [][]bound.Ellipsoid
-	count := min(regionCount, len(rungs))
+	count := min(regionCount, len(bounds))
 	for i := range count {
-		regions = append(regions, e.Bounds[rungs[i*(len(rungs)-1)/max(count-1, 1)]].Ellipsoids)
+		regions = append(regions, e.Bounds[bounds[i*(len(bounds)-1)/max(count-1, 1)]].Ellipsoids)
 	}
 	return regions
 }

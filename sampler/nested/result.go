@@ -23,11 +23,11 @@ func (e *Explorer) Findings() explore.Findings {
 // Result has the nested estimate as its headline, since that error holds without
 // verification. The modes keep the shares that all the draws give them.
 func (e *Explorer) Result() *sampler.Result {
-	survey := e.INS()
-	if survey == nil || len(survey.Numbers) == 0 {
+	ins := e.INS()
+	if ins == nil || len(ins.Numbers) == 0 {
 		return nil
 	}
-	result := importance.Summarize(e.history, survey.Weighted, float64(e.Calls()), survey.Partition, e.Peaks(), e.Record())
+	result := importance.Summarize(e.history, ins.Weighted, float64(e.Calls()), ins.Partition, e.Peaks(), e.Record())
 	if !e.ConstantEfficiency {
 		result.Rescale(e.Estimate())
 	}
@@ -39,8 +39,8 @@ func (e *Explorer) Result() *sampler.Result {
 func (e *Explorer) Describe(result *sampler.Result, _ *sampler.Estimate) {
 	plain := sampler.MethodEstimate{Name: "nested", Estimate: e.Estimate(), Caveat: e.Caveat()}
 	result.Estimates = append(result.Estimates, plain)
-	if survey := e.INS(); survey != nil && !e.UsedMCMC() { // INS needs the density of every draw.
-		ins, _ := importance.Estimate(survey.LogWeights, float64(e.Calls()))
+	if ins := e.INS(); ins != nil && !e.UsedMCMC() { // INS needs the density of every draw.
+		ins, _ := importance.Estimate(ins.LogWeights, float64(e.Calls()))
 		result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "ins", Estimate: ins})
 	}
 	if e.Shortfall != "" {

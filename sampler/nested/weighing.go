@@ -16,7 +16,7 @@ func (e *Explorer) UsedMCMC() bool { return e.Chains != nil }
 // AllCalls is what an exploration that has walked has cost.
 func (e *Explorer) AllCalls() float64 { return float64(len(e.Sources) + e.Chains.InProcess) }
 
-// ESS is that of the survey.
+// ESS is that of INS.
 func (e *Explorer) ESS() float64 {
 	_, ess := logspace.SumAndESS(e.INS().LogWeights)
 	return ess
@@ -53,7 +53,7 @@ func (e *Explorer) logLiveDensity(numbers []int) []float64 {
 	return logDensities
 }
 
-// LogDensity returns the density of the survey's points at each allowed point.
+// LogDensity returns the density of the weighted points at each allowed point.
 func (e *Explorer) LogDensity(numbers []int) []float64 {
 	if !e.UsedMCMC() {
 		return e.logDrawDensity(numbers, e.logDensities())

@@ -52,12 +52,14 @@ type Constraints struct {
 func NewConstraints(space *Space, texts []string) (*Constraints, error) {
 	c := &Constraints{space: space, names: maps.Clone(functions), sampled: space.SampledNames()}
 	for _, p := range space.Parameters(Sampled, Fixed) {
-		if c.names[p.Name] = 0.0; p.Value != nil {
+		c.names[p.Name] = 0.0
+		if p.Value != nil {
 			c.names[p.Name] = *p.Value
 		}
 	}
 	for _, text := range texts {
-		if c.bytes += len(text); c.bytes > MaxConstraintBytes {
+		c.bytes += len(text)
+		if c.bytes > MaxConstraintBytes {
 			return nil, fmt.Errorf("the constraints are longer than %d bytes in all; move some into the likelihood", MaxConstraintBytes)
 		}
 		if err := c.add(text); err != nil {
@@ -167,7 +169,8 @@ func (c *Constraints) Fraction(ctx context.Context, precision float64) (Fraction
 			for _, j := range c.axes {
 				point[j] = random.Float64()
 			}
-			if draws++; c.Allow(point) {
+			draws++
+			if c.Allow(point) {
 				hits++
 			}
 		}

@@ -163,7 +163,8 @@ func (f *fitting) halve(clusters []cluster, measure func(c *cluster) []float64) 
 		floats.Mul(lower, f.weights)
 		middle := linalg.Dot(lower, values) / floats.Sum(lower)
 		for i, value := range values {
-			if upper[i] = 0; value > middle {
+			upper[i] = 0
+			if value > middle {
 				upper[i], lower[i] = lower[i], 0
 			}
 		}

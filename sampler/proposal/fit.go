@@ -94,10 +94,12 @@ func (f *fitting) grow(view []float64, enough float64) []cluster {
 		lengthwise := training.converge(training.halve(clusters, func(c *cluster) []float64 { return training.along(c, view) }), 15)
 		byLikelihood := training.converge(training.halve(clusters, func(*cluster) []float64 { return training.logTargets }), 15)
 		divergence, other := heldOut.expect(lengthwise), heldOut.expect(byLikelihood)
-		if clusters = lengthwise; other < divergence {
+		clusters = lengthwise
+		if other < divergence {
 			clusters, divergence = byLikelihood, other
 		}
-		if misses++; divergence < least-minGain {
+		misses++
+		if divergence < least-minGain {
 			best, least, misses = clusters, divergence, 0
 		}
 	}

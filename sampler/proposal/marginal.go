@@ -81,14 +81,17 @@ func fitMarginal(values, weights []float64) []bump {
 			shift := 0.8 * math.Sqrt(b.variance)
 			trial := append(slices.Clone(bumps), bump{b.weight / 2, b.mean + shift, b.variance / 3})
 			trial[k] = bump{b.weight / 2, b.mean - shift, b.variance / 3}
-			if score := fitBumps(trial, groups); score > nextScore {
+			score := fitBumps(trial, groups)
+			if score > nextScore {
 				next, nextScore = trial, score
 			}
 		}
-		if bumps = next; next == nil {
+		bumps = next
+		if next == nil {
 			break
 		}
-		if score := fitBumps(bumps, groups) - penalty*float64(len(bumps)); score > highest {
+		score := fitBumps(bumps, groups) - penalty*float64(len(bumps))
+		if score > highest {
 			best, highest, misses = slices.Clone(bumps), score, -1
 		}
 	}

@@ -23,9 +23,9 @@ const (
 	priorShare  = 0.01
 	regionShare = 0.05
 	wholeShare  = 0.4
-	// The draws that a mode gets however faint it is, and that one above the
-	// mode floor gets, for a local evidence with a meaningful error.
-	minModeDraws   = 30
+	// A mode gets minModeDraws however faint it is.
+	minModeDraws = 30
+	// FloorModeDraws go to a mode above the mode floor, so that its local evidence has a meaningful error.
 	FloorModeDraws = 250
 )
 
@@ -184,7 +184,8 @@ func (p *Proposal) ExpectedWeights(history *sampler.History, known sampler.Weigh
 	slices.SortFunc(draws, func(a, b draw) int { return cmp.Compare(b.ratio, a.ratio) })
 	beyond := 0.0
 	for _, d := range draws {
-		if beyond += d.weight; beyond > share {
+		beyond += d.weight
+		if beyond > share {
 			mean, worst = mean+d.weight*d.ratio, max(worst, d.ratio)
 		}
 	}

@@ -87,7 +87,8 @@ func fitQuadric(rough geometry.Frame, points *linalg.Points, weights []float64) 
 			}
 		}
 		floats.AddScaled(fit, weight, row)
-		if floats.Scale(math.Sqrt(weight), row); i%block == block-1 || i == len(weights)-1 {
+		floats.Scale(math.Sqrt(weight), row)
+		if i%block == block-1 || i == len(weights)-1 {
 			filled := rows.Slice(0, i%block+1, 0, terms)
 			linalg.Mul(normal, 1, filled, true, filled, false, 1)
 		}
@@ -109,7 +110,8 @@ func fitQuadric(rough geometry.Frame, points *linalg.Points, weights []float64) 
 	if !solve(quadric, center) {
 		return rough
 	}
-	if linalg.InverseFromFactor(inverse, quadric); !linalg.Cholesky(inverse.Data, d) {
+	linalg.InverseFromFactor(inverse, quadric)
+	if !linalg.Cholesky(inverse.Data, d) {
 		return rough
 	}
 	return geometry.NewFrame(rough.FromWhitened(center), linalg.MulLowers(rough.Factor, inverse.Data, d), nil)

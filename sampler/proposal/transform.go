@@ -10,8 +10,8 @@ import (
 	"github.com/nestling/nestling/sampler"
 )
 
-// Up to FewDimensions, a mixture follows any shape well enough by itself. If draws
-// cost little, it does so up to fewEmulatedDimensions.
+// FewDimensions is the most in which a mixture follows any shape well enough by itself.
+// If draws cost little, it does so up to fewEmulatedDimensions.
 const FewDimensions, fewEmulatedDimensions = 4, 10
 
 // A Map is an invertible change of coordinates with a known Jacobian.

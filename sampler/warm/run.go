@@ -67,7 +67,8 @@ func (r *Run) Ask() bool { return r.Queue.Ask(r.history) }
 
 // Tell takes note that a point's value has entered the history.
 func (r *Run) Tell(number int) {
-	if _, _, whole := r.Queue.Tell(number); whole {
+	_, _, whole := r.Queue.Tell(number)
+	if whole {
 		r.judgeWeights()
 	}
 }
@@ -132,9 +133,6 @@ func (r *Run) Reconsider(goal sampler.Goal, _ []int, _ bool) (misled bool) {
 	}
 	return false
 }
-
-// Depth is unlimited, since no point that it offers can go stale.
-func (r *Run) Depth(int) int { return importance.Depth }
 
 // Progress says so if weighing the earlier samples anew was not enough.
 func (r *Run) Progress() sampler.Progress {

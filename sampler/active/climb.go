@@ -9,27 +9,26 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/nestling/nestling/emulator"
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/mcmc"
 )
 
 // climb climbs a basin's mean from its best point, by Newton's method within
-// the trusted region. The columns of shape are the axes of the Gaussian there.
-func (l *Learner) climb(b *Basin) (peak []float64, shape *mat.Dense) {
+// the trusted region. It also returns the Gaussian there.
+func (l *Learner) climb(b *Basin) (peak []float64, shape geometry.Basis) {
 	d, model := l.dimensions(), &b.Patch.Model
 	peak = slices.Clone(l.Observations[b.Top].Point)
 	height := model.Means(linalg.PointsOf(peak, d), 1)[0][0] + b.Patch.Offset
 	for range 8 {
 		gradient := model.Gradient(peak)
 		shape = l.curvature(b, peak, gradient)
-		var along, step mat.VecDense
-		along.MulVec(shape.T(), mat.NewVecDense(d, gradient))
-		step.MulVec(shape, &along)
+		step := shape.Combine(shape.Along(gradient))
 
 		trials, trial := linalg.NewPoints(d, 12), make([]float64, d)
 		for i := range trials.Count {
-			floats.AddScaledTo(trial, peak, math.Pow(0.6, float64(i)), step.RawVector().Data)
+			floats.AddScaledTo(trial, peak, math.Pow(0.6, float64(i)), step)
 			for j, u := range trial {
 				if !l.Axes[j].Periodic {
 					trial[j] = min(max(u, peak[j]/20), 1-(1-peak[j])/20)
@@ -48,38 +47,31 @@ func (l *Learner) climb(b *Basin) (peak []float64, shape *mat.Dense) {
 }
 
 // curvature returns the axes of the Gaussian that the mean resembles at a point.
-// None is much longer than the training points reach.
-func (l *Learner) curvature(b *Basin, point, gradient []float64) *mat.Dense {
-	const step = 1e-4
-	d, model := l.dimensions(), &b.Patch.Model
-	factor := mat.NewDense(d, d, model.Frame.Factor)
-	changes, moved := mat.NewDense(d, d, nil), make([]float64, d)
-	for j := range d {
-		floats.AddScaledTo(moved, point, step, mat.Col(nil, j, factor))
-		changes.SetCol(j, floats.SubTo(moved, gradient, model.Gradient(moved)))
-	}
-	changes.Mul(factor.T(), changes)
-	precision := mat.NewSymDense(d, nil)
-	for i := range d {
+// None is more than twice as long as the training points are spread.
+func (l *Learner) curvature(b *Basin, point, gradient []float64) geometry.Basis {
+	const step = 1e-4 // The mean has no noise, so a difference can be short.
+	model := &b.Patch.Model
+	basis, hessian := model.Frame.Basis(), mat.NewSymDense(len(point), nil)
+	var changes [][]float64
+	for i, axis := range basis {
+		changes = append(changes, basis.Along(geometry.Moved(gradient, -1, model.Gradient(geometry.Moved(point, step, axis)))))
 		for j := range i + 1 {
-			precision.SetSym(i, j, (changes.At(i, j)+changes.At(j, i))/(2*step))
+			hessian.SetSym(i, j, (changes[i][j]+changes[j][i])/(2*step))
 		}
 	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(precision, true) {
-		return factor
+	axes, _, curvatures := basis.Diagonalize(hessian)
+	if axes == nil {
+		return basis
 	}
-	shape := new(mat.Dense)
-	eigen.VectorsTo(shape)
-	values := eigen.Values(nil)
-	shape.Apply(func(_, j int, entry float64) float64 { return entry / math.Sqrt(max(math.Abs(values[j]), 0.25)) }, shape)
-	shape.Mul(factor, shape)
-	return shape
+	for k, axis := range axes {
+		floats.Scale(1/math.Sqrt(max(math.Abs(curvatures[k]), 0.25)), axis)
+	}
+	return axes
 }
 
 // scatter places walkers: half of them around the peak, and half on the basin's
 // own points, so that every mode that it knows gets some.
-func (l *Learner) scatter(b *Basin, peak []float64, shape *mat.Dense, count int, temperature float64, random *rand.Rand) *linalg.Points {
+func (l *Learner) scatter(b *Basin, peak []float64, shape geometry.Basis, count int, temperature float64, random *rand.Rand) *linalg.Points {
 	d, model := l.dimensions(), &b.Patch.Model
 	var high []int
 	for i, value := range model.Outputs[0] {
@@ -87,7 +79,7 @@ func (l *Learner) scatter(b *Basin, peak []float64, shape *mat.Dense, count int,
 			high = append(high, i)
 		}
 	}
-	walkers, point, normal := linalg.NewPoints(d, count), make([]float64, d), make([]float64, d)
+	walkers, normal := linalg.NewPoints(d, count), make([]float64, d)
 	for i := range count {
 		center, scale := peak, math.Sqrt(temperature*[]float64{1, 3, 10}[i%3])
 		if i%2 == 1 && high != nil {
@@ -97,10 +89,7 @@ func (l *Learner) scatter(b *Basin, peak []float64, shape *mat.Dense, count int,
 		for j := range normal {
 			normal[j] = scale * random.NormFloat64()
 		}
-		for j := range point {
-			point[j] = center[j] + linalg.Dot(normal, shape.RawRowView(j))
-		}
-		walkers.Set(i, l.fold(point))
+		walkers.Set(i, l.fold(geometry.Moved(center, 1, shape.Combine(normal))))
 	}
 	return walkers
 }

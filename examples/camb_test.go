@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 )
 
 func needPython(t *testing.T, program, what string) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/method"
 )
 
@@ -35,7 +35,8 @@ func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
 		return opening + cost(config.Forecast()) + ", if its posterior is smooth."
 	}
 	text := opening + cost(config.Forecast()) + " if its posterior is smooth and has one mode, and perhaps far more if not."
-	if config.Method, config.Cost = "auto", method.SlowCall; !config.Emulates() {
+	config.Method, config.Cost = "auto", method.SlowCall
+	if !config.Emulates() {
 		return text
 	}
 	text += " For such a posterior gp would take " + cost(config.Forecast()) + ": set method: gp"
@@ -67,7 +68,8 @@ func (l *loop) advise() {
 	}
 	callTime, slots := l.gauge.sustainedCallTime(), int(l.gauge.slots.Load())
 	forecast := Forecast(l.file, callTime, max(slots, 1))
-	if l.advised = forecast != ""; !l.advised {
+	l.advised = forecast != ""
+	if !l.advised {
 		return
 	}
 	if strings.Contains(forecast, "method: gp") {

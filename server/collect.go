@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -205,7 +205,8 @@ func (c *collector) handleFailures() error {
 			c.shown = append(c.shown, gist)
 			c.notice("a call failed " + DescribeFailure(c.file.Params, e.Point, e.Message))
 		}
-		if c.failures++; c.failures > failuresKept {
+		c.failures++
+		if c.failures > failuresKept {
 			e.Message = gist
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/store"
@@ -85,7 +85,8 @@ func renormalized(e sampler.Estimate, allowed *prior.Fraction) sampler.Estimate 
 
 // renormalize does so for every figure of an outcome.
 func (m *manifest) renormalize(run report.Run) report.Run {
-	if run.Constraints, run.Allowed = m.Config.Constraints, m.Allowed; m.Allowed == nil || run.Result == nil {
+	run.Constraints, run.Allowed = m.Config.Constraints, m.Allowed
+	if m.Allowed == nil || run.Result == nil {
 		return run
 	}
 	result := *run.Result
@@ -100,7 +101,8 @@ func (m *manifest) renormalize(run report.Run) report.Run {
 	}
 	// The sampler does not know of this error, and stops just within its target.
 	const leeway = 1.02
-	if run.Result = &result; run.Status == Converged && result.Evidence.Error > leeway*m.Config.Target.LogEvidenceError {
+	run.Result = &result
+	if run.Status == Converged && result.Evidence.Error > leeway*m.Config.Target.LogEvidenceError {
 		run.Status = Unverified
 		run.Warnings = append(run.Warnings, fmt.Sprintf("The target was not met, since the share of the priors that the constraints allow is "+
 			"known only to %.2g%%. Sample parameters that meet them by construction, or loosen the target.", 100*m.Allowed.Error/m.Allowed.Value))

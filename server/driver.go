@@ -18,9 +18,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
@@ -58,13 +58,13 @@ type Options struct {
 
 // Driver is one run, which has its folder to itself until Close.
 type Driver struct {
-	dir    string
-	id     string
-	file   *runfile.File // With the run's seed.
-	store  *store.Store
-	stored *store.Run // Nil for a new run.
-	legacy *Legacy    // Set for a new run that reuses an earlier one.
-	origin *Origin    // Set for a new run that starts from an earlier posterior.
+	dir       string
+	id        string
+	file      *runfile.File // With the run's seed.
+	store     *store.Store
+	stored    *store.Run   // Nil for a new run.
+	reused    *ReusedCalls // Set for a new run that reuses an earlier one.
+	warmStart *WarmStart   // Set for a new run that starts from an earlier posterior.
 	// replaced is the id of a tainted run in the folder, which is set aside.
 	replaced string
 	inbox    *inbox
@@ -84,20 +84,20 @@ func Open(ctx context.Context, dir string, file *runfile.File) (*Driver, error) 
 }
 
 // OpenFrom is Open with what start_from names already read, unless origin is nil.
-func OpenFrom(ctx context.Context, dir string, file *runfile.File, origin *Origin) (*Driver, error) {
+func OpenFrom(ctx context.Context, dir string, file *runfile.File, warmStart *WarmStart) (*Driver, error) {
 	writer, err := store.Open(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
 	config := *file
 	d := &Driver{dir: dir, file: &config, store: writer, inbox: newInbox(shapeOf(file))}
-	if err := d.open(ctx, origin); err != nil {
+	if err := d.open(ctx, warmStart); err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
 	return d, nil
 }
 
-func (d *Driver) open(ctx context.Context, origin *Origin) error {
+func (d *Driver) open(ctx context.Context, warmStart *WarmStart) error {
 	if err := d.load(ctx); err != nil {
 		return err
 	}
@@ -113,20 +113,21 @@ func (d *Driver) open(ctx context.Context, origin *Origin) error {
 	if err := d.claimOutputs(ctx); err != nil {
 		return err
 	}
-	return d.prepare(ctx, origin)
+	return d.prepare(ctx, warmStart)
 }
 
 // prepare reads and computes what a new run needs only once.
-func (d *Driver) prepare(ctx context.Context, origin *Origin) (err error) {
-	if d.origin = origin; origin != nil {
-		d.manifest.Inherited = origin.Inherited
-	} else if d.origin, err = ReadOrigin(ctx, d.file); err != nil {
+func (d *Driver) prepare(ctx context.Context, warmStart *WarmStart) (err error) {
+	d.warmStart = warmStart
+	if warmStart != nil {
+		d.manifest.Inherited = warmStart.Inherited
+	} else if d.warmStart, err = ReadWarmStart(ctx, d.file); err != nil {
 		return err
 	}
-	if d.legacy, err = ReadLegacy(ctx, d.file); err != nil {
+	if d.reused, err = ReadReusedCalls(ctx, d.file); err != nil {
 		return err
-	} else if d.legacy != nil {
-		d.manifest.Probe, d.manifest.Fingerprint = d.legacy.probe, d.legacy.fingerprint
+	} else if d.reused != nil {
+		d.manifest.Probe, d.manifest.Fingerprint = d.reused.probe, d.reused.fingerprint
 	}
 	d.manifest.Allowed, err = AllowedFraction(ctx, d.file)
 	return err
@@ -171,7 +172,7 @@ func (d *Driver) refuse(cause error) error {
 // Seed is the run's seed, whether given, stored or picked.
 func (d *Driver) Seed() uint64 { return *d.file.Seed }
 
-// StoredCalls is how many points earlier sittings of the run sent. Call it before Run.
+// StoredCalls is how many points earlier executions of the run sent. Call it before Run.
 func (d *Driver) StoredCalls() int {
 	if d.stored == nil {
 		return 0
@@ -216,12 +217,12 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 		}
 		d.notice(errTainted.Error() + ", so the run begins again; its old store is now " + path)
 	}
-	if d.origin != nil {
-		d.notice(d.origin.String())
+	if d.warmStart != nil {
+		d.notice(d.warmStart.String())
 	}
 	if d.stored != nil {
 		l.tally = d.stored.Tally
-	} else if d.legacy == nil {
+	} else if d.reused == nil {
 		d.manifest.Fingerprint = options.Fingerprint
 	}
 	d.gauge.start(l.tally, d.manifest.Allowed)
@@ -235,8 +236,8 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 		}
 	}
 	if errors.Is(err, pool.ErrMismatch) {
-		if d.legacy != nil {
-			return report.Run{}, d.legacy.refuse(err)
+		if d.reused != nil {
+			return report.Run{}, d.reused.refuse(err)
 		}
 		if d.stored == nil || d.manifest.Probe == nil {
 			return report.Run{}, refusal{err}
@@ -252,7 +253,7 @@ func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Ti
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
 		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe, Slow: d.file.Params.SlowInputs(),
-		Gradients: d.file.MethodConfig().UsesGradients(), Dear: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
+		Gradients: d.file.MethodConfig().UsesGradients(), Expensive: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {
 		session.Drain(deadline)

@@ -14,11 +14,11 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/rig"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
@@ -161,7 +161,7 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	b.checkPairs(got)
 	made, missing := len(b.takeCalls()), want.Calls-stored+len(moved)
 	if got.Result.Evidence != want.Result.Evidence || got.Calls != want.Calls+len(moved) ||
-		made < missing || made > missing+min(got.RepeatedCalls, mostWitnesses) || notices.Load() != 1 {
+		made < missing || made > missing+min(got.RepeatedCalls, mostCheckPoints) || notices.Load() != 1 {
 		t.Errorf("%v from %d calls, %d of them new; the first run had %v from %d", got.Result.Evidence, got.Calls, made, want.Result.Evidence, want.Calls)
 	}
 	again, err := Inspect(t.Context(), dir)
@@ -174,7 +174,7 @@ func TestReplayThatLeavesTheStoredPath(t *testing.T) {
 	dir = t.TempDir()
 	b.forge(dir, options.Parallel, evaluations)
 	b.takeCalls()
-	if got := b.run(t.Context(), dir, options, "max_calls: 400"); got.Status != OutOfCalls || got.Calls != stored || len(b.takeCalls()) > min(got.RepeatedCalls, mostWitnesses) {
+	if got := b.run(t.Context(), dir, options, "max_calls: 400"); got.Status != OutOfCalls || got.Calls != stored || len(b.takeCalls()) > min(got.RepeatedCalls, mostCheckPoints) {
 		t.Errorf("status %s after %d calls", got.Status, got.Calls)
 	}
 }

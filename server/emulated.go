@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/posterior"
-	"github.com/nestling/nestling/internal/runfile"
-	"github.com/nestling/nestling/internal/standin"
+	"github.com/nestling/nestling/internal/resample"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/posterior"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/worker/emulated"
 )
 
 // judgedSamples is how many samples an emulator's support is measured at.
@@ -24,12 +25,12 @@ func addGuide(config *method.Config, file *runfile.File) error {
 		return nil
 	}
 	path := file.Path(file.Likelihood.Emulator)
-	e, err := standin.Open(path)
+	e, err := emulated.Open(path)
 	if err != nil {
 		return err
 	}
 	if err = e.CheckConstraints(file.Constraints); err == nil {
-		config.Guide, err = standin.NewGuide(e, file.Params)
+		config.Guide, err = emulated.NewGuide(e, file.Params)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use the emulator %s: %w", path, err)
@@ -40,10 +41,12 @@ func addGuide(config *method.Config, file *runfile.File) error {
 // qualify adds to an outcome what is known of the likelihood. With no true
 // likelihood behind it, a result is never converged.
 func (m *manifest) qualify(run report.Run) (report.Run, error) {
-	if run = m.renormalize(run); m.Probe != nil {
+	run = m.renormalize(run)
+	if m.Probe != nil {
 		run.Identity = m.Probe.Identity
 	}
-	if run.OnEmulator = run.OnEmulator || standin.IsEmulator(run.Identity); !run.OnEmulator || run.Result == nil {
+	run.OnEmulator = run.OnEmulator || emulated.IsEmulator(run.Identity)
+	if !run.OnEmulator || run.Result == nil {
 		return run, nil
 	}
 	if run.Status == Converged {
@@ -80,9 +83,9 @@ func emulatedParts(file *runfile.File) []*runfile.File {
 }
 
 // binding reads an emulator that the run used.
-func (m *manifest) binding(part *runfile.File) (*standin.Binding, error) {
+func (m *manifest) binding(part *runfile.File) (*emulated.Binding, error) {
 	path := part.Path(part.Likelihood.Emulator)
-	e, err := standin.Open(path)
+	e, err := emulated.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +98,9 @@ func (m *manifest) binding(part *runfile.File) (*standin.Binding, error) {
 // equallyWeighted resamples a posterior systematically, as rows of the named inputs.
 func equallyWeighted(run report.Run, names []string) (rows []float64) {
 	history, _ := run.Sampled()
-	places, owed := placesOf(names, run.Space.InputNames()), 0.5
-	for i, weight := range posterior.Weights(run.Result.Samples) {
-		for owed += weight * judgedSamples; owed >= 1; owed-- {
-			rows = pick(rows, run.Space.Inputs(nil, history.Point(run.Result.Samples[i].Number)), places)
-		}
+	places := placesOf(names, run.Space.InputNames())
+	for _, i := range resample.Systematic(posterior.Weights(run.Result.Samples), judgedSamples, 0.5) {
+		rows = pick(rows, run.Space.Inputs(nil, history.Point(run.Result.Samples[i].Number)), places)
 	}
 	return rows
 }

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -24,7 +24,7 @@ const (
 // loop is the goroutine that owns the sampler.
 type loop struct {
 	*Driver
-	*course
+	*runState
 	workers *pool.Pool
 	session *pool.Session
 	options Options
@@ -102,12 +102,12 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 // begin gives the loop its sampler, unless it has one.
 func (l *loop) begin(ctx context.Context) error {
 	switch {
-	case l.course != nil:
+	case l.runState != nil:
 		return nil
 	case l.stored != nil:
 		return l.resume(ctx)
-	case l.legacy != nil:
-		return l.inherit(ctx)
+	case l.reused != nil:
+		return l.startFromReusedCalls(ctx)
 	}
 	return l.create(nil)
 }
@@ -189,7 +189,8 @@ func (l *loop) awaitAnswers(ctx context.Context) {
 func (l *loop) tellNext() bool {
 	a := &l.answers
 	if a.used == len(a.extras) {
-		if l.inbox.take(a); len(a.extras) == 0 {
+		l.inbox.take(a)
+		if len(a.extras) == 0 {
 			return false
 		}
 	}
@@ -343,7 +344,7 @@ func (l *loop) counts() store.Tally {
 }
 
 func (l *loop) publish() {
-	l.gauge.update(l.course, l.counts(), l.file.MaxCalls)
+	l.gauge.update(l.runState, l.counts(), l.file.MaxCalls)
 }
 
 // checkFirstCalls ends a run that has only had failures. A likelihood that fails

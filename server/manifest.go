@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/nestling/nestling/emulator/gp"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
 )

@@ -6,8 +6,8 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/corner"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/corner"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/store"
 )
@@ -66,7 +66,8 @@ func (l *loop) checkMemory() error {
 		return nil
 	}
 	l.clearForGrowth()
-	if need = withBuffers(need); need <= l.claimed && need > l.claimed/2 {
+	need = withBuffers(need)
+	if need <= l.claimed && need > l.claimed/2 {
 		return nil
 	}
 	l.claimed = need + need/32

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
 	"github.com/nestling/nestling/internal/version"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/prior"
@@ -38,7 +38,7 @@ func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 }
 
 // outcome is the best answer so far, given what the sampler has found, or the reason why there will be none.
-func (c *course) outcome(found *store.Outcome, file *runfile.File, tally store.Tally) (report.Run, error) {
+func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store.Tally) (report.Run, error) {
 	run := identify(file, Cancelled, tally)
 	done := found.Done
 	spent := file.MaxCalls > 0 && run.Calls >= file.MaxCalls && c.history.Told() >= tally.Sent
@@ -75,11 +75,11 @@ func (c *course) outcome(found *store.Outcome, file *runfile.File, tally store.T
 	return run, nil
 }
 
-func (c *course) allFailed(space *prior.Space) error {
+func (c *runState) allFailed(space *prior.Space) error {
 	return fmt.Errorf("the first %d calls of the likelihood all failed, the first %s", c.failed, c.firstFailure(space))
 }
 
-func (c *course) firstFailure(space *prior.Space) string {
+func (c *runState) firstFailure(space *prior.Space) string {
 	number := c.failures(1)[0]
 	return DescribeFailure(space, c.history.Point(number), c.messages[number])
 }
@@ -149,7 +149,7 @@ func inspect(ctx context.Context, dir string, run *store.Run) (outcome report.Ru
 }
 
 // latest brings a stored run up to its last answer. Only one that is running, or was killed, needs its sampler for that.
-func latest(ctx context.Context, run *store.Run, file *runfile.File) (*course, error) {
+func latest(ctx context.Context, run *store.Run, file *runfile.File) (*runState, error) {
 	if !needsSampler(run) {
 		return fromOutcome(run, file)
 	}

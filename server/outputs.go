@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/store"
 )
 

@@ -18,9 +18,9 @@ import (
 func mildestPenalties(run *store.Run) (mildest []store.Evaluation) {
 	consider := func(e store.Evaluation) {
 		place, known := slices.BinarySearchFunc(mildest, e, func(a, b store.Evaluation) int { return cmp.Compare(b.Penalty, a.Penalty) })
-		if e.Penalty != 0 && !known && place < fewestWitnesses {
+		if e.Penalty != 0 && !known && place < fewestCheckPoints {
 			mildest = slices.Insert(mildest, place, e)
-			mildest = mildest[:min(len(mildest), fewestWitnesses)]
+			mildest = mildest[:min(len(mildest), fewestCheckPoints)]
 		}
 	}
 	for number := range run.History.Told() {
@@ -54,15 +54,15 @@ func (l *loop) recheckPenalties(ctx context.Context, run *store.Run) error {
 	defer session.Close()
 	l.gauge.retry.Store(session)
 	defer l.gauge.retry.Store(nil)
-	witnesses := make([]*witness, len(stored))
+	points := make([]*checkPoint, len(stored))
 	for i, e := range stored {
-		witnesses[i] = &witness{point: e.Point}
+		points[i] = &checkPoint{point: e.Point}
 	}
 	l.tally.Repeated += len(stored)
-	if err := l.callAgain(ctx, session, witnesses, 0); err != nil {
+	if err := l.callAgain(ctx, session, points, 0); err != nil {
 		return err
 	}
-	for i, w := range witnesses {
+	for i, w := range points {
 		if was := stored[i].Penalty; !(math.Abs(w.answer/was-1) < tolerance) {
 			return l.refuse(fmt.Errorf("its likelihood has changed %s", DescribeFailure(l.file.Params, w.point,
 				fmt.Sprintf("it gives ln L = %.10g, but the run has %.10g", w.answer, was))))

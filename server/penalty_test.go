@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/rig"
+	"github.com/nestling/nestling/report"
 )
 
 // onSquare gives a function that runs a likelihood of the unit square, or resumes it.

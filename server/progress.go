@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
@@ -103,7 +103,7 @@ func (g *gauge) observe(session *pool.Session) bool {
 }
 
 // update takes the sampler's figures. It is called by the loop.
-func (g *gauge) update(c *course, tally store.Tally, maxCalls int) {
+func (g *gauge) update(c *runState, tally store.Tally, maxCalls int) {
 	now, told := time.Now(), c.history.Told()
 	estimate := now.Sub(g.askedAt) > pollInterval/2 || g.callTime.Load() > int64(pollInterval/2) ||
 		c.history.Pending() == 0 && c.sampler.Done()

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 )
 
-// announce passes on the sampler's notice that the run has become dearer, and
+// announce passes on the sampler's notice that the run has become more expensive, and
 // writes the answer so far. The workers have their points by then, and the files
 // are written beside the run.
 func (l *loop) announce() {
@@ -15,7 +15,8 @@ func (l *loop) announce() {
 	if notice == l.announced || l.sampler.Done() {
 		return
 	}
-	if l.announced = notice; notice == "" {
+	l.announced = notice
+	if notice == "" {
 		return
 	}
 	l.emulating = false

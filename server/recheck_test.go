@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/rig"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 )
 
 func TestResumingChecksManyStoredCalls(t *testing.T) {
@@ -124,16 +124,16 @@ func TestResumingChecksManyStoredCalls(t *testing.T) {
 	}
 }
 
-func TestSlowCallsGetFewWitnesses(t *testing.T) {
+func TestSlowCallsGetFewCheckPoints(t *testing.T) {
 	routine := func(callTime time.Duration, slots int, deadline time.Time) int {
-		return witnessBudget{callTime, slots, deadline}.routine()
+		return checkBudget{callTime, slots, deadline}.routine()
 	}
 	var never time.Time
 	got := [...]int{
 		routine(time.Microsecond, 1, never), routine(time.Hour, 1, never), routine(time.Hour, 16, never),
 		routine(time.Hour, 16, time.Now().Add(3*time.Hour)),
 	}
-	if want := [...]int{mostWitnesses, fewestWitnesses, 16, 0}; got != want {
+	if want := [...]int{mostCheckPoints, fewestCheckPoints, 16, 0}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // create begins a new run in the store. Known are earlier calls, and may be nil.
 func (l *loop) create(known *sampler.History) (err error) {
-	if l.course, err = newCourse(l.file, known, l.origin); err != nil {
+	if l.runState, err = newRunState(l.file, known, l.warmStart); err != nil {
 		return err
 	}
 	first, err := l.snapshot()
@@ -58,8 +58,8 @@ func (l *loop) resume(ctx context.Context) error {
 	if err := l.store.Resume(run); err != nil {
 		return err
 	}
-	l.course, l.spare, l.offered = c, run.Ahead, c.history.Told()
-	run.Derived = nil // The course has it now, and will outgrow it.
+	l.runState, l.spare, l.offered = c, run.Ahead, c.history.Told()
+	run.Derived = nil // The history has it now, and will outgrow it.
 
 	checkpoint := store.Checkpoint{Abandon: agreed < run.Tally.Sent, AbandonFrom: agreed}
 	if checkpoint.Abandon {

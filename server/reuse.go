@@ -9,16 +9,17 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/runfile"
-	"github.com/nestling/nestling/internal/standin"
+	"github.com/nestling/nestling/internal/resample"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
+	"github.com/nestling/nestling/worker/emulated"
 )
 
-// Legacy is what a new run takes from the earlier one that gp.reuse names.
-type Legacy struct {
+// ReusedCalls is what a new run takes from the earlier one that gp.reuse names.
+type ReusedCalls struct {
 	dir   string
 	calls *sampler.History // In the new run's unit cube.
 	probe *pool.Probe      // With its values in the new run's order.
@@ -27,7 +28,7 @@ type Legacy struct {
 	fingerprint    string
 }
 
-func (l *Legacy) String() string {
+func (l *ReusedCalls) String() string {
 	text := fmt.Sprintf("%d of the %d answers stored in %s lie within these priors", l.inside, l.stored, l.dir)
 	if l.calls.Told() < l.inside {
 		return text + fmt.Sprintf(", and an even choice of %d starts this run", l.calls.Told())
@@ -35,12 +36,12 @@ func (l *Legacy) String() string {
 	return text + ", and start this run"
 }
 
-// ReadLegacy is nil if the file reuses no run, or its method could not use one.
-func ReadLegacy(ctx context.Context, file *runfile.File) (*Legacy, error) {
+// ReadReusedCalls is nil if the file reuses no run, or its method could not use one.
+func ReadReusedCalls(ctx context.Context, file *runfile.File) (*ReusedCalls, error) {
 	if file.GP.Reuse == "" || !file.MethodConfig().Emulates() {
 		return nil, nil
 	}
-	l := &Legacy{dir: file.Path(file.GP.Reuse)}
+	l := &ReusedCalls{dir: file.Path(file.GP.Reuse)}
 	switch err := l.read(ctx, file); {
 	case err == nil:
 		return l, nil
@@ -51,12 +52,12 @@ func ReadLegacy(ctx context.Context, file *runfile.File) (*Legacy, error) {
 	}
 }
 
-func (l *Legacy) refuse(cause error) error {
+func (l *ReusedCalls) refuse(cause error) error {
 	return refusal{fmt.Errorf("cannot reuse the run in %s: %w\nName the output folder of a run of the same likelihood, "+
 		"or remove gp.reuse", l.dir, cause)}
 }
 
-func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
+func (l *ReusedCalls) read(ctx context.Context, file *runfile.File) error {
 	space, allows := file.Params, file.Allows()
 	run, err := store.Read(ctx, l.dir)
 	if err != nil {
@@ -70,7 +71,7 @@ func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
 		return errors.New("it has no call with a finite value")
 	case m.tainted():
 		return errTainted
-	case standin.IsEmulator(m.Probe.Identity):
+	case emulated.IsEmulator(m.Probe.Identity):
 		return errors.New("its values came from an emulator, not from the true likelihood")
 	}
 	earlier := m.Config.Params
@@ -92,7 +93,8 @@ func (l *Legacy) read(ctx context.Context, file *runfile.File) error {
 		values = earlier.Sampled(values, e.Point)
 		sampled = pick(sampled[:0], values, places)
 		var inside bool
-		if unitCube, inside = space.UnitCube(unitCube, sampled); inside && (allows == nil || allows(unitCube)) {
+		unitCube, inside = space.UnitCube(unitCube, sampled)
+		if inside && (allows == nil || allows(unitCube)) {
 			all.Points, all.LogLikes = append(all.Points, unitCube...), append(all.LogLikes, e.LogLike)
 			all.Derived = pick(all.Derived, e.Derived, derived)
 		}
@@ -135,7 +137,8 @@ func matchParameters(space, earlier *prior.Space) (inputs, derived []int, err er
 	}
 	stored := earlier.DerivedNames()
 	for _, name := range space.DerivedNames() {
-		if derived = append(derived, slices.Index(stored, name)); !slices.Contains(stored, name) {
+		derived = append(derived, slices.Index(stored, name))
+		if !slices.Contains(stored, name) {
 			return nil, nil, fmt.Errorf("it did not store the derived parameter %q", name)
 		}
 	}
@@ -177,22 +180,21 @@ func evenChoice(all *sampler.History, most int) *sampler.History {
 		return all
 	}
 	chosen := &sampler.History{Dimensions: all.Dimensions, DerivedCount: all.DerivedCount}
-	for i := range most {
-		number := i * all.Told() / most
+	for _, number := range resample.Evenly(resample.Indices(0, all.Told()), most) {
 		chosen.Points, chosen.LogLikes = append(chosen.Points, all.Point(number)...), append(chosen.LogLikes, all.LogLikes[number])
 		chosen.Derived = append(chosen.Derived, all.DerivedAt(number)...)
 	}
 	return chosen
 }
 
-// inherit begins a run from an earlier one's calls, once a worker has shown that
+// startFromReusedCalls begins a run from an earlier one's calls, once a worker has shown that
 // the likelihood is still that run's.
-func (l *loop) inherit(ctx context.Context) error {
-	calls := l.legacy.calls
+func (l *loop) startFromReusedCalls(ctx context.Context) error {
+	calls := l.reused.calls
 	if err := l.recheck(ctx, answersOf(&store.Run{History: calls, Derived: calls.Derived, Shape: l.inbox.shape})); err != nil {
 		return err
 	}
-	l.notice(l.legacy.String())
+	l.notice(l.reused.String())
 	l.gauge.setStage(sampler.Learning)
-	return l.create(l.legacy.calls)
+	return l.create(l.reused.calls)
 }

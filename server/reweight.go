@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/sampler/warm"
@@ -22,7 +22,7 @@ const leastReweighted = 0.25
 
 // Reweighting is what a finished run gives to one with a new prior or new terms.
 type Reweighting struct {
-	Origin *Origin
+	WarmStart *WarmStart
 	// Known has, for each part of the new likelihood, the earlier run's values, or nil.
 	Known []map[string]pool.Value
 	// trials are a few of the samples, as inputs of the new run, to test old terms at.
@@ -35,7 +35,7 @@ type Reweighting struct {
 
 // PlanReweighting reads the run that file.StartFrom names.
 func PlanReweighting(ctx context.Context, file *runfile.File) (*Reweighting, error) {
-	return Heed(ctx, func() (*Reweighting, error) { return planReweighting(ctx, file) })
+	return interruptibly(ctx, func() (*Reweighting, error) { return planReweighting(ctx, file) })
 }
 
 func planReweighting(ctx context.Context, file *runfile.File) (*Reweighting, error) {
@@ -47,13 +47,14 @@ func planReweighting(ctx context.Context, file *runfile.File) (*Reweighting, err
 	if err = cmp.Or(checkUnmapped(file), err); err != nil {
 		return nil, refuseStart(file, err)
 	}
-	origin, rows := place(samples, file)
+	warmStart, rows := place(samples, file)
 	parts := len(file.Parts())
-	r := &Reweighting{Origin: origin, Known: make([]map[string]pool.Value, parts), old: make([]bool, parts), file: file}
+	r := &Reweighting{WarmStart: warmStart, Known: make([]map[string]pool.Value, parts), old: make([]bool, parts), file: file}
 	was := earlier.Config.(*runfile.File)
 	sources, obstacle := matchTerms(was, file)
-	if obstacle = cmp.Or(obstacle, compareRuns(earlier, was, file)); obstacle != nil {
-		r.Origin.account += ". Its samples cannot just be weighed anew, so new ones are drawn: " + obstacle.Error()
+	obstacle = cmp.Or(obstacle, compareRuns(earlier, was, file))
+	if obstacle != nil {
+		r.WarmStart.description += ". Its samples cannot just be weighed anew, so new ones are drawn: " + obstacle.Error()
 		return r, nil
 	}
 	r.inherit(earlier, samples.Values, rows, sources)
@@ -131,19 +132,20 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 		logPriorRatio := earlier.Space.LogDensity(earlier.Space.Sampled(nil, earlier.History.Point(sample.Number))) - file.Params.LogDensity(values[row*d:][:d])
 		draws.LogDensities = append(draws.LogDensities, earlier.History.LogLikes[sample.Number]-sample.LogWeight-logEvidence+logPriorRatio)
 	}
-	r.Origin.Draws, r.Origin.Inherited = draws, len(rows)
+	r.WarmStart.Draws, r.WarmStart.Inherited = draws, len(rows)
 
 	stored, inputNames := earlier.Space.DerivedNames(), file.Params.InputNames()
 	for k, part := range file.Parts() {
 		derived := placesOf(part.Params.DerivedNames(), stored)
-		if r.old[k] = sources[k] != nil; sources[k] == nil || slices.Contains(derived, -1) {
-			r.Origin.Inherited = 0
+		r.old[k] = sources[k] != nil
+		if sources[k] == nil || slices.Contains(derived, -1) {
+			r.WarmStart.Inherited = 0
 			continue
 		}
 		inputs, chiSquared := placesOf(part.Params.InputNames(), inputNames), slices.Index(stored, sources[k].ChiSquared())
 		r.Known[k] = map[string]pool.Value{}
 		for i, row := range rows {
-			number, point := result.Samples[row].Number, file.Params.Inputs(nil, r.Origin.Points[i*d:][:d])
+			number, point := result.Samples[row].Number, file.Params.Inputs(nil, r.WarmStart.Points[i*d:][:d])
 			value := pool.Value{LogLike: earlier.History.LogLikes[number], Derived: pick(nil, earlier.Derived(number), derived)}
 			if sources[k].Name != "" {
 				value.LogLike = -earlier.Derived(number)[chiSquared] / 2
@@ -152,7 +154,7 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 		}
 	}
 	for i := 0; i < len(rows); i += len(rows)/3 + 1 {
-		r.trials = append(r.trials, file.Params.Inputs(nil, r.Origin.Points[i*d:][:d])...)
+		r.trials = append(r.trials, file.Params.Inputs(nil, r.WarmStart.Points[i*d:][:d])...)
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/store"
 )
@@ -13,7 +13,7 @@ import (
 const estimateInterval = 500 * time.Millisecond
 
 // countStages gives each stage the calls that it has made, so that they sum to the given total.
-func (c *course) countStages(records []sampler.StageRecord, tally store.Tally, total int) []report.Stage {
+func (c *runState) countStages(records []sampler.StageRecord, tally store.Tally, total int) []report.Stage {
 	inherited := tally.Free - c.cuts.before(tally.Sent)
 	stages, before := make([]report.Stage, len(records)), 0
 	for i, record := range records {

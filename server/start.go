@@ -12,38 +12,38 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nestling/nestling/internal/chain"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/chains"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/sampler/warm"
 	"github.com/nestling/nestling/server/store"
 )
 
-// Origin is the earlier posterior that a new run starts from.
-type Origin struct {
+// WarmStart is the earlier posterior that a new run starts from.
+type WarmStart struct {
 	warm.Start
 	// Inherited is how many of the run's first points need no call at all.
-	Inherited int
-	account   string
+	Inherited   int
+	description string
 }
 
-func (o *Origin) String() string { return o.account }
+func (o *WarmStart) String() string { return o.description }
 
-// ReadOrigin reads what start_from names, and is nil if the file names nothing.
-func ReadOrigin(ctx context.Context, file *runfile.File) (*Origin, error) {
+// ReadWarmStart reads what start_from names, and is nil if the file names nothing.
+func ReadWarmStart(ctx context.Context, file *runfile.File) (*WarmStart, error) {
 	if file.StartFrom == "" {
 		return nil, nil
 	}
-	return Heed(ctx, func() (*Origin, error) {
+	return interruptibly(ctx, func() (*WarmStart, error) {
 		samples, err := readSamples(ctx, file)
 		if err != nil && ctx.Err() != nil {
 			return nil, err
 		} else if err != nil {
 			return nil, refuseStart(file, err)
 		}
-		origin, _ := place(samples, file)
-		return origin, nil
+		warmStart, _ := place(samples, file)
+		return warmStart, nil
 	})
 }
 
@@ -58,13 +58,13 @@ func checkUnmapped(file *runfile.File) error {
 	return nil
 }
 
-func readSamples(ctx context.Context, file *runfile.File) (*chain.Chain, error) {
+func readSamples(ctx context.Context, file *runfile.File) (*chains.Chain, error) {
 	if err := checkUnmapped(file); err != nil {
 		return nil, err
 	}
 	path := strings.TrimSuffix(file.Path(file.StartFrom), string(filepath.Separator)+store.FileName)
 	if _, err := os.Stat(filepath.Join(path, store.FileName)); err != nil {
-		return chain.Read(path, file.Params.SampledNames())
+		return chains.Read(path, file.Params.SampledNames())
 	}
 	earlier, err := Inspect(ctx, path)
 	if err != nil {
@@ -74,7 +74,7 @@ func readSamples(ctx context.Context, file *runfile.File) (*chain.Chain, error) 
 }
 
 // samplesOf gives a run's samples of the named parameters.
-func samplesOf(run report.Run, names []string) (*chain.Chain, error) {
+func samplesOf(run report.Run, names []string) (*chains.Chain, error) {
 	if run.Result == nil || len(run.Result.Samples) == 0 {
 		return nil, report.ErrNoSamples
 	}
@@ -87,7 +87,7 @@ func samplesOf(run report.Run, names []string) (*chain.Chain, error) {
 		return nil, fmt.Errorf("it has none of this run's parameters; its own are %.300s", strings.Join(columns, ", "))
 	}
 	history, derived := run.Sampled()
-	samples := &chain.Chain{}
+	samples := &chains.Chain{}
 	var row []float64
 	for _, sample := range run.Result.Samples {
 		row = run.Space.Columns(row, history.Point(sample.Number), derived(sample.Number))
@@ -104,8 +104,8 @@ func samplesOf(run report.Run, names []string) (*chain.Chain, error) {
 }
 
 // place puts samples in a run's unit cube, and says which rows lie within its prior.
-func place(samples *chain.Chain, file *runfile.File) (origin *Origin, rows []int) {
-	origin = &Origin{}
+func place(samples *chains.Chain, file *runfile.File) (warmStart *WarmStart, rows []int) {
+	warmStart = &WarmStart{}
 	space, allows := file.Params, file.Allows()
 	d := space.Dimensions()
 	medians, values := space.Sampled(nil, slices.Repeat([]float64{0.5}, d)), make([]float64, d)
@@ -114,12 +114,14 @@ func place(samples *chain.Chain, file *runfile.File) (origin *Origin, rows []int
 	for i, weight := range samples.Weights {
 		row := samples.Values[i*d:][:d]
 		for j, value := range row {
-			if values[j] = value; math.IsNaN(value) {
+			values[j] = value
+			if math.IsNaN(value) {
 				values[j], absent[j] = medians[j], true
 			}
 		}
 		var inside bool
-		if point, inside = space.UnitCube(point, values); !inside || weight == 0 || len(absent) == 0 && allows != nil && !allows(point) {
+		point, inside = space.UnitCube(point, values)
+		if !inside || weight == 0 || len(absent) == 0 && allows != nil && !allows(point) {
 			continue
 		}
 		for j, value := range row {
@@ -127,20 +129,20 @@ func place(samples *chain.Chain, file *runfile.File) (origin *Origin, rows []int
 				point[j] = value
 			}
 		}
-		origin.Points, origin.LogWeights, rows = append(origin.Points, point...), append(origin.LogWeights, math.Log(weight)), append(rows, i)
+		warmStart.Points, warmStart.LogWeights, rows = append(warmStart.Points, point...), append(warmStart.LogWeights, math.Log(weight)), append(rows, i)
 	}
-	origin.account = fmt.Sprintf("starting from %s, of whose %d samples %d lie within these priors", file.StartFrom,
+	warmStart.description = fmt.Sprintf("starting from %s, of whose %d samples %d lie within these priors", file.StartFrom,
 		floats.Count(func(weight float64) bool { return weight > 0 }, samples.Weights), len(rows))
 	if samples.Files > 1 {
-		origin.account += fmt.Sprintf("; they come from %d files", samples.Files)
+		warmStart.description += fmt.Sprintf("; they come from %d files", samples.Files)
 	}
 	if samples.ByOrder {
-		origin.account += "; it names no column, so they are taken in the run file's order"
+		warmStart.description += "; it names no column, so they are taken in the run file's order"
 	}
 	for j, name := range space.SampledNames() {
 		if absent[j] {
-			origin.account += fmt.Sprintf("; it lacks %s, which starts from its prior", name)
+			warmStart.description += fmt.Sprintf("; it lacks %s, which starts from its prior", name)
 		}
 	}
-	return origin, rows
+	return warmStart, rows
 }

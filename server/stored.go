@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/server/store"
@@ -42,7 +42,7 @@ func (s storedSampler) Progress() sampler.Progress {
 }
 
 // findings is the sampler's best answer, in the form that is stored.
-func (c *course) findings(file *runfile.File) *store.Outcome {
+func (c *runState) findings(file *runfile.File) *store.Outcome {
 	if stored, ok := c.sampler.(storedSampler); ok {
 		return &stored.Outcome
 	}
@@ -64,8 +64,8 @@ func needsSampler(run *store.Run) bool {
 
 // fromOutcome gives a run as it is stored, with no sampler and no pending point. It takes
 // the answers that it uses out of run.Ahead, and gives a run of format 1 its Outcome.
-func fromOutcome(run *store.Run, file *runfile.File) (*course, error) {
-	c := courseOf(run, file)
+func fromOutcome(run *store.Run, file *runfile.File) (*runState, error) {
+	c := stateAtSnapshot(run, file)
 	if run.Format == 1 {
 		old, err := format1.Read(run.Snapshot.State, c.history, func() bool {
 			e, ok := run.Ahead[c.history.Told()]
@@ -95,7 +95,7 @@ func fromOutcome(run *store.Run, file *runfile.File) (*course, error) {
 }
 
 // absorb adds the next answer to the history, if ahead has it, and tells no sampler.
-func (c *course) absorb(ahead map[int]store.Evaluation) bool {
+func (c *runState) absorb(ahead map[int]store.Evaluation) bool {
 	h := c.history
 	e, ok := ahead[h.Told()]
 	if !ok {
@@ -121,7 +121,7 @@ func (l *loop) resumeOtherRevision(ctx context.Context, run *store.Run) error {
 	if err := l.store.Resume(run); err != nil {
 		return err
 	}
-	l.course, l.offered, l.sentBefore = c, c.history.Told(), l.tally.Sent
+	l.runState, l.offered, l.sentBefore = c, c.history.Told(), l.tally.Sent
 	checkpoint := store.Checkpoint{Abandon: l.offered < l.tally.Sent, AbandonFrom: l.offered}
 	settled := len(run.Retried) == 0 && !(l.options.RetryFailed && c.failed > 0) && l.satisfiedBy(run.Outcome)
 	if checkpoint.Manifest, err = l.takeSettings(ctx); err != nil {
@@ -144,8 +144,8 @@ func (l *loop) resumeOtherRevision(ctx context.Context, run *store.Run) error {
 		return err
 	}
 	if l.file.StartFrom != "" && (earlier == nil || earlier.Verification == nil) {
-		if origin, err := ReadOrigin(ctx, l.file); err == nil { // Without it the run explores, which is only dearer.
-			config.Start = &origin.Start
+		if warmStart, err := ReadWarmStart(ctx, l.file); err == nil { // Without it the run explores, which is only more expensive.
+			config.Start = &warmStart.Start
 		}
 	}
 	if c.sampler, err = method.Continue(config, c.history, earlier); err != nil {

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/rig"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 )
 
 func TestTaintedRunIsNeitherReadNorLost(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report/compare"
+	"github.com/nestling/nestling/report/compare"
 )
 
 func TestClassicRunsAndTheirComparison(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 )
 
 // example copies an example's run file, with another source for its likelihood.

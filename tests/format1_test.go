@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
 )

@@ -22,7 +22,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/store"
 )
 
@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 
 var build = sync.OnceValue(func() error {
 	// Looking at the sources tells go test that its cached results depend on them.
-	for _, folder := range []string{"client", "cmd", "emulator", "examples", "internal", "proto", "sampler", "server", "tests/likelihood", "tests/gaussians"} {
+	for _, folder := range []string{"client", "cmd", "emulator", "examples", "internal", "proto", "report", "runfile", "sampler", "server", "worker", "benchmarks/problems", "tests/likelihood", "tests/gaussians"} {
 		err := filepath.Walk(filepath.Join("..", folder), func(_ string, _ fs.FileInfo, err error) error { return err })
 		if err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 )
 
 func TestWidestRunStartsInLittleMemory(t *testing.T) {

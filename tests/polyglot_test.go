@@ -3,6 +3,7 @@ package tests
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -18,7 +19,8 @@ func TestFourLanguagesShareARunAndAnyMayBeLost(t *testing.T) {
 	s.fortran("like-fortran", fortranModule, s.path("like.f90"))
 	s.write("run.yaml", pooled+roughTarget)
 
-	address := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data").address()
+	server := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data", "--log-level", "debug")
+	address := server.address()
 	languages := []string{"go", "python", "fortran", "julia"}
 	commands := map[string][]string{
 		"go": {"./like-go", address},
@@ -30,13 +32,15 @@ func TestFourLanguagesShareARunAndAnyMayBeLost(t *testing.T) {
 		"julia":   s.juliaCommand("like.jl", address),
 	}
 	workers := map[string]*process{}
-	for _, victim := range languages {
+	for round, victim := range languages {
 		before := map[string]int{}
 		for _, language := range languages {
 			if before[language] = len(s.lines(language)); workers[language] == nil {
 				workers[language] = s.startProgram("env", commands[language]...)
 			}
 		}
+		// On a busy machine the others could finish the run before Julia has started.
+		s.until("the workers to join", func() bool { return strings.Count(server.stderr.String(), "worker joined") >= len(languages)+round })
 		s.write("slow", "")
 		run := s.run("--parallel", "16", "--server", address, "--out", "without-"+victim)
 		for _, language := range languages {

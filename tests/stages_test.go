@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 )
 
 // cutBox has a constraint, so that the stages have points that cost no call.

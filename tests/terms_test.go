@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 )
 
 // pull is a term that measures one parameter, and notes its calls in a file of its name.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 )
 
 // ask reports false until Prometheus is up.

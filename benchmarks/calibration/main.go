@@ -16,9 +16,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )

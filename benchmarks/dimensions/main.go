@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )
@@ -60,7 +60,8 @@ func row(problem problems.Problem, name string, seed uint64) error {
 	var s sampler.Sampler
 	calls, onUnitCube := 0, problem.OnUnitCube()
 	logLike := func(unitCube []float64) float64 {
-		if calls++; *verbose && calls%1_000_000 == 0 {
+		calls++
+		if *verbose && calls%1_000_000 == 0 {
 			fmt.Fprintf(os.Stderr, "%d calls: %+v\n", calls, s.Progress())
 		}
 		return onUnitCube(unitCube)
@@ -105,7 +106,8 @@ func usage() (cpu time.Duration, peakBytes int64) {
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &u); err != nil {
 		log.Fatal(err)
 	}
-	if peakBytes = u.Maxrss; runtime.GOOS == "linux" {
+	peakBytes = u.Maxrss
+	if runtime.GOOS == "linux" {
 		peakBytes <<= 10
 	}
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), peakBytes

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )

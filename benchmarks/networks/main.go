@@ -85,7 +85,8 @@ func seeds() {
 	var names []string
 	figures := map[string][]float64{}
 	record := func(name string, value float64) {
-		if figures[name] = append(figures[name], value); len(figures[name]) == 1 {
+		figures[name] = append(figures[name], value)
+		if len(figures[name]) == 1 {
 			names = append(names, name)
 		}
 	}

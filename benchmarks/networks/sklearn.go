@@ -13,11 +13,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/emulator/nn"
 	"github.com/nestling/nestling/examples/networks/toy"
+	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 	"github.com/nestling/nestling/internal/table"
 )
 

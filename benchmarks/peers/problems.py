@@ -1,4 +1,4 @@
-"""The problems of internal/problems, for samplers that run in Python. It needs Go and a C compiler."""
+"""The problems of benchmarks/problems, for samplers that run in Python. It needs Go and a C compiler."""
 
 import ctypes
 import functools

@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/rig"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/problems"
 )
 
 // crowd follows one run from start to end, stage by stage.

@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/problems"
 )
 
 // site is the real binary in a process of its own, so that its CPU and memory are

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )

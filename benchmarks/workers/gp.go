@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 )
 

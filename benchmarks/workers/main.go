@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/benchmarks/rig"
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/rig"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 // evaluator runs batches through a Go function.
@@ -106,7 +106,8 @@ func (b *goBatch) run() {
 		}
 		params = worker.AppendInOrder(params[:0], b.request.Points[i*width:][:width], b.order)
 		logLike, err := b.call(params, values.Derived[i*b.Derived:][:b.Derived:b.Derived])
-		if values.LogLikes[i] = logLike; err != nil {
+		values.LogLikes[i] = logLike
+		if err != nil {
 			values.LogLikes[i] = math.NaN()
 			values.Errors = append(values.Errors, &pb.PointError{Index: uint32(i), Message: worker.Printable(err.Error())})
 		}

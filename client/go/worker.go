@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/worker"
+	"github.com/nestling/nestling/worker"
 )
 
 // Security holds the token and the TLS settings of a connection. Its fields are

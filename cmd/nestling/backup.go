@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nestling/nestling/internal/backup"
+	"github.com/nestling/nestling/server/backup"
 )
 
 func newBackupCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/nestling/nestling/internal/number"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/compare"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/compare"
 	"github.com/nestling/nestling/server/store"
 )
 
@@ -72,7 +72,8 @@ func (f *compareFlags) compare(ctx context.Context, args []string) error {
 	}
 	dirs, runs, summaries := make([]string, len(args)), make([]report.Run, len(args)), make([]report.Summary, len(args))
 	for k, arg := range args {
-		if dirs[k] = filepath.Clean(outputFolder(arg)); slices.Contains(dirs[:k], dirs[k]) {
+		dirs[k] = filepath.Clean(outputFolder(arg))
+		if slices.Contains(dirs[:k], dirs[k]) {
 			return badInput(fmt.Errorf("%s is named twice; name each run once", dirs[k]))
 		}
 		if runs[k], summaries[k], err = f.read(ctx, dirs[k]); err != nil {

@@ -182,7 +182,8 @@ func truncate(text string, width int) string {
 		return text
 	}
 	for letters := uniseg.NewGraphemes(text); letters.Next(); {
-		if width -= letters.Width(); width < 1 {
+		width -= letters.Width()
+		if width < 1 {
 			end, _ := letters.Positions()
 			return text[:end] + "…"
 		}

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/number"
-	"github.com/nestling/nestling/internal/report/summary"
-	"github.com/nestling/nestling/internal/standin"
+	"github.com/nestling/nestling/report/summary"
+	"github.com/nestling/nestling/worker/emulated"
 )
 
-func openEmulator(path string) (*standin.Emulator, error) {
-	e, err := standin.Open(path)
+func openEmulator(path string) (*emulated.Emulator, error) {
+	e, err := emulated.Open(path)
 	if err != nil {
 		return nil, badInput(err)
 	}
@@ -66,7 +66,7 @@ stand wherever a likelihood program does.`,
 
 // predictor answers each line before it reads the next.
 type predictor struct {
-	*standin.Binding
+	*emulated.Binding
 	names  []string
 	asJSON bool
 }
@@ -87,7 +87,8 @@ func (p predictor) serve(in io.Reader, out io.Writer) error {
 		answer, err := p.answer(fields)
 		if err != nil {
 			refused++
-			if answer = "@error " + err.Error(); p.asJSON {
+			answer = "@error " + err.Error()
+			if p.asJSON {
 				answer = jsonLine(map[string]string{"error": err.Error()})
 			}
 		}

@@ -16,8 +16,8 @@ import (
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
 )
 
 // fetchFlags let show, export and plot read a run of a service.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 )
 
 // scriptEndings tell code from the other files that a command names, which may be

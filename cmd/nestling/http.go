@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/metrics"
 	"github.com/nestling/nestling/server/pool"

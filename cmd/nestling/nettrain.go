@@ -22,7 +22,7 @@ import (
 	"github.com/nestling/nestling/emulator/nn/dataset"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report/learning"
+	"github.com/nestling/nestling/report/learning"
 )
 
 // netTraining is the flags of 'net train'.
@@ -159,7 +159,8 @@ func (t *netTraining) run(ctx context.Context, path string) error {
 		return badInput(err)
 	}
 	if t.out == "" {
-		if t.out = strings.TrimSuffix(path, filepath.Ext(path)) + ".net"; path == "-" {
+		t.out = strings.TrimSuffix(path, filepath.Ext(path)) + ".net"
+		if path == "-" {
 			t.out = "network.net"
 		}
 	}
@@ -273,7 +274,8 @@ func (t *netTraining) summarize(f *nn.File, report *nn.Report, data nn.Data) tra
 	if heldOut == nil {
 		heldOut = &nn.Data{Inputs: linalg.NewMatrix(len(report.HeldOut), data.Inputs.Cols)}
 		for i, row := range report.HeldOut {
-			if copy(heldOut.Inputs.Row(i), data.Inputs.Row(row)); data.Classes != nil {
+			copy(heldOut.Inputs.Row(i), data.Inputs.Row(row))
+			if data.Classes != nil {
 				heldOut.Classes = append(heldOut.Classes, data.Classes[row])
 			}
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nestling/nestling/internal/packed"
 	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/worker/packed"
 )
 
 // parent is the client library, if any, that started nestling as its private

@@ -24,12 +24,12 @@ import (
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
+	"github.com/nestling/nestling/worker"
 )
 
 // remoteIDFile, in the output folder, lets the same command find its run again.
@@ -48,15 +48,15 @@ func remoteError(address string, err error) error {
 }
 
 func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWorkers bool) error {
-	switch lends := lendsWorkers(file); {
+	switch local := usesLocalWorkers(file); {
 	case file.Likelihood.Emulator != "" && !file.Likelihood.OnEmulator():
 		return badInput(errors.New("a service opens no file for a client; remove likelihood.emulator, or run without --server"))
 	case len(file.Likelihood.Terms) > 0 && poolsOf(file) != nil:
 		return badInput(errors.New("the terms of a sum are added up here, so none can be a pool of the service; run with --listen in place of --server"))
-	case !lends && file.Likelihood.Pool == "":
+	case !local && file.Likelihood.Pool == "":
 		return badInput(errors.New("a service dials no address and opens no file for a client; " +
 			"give --pool NAME, or make the run file's likelihood `pool: NAME`, and join workers to it with nestling worker"))
-	case !lends && choseWorkers:
+	case !local && choseWorkers:
 		return badInput(errors.New("--workers is for a command or a program; a pool has the workers that join it"))
 	case f.workers < 1 || f.workers > worker.MaxSlots:
 		return badInput(fmt.Errorf("--workers is %d; give a number from 1 to %d", f.workers, worker.MaxSlots))
@@ -71,8 +71,8 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWor
 		return err
 	}
 	var summary report.Summary
-	if lendsWorkers(file) {
-		summary, err = f.lend(ctx, client, id, file)
+	if usesLocalWorkers(file) {
+		summary, err = f.attachLocalWorkers(ctx, client, id, file)
 	} else if err = f.submit(ctx, client, id, file, ""); err == nil {
 		summary, err = f.watch(ctx, client, id)
 	}
@@ -216,7 +216,8 @@ func newRunsCommand() *cobra.Command {
 					grouped(run.Progress.GetCalls()), humanize.Bytes(run.SizeBytes), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
 				}, "\t")))
 			}
-			if request.PageToken = page.NextPageToken; request.PageToken == "" {
+			request.PageToken = page.NextPageToken
+			if request.PageToken == "" {
 				return table.Flush()
 			}
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/runfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/service"
 )
@@ -132,11 +132,11 @@ func (f *runFlags) runLocally(ctx context.Context, file *runfile.File) error {
 		return badInput(fmt.Errorf("%s says that a service has this folder's run; give --server to go on with it, "+
 			"or choose another folder with --out", filepath.Join(f.out, remoteIDFile)))
 	}
-	var origin *server.Origin
+	var warmStart *server.WarmStart
 	if f.reweighting != nil {
-		origin = f.reweighting.Origin
+		warmStart = f.reweighting.WarmStart
 	}
-	driver, err := server.OpenFrom(ctx, f.out, file, origin)
+	driver, err := server.OpenFrom(ctx, f.out, file, warmStart)
 	if errors.Is(err, context.Canceled) {
 		return exitError{status: exitStopped}
 	} else if err != nil {

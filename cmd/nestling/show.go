@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
 )
@@ -96,7 +96,8 @@ func newExportCommand() *cobra.Command {
   nestling export run.out --format getdist --out chains`,
 		Args: oneArgument(folderArgument),
 		RunE: func(command *cobra.Command, args []string) error {
-			if format = strings.ToLower(format); !slices.Contains(report.Formats(), format) {
+			format = strings.ToLower(format)
+			if !slices.Contains(report.Formats(), format) {
 				return badInput(fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(report.Formats(), ", ")))
 			}
 			if remote.server != "" {

@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/launch"
-	"github.com/nestling/nestling/internal/lineproto"
-	"github.com/nestling/nestling/internal/runfile"
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/worker"
+	"github.com/nestling/nestling/worker/launch"
+	"github.com/nestling/nestling/worker/lineproto"
 )
 
 // sourceFlags say how to reach the likelihood that a run file names.
@@ -110,7 +110,7 @@ func (f *sourceFlags) inFolder(dir string) launch.Options {
 // open starts, dials or awaits the workers.
 func (f *sourceFlags) open(ctx context.Context, file *runfile.File, options launch.Options, say func(string)) (s *source, err error) {
 	s = newSource()
-	if len(file.Likelihood.Terms) > 0 || f.reweighting != nil && f.reweighting.Origin.Draws != nil {
+	if len(file.Likelihood.Terms) > 0 || f.reweighting != nil && f.reweighting.WarmStart.Draws != nil {
 		var sum *pool.Sum
 		if sum, err = f.openSum(ctx, s, file, options, say); err == nil {
 			s.AttachSum(sum)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nestling/nestling/internal/launch"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/worker/launch"
 )
 
 // openSum gives each part of the likelihood its own workers.
@@ -20,7 +20,7 @@ func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File
 			Pool: pool.New(), ChiSquared: -1, ExcludeFailures: part.Likelihood.OnFailure == runfile.ExcludeFailures,
 			Run: pool.Run{
 				Inputs: part.Params.InputNames(), Derived: len(part.Params.DerivedNames()), Slow: part.Params.SlowInputs(),
-				Timeout: time.Duration(part.Likelihood.Timeout), Dear: file.MethodConfig().Emulates(), Cost: time.Duration(part.Likelihood.Cost),
+				Timeout: time.Duration(part.Likelihood.Timeout), Expensive: file.MethodConfig().Emulates(), Cost: time.Duration(part.Likelihood.Cost),
 			},
 		}
 		for _, name := range part.Params.DerivedNames() {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nestling/nestling/internal/launch"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/pool"
+	"github.com/nestling/nestling/worker/launch"
 )
 
 func newValidateCommand() *cobra.Command {
@@ -40,15 +40,15 @@ func newValidateCommand() *cobra.Command {
 			if file.Method == "auto" && file.MethodConfig().Emulates() {
 				fmt.Println("With the declared cost, auto chooses gp.")
 			}
-			if legacy, err := server.ReadLegacy(command.Context(), file); err != nil {
+			if reused, err := server.ReadReusedCalls(command.Context(), file); err != nil {
 				return err
-			} else if legacy != nil {
-				fmt.Println(printable(legacy.String()) + ".")
+			} else if reused != nil {
+				fmt.Println(printable(reused.String()) + ".")
 			}
-			if origin, err := server.ReadOrigin(command.Context(), file); err != nil {
+			if warmStart, err := server.ReadWarmStart(command.Context(), file); err != nil {
 				return err
-			} else if origin != nil {
-				fmt.Println(printable("It would be " + origin.String() + "."))
+			} else if warmStart != nil {
+				fmt.Println(printable("It would be " + warmStart.String() + "."))
 			}
 			if allowed, err := server.AllowedFraction(command.Context(), file); err != nil {
 				return err
@@ -116,12 +116,14 @@ func (f *sourceFlags) validate(ctx context.Context, file *runfile.File) error {
 		if err != nil {
 			return err
 		}
-		if t.calls++; t.calls == 1 {
+		t.calls++
+		if t.calls == 1 {
 			t.firstAnswer = time.Now()
 		}
 		switch logLike := answers.LogLikes[0]; {
 		case math.IsNaN(logLike):
-			if t.failed++; t.failed == 1 {
+			t.failed++
+			if t.failed == 1 {
 				t.failure = server.DescribeFailure(file.Params, point, answers.Failures[0].Message)
 			}
 		case math.IsInf(logLike, -1):

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	nestling "github.com/nestling/nestling/client/go"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 )
 

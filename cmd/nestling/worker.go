@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/launch"
-	"github.com/nestling/nestling/internal/lineproto"
-	"github.com/nestling/nestling/internal/runfile"
-	"github.com/nestling/nestling/internal/worker"
+	"github.com/nestling/nestling/runfile"
+	"github.com/nestling/nestling/worker"
+	"github.com/nestling/nestling/worker/launch"
+	"github.com/nestling/nestling/worker/lineproto"
 )
 
 type workerFlags struct {

@@ -92,7 +92,8 @@ func (l layout) read(folder string) (s survey, err error) {
 		for k, above := range s.factor {
 			row[k] = (row[k] - dot(row[:k], above)) / above[k]
 		}
-		if row[i] = math.Sqrt(row[i] - dot(row[:i], row)); !(row[i] > 0) {
+		row[i] = math.Sqrt(row[i] - dot(row[:i], row))
+		if !(row[i] > 0) {
 			return s, fmt.Errorf("%s is not positive definite", l.covariance)
 		}
 		s.factor = append(s.factor, row)

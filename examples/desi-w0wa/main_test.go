@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 )
 
 func TestSpotValues(t *testing.T) {

@@ -47,7 +47,8 @@ func dots(p *plot.Plot, name string, points plotter.XYs, c color.Color) {
 	scatter, err := plotter.NewScatter(points)
 	check(err)
 	scatter.GlyphStyle = draw.GlyphStyle{Color: c, Radius: 1.4, Shape: draw.CircleGlyph{}}
-	if p.Add(scatter); name != "" {
+	p.Add(scatter)
+	if name != "" {
 		key := *scatter
 		key.Radius = 3
 		p.Legend.Add(name, &key)
@@ -58,7 +59,8 @@ func curve(p *plot.Plot, name string, points plotter.XYs, c color.Color) {
 	line, err := plotter.NewLine(points)
 	check(err)
 	line.Color, line.Width = c, 1.5
-	if p.Add(line); name != "" {
+	p.Add(line)
+	if name != "" {
 		p.Legend.Add(name, line)
 	}
 }

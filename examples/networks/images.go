@@ -84,7 +84,8 @@ func neighborAgreement(points linalg.Matrix, labels []int) float64 {
 		for j := range distances {
 			distances[j] = floats.Distance(points.Row(i), points.Row(j), 2)
 		}
-		if distances[i] = math.Inf(1); labels[floats.MinIdx(distances)] == labels[i] {
+		distances[i] = math.Inf(1)
+		if labels[floats.MinIdx(distances)] == labels[i] {
 			agree++
 		}
 	}

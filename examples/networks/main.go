@@ -15,8 +15,8 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/nestling/nestling/emulator/nn"
-	"github.com/nestling/nestling/internal/report/atomicfile"
-	"github.com/nestling/nestling/internal/report/learning"
+	"github.com/nestling/nestling/internal/atomicfile"
+	"github.com/nestling/nestling/report/learning"
 )
 
 // An example returns a line of figures and a picture.

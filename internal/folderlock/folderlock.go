@@ -189,7 +189,8 @@ func leases(path string) (found []lease) {
 		}
 		l := lease{path: filepath.Join(filepath.Dir(path), entry.Name()), host: rest[:strings.LastIndex(rest, "@")]}
 		var present bool
-		if l.renewed, present = renewedAt(l.path); present {
+		l.renewed, present = renewedAt(l.path)
+		if present {
 			found = append(found, l)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/atomicfile"
 )
 
 const (

@@ -2,6 +2,7 @@
 package resample
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -26,6 +27,22 @@ func Evenly[T any](items []T, most int) []T {
 	kept := make([]T, min(len(items), most))
 	for i := range kept {
 		kept[i] = items[i*len(items)/len(kept)]
+	}
+	return kept
+}
+
+// EvenlyFrom is Evenly for items that are too many to hold. It goes through them twice.
+func EvenlyFrom[T any](items iter.Seq[T], most int) (kept []T) {
+	total, seen := 0, 0
+	for range items {
+		total++
+	}
+	count := min(total, most)
+	for item := range items {
+		if len(kept) < count && seen == len(kept)*total/count {
+			kept = append(kept, item)
+		}
+		seen++
 	}
 	return kept
 }

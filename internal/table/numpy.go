@@ -42,7 +42,8 @@ func newElement(description string) (element, error) {
 	if description[0] == '>' {
 		e.order = binary.BigEndian
 	}
-	if e.size, _ = strconv.Atoi(description[2:]); e.kind == 'U' {
+	e.size, _ = strconv.Atoi(description[2:])
+	if e.kind == 'U' {
 		e.size *= 4
 	}
 	return e, nil

@@ -94,7 +94,8 @@ func Parse(source string, data []byte, header Header) (t *Table, err error) {
 	}
 	t.Source = source
 	for j, name := range t.Names {
-		if t.Names[j] = tidy(name); t.Names[j] == "" {
+		t.Names[j] = tidy(name)
+		if t.Names[j] == "" {
 			t.Names[j] = strconv.Itoa(j + 1)
 		}
 	}
@@ -199,7 +200,8 @@ func (t *Table) Numbers(columns []int) (linalg.Matrix, error) {
 func (t *Table) Labels(column int) ([]string, error) {
 	labels := make([]string, t.Rows)
 	for i := range labels {
-		if labels[i] = tidy(t.label(i, column)); isMissing(labels[i]) {
+		labels[i] = tidy(t.label(i, column))
+		if isMissing(labels[i]) {
 			return nil, t.missing(i, column)
 		}
 	}

@@ -131,7 +131,8 @@ func newShape(records []record) shape {
 	sample, counts := records[:min(len(records), sampleRows)], map[int]int{}
 	var s shape
 	for _, r := range sample {
-		if counts[len(r.fields)]++; counts[len(r.fields)] >= counts[s.width] {
+		counts[len(r.fields)]++
+		if counts[len(r.fields)] >= counts[s.width] {
 			s.width = len(r.fields)
 		}
 	}
@@ -156,7 +157,8 @@ func (s shape) count(r record) (numbers, words, columns int) {
 		if !numeric {
 			continue
 		}
-		if columns++; isNumber(r.field(j)) {
+		columns++
+		if isNumber(r.field(j)) {
 			numbers++
 		} else if r.field(j) != "" {
 			words++

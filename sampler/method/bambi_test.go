@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler/method"
 )
 

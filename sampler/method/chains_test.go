@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/logspace"
-	"github.com/nestling/nestling/internal/problems"
 )
 
 func TestHardProblemsAmongManyParameters(t *testing.T) {

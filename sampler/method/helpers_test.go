@@ -6,8 +6,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
-	"github.com/nestling/nestling/internal/report/posterior"
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )

@@ -3,7 +3,7 @@ package method
 import (
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/active"
 )

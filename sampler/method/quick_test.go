@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/warm"

@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/linalg"
-	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/proposal"
 	"github.com/nestling/nestling/sampler/warm"

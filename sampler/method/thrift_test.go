@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/logspace"
-	"github.com/nestling/nestling/internal/problems"
 	"github.com/nestling/nestling/sampler/method"
 )
 

@@ -70,7 +70,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	runs, pools := m.source()
-	m.settle(runs)
+	m.persist(runs)
 	m.collectRuns(metrics, runs)
 	m.collectPools(metrics, pools)
 	m.collectDisk(metrics, runs)
@@ -97,7 +97,8 @@ func (m *Metrics) collectRuns(out output, runs []service.RunView) {
 	}
 	var running, ended []service.RunView
 	for _, run := range runs {
-		if counts[run.State]++; run.State == service.Running {
+		counts[run.State]++
+		if run.State == service.Running {
 			running = append(running, run)
 		} else if time.Since(run.Ended) < linger {
 			ended = append(ended, run)
@@ -115,7 +116,7 @@ func (m *Metrics) collectRuns(out output, runs []service.RunView) {
 
 // collectRun leaves out a figure that does not exist yet, since a zero would be plotted.
 func (m *Metrics) collectRun(out output, run service.RunView) {
-	p, label, id := run.Progress, m.account(run.Pool).label, strings.ToValidUTF8(run.ID, "\uFFFD")
+	p, label, id := run.Progress, m.countersOf(run.Pool).label, strings.ToValidUTF8(run.ID, "\uFFFD")
 	gauge := func(metric *prometheus.Desc, value float64) { out.gauge(metric, value, label, id) }
 	gauge(runCalls, float64(p.Calls))
 	gauge(runFailedCalls, float64(p.FailedCalls))
@@ -130,7 +131,7 @@ func (m *Metrics) collectRun(out output, run service.RunView) {
 	}
 	out.gauge(runStage, 1, label, id, string(p.Stage))
 	gauge(runCallSeconds, p.CallTime.Seconds())
-	gauge(runIdleSeconds, time.Since(m.books.Runs[keyOf(run)].movedAt).Seconds())
+	gauge(runIdleSeconds, time.Since(m.counters.Runs[keyOf(run)].movedAt).Seconds())
 	if run.Memory > 0 {
 		gauge(runMemory, float64(run.Memory))
 	}
@@ -147,9 +148,9 @@ type poolTotals struct{ busy, slot, departures float64 }
 
 func (m *Metrics) collectPools(out output, pools []service.PoolView) {
 	type load struct{ workers, slots, busy, queued int }
-	loads, meters := map[*account]load{}, map[[2]string]poolTotals{}
+	loads, meters := map[*poolCounters]load{}, map[[2]string]poolTotals{}
 	for _, p := range pools {
-		a, key := m.account(p.Name), [2]string{p.Owner, p.Name}
+		a, key := m.countersOf(p.Name), [2]string{p.Owner, p.Name}
 		sum := loads[a]
 		loads[a] = load{sum.workers + len(p.Workers), sum.slots + p.Slots, sum.busy + p.BusySlots, sum.queued + p.Queued}
 		was, now := m.meters[key], poolTotals{p.BusyTime.Seconds(), p.SlotTime.Seconds(), float64(p.Departures)}
@@ -162,7 +163,7 @@ func (m *Metrics) collectPools(out output, pools []service.PoolView) {
 		meters[key] = now
 	}
 	m.meters = meters
-	for label, a := range m.books.Pools {
+	for label, a := range m.counters.Pools {
 		out.counter(callsTotal, float64(a.OK), label, string(pool.Succeeded))
 		out.counter(callsTotal, float64(a.Excluded), label, string(pool.Excluded))
 		out.counter(callsTotal, float64(a.Failed), label, string(pool.Failed))

@@ -37,11 +37,11 @@ type Metrics struct {
 	path string
 	log  *slog.Logger
 
-	mu     sync.Mutex
-	source Source
-	books  books
-	dirty  bool                     // The books differ from their file.
-	meters map[[2]string]poolTotals // By owner and name, as last read.
+	mu       sync.Mutex
+	source   Source
+	counters persistedCounters
+	dirty    bool                     // The counters differ from their file.
+	meters   map[[2]string]poolTotals // By owner and name, as last read.
 }
 
 // Open keeps the counts of calls in a file in dir, and goes on from those there.
@@ -65,7 +65,7 @@ func (m *Metrics) Handler(source Source) http.Handler {
 func (m *Metrics) Observe(run service.RunView) pool.Observer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &m.account(run.Pool).observer
+	return &m.countersOf(run.Pool).observer
 }
 
 // Settle counts the calls made so far, so that they outlast their runs.
@@ -73,29 +73,29 @@ func (m *Metrics) Settle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	runs, _ := m.source()
-	m.settle(runs)
+	m.persist(runs)
 }
 
-// account gives the account of a pool's name, and marks it as in use.
-func (m *Metrics) account(name string) *account {
+// countersOf gives the counters of a pool's name, and marks it as in use.
+func (m *Metrics) countersOf(name string) *poolCounters {
 	if strings.HasPrefix(name, service.PrivatePrefix) {
 		name = privatePools // Each has a name of its own, and serves one run.
 	}
 	name = strings.ToValidUTF8(name, "\uFFFD")
-	accounts := m.books.Pools
-	if accounts[name] == nil && len(accounts) >= maxPools && !m.closeUnusedAccount() {
+	pools := m.counters.Pools
+	if pools[name] == nil && len(pools) >= maxPools && !m.closeUnusedAccount() {
 		name = otherPools
 	}
-	if accounts[name] == nil {
-		accounts[name] = &account{label: name}
+	if pools[name] == nil {
+		pools[name] = &poolCounters{label: name}
 	}
-	accounts[name].usedAt = time.Now()
-	return accounts[name]
+	pools[name].usedAt = time.Now()
+	return pools[name]
 }
 
 func (m *Metrics) closeUnusedAccount() bool {
-	var oldest *account
-	for _, a := range m.books.Pools {
+	var oldest *poolCounters
+	for _, a := range m.counters.Pools {
 		if oldest == nil || a.usedAt.Before(oldest.usedAt) {
 			oldest = a
 		}
@@ -103,6 +103,6 @@ func (m *Metrics) closeUnusedAccount() bool {
 	if time.Since(oldest.usedAt) < linger {
 		return false
 	}
-	delete(m.books.Pools, oldest.label)
+	delete(m.counters.Pools, oldest.label)
 	return true
 }

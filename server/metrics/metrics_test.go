@@ -124,7 +124,7 @@ func TestCountOutlastsRetriesDeletionAndDamage(t *testing.T) {
 	w.restart()
 	w.expect(map[string]float64{callsOf("ok", "p"): 13, callsOf("failed", "p"): 4})
 
-	if err := os.WriteFile(filepath.Join(w.dir, booksFile), []byte(`{"pools": {"p": `), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(w.dir, countersFile), []byte(`{"pools": {"p": `), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	w.restart()

@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 const (
@@ -227,7 +227,7 @@ func (p *Pool) ping(m *member, conn *grpc.ClientConn) {
 		cancel()
 		if status.Code(err) == codes.DeadlineExceeded {
 			p.mu.Lock()
-			p.mourn(m)
+			p.recordDeath(m)
 			p.leave(m, "it has stopped answering")
 			p.mu.Unlock()
 			conn.Close()

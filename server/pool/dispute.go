@@ -21,8 +21,8 @@ func (d *distrust) Error() string { return d.reason }
 // Is makes a disagreement an ErrMismatch.
 func (d *distrust) Is(target error) bool { return d.disputed && target == ErrMismatch }
 
-// heed notes in the probe what a later sitting has to know about the end of this one.
-func (s *Session) heed(err error) error {
+// recordDistrust notes in the probe what a later execution has to know about the end of this one.
+func (s *Session) recordDistrust(err error) error {
 	t := &s.trust
 	cause, ok := errors.AsType[*distrust](err)
 	switch {
@@ -47,7 +47,7 @@ func (s *Session) miscount(l *lane, fault *pb.Fault) {
 	err := &distrust{reason: fmt.Sprintf("%s broke the line protocol: %s", l.name(), fault.Message), taints: fault.Taints}
 	s.fail(err)
 	for _, other := range slices.Clone(s.pool.sessions) {
-		if fault.Taints && other.standing(l.member).used { // The program's output is not this run's to see.
+		if fault.Taints && other.comparison(l.member).used { // The program's output is not this run's to see.
 			other.fail(&distrust{reason: l.name() + " broke the line protocol: it gave more answers than it had requests", taints: true})
 		}
 	}
@@ -82,7 +82,7 @@ func (s *Session) reviewEmbargo(now time.Time) {
 	const callsToJudge = 8
 	if now.Sub(t.foundedAt) < s.pool.pace.embargo+min(callsToJudge*s.meter.callTime, longestHold) && !s.drained(now) {
 		for _, m := range s.pool.members {
-			if !s.hasHeard(m, now) {
+			if !s.isCompared(m, now) {
 				return
 			}
 		}
@@ -91,18 +91,18 @@ func (s *Session) reviewEmbargo(now time.Time) {
 	s.signal()
 }
 
-// hasHeard reports whether a worker has been compared as far as it can be for now.
-func (s *Session) hasHeard(m *member, now time.Time) bool {
+// isCompared reports whether a worker has been compared as far as it can be for now.
+func (s *Session) isCompared(m *member, now time.Time) bool {
 	if m.attached || !s.serves(m) {
 		return true
 	}
 	trusted := slices.ContainsFunc(m.lanes, func(l *lane) bool { return s.trusts(l.process) })
-	standing := s.standing(m)
-	if trusted && s.checksDue(m, standing, now) != nil {
+	comparison := s.comparison(m)
+	if trusted && s.checksDue(m, comparison, now) != nil {
 		for _, l := range m.lanes {
 			l.rouse()
 		}
 		return false
 	}
-	return trusted && !standing.checking && standing.doubt == nil
+	return trusted && !comparison.checking && comparison.discrepancy == nil
 }

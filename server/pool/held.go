@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 // A worker that connects again says which points it still holds. They are

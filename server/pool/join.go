@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 // NewWorkersServer returns the service that workers dial in to. find gives the
@@ -93,7 +93,7 @@ func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
 	if errors.Is(err, errGoodbye) {
 		p.leave(m, "it has stopped")
 	}
-	p.mourn(m)
+	p.recordDeath(m)
 	p.leave(m, "the connection closed")
 	return status.Error(codes.Unavailable, "the worker has left the pool")
 }

@@ -9,8 +9,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 // lane feeds one slot of one worker. Its methods run with the pool's mutex held,
@@ -147,7 +147,7 @@ func (l *lane) serve(s *Session) bool {
 			if !l.reserves(s) {
 				return false
 			}
-			l.pool.verdicts.Wait() // Going idle would give up the reserved points.
+			l.pool.probeJudged.Wait() // Going idle would give up the reserved points.
 			return true
 		}
 		l.probe(s)
@@ -156,19 +156,21 @@ func (l *lane) serve(s *Session) bool {
 	if l.crossCheck(s, now) {
 		return true
 	}
-	if s.standing(l.member).waits() && !l.reserves(s) {
+	if s.comparison(l.member).waits() && !l.reserves(s) {
 		return false
 	}
 	places, repeats := l.current.places[:0], true
 	switch limit := s.share(l, now); {
 	case l.reserves(s):
-		if places, repeats = l.takeReserved(s), false; len(places) == 0 {
+		places, repeats = l.takeReserved(s), false
+		if len(places) == 0 {
 			return true
 		}
 	case limit == 0 || s.regrouping(now):
 		return false
 	case s.queue.waiting > 0 && s.run.Slow != nil && s.answered:
-		if places = s.takeByFamily(places, l, limit); len(places) > 0 {
+		places = s.takeByFamily(places, l, limit)
+		if len(places) > 0 {
 			break
 		}
 		if !s.stalled(now) {
@@ -274,7 +276,7 @@ func (l *lane) call(f flight, request *pb.EvaluateRequest) (*pb.EvaluateResponse
 	l.member.busyTime += took
 	s.used += took
 	if raw == lostConnection {
-		p.mourn(l.member)
+		p.recordDeath(l.member)
 	}
 	l.current.session, l.began = nil, time.Time{}
 	if errors.Is(context.Cause(ctx), errAbandoned) {

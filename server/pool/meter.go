@@ -40,7 +40,7 @@ func (s *speed) add(points int, callTime, overhead time.Duration) float64 {
 	return weight
 }
 
-// noteAudit also says why a run whose calls are dear makes more of them than it asks for.
+// noteAudit also says why a run whose calls are expensive makes more of them than it asks for.
 func (s *Session) noteAudit(l *lane, audited bool) {
 	seat := s.seat(l)
 	seat.audited++
@@ -96,7 +96,7 @@ func (s *Session) measure(l *lane, points int, seconds float64, took time.Durati
 }
 
 func (s *Session) batchSize(speed speed) int {
-	if speed.callTime == 0 || s.run.Dear {
+	if speed.callTime == 0 || s.run.Expensive {
 		return 1
 	}
 	target := min(max(batchTime, 10*speed.overhead), longestBatchTime)
@@ -131,8 +131,9 @@ func (s *Session) overdue(e *entry, now time.Time) bool {
 	if s.run.Slow != nil { // The mean is mostly that of the quick calls.
 		usual = time.Duration(e.batch) * s.meter.slowest
 	}
-	if s.run.Dear && usual > 0 {
-		if usual = max(usual, s.meter.slowest, s.run.Cost); s.trust.probe == nil {
+	if s.run.Expensive && usual > 0 {
+		usual = max(usual, s.meter.slowest, s.run.Cost)
+		if s.trust.probe == nil {
 			usual = max(usual, longestHold) // No call has yet run to a finite value.
 		}
 	}

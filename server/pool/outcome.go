@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 const (
@@ -94,7 +94,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 	}
 	defer s.count(l, len(s.answers.LogLikes))
 	s.updateProbe(places, response.LogLikes)
-	s.keepWitnesses(l, places, response.LogLikes, took)
+	s.keepCheckPoints(l, places, response.LogLikes, took)
 	var messages map[int]string
 	if len(response.Errors) > 0 {
 		messages = make(map[int]string, len(response.Errors))
@@ -138,8 +138,8 @@ func (s *Session) answer(e *entry, logLike float64, derived []float64) {
 		s.answers.Gradients = append(s.answers.Gradients, nil)
 	}
 	s.queue.finish(e)
-	if e.bereft {
-		s.closeCase(e.number)
+	if e.lostWorker {
+		s.forgetDeaths(e.number)
 	}
 }
 
@@ -179,7 +179,8 @@ func (s *Session) blame(l *lane, places []int, who process, message string) {
 		l.stumble(message) // It may be the wrong program altogether.
 		return
 	}
-	if e.strikes++; e.strikes == mostStrikes {
+	e.strikes++
+	if e.strikes == mostStrikes {
 		s.seat(l).vouched = s.trust.probe == nil
 		s.failCall(e, fmt.Sprintf("%d workers failed at this point; the last time, %s", mostStrikes, message))
 		s.signal()
@@ -187,7 +188,8 @@ func (s *Session) blame(l *lane, places []int, who process, message string) {
 	if s.answered || e.strikes > 1 {
 		return
 	}
-	if s.crashed++; s.crashed == 1 {
+	s.crashed++
+	if s.crashed == 1 {
 		s.firstCrash = time.Now()
 	}
 	if s.crashed >= hopelessCrashes && time.Since(s.firstCrash) > s.pool.pace.patience/2 {

@@ -24,9 +24,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nestling/nestling/internal/lineproto"
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
+	"github.com/nestling/nestling/worker/lineproto"
 )
 
 // MaxSlots is the most slots of one pool.
@@ -43,7 +43,7 @@ type Pool struct {
 	pace  pace
 
 	mu          sync.Mutex
-	verdicts    *sync.Cond // Wakes lanes that hold answers until a probe is judged.
+	probeJudged *sync.Cond // Wakes lanes that hold answers until a probe is judged.
 	err         error
 	members     map[string]*member // By instance.
 	lanes       int
@@ -65,7 +65,7 @@ type Pool struct {
 
 // pace holds the times that decide when something counts as slow.
 type pace struct {
-	slowCall time.Duration // From here on, a probe is too dear to give to every process.
+	slowCall time.Duration // From here on, a probe is too expensive to give to every process.
 	stall    time.Duration // No point is copied sooner.
 	patience time.Duration // A longer wait is explained to the user.
 	lookUp   time.Duration // Between look-ups of a DNS name.
@@ -111,7 +111,7 @@ func New() *Pool {
 func newPool(pace pace) *Pool {
 	p := &Pool{pace: pace, members: map[string]*member{}, held: map[heldKey]heldPoint{}}
 	p.ctx, p.stop = context.WithCancel(context.Background())
-	p.verdicts = sync.NewCond(&p.mu)
+	p.probeJudged = sync.NewCond(&p.mu)
 	p.tasks.Go(p.watch)
 	return p
 }
@@ -218,7 +218,7 @@ func (p *Pool) join(m *member, held []*pb.EvaluateRequest) error {
 	p.lanes += len(m.lanes)
 	p.meter.advance(p.lanes)
 	p.lives.advance(len(p.members))
-	p.revive(m)
+	p.retractDeath(m)
 	p.hold(m, held)
 	for _, s := range p.sessions {
 		s.meter.advance(s.meter.slots + len(m.lanes))
@@ -241,14 +241,14 @@ func (p *Pool) leave(m *member, reason string) {
 	for _, s := range p.sessions {
 		s.notify("lost", p.lastLoss)
 	}
-	p.verdicts.Broadcast()
+	p.probeJudged.Broadcast()
 }
 
 // wakeFor wakes one idle lane that could take a point of s. That lane wakes the
 // next if it leaves any.
 func (p *Pool) wakeFor(s *Session) {
 	for e := p.idle.Front(); e != nil; e = e.Next() {
-		if l := e.Value.(*lane); l.available() && !s.refuses(l) && !s.needsProbe(l) && !s.standing(l.member).waits() {
+		if l := e.Value.(*lane); l.available() && !s.refuses(l) && !s.needsProbe(l) && !s.comparison(l.member).waits() {
 			l.rouse()
 			return
 		}
@@ -259,7 +259,7 @@ func (p *Pool) wakeAll() {
 	for p.idle.Len() > 0 {
 		p.idle.Front().Value.(*lane).rouse()
 	}
-	p.verdicts.Broadcast()
+	p.probeJudged.Broadcast()
 }
 
 // watch does what only the passing of time calls for.
@@ -288,7 +288,7 @@ func (p *Pool) watch() {
 			s.reviewTrial(now)
 		}
 		p.reclaimStrays(now)
-		p.verdicts.Broadcast()
+		p.probeJudged.Broadcast()
 		p.mu.Unlock()
 	}
 }

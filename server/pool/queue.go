@@ -10,19 +10,19 @@ const mostCopies = 3
 
 // entry is the state of one submitted point.
 type entry struct {
-	number  uint64
-	family  uint64        // 0 until it is needed.
-	sentAt  time.Duration // From origin, for its latest call.
-	batch   uint16        // The number of points in that call.
-	flying  uint16        // Calls that hold it now.
-	strikes uint8         // Crashes and timeouts when it was sent alone.
-	waiting bool
-	sent    bool
-	done    bool
-	alone   bool // It was in a batch that crashed.
-	bereft  bool // A worker has died while it had the point.
-	suspect bool // It never waits in the queue, but is sent only on trial.
-	fresh   bool // A worker's remembered answer will not do.
+	number     uint64
+	family     uint64        // 0 until it is needed.
+	sentAt     time.Duration // From origin, for its latest call.
+	batch      uint16        // The number of points in that call.
+	flying     uint16        // Calls that hold it now.
+	strikes    uint8         // Crashes and timeouts when it was sent alone.
+	waiting    bool
+	sent       bool
+	done       bool
+	alone      bool // It was in a batch that crashed.
+	lostWorker bool // A worker has died while it had the point.
+	suspect    bool // It never waits in the queue, but is sent only on trial.
+	fresh      bool // A worker's remembered answer will not do.
 }
 
 // origin makes times small enough to keep for each point.
@@ -141,7 +141,8 @@ func (q *queue) release(places []int) {
 		if e == nil {
 			continue
 		}
-		if e.flying--; e.flying == 0 {
+		e.flying--
+		if e.flying == 0 {
 			q.flying--
 			q.requeue(place)
 		}

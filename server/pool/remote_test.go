@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/lineproto"
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
+	"github.com/nestling/nestling/worker/lineproto"
 )
 
 // anyPort is on an address of its own where there is one, so that no other program

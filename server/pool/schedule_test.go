@@ -100,7 +100,7 @@ func TestStalledPointIsCopied(t *testing.T) {
 	})
 }
 
-func TestQuickRejectionsDoNotMakeDearCallsBatchedOrCopied(t *testing.T) {
+func TestQuickRejectionsDoNotMakeExpensiveCallsBatchedOrCopied(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, p *Pool) {
 		addFunc(t, p, &pb.DescribeResponse{Slots: 2, Identity: "v1"}, func(ctx context.Context, request *pb.EvaluateRequest, x float64) float64 {
 			if len(request.Numbers) > 1 {
@@ -112,7 +112,7 @@ func TestQuickRejectionsDoNotMakeDearCallsBatchedOrCopied(t *testing.T) {
 			}
 			return truth(x, testY)
 		})
-		d := open(t, p, Run{Dear: true, Cost: 10 * time.Second})
+		d := open(t, p, Run{Expensive: true, Cost: 10 * time.Second})
 		d.compute(1)
 		d.compute(200)
 		if repeated := d.Stats().RepeatedCalls; repeated > 1 { // A probe.

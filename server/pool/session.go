@@ -27,7 +27,7 @@ type Run struct {
 	Inputs []string
 	// Derived is how many derived values come with each answer.
 	Derived int
-	// Slow, if set, holds the places of the inputs that are dear to change. Points
+	// Slow, if set, holds the places of the inputs that are expensive to change. Points
 	// that share them go to one worker in a row.
 	Slow []int
 	// Gradients asks the workers for theirs.
@@ -36,12 +36,12 @@ type Run struct {
 	Timeout time.Duration
 	// Probe is the last Stats.Probe of a run that is resumed, and otherwise nil.
 	Probe *Probe
-	// Dear means that the run makes few calls, and that each may be slow however
+	// Expensive means that the run makes few calls, and that each may be slow however
 	// quick the last ones were, as when a code rejects some points at once. Points
 	// then go one at a time, and only one that is far slower than all before it,
 	// and than the declared Cost, is copied.
-	Dear bool
-	Cost time.Duration
+	Expensive bool
+	Cost      time.Duration
 	// Observer may be nil.
 	Observer Observer
 }
@@ -95,17 +95,17 @@ type Session struct {
 	settled chan struct{} // Closed once a worker is trusted or the session has failed.
 
 	// The pool's mutex guards the rest.
-	queue   queue
-	answers Answers
-	err     error
-	trust   trust
-	jury    jury
-	inquest inquest
-	meter   meter
-	seats   map[*lane]*seat
-	hosts   map[uint64]*lane // By family.
-	census  census
-	used    time.Duration // Its slot time, by the pool's clock.
+	queue        queue
+	answers      Answers
+	err          error
+	trust        trust
+	crossChecks  crossChecks
+	deadlyPoints deadlyPoints
+	meter        meter
+	seats        map[*lane]*seat
+	hosts        map[uint64]*lane // By family.
+	census       census
+	used         time.Duration // Its slot time, by the pool's clock.
 
 	aside    bool // Its calls are probes.
 	draining bool
@@ -138,8 +138,8 @@ func (p *Pool) open(run Run, prepare func(*Session)) (*Session, error) {
 	s := &Session{
 		pool: p, run: run, ready: make(chan struct{}, 1), settled: make(chan struct{}),
 		queue: queue{width: len(run.Inputs)}, trust: newTrust(run.Probe), notices: map[string]int{},
-		seats: map[*lane]*seat{}, jury: jury{standings: map[*member]*standing{}, stride: 1}, hosts: map[uint64]*lane{},
-		inquest: inquest{cases: map[uint64]*dossier{}, innocent: 1},
+		seats: map[*lane]*seat{}, crossChecks: crossChecks{comparisons: map[*member]*comparison{}, stride: 1}, hosts: map[uint64]*lane{},
+		deadlyPoints: deadlyPoints{records: map[uint64]*deathRecord{}, mostSurvived: 1},
 	}
 	if run.Probe != nil {
 		s.meter.callTime, s.meter.longest, s.meter.slowest = run.Probe.CallTime, run.Probe.CallTime, run.Probe.CallTime
@@ -222,11 +222,11 @@ func (s *Session) Depth() int {
 	return max(1, sampler.Window(s.portion())*s.batchSize(s.meter.speed))
 }
 
-// Relax ends Run.Dear, for a run that has come to need many calls.
+// Relax ends Run.Expensive, for a run that has come to need many calls.
 func (s *Session) Relax() {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	s.run.Dear = false
+	s.run.Expensive = false
 }
 
 // Drain makes the session start no call that is unlikely to finish by deadline.
@@ -280,15 +280,15 @@ func (s *Session) fail(err error) {
 	if s.err != nil {
 		return
 	}
-	s.err = s.heed(err)
+	s.err = s.recordDistrust(err)
 	s.meter.advance(s.meter.slots)
 	s.meter.stopped = true
 	s.pool.sessions = slices.DeleteFunc(s.pool.sessions, func(other *Session) bool { return other == s })
-	s.adjourn()
+	s.releaseWorker()
 	s.pool.orphan(s)
 	s.settle()
 	s.signal()
-	s.pool.verdicts.Broadcast()
+	s.pool.probeJudged.Broadcast()
 }
 
 func (s *Session) settle() {

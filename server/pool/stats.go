@@ -106,8 +106,8 @@ func (s *Session) waiting(now time.Time) string {
 	if !healthy && troubled != nil {
 		return fmt.Sprintf("waiting for a worker that works; %s: %s", troubled.name(), troubled.trouble)
 	}
-	if oldest == nil && len(s.inquest.suspects) > 0 {
-		return "waiting for a worker to try, alone, a point at which workers have died: " + s.describe(s.queue.point(s.inquest.suspects[0].place))
+	if oldest == nil && len(s.deadlyPoints.suspects) > 0 {
+		return "waiting for a worker to try, alone, a point at which workers have died: " + s.describe(s.queue.point(s.deadlyPoints.suspects[0].place))
 	}
 	if oldest == nil || !s.longWait(oldest, now) {
 		return ""

@@ -85,7 +85,8 @@ func (p *Pool) Status() Status {
 			Calls: m.calls, FailedCalls: m.failedCalls, BusyTime: m.busyTime,
 		}
 		for _, l := range m.lanes {
-			if w.Trouble = cmp.Or(w.Trouble, l.trouble); !l.began.IsZero() {
+			w.Trouble = cmp.Or(w.Trouble, l.trouble)
+			if !l.began.IsZero() {
 				w.BusySlots++
 				w.BusyTime += now.Sub(l.began)
 			}

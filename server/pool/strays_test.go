@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/worker"
+	"github.com/nestling/nestling/worker"
 )
 
 func TestCallOfARunThatIsGoneAfterARestartIsEnded(t *testing.T) {

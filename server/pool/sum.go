@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 // Term is one part of a likelihood, with workers of its own.
@@ -107,7 +107,8 @@ func (t *summand) collect(notice func(string)) error {
 		for i, number := range batch.Numbers {
 			p := t.waiting[number]
 			delete(t.waiting, number)
-			if p.LogLike, p.Derived = batch.LogLikes[i], batch.Derived[i*t.Run.Derived:][:t.Run.Derived]; math.IsNaN(p.LogLike) {
+			p.LogLike, p.Derived = batch.LogLikes[i], batch.Derived[i*t.Run.Derived:][:t.Run.Derived]
+			if math.IsNaN(p.LogLike) {
 				p.Failure, batch.Failures = t.label()+batch.Failures[0].Message, batch.Failures[1:]
 			}
 			if len(batch.Penalties) > 0 {
@@ -234,7 +235,8 @@ func (a *adder) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 			case <-ctx.Done():
 				return worker.Stopping()
 			}
-			if last[k] = p; p.Failure != "" {
+			last[k] = p
+			if p.Failure != "" {
 				last[k] = nil // A retry has to be a real one.
 			}
 			failure = cmp.Or(failure, p.Failure)

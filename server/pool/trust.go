@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/nestling/nestling/internal/worker"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/worker"
 )
 
 const (
@@ -216,7 +216,7 @@ func (s *Session) admit(l *lane, who process, places []int, logLikes []float64) 
 		case probed || l.gone():
 			return false
 		case t.probe == nil || s.beingChecked(l):
-			s.pool.verdicts.Wait()
+			s.pool.probeJudged.Wait()
 		default:
 			l.probe(s)
 			probed = true
@@ -235,7 +235,8 @@ func (s *Session) goesBlind() bool {
 		t.firstOutcome = time.Now()
 	}
 	waited := time.Since(t.firstOutcome)
-	if t.blind = t.blind || len(s.pool.members) == 1 || waited > longestHold; t.blind || waited < s.pool.pace.stall {
+	t.blind = t.blind || len(s.pool.members) == 1 || waited > longestHold
+	if t.blind || waited < s.pool.pace.stall {
 		return t.blind
 	}
 	for l, seat := range s.seats {

@@ -16,8 +16,8 @@ import (
 
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/report"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
 )
 
 // callAll calls every method of a service. Each request has its run's id first.

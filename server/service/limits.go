@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/runfile"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 )
 
@@ -57,7 +57,8 @@ func (s *Service) checkRoom(owner string, isNew bool) error {
 	var stored, running int
 	for _, r := range s.all() {
 		if record, current := r.state(); record.Owner == owner {
-			if stored++; current != nil {
+			stored++
+			if current != nil {
 				running++
 			}
 		}

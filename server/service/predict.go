@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/standin"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/worker/emulated"
 )
 
 const (
@@ -66,11 +66,11 @@ type emulators struct {
 }
 
 type keptEmulator struct {
-	*standin.Emulator
+	*emulated.Emulator
 	file os.FileInfo
 }
 
-func (c *emulators) open(r *run) (*standin.Emulator, error) {
+func (c *emulators) open(r *run) (*emulated.Emulator, error) {
 	path := filepath.Join(r.dir, report.EmulatorFile)
 	file, err := os.Stat(path)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *emulators) open(r *run) (*standin.Emulator, error) {
 			return kept.Emulator, nil
 		}
 	}
-	e, err := standin.Open(path)
+	e, err := emulated.Open(path)
 	if err != nil {
 		return nil, status.Error(codes.DataLoss, err.Error())
 	}

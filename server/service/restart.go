@@ -24,9 +24,9 @@ var errCrashes = fmt.Errorf("the run is held, since the service crashed %d times
 // returning is a run that was running when the service last ended.
 type returning struct {
 	*run
-	size    store.Size
-	blamed  bool // For the crash that this start follows.
-	sitting *sitting
+	size      store.Size
+	blamed    bool // For the crash that this start follows.
+	execution *execution
 }
 
 // takeUp goes on with the runs from before a restart. One that is damaged fails alone.
@@ -61,12 +61,12 @@ func (s *Service) takeUp(ids []string) {
 	for i, r := range runs {
 		r.record.Active = r.record.Bound
 		if oneByOne && i > 0 {
-			r.record.Active, r.sitting.after = false, runs[i-1].sitting
-			r.sitting.trial = min(5*time.Second, time.Minute/time.Duration(len(runs)))
+			r.record.Active, r.execution.after = false, runs[i-1].execution
+			r.execution.trial = min(5*time.Second, time.Minute/time.Duration(len(runs)))
 		}
-		next := r.sitting.begin(r.record)
+		next := r.execution.begin(r.record)
 		r.keepOrLog(next)
-		s.launch(r.run, next, r.sitting)
+		s.launch(r.run, next, r.execution)
 	}
 }
 
@@ -102,16 +102,17 @@ func (s *Service) reopen(r *returning) (err error) {
 	if err := r.keep(*c); err != nil {
 		return err
 	}
-	if r.sitting, err = s.prepare(r.run, c, s.reserve.Spend); err != nil {
+	if r.execution, err = s.prepare(r.run, c, s.reserve.Spend); err != nil {
 		return err
 	}
-	if r.sitting.driver.StoredAnswers() > c.Answers {
-		if c.Crashes = 0; r.blamed {
+	if r.execution.driver.StoredAnswers() > c.Answers {
+		c.Crashes = 0
+		if r.blamed {
 			c.Crashes = 1
 		}
 	}
 	if c.Crashes >= mostCrashes {
-		return errors.Join(errCrashes, r.sitting.abandon())
+		return errors.Join(errCrashes, r.execution.abandon())
 	}
 	return nil
 }
@@ -136,7 +137,7 @@ func (r *run) fail(err error) {
 }
 
 // awaitTurn waits until the run before has made progress, or has had time to.
-func (current *sitting) awaitTurn(ctx context.Context) {
+func (current *execution) awaitTurn(ctx context.Context) {
 	before := current.after
 	if before == nil {
 		return

@@ -16,9 +16,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/atomicfile"
+	"github.com/nestling/nestling/internal/atomicfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/disk"
 )
@@ -78,8 +78,8 @@ type run struct {
 	notices []string
 	// partial is the result.json of a run that has been cancelled since the
 	// service started. Its folder may hold the files of an earlier result.
-	partial string
-	sitting *sitting // Nil unless the run is running.
+	partial   string
+	execution *execution // Nil unless the run is running.
 }
 
 func (s *Service) newRun(id string) *run {
@@ -179,10 +179,10 @@ func (r *run) notice(message string) {
 	}
 }
 
-func (r *run) state() (record, *sitting) {
+func (r *run) state() (record, *execution) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.record, r.sitting
+	return r.record, r.execution
 }
 
 // message leaves out Result.Json.

@@ -122,7 +122,8 @@ func (s *Service) tend() {
 	for full, ticks := false, time.Tick(time.Second); ; {
 		s.reserve.Refill()
 		if was := full; was != s.reserve.Short() {
-			if full = !was; full {
+			full = !was
+			if full {
 				s.log.Error("the disk or the quota is full, so runs wait; nestling delete makes room", "data", s.config.Data)
 			} else {
 				s.log.Info("there is disk space again, so runs go on")

@@ -16,9 +16,9 @@ import (
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
-	"github.com/nestling/nestling/internal/report/corner"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/corner"
 )
 
 // chunkBytes keeps messages well under gRPC's usual limit of 4 MB.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/owned"
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/pool"
@@ -50,7 +50,7 @@ type RunView struct {
 	Error          string
 	Notices        []string
 	// Progress is live while the run is running. After that it has the last calls,
-	// evidence and ESS. Its calls cover every sitting, so they outlast a restart.
+	// evidence and ESS. Its calls cover every execution, so they outlast a restart.
 	Progress server.Progress
 	// Memory is the bytes of the budget that a running run has.
 	Memory int64
@@ -97,7 +97,7 @@ func (s *Service) Run(p auth.Principal, id string) (RunView, error) {
 }
 
 // Inspect reads a run's best answer so far from its store, and lends it to use, which
-// may summarize or export it, or plot it if that is said. Reading is dear, so only a
+// may summarize or export it, or plot it if that is said. Reading is expensive, so only a
 // few go on at once and the others wait. The context of use ends if a run needs the
 // memory. The errors are gRPC statuses.
 func (s *Service) Inspect(ctx context.Context, p auth.Principal, id string, plotted bool, use func(context.Context, report.Run) error) error {
@@ -206,9 +206,9 @@ func (r *run) view() RunView {
 		ID: r.id, Owner: c.Owner, Pool: c.Pool, Shared: c.Bound && c.PoolOwner == "", State: c.State, Created: c.Created,
 		Error: c.Error, Notices: slices.Clip(r.notices), Headline: c.Headline, Folder: r.dir,
 	}
-	if r.sitting != nil {
-		v.Progress, v.Memory = r.sitting.progress(), r.sitting.claim.size()
-		v.NeedsSpace = r.reserve.Short() || r.sitting.driver.WaitsForSpace() || r.sitting.writing.Waiting()
+	if r.execution != nil {
+		v.Progress, v.Memory = r.execution.progress(), r.execution.claim.size()
+		v.NeedsSpace = r.reserve.Short() || r.execution.driver.WaitsForSpace() || r.execution.writing.Waiting()
 		if v.NeedsSpace {
 			v.Progress.Waiting = "waiting for disk space: the service's disk or quota is full, and nestling delete makes room"
 		} else if !c.Bound {

@@ -8,8 +8,8 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/internal/folderlock"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 )
 
 // Copy writes the store in dir, as it was after one commit, into the folder to.

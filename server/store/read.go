@@ -237,7 +237,8 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 					values[i] = math.NaN()
 				}
 			}
-			if e.LogLike = values[0]; sampler.IsPenalty(e.LogLike) {
+			e.LogLike = values[0]
+			if sampler.IsPenalty(e.LogLike) {
 				e.LogLike, e.Penalty = math.Inf(-1), e.LogLike
 			}
 			if kind == kindSloped {

@@ -120,7 +120,8 @@ func (b *buffer) batches() [][]byte {
 // take empties the buffer, and returns its batches.
 func (b *buffer) take() [][]byte {
 	batches := b.batches()
-	if b.full = nil; len(b.current) > 0 {
+	b.full = nil
+	if len(b.current) > 0 {
 		b.current = make([]byte, 0, 2*len(b.current))
 	}
 	return batches

@@ -71,7 +71,8 @@ func (s *Store) flushIfSpace() error {
 		return s.commitLog()
 	}
 	err := o.reserve.Draw(s.commitLog)
-	if s.behind.Store(disk.IsFull(err)); disk.IsFull(err) {
+	s.behind.Store(disk.IsFull(err))
+	if disk.IsFull(err) {
 		return nil
 	}
 	return err

@@ -20,8 +20,8 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/internal/folderlock"
-	"github.com/nestling/nestling/internal/report/atomicfile"
 )
 
 const (

@@ -32,7 +32,8 @@ func Listen(address string, security auth.Options, keys *auth.Keyring, log *slog
 		return nil, err
 	}
 	s := &Server{tls: config, keys: keys, log: log, routes: http.NewServeMux()}
-	if s.mutual = config != nil && config.ClientCAs != nil; s.mutual {
+	s.mutual = config != nil && config.ClientCAs != nil
+	if s.mutual {
 		// A container's health check has no certificate. ServeHTTP asks for one elsewhere.
 		config.ClientAuth = tls.VerifyClientCertIfGiven
 	}

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/service"
 	"github.com/nestling/nestling/server/store"
@@ -95,7 +95,8 @@ func (p *previews) due() (stalest *watch, run service.RunView) {
 func (p *previews) draw(ctx context.Context, runs *service.Service) {
 	for rest := time.Duration(0); pause(ctx, max(rest, 250*time.Millisecond)); {
 		w, run := p.due()
-		if rest = 0; w == nil {
+		rest = 0
+		if w == nil {
 			continue
 		}
 		start, next := time.Now(), &preview{calls: run.Progress.Calls}
@@ -122,7 +123,8 @@ func (p *preview) fill(ctx context.Context, runs *service.Service, run service.R
 	// As its owner, in case the run has been deleted and another has taken its id.
 	owner := auth.Principal{Role: auth.User, Owner: run.Owner}
 	return runs.Inspect(ctx, owner, run.ID, true, func(_ context.Context, outcome report.Run) (err error) {
-		if p.summary = abridge(report.Summarize(outcome)); outcome.Status == server.Running {
+		p.summary = abridge(report.Summarize(outcome))
+		if outcome.Status == server.Running {
 			p.summary.Calls = outcome.History.Told()
 		}
 		if p.corner, err = report.CornerPNG(outcome); errors.Is(err, report.ErrNoSamples) {

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/report"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/service"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
-	"github.com/nestling/nestling/internal/report/summary"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/server/service"
 )
 

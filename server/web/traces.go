@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nestling/nestling/internal/report/summary"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/service"
 )

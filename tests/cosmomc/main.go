@@ -65,7 +65,8 @@ func main() {
 	centres, total := map[string]float64{}, 0.0
 	for _, name := range names {
 		line := numbers(ini["param["+name+"]"])
-		if centres[name] = line[0]; len(line) == 5 && line[4] != 0 {
+		centres[name] = line[0]
+		if len(line) == 5 && line[4] != 0 {
 			total += penalty(line[0], numbers(ini["prior["+name+"]"]))
 		}
 	}

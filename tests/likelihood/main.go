@@ -134,7 +134,8 @@ func main() {
 			fmt.Println("@error", err)
 			continue
 		}
-		if values[0] += *offset; *sloped {
+		values[0] += *offset
+		if *sloped {
 			fmt.Println("@grad", -point[0], -point[1])
 		}
 		fmt.Println("@lnL", strings.Trim(fmt.Sprint(values), "[]"))

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/nestling/nestling/internal/problems"
+	"github.com/nestling/nestling/benchmarks/problems"
 )
 
 var problem problems.Problem

@@ -1,0 +1,115 @@
+// Package posterior holds a run's weighted samples in the user's own
+// parameters, and computes their marginal statistics.
+package posterior
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
+)
+
+// NegligibleShare is a share of the posterior too small to move any figure.
+const NegligibleShare = 1e-6
+
+// Column describes a sampled or derived parameter.
+type Column struct {
+	Name  string
+	Latex string // May be empty.
+	// Min and Max are the prior's edges, or infinite where it has none.
+	Min, Max float64
+
+	Derived, Periodic, Integer bool
+	// Mapped means that it is sampled, but that the worker gives its values.
+	Mapped bool
+	// Logarithmic means that the prior is uniform in the logarithm.
+	Logarithmic bool
+}
+
+// Source is a result with the means to look up the points that it refers to.
+type Source struct {
+	// Shared means that samples may share their slow values.
+	Shared  bool
+	Columns []Column // Sampled parameters first, then derived ones.
+	Result  *sampler.Result
+	// LogLikes has one value for each point: NaN where the call failed.
+	LogLikes []float64
+	// Row writes a point's value in each column into dst.
+	Row func(dst []float64, number int)
+	// LogPrior is the log of the prior's density at a row.
+	LogPrior func(row []float64) float64
+	// Emulated means that the samples' values are an emulator's. If the run also
+	// called the true likelihood, Calls looks up those points.
+	Emulated bool
+	Calls    *Source
+}
+
+// TrueCalls looks up the points that were sent to the likelihood.
+func (s *Source) TrueCalls() *Source {
+	if s.Calls != nil {
+		return s.Calls
+	}
+	return s
+}
+
+// Point returns a new copy of a point's row.
+func (s *Source) Point(number int) []float64 {
+	row := make([]float64, len(s.Columns))
+	s.Row(row, number)
+	return row
+}
+
+// Values returns the given columns of the samples, one slice a column.
+func (s *Source) Values(samples []sampler.Sample, columns []int) [][]float64 {
+	values := make([][]float64, len(columns))
+	for j := range values {
+		values[j] = make([]float64, len(samples))
+	}
+	row := make([]float64, len(s.Columns))
+	for i, sample := range samples {
+		s.Row(row, sample.Number)
+		for j, column := range columns {
+			values[j][i] = row[column]
+		}
+	}
+	return values
+}
+
+// ByMode returns the positions in Result.Samples of each mode's samples.
+func (s *Source) ByMode() [][]int {
+	members := make([][]int, len(s.Result.Modes))
+	for i, sample := range s.Result.Samples {
+		if sample.Mode >= 0 && sample.Mode < len(members) {
+			members[sample.Mode] = append(members[sample.Mode], i)
+		}
+	}
+	return members
+}
+
+// Pick returns the elements at the given positions.
+func Pick[T any](all []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = all[position]
+	}
+	return picked
+}
+
+// Weights returns the samples' weights, scaled to sum to one. The scaling is
+// done in logs, so it also suits a mode whose share of the whole underflows.
+func Weights(samples []sampler.Sample) []float64 {
+	peak := math.Inf(-1)
+	for _, sample := range samples {
+		peak = max(peak, sample.LogWeight)
+	}
+	weights := make([]float64, len(samples))
+	for i, sample := range samples {
+		weights[i] = math.Exp(sample.LogWeight - peak)
+	}
+	floats.Scale(1/floats.Sum(weights), weights)
+	return weights
+}
+
+// Finite reports whether x is neither NaN nor infinite.
+func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -123,7 +123,8 @@ func (l *loop) resumeOtherRevision(ctx context.Context, run *store.Run) error {
 	}
 	l.runState, l.offered, l.sentBefore = c, c.history.Told(), l.tally.Sent
 	checkpoint := store.Checkpoint{Abandon: l.offered < l.tally.Sent, AbandonFrom: l.offered}
-	settled := len(run.Retried) == 0 && !(l.options.RetryFailed && c.failed > 0) && l.satisfiedBy(run.Outcome)
+	retrying := l.options.RetryFailed && c.failed > 0
+	settled := len(run.Retried) == 0 && !retrying && l.satisfiedBy(run.Outcome)
 	if checkpoint.Manifest, err = l.takeSettings(ctx); err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func (l *loop) resumeOtherRevision(ctx context.Context, run *store.Run) error {
 	}
 	l.tally.Abandoned, l.tally.Sent, l.sentBefore = l.tally.Abandoned+l.tally.Sent-l.offered, l.offered, l.offered
 	earlier := c.sampler.Result()
-	if l.options.RetryFailed && c.failed > 0 {
+	if retrying {
 		if err := l.callFailedAgain(ctx); err != nil {
 			return err
 		}

@@ -205,7 +205,7 @@ func TestSlowCallsGetAForecast(t *testing.T) {
 	s.describe(box, "-sleep 800ms gauss")
 	validating, running := s.start("validate", "run.yaml"), s.run()
 	running.awaits(`will take some [\d,]+ calls.*set method: gp`)
-	if text := validating.exits(0).stdout.String(); !strings.Contains(text, "hours") || !strings.Contains(text, "declare cost:") {
+	if text := validating.exits(0).stdout.String(); !strings.Contains(text, "of work") || !strings.Contains(text, "declare cost:") {
 		t.Errorf("validate said:\n%s", text)
 	}
 }

@@ -43,7 +43,7 @@ func ParseTyped(text string) (float64, bool) {
 		return value, true // Tables have millions of these.
 	}
 	text = strings.ReplaceAll(text, "−", "-")
-	if sign := strings.LastIndexAny(text, "+-"); sign > 0 && !strings.Contains("eEdD", text[sign-1:sign]) || strings.ContainsAny(text, "qQ") {
+	if sign := strings.LastIndexAny(text, "+-"); sign > 0 && !strings.ContainsAny(text[sign-1:sign], "eEdD") || strings.ContainsAny(text, "qQ") {
 		return 0, false
 	}
 	return Parse(text)

@@ -25,7 +25,7 @@ import (
 const (
 	// LedgerName is the name of the ledger in an output folder.
 	LedgerName = ".nestling-files"
-	// KeptFolder, within an output folder, has the files that were there before its ledger.
+	// KeptFolder has the files that an output folder held before it had a ledger.
 	KeptFolder = "before-upgrade"
 )
 

@@ -155,6 +155,7 @@ type activeSettings struct {
 // Phase is what a learner is doing.
 type Phase int
 
+// The phases of learning.
 const (
 	Designing Phase = iota // Filling the prior with points.
 	Learning

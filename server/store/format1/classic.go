@@ -9,7 +9,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 )
 
-const DefaultChains = 16
+const defaultChains = 16
 
 // Metropolis holds the settings of the Markov chains. Zero values are defaults.
 type Metropolis struct {
@@ -21,7 +21,7 @@ type group struct {
 	RMinusOne, ESS float64
 }
 
-func (r *classicRun) chains() int { return cmp.Or(r.Settings.Metropolis.Chains, DefaultChains) }
+func (r *classicRun) chains() int { return cmp.Or(r.Settings.Metropolis.Chains, defaultChains) }
 
 func (r *classicRun) members(mode int) []walker {
 	return r.Walkers[mode*r.chains() : (mode+1)*r.chains()]
@@ -108,7 +108,7 @@ func (r *classicRun) Describe(result *sampler.Result) {
 	switch {
 	case r.Unsuited != "":
 		own.Caveat = r.Unsuited
-	case r.Settings.Method == Laplace && own.Error > maxLaplaceError:
+	case r.Settings.Method == laplaceMethod && own.Error > maxLaplaceError:
 		own.Caveat = "the posterior is far from Gaussian"
 	case !(gap < 4*math.Hypot(own.Error, result.Evidence.Error)):
 		own.Caveat = fmt.Sprintf("it is %.2g from the importance-sampled value, so its chains have missed a phase or not mixed", gap)
@@ -129,7 +129,7 @@ func (r *classicRun) Dispute(result *sampler.Result) {
 	}
 }
 
-const Laplace = "laplace"
+const laplaceMethod = "laplace"
 
 // classicSettings decide the course of a run.
 type classicSettings struct {

@@ -80,7 +80,7 @@ func (r *run) Result() *sampler.Result {
 			"the nested estimate has not finished")
 		return result
 	}
-	survey := explorer.Survey()
+	survey := explorer.pooledSurvey()
 	if survey == nil || len(survey.Numbers) == 0 || explorer.Failure != "" {
 		return nil
 	}

@@ -135,8 +135,8 @@ type nestedSurvey struct {
 	Partition  Partition
 }
 
-// Survey weighs the points told so far. It is nil if none is allowed.
-func (e *Explorer) Survey() *nestedSurvey {
+// pooledSurvey weighs the points told so far. It is nil if none is allowed.
+func (e *Explorer) pooledSurvey() *nestedSurvey {
 	if e.survey != nil || e.BestLogLike == logspace.Zero {
 		return e.survey
 	}
@@ -169,11 +169,11 @@ func (e *Explorer) Survey() *nestedSurvey {
 
 // Posterior is the survey's weighted points.
 func (e *Explorer) Posterior() (numbers []int, logWeights []float64) {
-	return e.Survey().Numbers, e.Survey().LogWeights
+	return e.pooledSurvey().Numbers, e.pooledSurvey().LogWeights
 }
 
 // Partition tells the survey's modes apart.
-func (e *Explorer) Partition() Partition { return e.Survey().Partition }
+func (e *Explorer) Partition() Partition { return e.pooledSurvey().Partition }
 
 // Peaks returns the best point of each group.
 func (e *Explorer) Peaks() []int {
@@ -250,7 +250,7 @@ func (e *Explorer) AllCalls() float64 { return float64(len(e.Sources) + e.Chains
 
 // ESS is that of the survey.
 func (e *Explorer) ESS() float64 {
-	_, ess := logspace.SumAndESS(e.Survey().LogWeights)
+	_, ess := logspace.SumAndESS(e.pooledSurvey().LogWeights)
 	return ess
 }
 

@@ -20,13 +20,13 @@ type searchChart struct {
 	history *sampler.History
 }
 
-var Period = math.Sqrt(2 * math.Pi)
+var normalPeriod = math.Sqrt(2 * math.Pi)
 
 // Slopes are the derivatives of the unit cube's coordinates by the chart's.
 func (c *searchChart) Slopes(point []float64) []float64 {
 	slopes := make([]float64, len(point))
 	for j, u := range point {
-		if slopes[j] = 1 / Period; !c.Axes[j].Periodic {
+		if slopes[j] = 1 / normalPeriod; !c.Axes[j].Periodic {
 			slopes[j] *= math.Exp(-math.Pow(mathext.NormalQuantile(u), 2) / 2)
 		}
 	}

@@ -1,0 +1,105 @@
+// Generated runs the numbered members of kinds of problem in process, each with its number
+// as the seed, and counts the results that are converged and wrong.
+//
+//	go run ./benchmarks/generated [-first 1] [-count 100] [KIND...]
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"slices"
+	"syscall"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/method"
+)
+
+var (
+	first   = flag.Int("first", 1, "the first member")
+	count   = flag.Int("count", 100, "members of each kind")
+	window  = flag.Int("parallel", 16, "points pending at once")
+	verbose = flag.Bool("v", false, "print each run")
+)
+
+func main() {
+	flag.Parse()
+	kinds := flag.Args()
+	if len(kinds) == 0 {
+		kinds = []string{"random"}
+	}
+	fmt.Println("| Kind | Converged | Of those, beyond 4 errors | RMS pull of the rest | Lost a mode | Median calls | Median CPU |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
+	for _, kind := range kinds {
+		var pulls, calls, seconds []float64
+		converged, lost := 0, 0
+		for number := *first; number < *first+*count; number++ {
+			o := run(fmt.Sprint(kind, "-", number), uint64(number))
+			calls, seconds = append(calls, float64(o.calls)), append(seconds, o.cpu.Seconds())
+			if o.converged {
+				converged++
+			}
+			if o.converged && math.Abs(o.pull) <= 4 {
+				pulls = append(pulls, o.pull)
+			}
+			if o.lostMode {
+				lost++
+			}
+		}
+		fmt.Printf("| `%s` | %d of %d | %d | %.2f | %d | %.0f | %.2f s |\n", kind, converged, *count, converged-len(pulls),
+			floats.Norm(pulls, 2)/math.Sqrt(float64(len(pulls))), lost, median(calls), median(seconds))
+	}
+}
+
+type outcome struct {
+	converged, lostMode bool
+	pull                float64
+	calls               int
+	cpu                 time.Duration
+}
+
+func run(name string, seed uint64) outcome {
+	problem, err := problems.Find(name)
+	if err != nil {
+		log.Fatal(err)
+	}
+	config := method.Config{Method: "auto", Axes: problem.Axes(), Seed: seed, Goal: sampler.DefaultGoal()}
+	history, before := &sampler.History{Dimensions: len(config.Axes)}, cpuTime()
+	s, err := method.New(config, history)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := sampler.Run(s, history, *window, problem.OnUnitCube())
+	if err != nil {
+		log.Fatalf("%s: %v", name, err)
+	}
+	o := outcome{
+		converged: result.Converged, calls: history.Told(), cpu: cpuTime() - before,
+		pull: (result.Evidence.LogEvidence - problem.LogEvidence) / result.Evidence.Error,
+	}
+	var samples [][]float64
+	var weights []float64
+	for _, sample := range result.Samples {
+		samples = append(samples, problem.Transform(make([]float64, len(config.Axes)), cmp.Or(result.Emulated, history).Point(sample.Number)))
+		weights = append(weights, math.Exp(sample.LogWeight))
+	}
+	o.lostMode = len(problem.Missed(samples, weights)) > 0
+	if *verbose {
+		fmt.Printf("%s, %d dimensions: %+v, error %.3f, stages %v %q\n", name, len(config.Axes), o, result.Evidence.Error, result.Stages, result.Warnings)
+	}
+	return o
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It cannot fail for this process.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -37,7 +37,7 @@ func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
 	thinned := *result
 	thinned.Samples, thinned.Modes = nil, slices.Clone(result.Modes)
 	for m, members := range (&posterior.Source{Result: result}).ByMode() {
-		samples := posterior.Pick(result.Samples, members)
+		samples := resample.At(result.Samples, members)
 		if len(samples) == 0 {
 			continue
 		}
@@ -45,7 +45,7 @@ func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
 		heaviest := slices.Index(weights, slices.Max(weights))
 		logShare := samples[heaviest].LogWeight - math.Log(weights[heaviest])
 		kept, weights := resample.Thin(weights, max(rows*math.Exp(logShare), modeRows), 0.5)
-		for k, sample := range posterior.Pick(samples, kept) {
+		for k, sample := range resample.At(samples, kept) {
 			sample.LogWeight = logShare + math.Log(weights[k])
 			thinned.Samples = append(thinned.Samples, sample)
 		}

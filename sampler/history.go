@@ -95,9 +95,9 @@ func (h *History) Gather(numbers []int) *linalg.Points {
 
 // Select copies the numbered points, with their values, into a new history.
 func (h *History) Select(numbers []int) *History {
-	selected := &History{Dimensions: h.Dimensions, LogLikes: resample.At(h.LogLikes, numbers)}
+	selected := &History{Dimensions: h.Dimensions, LogLikes: resample.At(h.LogLikes, numbers), DerivedCount: h.DerivedCount}
 	for _, number := range numbers {
-		selected.Points = append(selected.Points, h.Point(number)...)
+		selected.Points, selected.Derived = append(selected.Points, h.Point(number)...), append(selected.Derived, h.DerivedAt(number)...)
 	}
 	return selected
 }

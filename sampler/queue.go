@@ -40,7 +40,7 @@ func (q *Queue[Owner]) Promise(owner Owner, calls int) {
 }
 
 // Due gives the promised job whose point is to be asked next, if there is one,
-// and the index of that point. So many of the jobs' points are pending.
+// and the index of that point. Pending counts the jobs' points that are asked and not yet told.
 func (q *Queue[Owner]) Due(pending int) (job Job[Owner], index int, due bool) {
 	for _, job := range q.Jobs {
 		if job.Told+pending < job.Calls {

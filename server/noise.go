@@ -51,7 +51,7 @@ func (d *noiseModel) excess(w *checkPoint, column int) float64 {
 		return 0
 	}
 	if column > 0 && d.ranges[column] > 0 && d.ranges[0] == 0 {
-		return 0 // It varies where ln L does not, so it tells of the call, as a count or a time does.
+		return 0 // It varies where ln L does not, so it is a diagnostic, such as a count or a time.
 	}
 	if !hasValue(w.stored) || !slices.ContainsFunc(w.fresh, hasValue) {
 		agrees := func(answer []float64) bool { return hasValue(answer) == hasValue(w.stored) }

@@ -51,9 +51,7 @@ func (l *loop) recheckPenalties(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	l.gauge.retry.Store(session)
-	defer l.gauge.retry.Store(nil)
+	defer l.watch(session)()
 	points := make([]*checkPoint, len(stored))
 	for i, e := range stored {
 		points[i] = &checkPoint{point: e.Point}

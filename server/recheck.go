@@ -53,6 +53,15 @@ func (l *loop) recheck(ctx context.Context, calls iter.Seq[store.Evaluation]) er
 	return err
 }
 
+// watch lets progress and a drain reach a session beside the run's own. Its result closes that session.
+func (l *loop) watch(session *pool.Session) (end func()) {
+	l.gauge.retry.Store(session)
+	return func() {
+		l.gauge.retry.Store(nil)
+		session.Close()
+	}
+}
+
 // examine calls the check points again, until each agrees or one surely does not.
 func (l *loop) examine(ctx context.Context, points []*checkPoint, noise *noiseModel, callTime time.Duration) error {
 	if len(points) == 0 {
@@ -62,9 +71,7 @@ func (l *loop) examine(ctx context.Context, points []*checkPoint, noise *noiseMo
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	l.gauge.retry.Store(session)
-	defer l.gauge.retry.Store(nil)
+	defer l.watch(session)()
 
 	made := 0
 	defer func() {

@@ -126,9 +126,7 @@ func (l *loop) callFailedAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	l.gauge.retry.Store(session)
-	defer l.gauge.retry.Store(nil)
+	defer l.watch(session)()
 	for _, number := range failed {
 		l.enqueue(number)
 	}

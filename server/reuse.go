@@ -99,7 +99,7 @@ func (l *ReusedCalls) read(ctx context.Context, file *runfile.File) error {
 			all.Derived = pick(all.Derived, e.Derived, derived)
 		}
 	}
-	l.inside, l.calls = all.Told(), evenChoice(all, mostReused(space.Dimensions(), m.Config))
+	l.inside, l.calls = all.Told(), all.Select(resample.Evenly(resample.Indices(0, all.Told()), mostReused(space.Dimensions(), m.Config)))
 	return nil
 }
 
@@ -172,19 +172,6 @@ func pick(dst, values []float64, places []int) []float64 {
 		dst = append(dst, values[place])
 	}
 	return dst
-}
-
-// evenChoice spans the whole course of a run, from its prior to its peak.
-func evenChoice(all *sampler.History, most int) *sampler.History {
-	if all.Told() <= most {
-		return all
-	}
-	chosen := &sampler.History{Dimensions: all.Dimensions, DerivedCount: all.DerivedCount}
-	for _, number := range resample.Evenly(resample.Indices(0, all.Told()), most) {
-		chosen.Points, chosen.LogLikes = append(chosen.Points, all.Point(number)...), append(chosen.LogLikes, all.LogLikes[number])
-		chosen.Derived = append(chosen.Derived, all.DerivedAt(number)...)
-	}
-	return chosen
 }
 
 // startFromReusedCalls begins a run from an earlier one's calls, once a worker has shown that

@@ -1,5 +1,5 @@
-// Generated runs the numbered members of kinds of problem in process, each with its number
-// as the seed, and counts the results that are converged and wrong.
+// Generated runs the numbered members of kinds of problem in process, and counts
+// the results that are converged and wrong.
 //
 //	go run ./benchmarks/generated [-first 1] [-count 100] [KIND...]
 package main
@@ -24,6 +24,7 @@ import (
 var (
 	first   = flag.Int("first", 1, "the first member")
 	count   = flag.Int("count", 100, "members of each kind")
+	seed    = flag.Uint64("seed", 1, "the seed of every run")
 	window  = flag.Int("parallel", 16, "points pending at once")
 	verbose = flag.Bool("v", false, "print each run")
 )
@@ -40,7 +41,7 @@ func main() {
 		var pulls, calls, seconds []float64
 		converged, lost := 0, 0
 		for number := *first; number < *first+*count; number++ {
-			o := run(fmt.Sprint(kind, "-", number), uint64(number))
+			o := run(fmt.Sprint(kind, "-", number), *seed)
 			calls, seconds = append(calls, float64(o.calls)), append(seconds, o.cpu.Seconds())
 			if o.converged {
 				converged++

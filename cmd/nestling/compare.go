@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -128,8 +127,8 @@ func (f *compareFlags) read(ctx context.Context, dir string) (run report.Run, su
 
 func parseOdds(text string) (odds []float64, err error) {
 	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return r == ':' || r == ',' }) {
-		value, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
-		if err != nil {
+		value, ok := number.ParseTyped(strings.TrimSpace(field))
+		if !ok {
 			return nil, fmt.Errorf("--prior-odds has %q, which is not a number; write them as in 4:1", field)
 		}
 		odds = append(odds, value)

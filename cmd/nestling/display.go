@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -157,14 +157,10 @@ func progressLines(p *pb.Progress, elapsed time.Duration) []string {
 
 // formatEvidence rounds to the error's second digit. It is empty with no estimate.
 func formatEvidence(value, spread float64) string {
-	switch {
-	case math.IsInf(value, 0) || math.IsNaN(value):
+	if math.IsInf(value, 0) || math.IsNaN(value) {
 		return ""
-	case math.Abs(value) >= 1e12 || !(spread > 0 && spread < 1e12):
-		return strconv.FormatFloat(value, 'g', 6, 64)
 	}
-	decimals := min(max(0, 1-int(math.Floor(math.Log10(spread)))), 6)
-	return fmt.Sprintf("%.*f ± %.*f", decimals, value, decimals, spread)
+	return summary.WithError(summary.Number(value), summary.Number(spread))
 }
 
 func formatTime(t time.Duration) string {

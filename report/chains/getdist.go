@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/nestling/nestling/internal/owned"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/report/tex"
 )
@@ -27,7 +28,7 @@ func GetDist(root string, source *posterior.Source) []owned.File {
 		}
 	}
 	return append(
-		description(root, posterior.Pick(source.Columns, defined), source.Emulated),
+		description(root, resample.At(source.Columns, defined), source.Emulated),
 		tableFile(root+".txt", source, func(t *textWriter) {
 			eachSample(source, samples, func(weight float64, number int, row []float64) {
 				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))

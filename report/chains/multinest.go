@@ -28,7 +28,7 @@ func MultiNest(root string, source *posterior.Source, s summary.Summary) []owned
 	result := source.Result
 	modes := make([]region, len(s.Modes))
 	for i, members := range source.ByMode() {
-		modes[i] = region{s.Modes[i], posterior.Pick(result.Samples, members), result.Modes[i].Best}
+		modes[i] = region{s.Modes[i], resample.At(result.Samples, members), result.Modes[i].Best}
 	}
 	whole := region{summary.Mode{Evidence: s.Evidence, MaxLogLike: s.MaxLogLike, Parameters: s.Parameters}, result.Samples, result.Best}
 	if len(modes) == 0 {

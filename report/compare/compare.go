@@ -153,9 +153,5 @@ func (c Comparison) Text() string {
 }
 
 func withError(value, sd float64) string {
-	if sd < 1e-5 {
-		return fmt.Sprintf("%.6g", value)
-	}
-	decimals := max(1-int(math.Floor(math.Log10(sd))), 0)
-	return fmt.Sprintf("%.*f ± %.*f", decimals, value, decimals, sd)
+	return summary.WithError(summary.Number(value), summary.Number(sd))
 }

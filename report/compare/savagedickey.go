@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/report/summary"
@@ -102,7 +103,7 @@ func neighborhoodOf(run report.Run, fixed []Fixed) (n neighborhood, logSteps flo
 		for _, j := range continuous {
 			offset := point[j] - center[j]
 			if sampled[j].Periodic {
-				offset -= math.Round(offset)
+				offset = geometry.Shortest(offset, 1)
 			}
 			n.offsets = append(n.offsets, offset)
 		}

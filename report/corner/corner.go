@@ -103,7 +103,7 @@ func (f *Figure) compute(source *posterior.Source, names []string) error {
 			} else {
 				a.widen(marks)
 			}
-			f.axes, f.failed, values = append(f.axes, a), append(f.failed, marks), append(values, posterior.Pick(all, kept))
+			f.axes, f.failed, values = append(f.axes, a), append(f.failed, marks), append(values, resample.At(all, kept))
 		}
 	}
 	if len(f.axes) == 0 {
@@ -117,7 +117,7 @@ func (f *Figure) compute(source *posterior.Source, names []string) error {
 		f.Notes = append(f.Notes, "Constant or undefined, so not shown: "+listed(skipped)+".")
 	}
 	c := cloud{weights: keptWeights, modes: make([]int, len(kept)), modeCount: max(len(modes), 1)}
-	for i, sample := range posterior.Pick(samples, kept) {
+	for i, sample := range resample.At(samples, kept) {
 		c.modes[i] = min(max(sample.Mode, 0), c.modeCount-1)
 	}
 	return f.estimate(c, values)

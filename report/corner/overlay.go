@@ -64,11 +64,11 @@ func NewOverlay(sources []*posterior.Source, labels, names []string) (*Figure, e
 		l := &f.layers[k]
 		kept, weights := resample.Thin(posterior.Weights(source.Result.Samples), maxPoints, 0.5)
 		c := cloud{weights: weights, modeCount: max(len(source.Result.Modes), 1)}
-		for _, sample := range posterior.Pick(source.Result.Samples, kept) {
+		for _, sample := range resample.At(source.Result.Samples, kept) {
 			c.modes = append(c.modes, min(max(sample.Mode, 0), c.modeCount-1))
 		}
 		for j := range l.values {
-			l.values[j] = posterior.Pick(l.values[j], kept)
+			l.values[j] = resample.At(l.values[j], kept)
 		}
 		if err := l.estimate(c, l.values); err != nil {
 			return nil, err

@@ -5,8 +5,7 @@ package posterior
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -87,28 +86,14 @@ func (s *Source) ByMode() [][]int {
 	return members
 }
 
-// Pick returns the elements at the given positions.
-func Pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
-}
-
 // Weights returns the samples' weights, scaled to sum to one. The scaling is
 // done in logs, so it also suits a mode whose share of the whole underflows.
 func Weights(samples []sampler.Sample) []float64 {
-	peak := math.Inf(-1)
-	for _, sample := range samples {
-		peak = max(peak, sample.LogWeight)
-	}
-	weights := make([]float64, len(samples))
+	logWeights := make([]float64, len(samples))
 	for i, sample := range samples {
-		weights[i] = math.Exp(sample.LogWeight - peak)
+		logWeights[i] = sample.LogWeight
 	}
-	floats.Scale(1/floats.Sum(weights), weights)
-	return weights
+	return resample.Weights(logWeights)
 }
 
 // Finite reports whether x is neither NaN nor infinite.

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
 )
@@ -61,7 +62,7 @@ func (s *Summary) addPosterior(source *posterior.Source) {
 		mode := result.Modes[i]
 		parameters := s.Parameters
 		if len(members) < len(result.Samples) || mode.Best != result.Best {
-			parameters = describeAll(source, posterior.Pick(result.Samples, members), mode.Best, mode.ESS)
+			parameters = describeAll(source, resample.At(result.Samples, members), mode.Best, mode.ESS)
 		}
 		s.Modes = append(s.Modes, Mode{
 			Evidence:    newEvidence(mode.Evidence),

@@ -78,8 +78,8 @@ func (r rounding) spread(x Number) string {
 	return rounding{place: exponent - 1, exponent: exponent}.value(x)
 }
 
-// withError writes value ± spread, or the value alone if it has no spread.
-func withError(value, spread Number) string {
+// WithError writes value ± spread, or the value alone if it has no spread.
+func WithError(value, spread Number) string {
 	r := newRounding(value, spread)
 	if r.exact {
 		return r.value(value)

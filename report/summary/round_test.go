@@ -25,7 +25,7 @@ func TestRoundingToTheError(t *testing.T) {
 		{-7.5, 0, "-7.5", "-7.5"},
 		{Number(math.NaN()), 1, "n/a", `\mathrm{n/a}`},
 	} {
-		if got := withError(test.value, test.spread); got != test.text {
+		if got := WithError(test.value, test.spread); got != test.text {
 			t.Errorf("text = %q, want %q", got, test.text)
 		}
 		if got := texWithError(test.value, test.spread); got != test.latex {
@@ -38,7 +38,7 @@ func TestRoundingLosesLittleOfTheError(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spread := math.Pow(10, rapid.Float64Range(-250, 250).Draw(t, "log spread"))
 		value := spread * rapid.Float64Range(-1e12, 1e12).Draw(t, "ratio")
-		text := withError(Number(value), Number(spread))
+		text := WithError(Number(value), Number(spread))
 		for i, want := range []float64{value, spread} {
 			got, err := strconv.ParseFloat(strings.Split(text, " ± ")[i], 64)
 			if err != nil || math.Abs(got-want) > 0.052*spread {

@@ -69,7 +69,7 @@ type Prior struct {
 
 func (p *Prior) String() string {
 	return fmt.Sprintf("renormalized for %s (allowed fraction %s)",
-		strings.Join(p.Constraints, ", "), withError(Number(p.AllowedFraction), Number(p.AllowedFractionError)))
+		strings.Join(p.Constraints, ", "), WithError(Number(p.AllowedFraction), Number(p.AllowedFractionError)))
 }
 
 // Parameter is the marginal posterior of a sampled or derived parameter.

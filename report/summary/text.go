@@ -47,7 +47,7 @@ func (s Summary) headline() string {
 		rows = append(rows, []string{"Posterior", Emulated})
 	}
 	return table(append(rows,
-		[]string{"ln Z", withError(s.LogEvidence, s.LogEvidenceError)},
+		[]string{"ln Z", WithError(s.LogEvidence, s.LogEvidenceError)},
 		[]string{"Information gain", rounding{place: -2}.value(s.InformationGain) + " nats"},
 		[]string{"Highest ln L", rounding{place: -2}.value(s.MaxLogLike)},
 		[]string{"Effective samples", rounding{}.value(s.ESS)},
@@ -61,7 +61,7 @@ func (s Summary) parameterTable() string {
 	}
 	rows := [][]string{{"Parameter", "Mean ± sd", "Median", "68%", "95%", "Best fit"}}
 	for _, p := range s.Parameters {
-		row := []string{p.Name, withError(p.Mean, p.SD), p.end(p.Median),
+		row := []string{p.Name, WithError(p.Mean, p.SD), p.end(p.Median),
 			p.interval(p.Interval68), p.interval(p.Interval95), p.end(p.BestFit)}
 		switch {
 		case p.Derived:
@@ -85,9 +85,9 @@ func (s Summary) modeTable() string {
 	}
 	rows, shown := [][]string{header}, min(len(s.Modes), shownModes)
 	for i, mode := range s.Modes[:shown] {
-		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), withError(mode.LogEvidence, mode.LogEvidenceError)}
+		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), WithError(mode.LogEvidence, mode.LogEvidenceError)}
 		for _, p := range mode.Parameters[:min(columns, len(mode.Parameters))] {
-			row = append(row, withError(p.Mean, p.SD))
+			row = append(row, WithError(p.Mean, p.SD))
 		}
 		rows = append(rows, row)
 	}
@@ -142,7 +142,7 @@ func (s Summary) checks() string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {
 		estimate := s.Estimates[name]
-		text := withError(estimate.LogEvidence, estimate.LogEvidenceError)
+		text := WithError(estimate.LogEvidence, estimate.LogEvidenceError)
 		if estimate.Caveat != "" {
 			text += " (" + estimate.Caveat + ")"
 		}

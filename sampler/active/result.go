@@ -10,6 +10,7 @@ import (
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
@@ -141,12 +142,10 @@ func (l *Learner) describe(result *sampler.Result) {
 	// The model's own doubt, at draws from all over the posterior.
 	w := p.allowed()
 	count := min(len(w.Numbers), doubtDraws)
-	sds, weights := make([]float64, count), slices.Clone(w.LogWeights[:count])
+	sds, weights := make([]float64, count), resample.Weights(w.LogWeights[:count])
 	for i, prediction := range piecewise.Predict(p.draws.Gather(w.Numbers[:count])) {
 		sds[i] = prediction.SD
 	}
-	floats.AddConst(-floats.Max(weights), weights)
-	linalg.Exp(weights)
 	own := sampler.Estimate{LogEvidence: p.evidence.LogEvidence, Error: math.Hypot(p.evidence.Error, stat.Mean(sds, weights))}
 
 	result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "emulated", Estimate: own})

@@ -121,11 +121,7 @@ func (s *Screen) finish(modes [][]int) *finalNetworks {
 		low = slices.DeleteFunc(low, func(number int) bool { return slices.Contains(numbers, number) })
 		training := TrainingSet{Floor: peak - depth, Scale: depth, Seed: s.Seed + uint64(m), Iterations: 120}
 		numbers = append(numbers, resample.Evenly(low, maxFinalTraining/2)...)
-		data := s.history.Select(numbers)
-		for _, number := range numbers {
-			data.Derived, data.DerivedCount = append(data.Derived, s.history.DerivedAt(number)...), s.history.DerivedCount
-		}
-		results[m] = learn(s.Axes, training, data)
+		results[m] = learn(s.Axes, training, s.history.Select(numbers))
 	})
 
 	// The ranges of the descent are too coarse to be believed above the last networks' floors.

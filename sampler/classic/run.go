@@ -25,9 +25,6 @@ const (
 	Laplace            = "laplace"
 )
 
-// Names lists the methods.
-func Names() []string { return []string{MetropolisHastings, Thermodynamic, Laplace} }
-
 // Settings decide the course of a run.
 type Settings struct {
 	Method     string

@@ -59,7 +59,7 @@ type Refiner interface {
 	Refine(numbers []int) bool
 }
 
-// An Investigator is a Refiner for the time between rounds.
+// An Investigator climbs from heavy draws between rounds.
 type Investigator interface {
 	// Investigate is given draws that hold much of the evidence alone.
 	Investigate(numbers []int) bool

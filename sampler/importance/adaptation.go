@@ -27,7 +27,7 @@ const (
 	// lateTrial on a higher ratio passes, if so many draws have been made that each holds less.
 	evenShare, evenRatio            = 0.015, 20
 	lateTrial, lateShare, lateRatio = 3, 0.004, 150
-	// The like for a proposal that no fit improves. Its ratio is in units of its calls for each effective sample.
+	// Looser limits hold if no fit improves the proposal. That ratio is in units of its calls for each effective sample.
 	lastShare, lastRatio = 0.01, 30
 	// In calls for each effective sample, a proposal under goodCost is not worth fitting again,
 	// and one over poorCost is worth replacing by any fit. Others must be bettered by refitMargin.

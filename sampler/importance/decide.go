@@ -90,7 +90,7 @@ func (v *Verifier) doubt(w sampler.Weighted, evidence sampler.Estimate) string {
 	}
 	gap := v.Reference.LogEvidence - evidence.LogEvidence
 	if gap > maxShortfallErrors*math.Hypot(v.Reference.Error, evidence.Error) {
-		return fmt.Sprintf("verification failed: its ln Z is %.2g below the nested estimate, so its draws may miss "+
+		return fmt.Sprintf("verification failed: its ln Z is %.2g below the exploration's own estimate, so its draws may miss "+
 			"part of the posterior; raise multinest.live_points", gap)
 	}
 	return ""

@@ -92,8 +92,8 @@ type Round struct {
 	Demanded float64
 	// Heaviest is the draw that made the round fail by dominating it, or -1.
 	Heaviest int
-	// Families holds the first number of each, if some axes are quick, and Unasked
-	// the draws of the last that are yet to be asked.
+	// Families are the first numbers of the groups of draws that share their slow parameters.
+	// Unasked are the draws of the last group that are yet to be asked.
 	Families []int
 	Unasked  sampler.Backlog
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/nestling/nestling/sampler/method"
 )
 
+var classicMethods = []string{classic.MetropolisHastings, classic.Thermodynamic, classic.Laplace}
+
 func using(name string) func(*method.Config) { return func(c *method.Config) { c.Method = name } }
 
 func ownEstimate(t *testing.T, result *sampler.Result, name string) sampler.MethodEstimate {
@@ -23,7 +25,7 @@ func ownEstimate(t *testing.T, result *sampler.Result, name string) sampler.Meth
 }
 
 func TestClassicMethodsAndTheirOwnEstimates(t *testing.T) {
-	for _, name := range classic.Names() {
+	for _, name := range classicMethods {
 		for _, problem := range []string{"desi-lcdm", "gauss-8", "loggamma-2", "seam"} {
 			t.Run(name+"/"+problem, func(t *testing.T) {
 				t.Parallel()
@@ -41,7 +43,7 @@ func TestClassicMethodsAndTheirOwnEstimates(t *testing.T) {
 }
 
 func TestClassicMethodsAreCorrectedWhereTheyMissMass(t *testing.T) {
-	for _, name := range classic.Names() {
+	for _, name := range classicMethods {
 		for _, problem := range []string{"spike-and-slab", "narrow-major-mode"} {
 			t.Run(name+"/"+problem, func(t *testing.T) {
 				t.Parallel()
@@ -80,7 +82,7 @@ func TestMetropolisRecoversFromABadCovariance(t *testing.T) {
 }
 
 func TestClassicRunsCanBeReadEarlyAndExtended(t *testing.T) {
-	for _, name := range classic.Names() {
+	for _, name := range classicMethods {
 		r := start(t, find(t, "unequal-modes"), using(name), func(c *method.Config) { c.Goal.Verify = false })
 		for logLike := r.OnUnitCube(); !r.Done(); {
 			r.Ask()
@@ -99,7 +101,7 @@ func TestClassicRunsCanBeReadEarlyAndExtended(t *testing.T) {
 }
 
 func TestClassicRunsNoticeAndRetryFailedCalls(t *testing.T) {
-	for _, name := range classic.Names() {
+	for _, name := range classicMethods {
 		r := start(t, find(t, "huge-offset"), using(name))
 		whole := r.Problem
 		r.LogLike = func(theta []float64) float64 {

@@ -125,10 +125,10 @@ func Continue(config Config, history *sampler.History, earlier *sampler.Result) 
 		p.inherit(earlier)
 	}
 	if config.Method == "bambi" || config.Guide != nil {
-		return newBounded(newScreened(p, history), history), nil
+		return guardPrecision(newScreened(p, history), history), nil
 	}
 	p.start(history)
-	return newBounded(p, history), nil
+	return guardPrecision(p, history), nil
 }
 
 // Check reports what is wrong with the settings, if anything.

@@ -19,7 +19,7 @@ func TestLearnerIsToldItsPendingPointsAfterANewGoal(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	learner := s.(*bounded).Sampler.(*pipeline).present().Explorer.(*active.Learner)
+	learner := s.(*precisionGuard).Sampler.(*pipeline).present().Explorer.(*active.Learner)
 	for !learner.Done() {
 		for asking := true; asking && history.Pending() < 4; {
 			asking = s.Ask()

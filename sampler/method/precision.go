@@ -29,27 +29,27 @@ func (e *PrecisionError) Error() string {
 		"to exclude a point return -inf or -1e30, with the minus sign, and take any large constant out of ln L", e.LogLike)
 }
 
-// bounded ends any method at the first value that is too high to weigh, since that
-// point would hold all of the posterior. It saves nothing: the history tells.
-type bounded struct {
+// precisionGuard ends any method at the first value that is too high to weigh, since that
+// point would hold all of the posterior. It is not in snapshots, since the history shows that value.
+type precisionGuard struct {
 	sampler.Sampler
 	history *sampler.History
 	tooHigh int // The number of that point, or -1.
 }
 
-func newBounded(s sampler.Sampler, history *sampler.History) *bounded {
-	b := &bounded{Sampler: s, history: history}
+func guardPrecision(s sampler.Sampler, history *sampler.History) *precisionGuard {
+	b := &precisionGuard{Sampler: s, history: history}
 	b.scan()
 	return b
 }
 
-func (b *bounded) scan() {
+func (b *precisionGuard) scan() {
 	b.tooHigh = slices.IndexFunc(b.history.LogLikes, func(logLike float64) bool { return logLike >= MaxLogLike })
 }
 
-func (b *bounded) Ask() bool { return b.tooHigh < 0 && b.Sampler.Ask() }
+func (b *precisionGuard) Ask() bool { return b.tooHigh < 0 && b.Sampler.Ask() }
 
-func (b *bounded) Tell(logLike float64) {
+func (b *precisionGuard) Tell(logLike float64) {
 	if b.tooHigh < 0 && logLike >= MaxLogLike && !math.IsInf(logLike, 1) {
 		b.tooHigh = b.history.Told()
 	}
@@ -60,14 +60,14 @@ func (b *bounded) Tell(logLike float64) {
 	}
 }
 
-func (b *bounded) Done() bool {
+func (b *precisionGuard) Done() bool {
 	if b.tooHigh < 0 {
 		return b.Sampler.Done()
 	}
 	return b.history.Pending() == 0
 }
 
-func (b *bounded) Err() error {
+func (b *precisionGuard) Err() error {
 	number := b.tooHigh
 	if number < 0 && b.Done() && b.history.Told() > 0 {
 		if best := b.history.Best(0); b.history.Allowed(best) && b.history.LogLikes[best] <= -MaxLogLike {
@@ -80,21 +80,21 @@ func (b *bounded) Err() error {
 	return &PrecisionError{number, b.history.LogLikes[number]}
 }
 
-func (b *bounded) Progress() sampler.Progress {
+func (b *precisionGuard) Progress() sampler.Progress {
 	if b.tooHigh < 0 {
 		return b.Sampler.Progress()
 	}
 	return sampler.Progress{Stage: sampler.Finished, Evidence: sampler.Estimate{LogEvidence: logspace.Zero}}
 }
 
-func (b *bounded) Result() *sampler.Result {
+func (b *precisionGuard) Result() *sampler.Result {
 	if _, unweighable := errors.AsType[*PrecisionError](b.Err()); unweighable {
 		return nil
 	}
 	return b.Sampler.Result()
 }
 
-func (b *bounded) Reconsider(goal sampler.Goal) {
+func (b *precisionGuard) Reconsider(goal sampler.Goal) {
 	b.scan()
 	if b.tooHigh < 0 {
 		b.Sampler.Reconsider(goal)

@@ -35,7 +35,7 @@ func (p *pipeline) Result() *sampler.Result {
 		if !p.Done() {
 			result = p.bestOf(a, result)
 		} else if result != nil && a != last {
-			p.recall(a, result)
+			p.compareWithAbandoned(a, result)
 		}
 	}
 	if !p.Done() {
@@ -120,9 +120,9 @@ func better(present, earlier *sampler.Result, left string) *sampler.Result {
 	return &result
 }
 
-// recall adds what an attempt that was left has to say of the final result. If that is
+// compareWithAbandoned adds what an attempt that was left has to say of the final result. If that is
 // well below what the attempt had already found, it has passed some mass by.
-func (p *pipeline) recall(a *attempt, result *sampler.Result) {
+func (p *pipeline) compareWithAbandoned(a *attempt, result *sampler.Result) {
 	var adapted *sampler.Estimate
 	for _, v := range a.verifiers() {
 		if v.Adaptation != nil && v.Adaptation.Evidence != nil {

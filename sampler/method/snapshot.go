@@ -46,12 +46,12 @@ func Restore(encoded []byte, history *sampler.History) (sampler.Sampler, error) 
 		return nil, fmt.Errorf("the sampler's snapshot is unreadable: %w", err)
 	case s.Screened != nil:
 		s.Screened.attach(history)
-		return newBounded(s.Screened, history), nil
+		return guardPrecision(s.Screened, history), nil
 	case s.Pipeline == nil || !s.Pipeline.fits(history):
 		return nil, errors.New("the sampler's snapshot refers to points that were not stored")
 	}
 	s.Pipeline.attach(history)
-	return newBounded(s.Pipeline, history), nil
+	return guardPrecision(s.Pipeline, history), nil
 }
 
 func (p *pipeline) fits(history *sampler.History) bool {

@@ -83,9 +83,9 @@ func Names() []string {
 	return names
 }
 
-// mostNested is the dimension up to which nested sampling with few live points
+// maxFewLivePointsDimensions is the dimension up to which nested sampling with few live points
 // costs no more than climbing from the prior.
-const mostNested = 4
+const maxFewLivePointsDimensions = 4
 
 // route lists the steps that a run may take. Nested sampling stands behind every other.
 func (c Config) route() []string {
@@ -97,7 +97,7 @@ func (c Config) route() []string {
 		first = []string{warmStart}
 	case c.Emulates():
 		first = []string{learning}
-	case c.climbs() && len(c.Axes) > mostNested:
+	case c.climbs() && len(c.Axes) > maxFewLivePointsDimensions:
 		first = []string{climbs}
 	case c.climbs():
 		first = []string{fewLivePoints}
@@ -185,7 +185,7 @@ func startNested(p *pipeline) explore.Explorer {
 	settings := p.Nested
 	if len(p.Attempts) > 0 {
 		if earlier, ok := p.present().Explorer.(*modesearch.AfterNested); ok {
-			if earlier.Thorough {
+			if earlier.KeptManyLivePoints {
 				return nil
 			}
 			settings = earlier.Settings

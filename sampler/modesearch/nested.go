@@ -15,12 +15,12 @@ import (
 // loses modes. It then searches for those among the draws.
 type AfterNested struct {
 	*nested.Explorer
-	Search       *Search // Nil until nested sampling has ended, and if Thorough.
+	Search       *Search // Nil until nested sampling has ended, and if KeptManyLivePoints.
 	Effort       float64
 	SearchRandom sampler.Random
-	// Thorough means that the search was given up, but that nested sampling had found the
+	// KeptManyLivePoints means that the search was given up, but that nested sampling had found the
 	// likelihood rugged and kept many live points. It then stands by itself.
-	Thorough bool
+	KeptManyLivePoints bool
 
 	history *sampler.History
 }
@@ -58,8 +58,8 @@ func (a *AfterNested) Tell(number int) {
 	}
 	switch {
 	case a.Search != nil && a.Search.GaveUp != "" && a.FewestLivePoints > 0:
-		a.Search, a.Thorough = nil, true
-	case a.Search == nil && !a.Thorough && a.Explorer.Done() && a.Failure == "" && a.history.Pending() == 0:
+		a.Search, a.KeptManyLivePoints = nil, true
+	case a.Search == nil && !a.KeptManyLivePoints && a.Explorer.Done() && a.Failure == "" && a.history.Pending() == 0:
 		a.Search = after(a.Explorer, a.First, a.tops(), a.Axes, a.Effort, a.SearchRandom, a.history)
 	}
 }

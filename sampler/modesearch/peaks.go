@@ -224,9 +224,9 @@ func (s *Search) listPeaks() {
 	s.Climbs = nil
 }
 
-// compare sets what the earlier exploration knows of a peak. Along a ridge the peaks'
+// markKnown sets what the earlier exploration knows of a peak. Along a ridge the peaks'
 // own Gaussians mean little, but the draws there are level with its tops, and light.
-func (s *Search) compare(p *Peak) {
+func (s *Search) markKnown(p *Peak) {
 	logWeight := s.LogLike(p.At) - s.earlier.LogDensity([]int{p.At})[0]
 	level := slices.ContainsFunc(s.Peaks, func(top Peak) bool { return top.Wave == 0 && math.Abs(s.LogLike(top.At)-s.LogLike(p.At)) < sameHeight })
 	p.Sampled = logWeight < p.logBulk()-math.Log(knownDraws) || level && logWeight < s.earlier.Posterior().LogEvidence()-math.Log(knownDraws*knownDraws)

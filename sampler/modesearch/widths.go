@@ -49,6 +49,6 @@ func (s *Search) fitWidths(k, first int) {
 	p.Bulk = p.Bulk.Scaled(1)
 	p.Shape = s.shape(p)
 	if s.earlier != nil {
-		s.compare(p)
+		s.markKnown(p)
 	}
 }

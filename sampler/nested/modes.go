@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/internal/geometry"
-	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
@@ -66,10 +65,8 @@ func (e *Explorer) partition(s *INSPosterior) modes.Partition {
 // the mode's center if that is within its bulk, or -1. A mode with a host is a
 // piece cut from that sample's mode.
 func (e *Explorer) host(s *INSPosterior, members []int) int {
-	numbers, weights := resample.At(s.Numbers, members), resample.At(s.LogWeights, members)
+	numbers, weights := resample.At(s.Numbers, members), resample.Weights(resample.At(s.LogWeights, members))
 	best := slices.Max(resample.At(e.history.LogLikes, numbers))
-	floats.AddConst(-logspace.Sum(weights), weights)
-	linalg.Exp(weights)
 	higher := slices.DeleteFunc(resample.Indices(0, len(s.Numbers)), func(i int) bool { return !(e.history.LogLikes[s.Numbers[i]] > best) })
 	if len(higher) == 0 {
 		return -1

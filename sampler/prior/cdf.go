@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nestling/nestling/internal/geometry"
 )
 
 // UnitCube is the inverse of Sampled, and writes over dst in the same way. It
@@ -58,7 +60,7 @@ func (l *law) cdf(x float64) float64 {
 }
 
 func (uniform) cdf(z float64) float64     { return z }
-func (normal) cdf(z float64) float64      { return math.Erfc(-z/math.Sqrt2) / 2 }
+func (normal) cdf(z float64) float64      { return geometry.InverseProbit(z) }
 func (halfNormal) cdf(z float64) float64  { return math.Erf(z / math.Sqrt2) }
 func (exponential) cdf(z float64) float64 { return -math.Expm1(-z) }
 func (cauchy) cdf(z float64) float64      { return math.Atan2(1, -z) / math.Pi }

@@ -24,7 +24,7 @@ type phase int
 const (
 	reweighting phase = iota
 	reweighted
-	resampling
+	drawingAfresh
 	lost
 )
 
@@ -54,7 +54,7 @@ func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Ra
 	case r.Old != nil:
 		r.Queue.Submit(0, slices.Collect(slices.Chunk(start.Points, len(axes)))...)
 	default:
-		r.Phase = resampling
+		r.Phase = drawingAfresh
 	}
 	return r
 }
@@ -97,7 +97,7 @@ func (r *Run) judgeWeights() {
 		}
 		r.Resampled = fmt.Sprintf("a few samples dominate the new weights (Pareto k = %.2f)", k)
 	}
-	r.Phase = resampling
+	r.Phase = drawingAfresh
 }
 
 // Findings has no draws, since the trial rounds make them all.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 // Two likelihoods can agree at the probe and differ elsewhere, as when one has a cut.
@@ -133,7 +135,7 @@ func (s *Session) checksDue(m *member, comparison *comparison, now time.Time) (d
 
 // agrees has a tolerance that grows away from the peak, where builds differ more and it matters less.
 func (s *Session) agrees(a, b float64) bool {
-	a, b = max(a, excludedBelow), max(b, excludedBelow)
+	a, b = max(a, sampler.HighestPenalty), max(b, sampler.HighestPenalty)
 	return math.Abs(a-b) <= Tolerance(max(a, b), s.trust.best-max(a, b))
 }
 
@@ -187,7 +189,7 @@ func (l *lane) repeatsValue(s *Session, point []float64, logLike float64) bool {
 			return false
 		}
 		again := response.LogLikes[0]
-		s.crossChecks.noisy = s.crossChecks.noisy || math.Abs(max(again, excludedBelow)-max(logLike, excludedBelow)) > probeTolerance/10
+		s.crossChecks.noisy = s.crossChecks.noisy || math.Abs(max(again, sampler.HighestPenalty)-max(logLike, sampler.HighestPenalty)) > probeTolerance/10
 	}
 	return !s.crossChecks.noisy
 }

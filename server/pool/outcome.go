@@ -8,12 +8,11 @@ import (
 	"time"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/worker"
 )
 
 const (
-	// excludedBelow is the logZero of the classic codes.
-	excludedBelow = -1e30
 	// mostStrikes is how many workers a point has to bring down to fail.
 	mostStrikes = 3
 	// hopelessCrashes is how many different points have to crash workers, with no
@@ -21,7 +20,9 @@ const (
 	hopelessCrashes = 10
 )
 
-func allowed(logLike float64) bool { return logLike > excludedBelow && !math.IsInf(logLike, 1) }
+func allowed(logLike float64) bool {
+	return logLike > sampler.HighestPenalty && !math.IsInf(logLike, 1)
+}
 
 // checked turns a response of the wrong shape into a crash, since its values
 // cannot be paired with points, and puts NaN in the place of each error.
@@ -113,7 +114,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 				worker.RestoreOrder(gradient, s.seat(l).order)
 				s.answers.Gradients[len(s.answers.Gradients)-1] = gradient
 			}
-		case logLike <= excludedBelow:
+		case logLike <= sampler.HighestPenalty:
 			s.exclude(e, logLike)
 		case messages[i] != "":
 			s.failCall(e, messages[i])

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 // Outcome is how the call at a point ended.
@@ -105,7 +107,7 @@ func (s *Session) count(l *lane, first int) {
 		switch {
 		case allowed(logLike):
 			succeeded++
-		case logLike <= excludedBelow:
+		case logLike <= sampler.HighestPenalty:
 			excluded++
 		default:
 			failed++

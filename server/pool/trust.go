@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/worker"
 )
 
@@ -26,7 +27,7 @@ const (
 )
 
 // Tolerance is how far two values of one likelihood may differ, at a point whose ln L lies
-// some depth below the peak. Every check that a likelihood is unchanged goes by it.
+// some depth below the peak. Every comparison of allowed values goes by it.
 func Tolerance(logLike, depth float64) float64 {
 	const rounding = 1e-12
 	return max(probeTolerance*(1+max(depth, 0)), rounding*math.Abs(logLike))
@@ -341,7 +342,7 @@ func (l *lane) failProbe(s *Session, probe *Probe, response *pb.EvaluateResponse
 	seat := s.seat(l)
 	switch seat.failures++; {
 	case seat.failures < mostProbeFailures || seat.accepted:
-	case response.Fault == nil && response.LogLikes[0] <= excludedBelow: // It works, and has a cut.
+	case response.Fault == nil && response.LogLikes[0] <= sampler.HighestPenalty: // It works, and has a cut.
 		s.differ(l, reason)
 	default:
 		s.refuse(l, reason)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/worker"
 )
 
@@ -40,9 +41,7 @@ const (
 	someFailed
 )
 
-const excludedBelow = -1e30
-
-func finite(logLike float64) bool { return logLike > excludedBelow && !math.IsInf(logLike, 1) }
+func finite(logLike float64) bool { return logLike > sampler.HighestPenalty && !math.IsInf(logLike, 1) }
 
 func outcomeOf(response *pb.EvaluateResponse) outcome {
 	switch {
@@ -217,7 +216,7 @@ func (x *exchange) audit(response *pb.EvaluateResponse) (proven bool, err error)
 	} // Otherwise it is noise, since the exchange would have seen a surplus.
 	x.group.mu.Lock()
 	defer x.group.mu.Unlock()
-	if h := &x.group.habits; err == nil && !math.IsNaN(miss) && miss < -excludedBelow {
+	if h := &x.group.habits; err == nil && !math.IsNaN(miss) && miss < -sampler.HighestPenalty {
 		h.noise = max(h.noise, miss)
 	} else {
 		h.extremes = [2]*landmark{} // They may be wrong, or fail at random.

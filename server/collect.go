@@ -85,10 +85,13 @@ func (d *Driver) collect(ctx context.Context, l *loop) (report.Run, error) {
 		}
 	}
 	if errors.Is(e.err, context.Canceled) || errors.Is(e.err, pool.ErrClosed) {
-		return identify(d.file, Cancelled, d.gauge.counts()), cause
+		return d.Cancelled(), cause
 	}
 	return e.outcome, cmp.Or(cause, e.err)
 }
+
+// Cancelled is the outcome of a run that was stopped before it could give a result.
+func (d *Driver) Cancelled() report.Run { return identify(d.file, Cancelled, d.gauge.counts()) }
 
 // recoverAs turns a panic into an error, so that it fails one run alone.
 func recoverAs(err *error) {

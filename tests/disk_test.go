@@ -118,14 +118,14 @@ func TestRunsAreCancelledAndDeletedOnAFullDisk(t *testing.T) {
 	service.kill()
 	s.must(os.Remove(s.path("data/reserve.tmp"))) // From here on nothing at all can be written.
 	s.fillDisk()
-	s.serve(address)
+	restarted := s.serve(address)
 	if line := s.listed(address, idle); !strings.Contains(line, "cancelled") {
 		t.Errorf("after a restart the cancelled run is listed as %q", line)
 	}
 	s.run("--server", address, "--out", "new").exits(1).says("disk or quota is full", "nestling delete")
 	s.start("cancel", served, "--server", address).exits(0)
 	if line := s.listed(address, served); !regexp.MustCompile(`cancelled .* [\d.]+ kB`).MatchString(line) {
-		t.Errorf("the run is listed as %q", line)
+		t.Errorf("the run is listed as %q; the service said:\n%s", line, &restarted.stderr)
 	}
 	s.start("delete", idle, served, "--server", address).exits(0)
 	if left := s.listed(address, idle) + s.listed(address, served); left != "" {

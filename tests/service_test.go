@@ -2,6 +2,7 @@ package tests
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,6 +57,13 @@ func TestRemoteRunIsListedCancelledResumedAndRefused(t *testing.T) {
 	s.start("worker", "--server", address, "--pool", "other", "--", "likelihood", "-offset", "1", "gauss")
 	s.write("run.yaml", strings.Replace(pooled, "group", "other", 1))
 	s.runRepeatably("--server", address).exits(2).says("Nothing was changed")
+
+	fetched := s.lines("run.out/result.json")
+	s.start("delete", id, "--server", address).exits(0)
+	s.runRepeatably("--server", address).exits(2).says("has the results of the run " + id)
+	if !slices.Equal(fetched, s.lines("run.out/result.json")) || len(fetched) == 0 {
+		t.Error("the results of a deleted run were replaced")
+	}
 
 	s.write("wrong-token", "not-the-token-of-this-service")
 	s.start("runs", "--server", address, "--token-file", "wrong-token").exits(1).says("token")

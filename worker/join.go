@@ -26,6 +26,8 @@ const DefaultWait = 10 * time.Second
 const (
 	shortestRedial = 100 * time.Millisecond
 	longestRedial  = 3 * time.Second
+	// A reason may differ at each try, as when it has a port number.
+	logInterval = 10 * time.Second
 )
 
 // Membership says which pool a worker dials in to.
@@ -67,19 +69,24 @@ func (m *member) stay(ctx context.Context) error {
 		m.Wait = DefaultWait
 	}
 	m.giveUp = time.Now().Add(m.Wait)
-	for pause, first := shortestRedial, true; ; pause, first = min(2*pause, longestRedial), false {
+	logged, loggedAt := "", time.Time{} // The last reason given for not being in the pool.
+	for pause := shortestRedial; ; pause = min(2*pause, longestRedial) {
 		joined, err := m.attend(ctx)
 		reason := Printable(auth.Explain(err))
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case joined:
-			pause = shortestRedial
+			pause, logged = shortestRedial, reason
 			m.Log(fmt.Sprintf("lost %s (%s); calls under way go on, and the worker will connect again", m.Server, reason))
 		case hopeless(err) || !m.giveUp.IsZero() && time.Until(m.giveUp) < pause:
 			return fmt.Errorf("cannot join pool %q at %s: %s", m.Pool, m.Server, reason)
-		case first:
+		case logged == "":
+			logged = reason
 			m.Log(fmt.Sprintf("waiting up to %v for %s: %s", m.Wait, m.Server, reason))
+		case reason != logged && time.Since(loggedAt) > logInterval:
+			logged, loggedAt = reason, time.Now()
+			m.Log(fmt.Sprintf("still cannot join %s: %s", m.Server, reason))
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)): // Spreads a crowd of workers after a restart.

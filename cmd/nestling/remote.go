@@ -134,6 +134,10 @@ func (f *runFlags) submit(ctx context.Context, client *nestling.Client, id strin
 		Id: id, RunFile: string(text), Parallel: uint32(f.parallel), RetryFailed: f.retryFailed, Fingerprint: fingerprint,
 	})
 	if status.Code(err) == codes.NotFound {
+		if _, err := os.Stat(filepath.Join(f.out, report.ResultFile)); err == nil { // These files may be all that is left of it.
+			return badInput(fmt.Errorf("%s has the results of the run %s, which the service at %s does not have for this token; "+
+				"to start a new run, move that folder or choose another with --out", f.out, id, f.server))
+		}
 		_, err = client.CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: string(text), Parallel: uint32(f.parallel), Fingerprint: fingerprint})
 	}
 	if status.Code(err) == codes.AlreadyExists {
@@ -280,6 +284,7 @@ func newDeleteCommand() *cobra.Command {
 			id, _ := remoteRun(name)
 			switch _, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id}); status.Code(err) {
 			case codes.OK:
+				fmt.Println(printable(id + ": deleted"))
 			case codes.NotFound, codes.FailedPrecondition: // The others can still go.
 				refusals = append(refusals, errors.New(status.Convert(err).Message()))
 			default:

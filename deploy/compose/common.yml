@@ -19,7 +19,7 @@ services:
     network_mode: none
     environment:
       TLS: ${NESTLING_TLS:+yes}
-      MUTUAL_TLS: ${NESTLING_MUTUAL_TLS:+yes}
+      MUTUAL_TLS: ${NESTLING_MUTUAL_TLS:-}
     volumes:
       - shared:/opt/nestling
       - workers-secret:/secrets/workers

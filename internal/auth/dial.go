@@ -151,7 +151,7 @@ var lackedName = regexp.MustCompile(`x509: (?:certificate is valid for .*, (?:no
 func explainCertificate(message string) string {
 	switch lacked := lackedName.FindStringSubmatch(message); {
 	case lacked != nil:
-		return fmt.Sprintf("its certificate lacks the name %s (%s); connect by a name that it has, or add this one with nestling certificate", lacked[1], lacked[0])
+		return fmt.Sprintf("its certificate lacks the name %s (%s); connect by a name that it has, or run nestling certificate again with all of its names and this one", lacked[1], lacked[0])
 	case strings.Contains(message, "unknown authority"):
 		return message + "; --tls-ca has to name the ca.pem of the authority that signed its certificate"
 	case strings.Contains(message, "expired"):

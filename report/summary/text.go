@@ -184,6 +184,9 @@ func (s Summary) failures() string {
 		}
 		text.WriteString("    " + strings.Join(lines, "\n    ") + "\n")
 	}
+	if more := s.FailedCalls - len(seen); more > 0 && seen != nil {
+		fmt.Fprintf(&text, "Failed calls not shown: %d\n", more)
+	}
 	return text.String()
 }
 

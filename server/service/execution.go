@@ -159,7 +159,7 @@ func (s *Service) drive(ctx context.Context, r *run, current *execution) (summar
 	defer contain(&err)
 	outcome, err := s.sample(ctx, r, current)
 	if disk.IsFull(err) && ctx.Err() != nil {
-		outcome.Status, err = server.Cancelled, nil
+		outcome, err = current.driver.Cancelled(), nil
 	}
 	if cause := s.interruption(ctx); cause != nil && (err != nil || outcome.Status == server.Cancelled) {
 		return summary, cause

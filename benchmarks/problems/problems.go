@@ -52,11 +52,13 @@ func Find(name string) (Problem, error) {
 		problem = desi()
 	case family == "random":
 		problem = random(d)
+	case cores[family] != nil:
+		problem = generate(family, d)
 	case build != nil && d >= 2:
 		problem = build(d)
 	default:
 		return Problem{}, fmt.Errorf("no problem is named %q; use eggbox, desi-lcdm, "+
-			"desi-union3-lcdm, desi-union3-curved, desi-union3-w0wa, random with any number, or one of "+
+			"desi-union3-lcdm, desi-union3-curved, desi-union3-w0wa, random, winding, ring, neck, tail or swap with any number, or one of "+
 			"shells, gauss, bent, rosenbrock, rastrigin, loggamma and funnel with a dimension, as in gauss-8", name)
 	}
 	problem.Name = name

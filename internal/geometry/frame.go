@@ -47,6 +47,15 @@ func (f *Frame) Width(j int) float64 {
 	return floats.Norm(f.Factor[j*d:(j+1)*d], 2)
 }
 
+// Widths has the Width along each axis.
+func (f *Frame) Widths() []float64 {
+	widths := make([]float64, len(f.Center))
+	for j := range widths {
+		widths[j] = f.Width(j)
+	}
+	return widths
+}
+
 // ConditionalWidth is the standard deviation along an axis while the others are fixed.
 func (f *Frame) ConditionalWidth(j int) float64 {
 	d, length := len(f.Center), 0.0

@@ -58,3 +58,14 @@ func WidestGap(turns []float64) float64 {
 	}
 	return middle - math.Floor(middle+0.5)
 }
+
+// CircularMean is the mean of places on a circle of length one, whose weights sum to one.
+// The spread is the sd of the wrapped Gaussian with the same resultant.
+func CircularMean(turns, weights []float64) (mean, spread float64) {
+	var sin, cos float64
+	for i, u := range turns {
+		s, c := math.Sincos(2 * math.Pi * u)
+		sin, cos = sin+weights[i]*s, cos+weights[i]*c
+	}
+	return math.Atan2(sin, cos) / (2 * math.Pi), math.Sqrt(max(-math.Log(sin*sin+cos*cos), 0)) / (2 * math.Pi)
+}

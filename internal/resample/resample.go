@@ -56,6 +56,14 @@ func At[T any](items []T, positions []int) []T {
 	return picked
 }
 
+// Places gives the position of each item among some others, or -1.
+func Places[T comparable](items, among []T) (places []int) {
+	for _, item := range items {
+		places = append(places, slices.Index(among, item))
+	}
+	return places
+}
+
 // Equal returns so many equal weights that sum to one.
 func Equal(count int) []float64 { return slices.Repeat([]float64{1 / float64(count)}, count) }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/report/summary"
@@ -50,6 +51,8 @@ type Run struct {
 	Warnings                          []string  // Beyond those of the Result.
 
 	Stages []Stage
+	// MeasuredCost is the time of a call that set the depth of the search, or zero.
+	MeasuredCost time.Duration
 
 	Config  any // Written by encoding/json.
 	Version string
@@ -75,6 +78,9 @@ func Summarize(run Run) Summary {
 	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
 	s.SlowCalls, s.Warnings = run.SlowCalls, append(s.Warnings, run.Warnings...)
 	s.Stages = append(s.Stages, run.Stages...)
+	if s.Search != nil {
+		s.Search.MeasuredCost = run.MeasuredCost.Seconds()
+	}
 	if run.Allowed != nil {
 		s.Prior = &summary.Prior{Constraints: run.Constraints, AllowedFraction: run.Allowed.Value, AllowedFractionError: run.Allowed.Error}
 	}

@@ -35,6 +35,9 @@ type File struct {
 	Likelihood Likelihood   `json:"likelihood"`
 	// Constraints are inequalities that cut the prior down.
 	Constraints []string `json:"constraints,omitempty"`
+	// Exchangeable has the names of each component of each group whose order makes no difference.
+	// If it is empty and not nil, none is to be put in order.
+	Exchangeable [][][]string `json:"exchangeable,omitzero"`
 	// CostRatio is the time of a slow call over that of a quick one, or 0 if no parameter is quick.
 	CostRatio float64 `json:"cost_ratio,omitempty"`
 	// StartFrom is the path of an earlier posterior, as it was written.
@@ -43,6 +46,8 @@ type File struct {
 	// Seed is nil if the file leaves the choice to the program.
 	Seed   *uint64 `json:"seed,omitempty"`
 	Target Target  `json:"target"`
+	// Search is the depth of the search for modes, or 0 to go by the cost of a call.
+	Search float64 `json:"search,omitempty"`
 	// MaxCalls is 0 if there is no limit.
 	MaxCalls   int        `json:"max_calls,omitempty"`
 	Verify     bool       `json:"verify"`
@@ -130,7 +135,12 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // Goal says when the run has its answer.
 func (f *File) Goal() sampler.Goal {
+	depth := f.Search
+	if depth == 0 && f.Likelihood.Cost > 0 {
+		depth = method.SearchDepth(time.Duration(f.Likelihood.Cost))
+	}
 	return sampler.Goal{
+		SearchDepth:      depth,
 		LogEvidenceError: f.Target.LogEvidenceError,
 		ESS:              f.Target.ESS,
 		Verify:           f.Verify,
@@ -142,9 +152,11 @@ func (f *File) Goal() sampler.Goal {
 // and it lacks what gp.reuse and start_from name.
 func (f *File) MethodConfig() method.Config {
 	config := method.Config{
-		Method: f.Method,
-		Axes:   f.Params.Axes(),
-		Goal:   f.Goal(),
+		Method:       f.Method,
+		Axes:         f.Params.Axes(),
+		Goal:         f.Goal(),
+		Exchangeable: f.AxesOf(f.Exchangeable),
+		EveryOrder:   f.Exchangeable != nil && len(f.Exchangeable) == 0,
 		MultiNest: method.MultiNest{
 			LivePoints:         f.MultiNest.LivePoints,
 			Efficiency:         f.MultiNest.Efficiency,

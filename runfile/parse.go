@@ -22,8 +22,8 @@ const mostCalls = 1e15
 
 var (
 	fileKeys = []string{
-		"params", "likelihood", "constraints", "cost_ratio", "start_from", "method", "seed", "target", "max_calls", "verify",
-		"multinest", "metropolis", "gp",
+		"params", "likelihood", "constraints", "exchangeable", "cost_ratio", "start_from", "method", "seed", "target", "search",
+		"max_calls", "verify", "multinest", "metropolis", "gp",
 	}
 	targetKeys    = []string{"log_evidence_error", "ess"}
 	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
@@ -146,6 +146,7 @@ func (r *reader) file(root *yaml.Node) *File {
 			LogEvidenceError: r.positive(target["log_evidence_error"], defaults.LogEvidenceError),
 			ESS:              r.positive(target["ess"], defaults.ESS),
 		},
+		Search:   r.search(fields["search"]),
 		MaxCalls: r.count(fields["max_calls"], 1, mostCalls),
 		Verify:   r.boolean(fields["verify"], defaults.Verify),
 		GP:       r.gp(fields["gp"]),
@@ -164,6 +165,7 @@ func (r *reader) file(root *yaml.Node) *File {
 	}
 	if r.err == nil {
 		file.Constraints, file.CostRatio = r.constraints(fields["constraints"], file.Params), r.costRatio(fields, file.Params)
+		file.Exchangeable = r.exchangeable(fields["exchangeable"], file.Params)
 		file.Metropolis = r.metropolis(fields["metropolis"], file)
 		file.MultiNest = r.multiNest(fields["multinest"], file.Params.Dimensions())
 	}

@@ -76,7 +76,7 @@ func TestEveryKey(t *testing.T) {
 		Method:    "multinest",
 		Axes:      []sampler.Axis{{Name: "Ω_m"}, {Name: "hrd", OpenBelow: true, OpenAbove: true}, {Name: "phase", Periodic: true}},
 		Seed:      1<<64 - 1,
-		Goal:      sampler.Goal{LogEvidenceError: 0.1, ESS: 500, ExcludeFailures: true},
+		Goal:      sampler.Goal{LogEvidenceError: 0.1, ESS: 500, ExcludeFailures: true, SearchDepth: 1},
 		MultiNest: method.MultiNest{LivePoints: 500, Efficiency: 0.3, ConstantEfficiency: true, Tolerance: 0.5, ModeFloor: new(0.0)},
 		Cost:      20 * time.Millisecond,
 	})

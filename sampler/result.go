@@ -39,6 +39,11 @@ type Result struct {
 	Chains       *Chains       // Nil for a method that is not Metropolis.
 	Verification *Verification // Nil if the headline is not from verification.
 
+	Search *Search // Nil if no search for modes came to its end.
+	// Exchangeable has the axes of each component of each group whose order makes no difference.
+	// The samples have one order, and the evidence is that of them all.
+	Exchangeable [][][]int
+
 	// Emulated is set if an emulator weighted the samples. It then stands for the
 	// History wherever a sample or a best point is numbered.
 	Emulated *History
@@ -145,6 +150,16 @@ type NestedPoint struct {
 	Birth        float64
 	LogPriorMass float64
 	Mode         int // Index into Result.Modes.
+}
+
+// Search says how thorough the search for modes was.
+type Search struct {
+	Depth  float64
+	Climbs int
+	// QuietDraws led to no new mode, at the end.
+	QuietDraws int
+	// UnseenShare is the part of the prior over which a mode may stand highest, and yet have met none of them.
+	UnseenShare float64
 }
 
 // Chains describes the Markov chains of Metropolis.

@@ -7,6 +7,8 @@
 // the same sequence of calls give the same run.
 package sampler
 
+import "cmp"
+
 // Sampler is one run of one method. It is not safe for concurrent use.
 type Sampler interface {
 	// Ask appends one point to the History. It reports false, and changes
@@ -60,7 +62,12 @@ type Goal struct {
 	// ExcludeFailures means that failed calls mark an excluded region on
 	// purpose, so they cannot hide posterior mass.
 	ExcludeFailures bool
+	// SearchDepth is the factor on the draws that must lead to no new mode. Zero means one.
+	SearchDepth float64
 }
+
+// Depth is SearchDepth with its default.
+func (g Goal) Depth() float64 { return cmp.Or(g.SearchDepth, 1) }
 
 // FailureRemedy ends a warning that failed calls may hide posterior mass.
 const FailureRemedy = "mend the likelihood and use --retry-failed, or set likelihood.on_failure to exclude " +

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report"
@@ -42,6 +43,7 @@ func addGuide(config *method.Config, file *runfile.File) error {
 // likelihood behind it, a result is never converged.
 func (m *manifest) qualify(run report.Run) (report.Run, error) {
 	run = m.renormalize(run)
+	run.MeasuredCost = time.Duration(m.MeasuredCost)
 	if m.Probe != nil {
 		run.Identity = m.Probe.Identity
 	}
@@ -98,7 +100,7 @@ func (m *manifest) binding(part *runfile.File) (*emulated.Binding, error) {
 // equallyWeighted resamples a posterior systematically, as rows of the named inputs.
 func equallyWeighted(run report.Run, names []string) (rows []float64) {
 	history, _ := run.Sampled()
-	places := placesOf(names, run.Space.InputNames())
+	places := resample.Places(names, run.Space.InputNames())
 	for _, i := range resample.Systematic(posterior.Weights(run.Result.Samples), judgedSamples, 0.5) {
 		rows = pick(rows, run.Space.Inputs(nil, history.Point(run.Result.Samples[i].Number)), places)
 	}

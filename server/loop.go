@@ -53,6 +53,7 @@ type loop struct {
 	emulating bool
 	announced string // The sampler's last notice.
 	advised   bool
+	timed     bool // The cost of a call has been measured, or need not be.
 
 	stagesSeen, estimatedTold int
 	estimatedAt               time.Time
@@ -265,7 +266,7 @@ func (l *loop) send() error {
 			return err
 		}
 	}
-	if err := cmp.Or(l.checkMemory(), l.store.AwaitSpace(l.stopping.Load)); err != nil || l.stopping.Load() {
+	if err := cmp.Or(l.measureCost(), l.checkMemory(), l.store.AwaitSpace(l.stopping.Load)); err != nil || l.stopping.Load() {
 		return err
 	}
 	first, end := l.offered, max(l.offered, l.sendable())

@@ -37,6 +37,8 @@ type manifest struct {
 	Folder string `json:"folder,omitempty"`
 	// Allowed is the share of the priors that the constraints leave, if there are any.
 	Allowed *prior.Fraction `json:"allowed,omitempty"`
+	// MeasuredCost is the time of a call, to a power of ten, if that has set the depth of the search.
+	MeasuredCost runfile.Duration `json:"measured_cost,omitempty"`
 	// Inherited is how many of the first points an earlier run had every value of.
 	Inherited int `json:"inherited,omitempty"`
 }
@@ -65,6 +67,9 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 	changes := file.Params.ChangesFrom(stored.Params)
 	if !slices.Equal(file.Constraints, stored.Constraints) {
 		changes = append(changes, fmt.Sprintf("the constraints were %q and are now %q", stored.Constraints, file.Constraints))
+	}
+	if !reflect.DeepEqual(file.Exchangeable, stored.Exchangeable) {
+		changes = append(changes, fmt.Sprintf("exchangeable was %v and is now %v", stored.Exchangeable, file.Exchangeable))
 	}
 	if filepath.Clean(file.StartFrom) != filepath.Clean(stored.StartFrom) {
 		changes = append(changes, fmt.Sprintf("it started from %q, and would now start from %q; nestling reweight resumes a run that it made", stored.StartFrom, file.StartFrom))

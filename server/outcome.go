@@ -135,7 +135,7 @@ func inspect(ctx context.Context, dir string, run *store.Run) (outcome report.Ru
 	if m.tainted() {
 		return outcome, fmt.Errorf("%s has no result: %w; mend the likelihood, and run it again", dir, errTainted)
 	}
-	c, err := latest(ctx, run, m.Config)
+	c, err := latest(ctx, run, &m)
 	if err != nil {
 		return outcome, fmt.Errorf("%s: %w", dir, err)
 	}
@@ -149,7 +149,8 @@ func inspect(ctx context.Context, dir string, run *store.Run) (outcome report.Ru
 }
 
 // latest brings a stored run up to its last answer. Only one that is running, or was killed, needs its sampler for that.
-func latest(ctx context.Context, run *store.Run, file *runfile.File) (*runState, error) {
+func latest(ctx context.Context, run *store.Run, m *manifest) (*runState, error) {
+	file := m.Config
 	if !needsSampler(run) {
 		return fromOutcome(run, file)
 	}
@@ -164,7 +165,7 @@ func latest(ctx context.Context, run *store.Run, file *runfile.File) (*runState,
 		c.repair(e)
 	}
 	if len(run.Retried) > 0 {
-		c.sampler.Reconsider(file.Goal())
+		c.sampler.Reconsider(m.goal(file.Goal()))
 	}
 	for c.tellStored(run.Ahead) {
 		if err := ctx.Err(); err != nil {

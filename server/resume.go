@@ -75,7 +75,7 @@ func (l *loop) resume(ctx context.Context) error {
 	}
 	newGoal := l.file.Goal() != l.manifest.Config.Goal()
 	if newGoal || len(run.Retried) > 0 {
-		c.sampler.Reconsider(l.file.Goal())
+		c.sampler.Reconsider(l.goal())
 	}
 	if checkpoint.Manifest, err = l.takeSettings(ctx); err != nil {
 		return err
@@ -114,7 +114,7 @@ func (l *loop) retryFailed(ctx context.Context) error {
 	if err := l.callFailedAgain(ctx); err != nil {
 		return err
 	}
-	l.sampler.Reconsider(l.file.Goal())
+	l.sampler.Reconsider(l.goal())
 	return l.saveWithOutcome(store.Checkpoint{})
 }
 

@@ -86,7 +86,7 @@ func (l *ReusedCalls) read(ctx context.Context, file *runfile.File) error {
 	l.probe.Point = pick(nil, m.Probe.Point, inputs)
 
 	all := &sampler.History{Dimensions: space.Dimensions(), DerivedCount: len(derived)}
-	places := placesOf(space.SampledNames(), earlier.SampledNames())
+	places := resample.Places(space.SampledNames(), earlier.SampledNames())
 	var values, sampled, unitCube []float64
 	for e := range callsOf(run, m.Config) {
 		l.stored++

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler"
@@ -87,6 +88,8 @@ func compareRuns(earlier report.Run, was, file *runfile.File) error {
 		return fmt.Errorf("it is %s", earlier.Status)
 	case earlier.Emulated():
 		return errors.New("an emulator weighted them")
+	case earlier.Result.Exchangeable != nil:
+		return errors.New("they have their components in one order, and the new terms may tell the orders apart")
 	case was.Params.SlowInputs() != nil:
 		return errors.New("they share their slow values")
 	}
@@ -136,13 +139,13 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 
 	stored, inputNames := earlier.Space.DerivedNames(), file.Params.InputNames()
 	for k, part := range file.Parts() {
-		derived := placesOf(part.Params.DerivedNames(), stored)
+		derived := resample.Places(part.Params.DerivedNames(), stored)
 		r.old[k] = sources[k] != nil
 		if sources[k] == nil || slices.Contains(derived, -1) {
 			r.WarmStart.Inherited = 0
 			continue
 		}
-		inputs, chiSquared := placesOf(part.Params.InputNames(), inputNames), slices.Index(stored, sources[k].ChiSquared())
+		inputs, chiSquared := resample.Places(part.Params.InputNames(), inputNames), slices.Index(stored, sources[k].ChiSquared())
 		r.Known[k] = map[string]pool.Value{}
 		for i, row := range rows {
 			number, point := result.Samples[row].Number, file.Params.Inputs(nil, r.WarmStart.Points[i*d:][:d])
@@ -162,7 +165,7 @@ func (r *Reweighting) inherit(earlier report.Run, values []float64, rows []int, 
 func (r *Reweighting) noteExcluded(earlier report.Run, allowed func([]float64) bool) {
 	const most = 10
 	space, allows := r.file.Params, r.file.Allows()
-	places := placesOf(space.SampledNames(), earlier.Space.SampledNames())
+	places := resample.Places(space.SampledNames(), earlier.Space.SampledNames())
 	for number := earlier.History.Told() - 1; number >= 0 && len(r.excluded) < most*space.InputCount(); number-- {
 		if earlier.History.Allowed(number) || allowed != nil && !allowed(earlier.History.Point(number)) {
 			continue
@@ -172,13 +175,6 @@ func (r *Reweighting) noteExcluded(earlier report.Run, allowed func([]float64) b
 			r.excluded = append(r.excluded, space.Inputs(nil, point)...)
 		}
 	}
-}
-
-func placesOf(names, among []string) (places []int) {
-	for _, name := range names {
-		places = append(places, slices.Index(among, name))
-	}
-	return places
 }
 
 // Check calls the old terms at a few points, to see that they are still the same.
@@ -197,7 +193,7 @@ func (r *Reweighting) Check(ctx context.Context, sum *pool.Sum) error {
 			ruledOut[i] = ruledOut[i] || !finite(values[i].LogLike)
 		}
 		for i, value := range values[len(ruledOut):] {
-			inputs := pick(nil, r.trials[i*len(names):], placesOf(part.Params.InputNames(), names))
+			inputs := pick(nil, r.trials[i*len(names):], resample.Places(part.Params.InputNames(), names))
 			if stored, ok := r.Known[k][pool.PointKey(inputs)]; ok && !(math.Abs(value.LogLike-stored.LogLike) < pool.Tolerance(stored.LogLike, 0)) {
 				return r.changed(fmt.Sprintf("term %d of the likelihood gives ln L = %.10g at %v, but the run has %.10g. %s",
 					k+1, value.LogLike, inputs, stored.LogLike, value.Failure))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/report/chains"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/prior"
 	"github.com/nestling/nestling/sampler/warm"
@@ -87,7 +88,7 @@ func samplesOf(run report.Run, names []string) (*chains.Chain, error) {
 		return nil, fmt.Errorf("it has none of this run's parameters; its own are %.300s", strings.Join(columns, ", "))
 	}
 	history, derived := run.Sampled()
-	samples := &chains.Chain{}
+	samples := &chains.Chain{Exchangeable: summary.ComponentNames(run.Result.Exchangeable, func(j int) string { return columns[j] })}
 	var row []float64
 	for _, sample := range run.Result.Samples {
 		row = run.Space.Columns(row, history.Point(sample.Number), derived(sample.Number))
@@ -105,7 +106,7 @@ func samplesOf(run report.Run, names []string) (*chains.Chain, error) {
 
 // place puts samples in a run's unit cube, and says which rows lie within its prior.
 func place(samples *chains.Chain, file *runfile.File) (warmStart *WarmStart, rows []int) {
-	warmStart = &WarmStart{}
+	warmStart = &WarmStart{Start: warm.Start{Exchangeable: file.AxesOf(samples.Exchangeable)}}
 	space, allows := file.Params, file.Allows()
 	d := space.Dimensions()
 	medians, values := space.Sampled(nil, slices.Repeat([]float64{0.5}, d)), make([]float64, d)

@@ -144,6 +144,7 @@ func (l *loop) resumeOtherRevision(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
+	config.Goal = l.goal()
 	if l.file.StartFrom != "" && (earlier == nil || earlier.Verification == nil) {
 		if warmStart, err := ReadWarmStart(ctx, l.file); err == nil { // Without it the run explores, which is only more expensive.
 			config.Start = &warmStart.Start

@@ -24,7 +24,8 @@ import (
 var (
 	first   = flag.Int("first", 1, "the first member")
 	count   = flag.Int("count", 100, "members of each kind")
-	seed    = flag.Uint64("seed", 1, "the seed of every run")
+	seed    = flag.Uint64("seed", 0, "added to a member's number, to give its seed")
+	cost    = flag.Duration("cost", 10*time.Millisecond, "the declared time of a call, which sets the depth of the search")
 	window  = flag.Int("parallel", 16, "points pending at once")
 	verbose = flag.Bool("v", false, "print each run")
 )
@@ -33,7 +34,7 @@ func main() {
 	flag.Parse()
 	kinds := flag.Args()
 	if len(kinds) == 0 {
-		kinds = []string{"random"}
+		kinds = problems.Kinds
 	}
 	fmt.Println("| Kind | Converged | Of those, beyond 4 errors | RMS pull of the rest | Lost a mode | Median calls | Median CPU |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
@@ -41,7 +42,7 @@ func main() {
 		var pulls, calls, seconds []float64
 		converged, lost := 0, 0
 		for number := *first; number < *first+*count; number++ {
-			o := run(fmt.Sprint(kind, "-", number), *seed)
+			o := run(fmt.Sprint(kind, "-", number), *seed+uint64(number))
 			calls, seconds = append(calls, float64(o.calls)), append(seconds, o.cpu.Seconds())
 			if o.converged {
 				converged++
@@ -71,6 +72,7 @@ func run(name string, seed uint64) outcome {
 		log.Fatal(err)
 	}
 	config := method.Config{Method: "auto", Axes: problem.Axes(), Seed: seed, Goal: sampler.DefaultGoal()}
+	config.Goal.SearchDepth = method.SearchDepth(*cost)
 	history, before := &sampler.History{Dimensions: len(config.Axes)}, cpuTime()
 	s, err := method.New(config, history)
 	if err != nil {
@@ -92,7 +94,8 @@ func run(name string, seed uint64) outcome {
 	}
 	o.lostMode = len(problem.Missed(samples, weights)) > 0
 	if *verbose {
-		fmt.Printf("%s, %d dimensions: %+v, error %.3f, stages %v %q\n", name, len(config.Axes), o, result.Evidence.Error, result.Stages, result.Warnings)
+		fmt.Printf("%s: d %d, converged %t, pull %+.1f, error %.3f, lost %t, %d calls, %.2f s, %v %q\n", name, len(config.Axes),
+			o.converged, o.pull, result.Evidence.Error, o.lostMode, o.calls, o.cpu.Seconds(), result.Stages, result.Warnings)
 	}
 	return o
 }

@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
@@ -8,6 +9,7 @@ import (
 	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/report/tex"
 )
 
@@ -28,7 +30,7 @@ func GetDist(root string, source *posterior.Source) []owned.File {
 		}
 	}
 	return append(
-		description(root, resample.At(source.Columns, defined), source.Emulated),
+		description(root, resample.At(source.Columns, defined), source),
 		tableFile(root+".txt", source, func(t *textWriter) {
 			eachSample(source, samples, func(weight float64, number int, row []float64) {
 				t.reals(weight, -source.LogLikes[number]-source.LogPrior(row))
@@ -42,7 +44,7 @@ func GetDist(root string, source *posterior.Source) []owned.File {
 }
 
 // description is the files that tell GetDist and anesthetic what the columns are.
-func description(root string, columns []posterior.Column, emulated bool) []owned.File {
+func description(root string, columns []posterior.Column, source *posterior.Source) []owned.File {
 	var names, ranges strings.Builder
 	for j, name := range safeNames(columns) {
 		column := columns[j]
@@ -59,8 +61,12 @@ func description(root string, columns []posterior.Column, emulated bool) []owned
 	}
 	// Without burn_removed, a user's ignore_rows would cut weighted samples.
 	properties := "sampler = nested\nburn_removed = T\n"
-	if emulated {
+	if source.Emulated {
 		properties += "posterior = emulated\n"
+	}
+	if source.Result != nil && source.Result.Exchangeable != nil {
+		groups, _ := json.Marshal(summary.ComponentNames(source.Result.Exchangeable, func(j int) string { return source.Columns[j].Name })) // Text always encodes.
+		properties += fmt.Sprintf("exchangeable = %s\n", groups)
 	}
 	return []owned.File{
 		owned.Text(root+".paramnames", names.String()),

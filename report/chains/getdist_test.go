@@ -17,7 +17,7 @@ func TestDescriptionSuitsTheReaders(t *testing.T) {
 		{Name: "a_b", Latex: "N_#\n1", Min: 1e-120, Max: inf},
 		{Name: "z*", Latex: "z", Min: -inf, Max: inf, Derived: true},
 		{Name: "logL", Min: -inf, Max: 0, Derived: true},
-	}, false)
+	}, &posterior.Source{})
 	if err := owned.In(filepath.Dir(root), "").Write(files...); err != nil {
 		t.Fatal(err)
 	}

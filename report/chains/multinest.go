@@ -34,7 +34,7 @@ func MultiNest(root string, source *posterior.Source, s summary.Summary) []owned
 	if len(modes) == 0 {
 		modes = []region{whole}
 	}
-	return slices.Concat(description(root, source.Columns, source.Emulated), nestedRecord(root, source), []owned.File{
+	return slices.Concat(description(root, source.Columns, source), nestedRecord(root, source), []owned.File{
 		tableFile(root+".txt", source, func(t *textWriter) { t.weighted(whole) }),
 		tableFile(root+"post_equal_weights.dat", source, (*textWriter).equallyWeighted),
 		tableFile(root+"post_separate.dat", source, func(t *textWriter) {

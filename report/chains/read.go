@@ -21,6 +21,8 @@ const (
 
 var burnRemoved = regexp.MustCompile(`(?im)^\s*(burn_removed\s*=\s*T|sampler\s*=\s*nested)`)
 
+var exchangeable = regexp.MustCompile(`(?m)^exchangeable = (.*)`)
+
 // Chain is weighted samples of some parameters.
 type Chain struct {
 	// Values has a row for each sample, with NaN for a parameter that the chain lacks.
@@ -29,6 +31,8 @@ type Chain struct {
 	Files   int
 	// ByOrder means that the chain names no column, so its order was taken on trust.
 	ByOrder bool
+	// Exchangeable names the components, if any, that the samples have in one order only.
+	Exchangeable [][][]string
 }
 
 // Read takes the named parameters from the chain at path, less its burn-in.
@@ -43,6 +47,9 @@ func Read(path string, names []string) (*Chain, error) {
 	}
 	properties, _ := os.ReadFile(root + ".properties.ini") // Most chains have none.
 	c := &Chain{Files: len(files)}
+	if line := exchangeable.FindSubmatch(properties); line != nil && json.Unmarshal(line[1], &c.Exchangeable) != nil {
+		return nil, fmt.Errorf("%s.properties.ini has an exchangeable line that is not a list of groups; remove it", root)
+	}
 	for _, file := range files {
 		t, err := table.Read(file, table.HeaderAuto)
 		if err != nil {

@@ -42,6 +42,10 @@ func New(source *posterior.Source) Summary {
 	if c := result.Chains; c != nil {
 		s.Chains = &Chains{c.Count, c.Steps, Number(c.RMinusOne), Number(c.ESS)}
 	}
+	if search := result.Search; search != nil {
+		s.Search = &Search{Depth: search.Depth, Climbs: search.Climbs, QuietDraws: search.QuietDraws, UnseenShare: search.UnseenShare}
+	}
+	s.Exchangeable = ComponentNames(result.Exchangeable, func(j int) string { return source.Columns[j].Name })
 	if v := result.Verification; v != nil {
 		s.Verification = &Verification{v.Calls, v.Draws, v.Rounds, Number(v.ParetoK), nan}
 		if result.Emulated != nil {
@@ -52,6 +56,20 @@ func New(source *posterior.Source) Summary {
 		s.addPosterior(source)
 	}
 	return s
+}
+
+// ComponentNames turns groups of axes into groups of names.
+func ComponentNames(groups [][][]int, name func(axis int) string) (names [][][]string) {
+	for _, group := range groups {
+		components := make([][]string, len(group))
+		for c, axes := range group {
+			for _, j := range axes {
+				components[c] = append(components[c], name(j))
+			}
+		}
+		names = append(names, components)
+	}
+	return names
 }
 
 func (s *Summary) addPosterior(source *posterior.Source) {

@@ -36,6 +36,8 @@ type Summary struct {
 	Nested       *Nested             `json:"nested_sampling"`
 	Chains       *Chains             `json:"chains,omitempty"`
 	Verification *Verification       `json:"verification"`
+	Search       *Search             `json:"search,omitempty"`
+	Exchangeable [][][]string        `json:"exchangeable,omitempty"`
 
 	Warnings []string        `json:"warnings"`
 	Failures []FailedCall    `json:"failures"`
@@ -128,6 +130,15 @@ type Nested struct {
 	LivePoints int    `json:"live_points"`
 	DeadPoints int    `json:"dead_points"`
 	RankPValue Number `json:"rank_p_value"`
+}
+
+// Search says how thorough the search for modes was.
+type Search struct {
+	Depth        float64 `json:"depth"`
+	Climbs       int     `json:"climbs"`
+	QuietDraws   int     `json:"quiet_draws"`
+	UnseenShare  float64 `json:"unseen_share"`
+	MeasuredCost float64 `json:"measured_cost,omitempty"` // In seconds.
 }
 
 // Chains describes the Markov chains of Metropolis.

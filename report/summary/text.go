@@ -3,9 +3,11 @@ package summary
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/rivo/uniseg"
@@ -21,7 +23,7 @@ const (
 
 // Text returns the summary for a terminal, each number rounded to its error.
 func (s Summary) Text() string {
-	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.stageTable(), s.checks(), s.failures(), s.warnings()}
+	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.stageTable(), s.checks(), s.search(), s.failures(), s.warnings()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -42,6 +44,13 @@ func (s Summary) headline() string {
 	}
 	if s.Prior != nil {
 		rows = append(rows, []string{"Prior", s.Prior.String()})
+	}
+	for _, group := range s.Exchangeable {
+		var components []string
+		for _, names := range group {
+			components = append(components, "("+strings.Join(names, ", ")+")")
+		}
+		rows = append(rows, []string{"Exchangeable", strings.Join(components, " ") + ": shown in one order; ln Z counts all orders"})
 	}
 	if s.Posterior == Emulated {
 		rows = append(rows, []string{"Posterior", Emulated})
@@ -158,6 +167,24 @@ func (s Summary) checks() string {
 		rows = append(rows, []string{"Rank test", fmt.Sprintf("p = %.2g, with %d live points", n.RankPValue, n.LivePoints)})
 	}
 	return table(rows)
+}
+
+// search says what the search for modes may have missed, and how to look harder.
+func (s Summary) search() string {
+	search := s.Search
+	if search == nil {
+		return ""
+	}
+	depth := fmt.Sprintf("depth %g", search.Depth)
+	if search.MeasuredCost > 0 {
+		depth += fmt.Sprintf(", for calls of about %v", time.Duration(math.Round(search.MeasuredCost*1e9)))
+	}
+	if search.QuietDraws == 0 {
+		return fmt.Sprintf("Search (%s): %d climbs, and no further draws. A narrow mode may have been missed; search: 1 would look harder.\n", depth, search.Climbs)
+	}
+	return fmt.Sprintf("Search (%s): %d climbs, and the last %d draws led to no new mode.\nOne that stands highest over less than "+
+		"%s of the prior may have been missed; search: %g would look harder.\n", depth, search.Climbs, search.QuietDraws,
+		fmt.Sprintf("1/%.0f", 1/search.UnseenShare), min(10*search.Depth, 1000))
 }
 
 // failures shows the first few distinct messages.

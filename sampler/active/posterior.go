@@ -37,6 +37,8 @@ type posterior struct {
 	logProposals, logWeights []float64
 	evidence                 sampler.Estimate
 	ess                      float64
+	// unseen says so if Markov chains on the emulator found mass that the proposal could not take in.
+	unseen string
 }
 
 // sample returns the emulated posterior. It follows from the state alone, so it
@@ -70,6 +72,7 @@ func (l *Learner) sample() *posterior {
 		}
 		p.proposal = proposal.FitWeighted(p.draws, p.allowed(), &modes, regions, settings, ess)
 	}
+	p.check(l, regions, settings, random)
 	for p.draws.Told()*d < maxCheapValues {
 		shortfall := max(ess/p.ess, p.evidence.Error*p.evidence.Error/(logError*logError))
 		if shortfall <= 1 {
@@ -79,6 +82,35 @@ func (l *Learner) sample() *posterior {
 	}
 	l.posterior = p
 	return p
+}
+
+// emulatedDraws are an exploration with the learner's defensive regions.
+type emulatedDraws struct {
+	importance.Draws
+	regions [][]bound.Ellipsoid
+}
+
+func (e emulatedDraws) Regions() [][]bound.Ellipsoid { return e.regions }
+
+// check runs verification's Markov chains on the emulator, and draws again if they have mended the proposal.
+func (p *posterior) check(l *Learner, regions [][]bound.Ellipsoid, settings proposal.Settings, random *rand.Rand) {
+	count := p.draws.Told()
+	history := p.draws.Select(resample.Indices(0, count))
+	draws := importance.Draws{
+		History: history, Blocks: []*importance.Block{{Proposal: p.proposal, Calls: count, Tries: int(p.tries)}},
+		Modes: func() modes.Partition { return p.partition },
+	}
+	// The emulator has no quick parameters.
+	settings.Axes = slices.Clone(settings.Axes)
+	for j := range settings.Axes {
+		settings.Axes[j].Oversample = 0
+	}
+	v := importance.New(settings, 0, l.Goal, sampler.NewRandom(l.Seed, l.lastChange()), history, emulatedDraws{draws, regions})
+	mended, unseen := v.CheckAtOnce(p.proposal, l.logLikes)
+	if v.Check.Count > 1 {
+		p.proposal, p.unseen, p.draws, p.tries, p.logProposals = mended, unseen, &sampler.History{Dimensions: history.Dimensions}, 0, nil
+		p.extend(l.logLikes, count, random)
+	}
 }
 
 // lastChange names the emulator's present state.

@@ -1,6 +1,7 @@
 package active
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -25,7 +26,14 @@ func (l *Learner) Done() bool { return l.Phase == Learned || l.Phase == Inexact 
 
 // Findings offers an inexact emulator as a proposal for the true likelihood.
 func (l *Learner) Findings() explore.Findings {
-	f := explore.Findings{Verified: l.Phase == Learned, Proposal: l.handover}
+	f := explore.Findings{
+		Exploration: importance.Draws{History: l.history, Modes: func() modes.Partition { return l.sample().partition }}, Verified: l.Phase == Learned,
+	}
+	if l.Phase == Inexact {
+		f.Adaptation = func() importance.Adaptation {
+			return importance.Adaptation{Proposal: l.sample().proposal, Anchored: true}
+		}
+	}
 	if l.Phase == Lost {
 		f.GaveUp = l.Reason
 	}
@@ -151,16 +159,8 @@ func (l *Learner) describe(result *sampler.Result) {
 	result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "emulated", Estimate: own})
 	result.Emulator = piecewise
 	result.Predictions = slices.DeleteFunc(slices.Clone(l.Predictions), func(p sampler.Prediction) bool { return p.Number >= l.history.Told() })
-	if warning := l.failuresMatter(); warning != "" {
+	if warning := cmp.Or(l.failuresMatter(), p.unseen); warning != "" {
 		result.Warnings = append(result.Warnings, warning)
-	}
-}
-
-func (l *Learner) handover() importance.Handover {
-	p := l.sample()
-	return importance.Handover{
-		Proposal: p.proposal, Modes: p.partition, LogEvidence: l.Check.Emulated.LogEvidence,
-		CallsPerESS: float64(p.draws.Told()) / p.ess * math.Exp(2*l.Check.divergence()),
 	}
 }
 

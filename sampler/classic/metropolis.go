@@ -16,6 +16,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/laplace"
 	"github.com/nestling/nestling/sampler/mcmc"
 	"github.com/nestling/nestling/sampler/modesearch"
 )
@@ -87,7 +88,7 @@ func (r *Run) firstFactor(p modesearch.Peak) []float64 {
 	slopes := r.Search.Slopes(r.history.Point(p.At))
 	for j, axis := range r.Axes {
 		if axis.Open() { // Such a prior is nearer to normal than to flat.
-			slopes[j] = 1 / modesearch.Period
+			slopes[j] = 1 / laplace.Period
 		}
 	}
 	given := slices.Clone(r.Metropolis.Covariance)
@@ -208,7 +209,7 @@ func (r *Run) reciprocalEstimate() *sampler.MethodEstimate {
 			}
 		}
 		mean, sd := stat.MeanStdDev(means, nil)
-		logMasses[m] = top + g.LogDeterminant() + float64(d)*modesearch.LogPeriod - math.Log(mean)
+		logMasses[m] = top + g.LogDeterminant() + float64(d)*laplace.LogPeriod - math.Log(mean)
 		errors[m] = sd / mean / math.Sqrt(float64(len(means)))
 	}
 	estimate := sampler.Estimate{LogEvidence: logspace.Sum(logMasses)}

@@ -46,6 +46,7 @@ func (r *Run) Result() *sampler.Result {
 
 // Describe adds the method's own figures to a result, and judges them by it.
 func (r *Run) Describe(result *sampler.Result, adapted *sampler.Estimate) {
+	r.Search.Describe(result)
 	if len(r.Groups) > 0 && r.Steps > 0 {
 		result.Chains = &sampler.Chains{Count: r.chains() * len(r.Groups), Steps: r.Steps}
 		for _, g := range r.Groups {

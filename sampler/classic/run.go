@@ -27,11 +27,10 @@ const (
 
 // Settings decide the course of a run.
 type Settings struct {
-	Method     string
-	Axes       []sampler.Axis
-	Metropolis Metropolis
-	// Effort, from 1, is the factor on the calls of the search.
-	Effort float64
+	Method         string
+	Axes           []sampler.Axis
+	Metropolis     Metropolis
+	SearchSettings modesearch.Settings
 }
 
 // temperingDraws is the fewest draws from the prior that start the walkers of thermodynamic integration.
@@ -76,11 +75,11 @@ type Run struct {
 // New starts a run after whatever the history holds.
 func New(settings Settings, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
 	r := &Run{Settings: settings, Goal: goal, Random: random, history: history}
-	draws := modesearch.PriorDraws(len(r.Axes), r.Effort)
+	draws := modesearch.PriorDraws(len(r.Axes), r.SearchSettings.Effort)
 	if r.Method == Thermodynamic {
 		draws = max(draws, temperingDraws)
 	}
-	r.Search = modesearch.New(r.Axes, draws, r.Effort, r.Random.Split(), history)
+	r.Search = modesearch.New(r.Axes, draws, r.SearchSettings, r.Random.Split(), history)
 	if settings.Method == Laplace && slices.ContainsFunc(settings.Axes, func(axis sampler.Axis) bool { return axis.Integer }) {
 		r.giveUp("an integer parameter has no Hessian")
 	}
@@ -155,7 +154,7 @@ func (r *Run) finish(fitted proposal.Proposal) {
 // Findings starts the trial rounds from the method's samples, or else from the search's Gaussians.
 func (r *Run) Findings() explore.Findings {
 	return explore.Findings{
-		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Stream: r.Random.Split, GaveUp: r.GaveUp,
+		Exploration: exploration{r.Search, r}, Peaks: r.Search.Tops(), Order: r.Search.Order, GaveUp: r.GaveUp,
 		Adaptation: func() importance.Adaptation {
 			adaptation := r.Search.Adaptation()
 			if len(r.Fitted.Mixtures) > 0 {
@@ -171,9 +170,11 @@ func (r *Run) Refine(numbers []int) bool {
 	if !r.Search.Refine(numbers) {
 		return false
 	}
-	r.Phase, r.Groups, r.Steps, r.Own = searching, nil, 0, nil
+	r.searchAgain()
 	return true
 }
+
+func (r *Run) searchAgain() { r.Phase, r.Groups, r.Steps, r.Own = searching, nil, 0, nil }
 
 // exploration is the search, with the method's own estimate.
 type exploration struct {
@@ -200,5 +201,9 @@ const misleadingShare = 0.02
 func (r *Run) Reconsider(goal sampler.Goal, revived []int, verifying bool) (misled bool) {
 	r.Goal = goal
 	scattered, _ := slices.BinarySearch(revived, r.Search.First+r.Search.Draws)
-	return len(revived) > 0 && (!verifying || float64(scattered) > misleadingShare*float64(r.Search.Draws))
+	misled = len(revived) > 0 && (!verifying || float64(scattered) > misleadingShare*float64(r.Search.Draws))
+	if !misled && (r.Phase == searching || r.Phase == explored) && r.Search.Deepen(goal.Depth()) {
+		r.searchAgain()
+	}
+	return misled
 }

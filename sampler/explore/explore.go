@@ -5,6 +5,7 @@ package explore
 import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 // An Explorer finds the posterior. It begins after whatever the history holds, and is
@@ -26,19 +27,17 @@ type Explorer interface {
 
 // Findings are what an explorer has learned.
 type Findings struct {
-	// Exploration has its weighted draws and its modes. If it is nil, Proposal must be set.
+	// Exploration has its weighted draws and its modes.
 	importance.Exploration
 	// Peaks are the best points of the modes.
 	Peaks []int
 	// Adaptation, if set, gives the start for trial rounds that fit the proposal
 	// before verification stakes a round on it.
 	Adaptation func() importance.Adaptation
-	// Proposal, if set, gives a proposal that verification is to take as it is.
-	Proposal func() importance.Handover
 	// Trace, if set, gives the record of nested sampling.
 	Trace func() *sampler.NestedRecord
-	// Stream, if set, gives verification's random stream.
-	Stream func() sampler.Random
+	// Order, if set, is the copy of a symmetric posterior that its draws and peaks keep to.
+	Order symmetry.Order
 
 	// UsedMCMC means that Markov chains made its points, which have no known density.
 	UsedMCMC bool
@@ -54,7 +53,7 @@ type Findings struct {
 
 // A Refiner looks again at points that surprised the verifier, and reports whether it has more to ask.
 type Refiner interface {
-	// Refine is given each block of verification's draws. If one is far above the
+	// Refine is given the heavy draws of each block of verification. If one is far above the
 	// peaks, it explores on from there, and verification then begins anew.
 	Refine(numbers []int) bool
 }

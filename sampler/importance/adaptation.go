@@ -14,8 +14,12 @@ const (
 	// and to the ridges and the defensive proposal. The rounds after it keep less of each.
 	trialWideShare, trialRidgeShare, trialDefensiveShare = 0.4, 0.4, 0.05
 	wideShare, ridgeShare, defensiveShare                = 0.05, 0.2, 0.02
+	// This share of every trial follows the fit's conditional maps outward.
+	trialStretchShare = 0.4
 	// Each trial is trialGrowth times as long as the last, so that a few reach rare tails.
 	maxTrials, trialGrowth = 10, 1.4
+	// After patientTrials the check takes over, since its chains reach what more draws would not.
+	patientTrials = 4
 	// An Anchored proposal gets maxPilots trials to show pilotESS, and 2 more for each
 	// dimension. A part of the posterior with a tenth of the mass has then been met.
 	maxPilots, pilotESS = 4, 30
@@ -55,6 +59,7 @@ type Adaptation struct {
 
 // StartAdaptation comes before StartRound. No point may be pending.
 func (v *Verifier) StartAdaptation(adaptation Adaptation) {
+	adaptation.Proposal.Order = v.Order
 	v.Adaptation, v.Drawing = &adaptation, true
 	if len(adaptation.Proposal.Mixtures) > 0 {
 		v.startTrial()
@@ -63,9 +68,9 @@ func (v *Verifier) StartAdaptation(adaptation Adaptation) {
 	}
 }
 
-// Adapting reports whether the latest draws are those of a trial.
+// Adapting reports whether the latest draws are those of a trial or a check, and not of a round.
 func (v *Verifier) Adapting() bool {
-	return v.Adaptation != nil && len(v.Rounds) == v.Adaptation.Trials
+	return v.checking() || v.Adaptation != nil && len(v.Rounds) == v.Adaptation.Trials
 }
 
 // rounds are those that are not trials.
@@ -80,11 +85,15 @@ func (s *Adaptation) withDefenses(p proposal.Proposal, d int) proposal.Proposal 
 	return p.Blend(s.Ridges, ridgeShare).Blend(p.Widened(d), wideShare).Blend(s.Defensive, defensiveShare)
 }
 
+// TrialCalls is the size of a first trial.
+func TrialCalls(d int) float64 { return float64(200 + 50*d + d*d) }
+
 func (v *Verifier) startTrial() {
 	s, d := v.Adaptation, len(v.Axes)
-	calls := float64(200+50*d+d*d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(trialGrowth, float64(s.Trials))
+	calls := TrialCalls(d) * math.Sqrt(float64(v.exploration.Partition().Count)) * math.Pow(trialGrowth, float64(s.Trials))
 	s.Trials++
-	round := v.open(s.Proposal.Blend(s.Ridges, trialRidgeShare).Blend(s.Proposal.Widened(d), trialWideShare).Blend(s.Defensive, trialDefensiveShare))
+	round := v.open(s.Proposal.Blend(s.Ridges, trialRidgeShare).Blend(s.Proposal.Widened(d), trialWideShare).
+		Blend(s.Proposal.Stretched(), trialStretchShare).Blend(s.Defensive, trialDefensiveShare))
 	round.Planned = enlargedForFamilies(int(calls), int(v.familySize()))
 }
 
@@ -128,7 +137,7 @@ func (v *Verifier) judgeTrial() {
 		}
 	}
 	switch {
-	case steady:
+	case steady || s.Trials >= patientTrials && s.Fits > 0 && !s.Anchored:
 		s.Told, v.Drawing = v.history.Told(), false
 	case s.Trials == maxTrials || len(s.Proposal.Mixtures) == 0:
 		v.Finished, v.Doubt = true, "the posterior has tails, or a second phase, that its proposal does not reach"

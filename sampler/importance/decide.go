@@ -1,6 +1,7 @@
 package importance
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ func (v *Verifier) decide() {
 		round.Planned = int(math.Ceil(min(needed*v.margin(), max(2*calls, 1.5*v.callsExpected()))))
 	default:
 		v.Finished = true
-		v.Shortfall = v.FailuresMatter(evidence)
+		v.Shortfall = cmp.Or(v.FailuresMatter(evidence), v.unseen())
 	}
 }
 
@@ -83,7 +84,7 @@ func (v *Verifier) doubt(w sampler.Weighted, evidence sampler.Estimate) string {
 	// Rounds are given up when they meet large weights, so the one that is kept
 	// may simply not have met them.
 	for _, earlier := range v.Rounds[:len(v.Rounds)-1] {
-		if earlier.Heaviest >= 0 && v.logRatios([]int{earlier.Heaviest})[0]-evidence.LogEvidence > math.Log(float64(v.round().Calls)) {
+		if earlier.Heaviest >= 0 && v.logRatios(v.history, []int{earlier.Heaviest})[0]-evidence.LogEvidence > math.Log(float64(v.round().Calls)) {
 			return "verification failed: an earlier round found posterior mass that the last one does not reach; " +
 				"raise multinest.live_points"
 		}

@@ -43,6 +43,14 @@ func (d Draws) LogDensity(numbers []int) []float64 {
 	return d.withBlocks(d.Earlier.LogDensity(numbers), numbers)
 }
 
+// LogCallDensity is the same, unless the earlier exploration has calls that are not among its weighted points.
+func (d Draws) LogCallDensity(numbers []int) []float64 {
+	if earlier, ok := d.Earlier.(interface{ LogCallDensity([]int) []float64 }); ok {
+		return d.withBlocks(earlier.LogCallDensity(numbers), numbers)
+	}
+	return d.LogDensity(numbers)
+}
+
 func (d Draws) withBlocks(logDensities []float64, numbers []int) []float64 {
 	for _, block := range d.Blocks {
 		block.AddDensity(logDensities, d.History, numbers)

@@ -51,20 +51,11 @@ type located struct {
 	logDensity float64
 }
 
-// logCallDensity is the density of all the draws, but for an exploration whose calls are not all
-// among its weighted points.
-func (v *Verifier) logCallDensity(numbers []int) []float64 {
-	if chains, ok := v.exploration.(interface{ LogCallDensity([]int) []float64 }); ok {
-		return v.draws().withBlocks(chains.LogCallDensity(numbers), numbers)
-	}
-	return v.draws().LogDensity(numbers)
-}
-
 // locate returns up to limit of the points, from the sparsest places to the densest.
 func (v *Verifier) locate(numbers []int, limit int) []located {
 	kept := resample.Evenly(numbers, limit)
 	places := make([]located, len(kept))
-	for i, logDensity := range v.logCallDensity(kept) {
+	for i, logDensity := range v.draws().LogCallDensity(kept) {
 		places[i] = located{kept[i], logDensity}
 	}
 	slices.SortStableFunc(places, func(a, b located) int { return cmp.Compare(a.logDensity, b.logDensity) })

@@ -12,12 +12,16 @@ import (
 
 const maxHeavyDraws = 4
 
-// draws are those of the exploration and of every round.
+// draws are those of the exploration of every round and of the checks' trials.
 func (v *Verifier) draws() Draws {
 	all := Draws{History: v.history, Earlier: v.exploration}
 	for r := range v.Rounds {
 		all.Blocks = append(all.Blocks, &v.Rounds[r].Block)
 	}
+	for t := range v.Check.Trials {
+		all.Blocks = append(all.Blocks, &v.Check.Trials[t])
+	}
+	slices.SortStableFunc(all.Blocks, func(a, b *Block) int { return a.First - b.First })
 	return all
 }
 
@@ -48,4 +52,22 @@ func (v *Verifier) Pooled(peaks []int) *sampler.Result {
 // partition is the exploration's, redrawn to fit some weighted points.
 func (v *Verifier) partition(known sampler.Weighted) modes.Partition {
 	return modes.Redraw(v.exploration.Partition(), v.history, known, sampler.PeriodicAxes(v.Axes))
+}
+
+// Surprises lists the draws of the latest block that weigh far more than the rest. One may be on an unknown peak.
+func (v *Verifier) Surprises() (numbers []int) {
+	blocks := v.draws().Blocks
+	if len(blocks) == 0 || v.history.Told() != blocks[len(blocks)-1].First+blocks[len(blocks)-1].Calls {
+		return nil
+	}
+	last := blocks[len(blocks)-1]
+	allowed := last.Allowed(v.history)
+	w := v.history.Weigh(allowed, last.logDensity(v.history, allowed))
+	logLimit := w.LogEvidence() + math.Log(min(maxShare, maxCoveredRatio/float64(last.Calls)))
+	for i, logWeight := range w.LogWeights {
+		if logWeight > logLimit {
+			numbers = append(numbers, w.Numbers[i])
+		}
+	}
+	return numbers
 }

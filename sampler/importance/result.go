@@ -6,6 +6,7 @@ import (
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 // weights are those of the last round's told draws, and their number, counting
@@ -42,9 +43,13 @@ func (v *Verifier) Result(peaks []int, record *sampler.NestedRecord) *sampler.Re
 	if v.round().Families != nil {
 		v.widenErrors(result, draws)
 	}
+	result.Evidence.Error = math.Hypot(result.Evidence.Error, v.residual())
+	for m := range result.Modes {
+		result.Modes[m].Evidence.Error = math.Hypot(result.Modes[m].Evidence.Error, v.residual())
+	}
 	result.Converged = v.Finished && v.Doubt == "" && v.Shortfall == ""
 	result.Verification = &sampler.Verification{
-		Calls: len(v.logProposals) - v.round().Calls, Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
+		Calls: v.Check.Calls + len(v.logProposals) - v.round().Calls, Draws: int(math.Round(draws)), Rounds: len(v.rounds()), ParetoK: paretoK(v.round().byFamily(w)),
 	}
 	for _, round := range v.Rounds {
 		result.Verification.Calls += round.Calls
@@ -60,8 +65,8 @@ func (v *Verifier) Fault() string {
 		return v.Doubt
 	case v.Doubt != "" || v.Latest.ESS < v.Goal.ESS || v.Latest.Evidence.Error > v.Goal.LogEvidenceError:
 		return "verification failed with the proposal that it gave"
-	case !v.Covers([]int{v.history.Best(v.First)}):
-		return "the likelihood has a peak that its proposal does not reach"
+	case v.unseen() != "":
+		return "Markov chains kept finding mass that its proposal does not reach"
 	}
 	return ""
 }
@@ -76,11 +81,23 @@ func (v *Verifier) Warnings() []string {
 
 // Covers reports whether the last round's draws would reach the given points
 // often enough for the mass around them to be counted.
-func (v *Verifier) Covers(numbers []int) bool {
-	return !v.Adapting() && slices.Max(v.logRatios(numbers)) < v.Latest.Evidence.LogEvidence+math.Log(maxCoveredRatio*v.round().Expected)
+func (v *Verifier) Covers(numbers []int) bool { return v.covers(v.history, numbers) }
+
+func (v *Verifier) covers(history *sampler.History, numbers []int) bool {
+	return !v.Adapting() && slices.Max(v.logRatios(history, numbers)) < v.Latest.Evidence.LogEvidence+math.Log(maxCoveredRatio*v.round().Expected)
+}
+
+// CoversCopies reports whether they reach a peak in other orders of its components, if they do in its own.
+func (v *Verifier) CoversCopies(order symmetry.Order, peak int) bool {
+	const count = 100
+	copies, random := v.history.Select(slices.Repeat([]int{peak}, count)), sampler.NewRandom(0, 0)
+	for i := range count {
+		copy(copies.Point(i), order[i%len(order)].Components.Shuffled(copies.Point(i), random.Stream()))
+	}
+	return !v.Covers([]int{peak}) || v.covers(copies, resample.Indices(0, count))
 }
 
 // logRatios is L/q at some points, for the last round's proposal.
-func (v *Verifier) logRatios(numbers []int) []float64 {
-	return v.history.Weigh(numbers, v.round().Proposal.LogDensity(v.history, numbers)).LogWeights
+func (v *Verifier) logRatios(history *sampler.History, numbers []int) []float64 {
+	return history.Weigh(numbers, v.round().Proposal.LogDensity(history, numbers)).LogWeights
 }

@@ -6,12 +6,14 @@ package importance
 
 import (
 	"math"
+	"slices"
 
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 // Depth is how many draws may be pending. They do not depend on one another.
@@ -62,6 +64,9 @@ type Verifier struct {
 	Random     sampler.Random
 	Adaptation *Adaptation // Nil if the first round starts at once.
 	Rounds     []Round     // The trials of adaptation come first.
+	Check      *Check
+	// Order, if set, is the one copy of a symmetric posterior that it draws from.
+	Order symmetry.Order
 	// Drawing is false before a round, while the exploration may go on.
 	Drawing bool
 	// The exploration's modes and estimate, as of the last round's start.
@@ -100,7 +105,7 @@ type Round struct {
 
 // New returns a verifier that waits for StartRound.
 func New(settings proposal.Settings, first int, goal sampler.Goal, random sampler.Random, history *sampler.History, exploration Exploration) *Verifier {
-	v := &Verifier{Settings: settings, First: first, Goal: goal, Random: random}
+	v := &Verifier{Settings: settings, First: first, Goal: goal, Random: random, Check: &Check{}}
 	v.Attach(history, exploration)
 	v.Latest.Evidence = sampler.Estimate{LogEvidence: logspace.Zero}
 	return v
@@ -115,6 +120,9 @@ func (v *Verifier) round() *Round { return &v.Rounds[len(v.Rounds)-1] }
 
 // Ask appends a draw to the history, unless the present block is all asked.
 func (v *Verifier) Ask() bool {
+	if v.checking() {
+		return v.Check.Queue.Ask(v.history)
+	}
 	round := v.round()
 	if round.Calls == round.Planned {
 		return false
@@ -133,6 +141,9 @@ func (v *Verifier) Ask() bool {
 
 // Tell takes note that a value has entered the history, and reports whether that ended a block.
 func (v *Verifier) Tell() bool {
+	if v.checking() {
+		return v.tellCheck()
+	}
 	switch round := v.round(); {
 	case v.history.Told() < round.First+round.Planned:
 		return false
@@ -166,7 +177,7 @@ func (v *Verifier) Progress() sampler.Progress {
 // callsNeeded is the size of a round that meets the goal, given the calls for
 // each effective sample and the share of draws that stay in the cube.
 func (v *Verifier) callsNeeded(callsPerESS, inCube float64) float64 {
-	forError := (callsPerESS - inCube) / (v.Goal.LogEvidenceError * v.Goal.LogEvidenceError)
+	forError := (callsPerESS - inCube) / (v.Goal.LogEvidenceError*v.Goal.LogEvidenceError - v.residual()*v.residual())
 	return max(callsPerESS*max(v.Goal.ESS, minESS), forError)
 }
 
@@ -180,59 +191,48 @@ func (v *Verifier) callsExpected() float64 {
 	return v.callsNeeded(size+(expected-1)*math.Sqrt(size), size)
 }
 
-// StartRound plans a pilot block from the proposal that adaptation has just kept, or
-// else from one fitted to everything so far. No point may be pending.
+// StartRound checks the proposal that adaptation has just kept, or else one fitted
+// to everything so far. The round then follows. No point may be pending.
 func (v *Verifier) StartRound() {
 	known, s := v.draws().Posterior(), v.Adaptation
-	var q proposal.Proposal
 	if v.Adapting() && s.Told == v.history.Told() {
-		v.Partition, q = v.partition(known), s.Proposal
+		v.Partition = v.partition(known)
+		v.startCheck(s.Proposal, known)
 	} else {
-		q = v.fit(known)
+		v.startCheck(v.fit(known), known)
 	}
-	if s != nil && len(q.Mixtures) > 0 {
-		q = s.withDefenses(q, len(v.Axes))
-	}
-	round := v.open(q)
-	expected, worst := round.Proposal.ExpectedWeights(v.history, known, 3*negligibleShare)
-	v.Reference, round.Expected, round.Demanded = v.exploration.Reference(), expected, 3*worst
-	v.planPilot(known.LogEvidence())
 }
 
 func (v *Verifier) fit(known sampler.Weighted) proposal.Proposal {
+	settings := v.Settings
+	settings.Windings = slices.Concat(v.Check.Fit.Windings(), v.Check.Patches.Windings())
+	if s := v.Adaptation; s != nil {
+		settings.Windings = slices.Concat(settings.Windings, s.Proposal.Windings(), s.Ridges.Windings(), s.Defensive.Windings())
+	}
 	v.Partition = v.partition(known)
-	return proposal.FitWeighted(v.history, known, &v.Partition, v.exploration.Regions(), v.Settings, max(v.Goal.ESS, minESS))
-}
-
-// Handover is a proposal that was fitted elsewhere, with what to expect of it.
-type Handover struct {
-	Proposal    proposal.Proposal
-	Modes       modes.Partition
-	LogEvidence float64
-	CallsPerESS float64
-}
-
-// StartFrom starts a round for a verifier that has no exploration. Such a one
-// cannot refit if the round fails.
-func (v *Verifier) StartFrom(h Handover) {
-	v.Partition, v.Reference = h.Modes, sampler.Estimate{Error: math.Inf(1)}
-	v.open(h.Proposal).Expected = h.CallsPerESS
-	v.planPilot(h.LogEvidence)
+	fit := proposal.FitWeighted(v.history, known, &v.Partition, v.exploration.Regions(), settings, max(v.Goal.ESS, minESS))
+	fit.Order = v.Order
+	return fit
 }
 
 func (v *Verifier) open(q proposal.Proposal) *Round {
+	q.Order = v.Order
 	block := Block{Proposal: q.ForFamilies(int(v.familySize())), First: v.history.Asked()}
 	v.Drawing, v.Rounds, v.logProposals = true, append(v.Rounds, Round{Block: block, Heaviest: -1}), nil
 	return v.round()
 }
 
-func (v *Verifier) planPilot(roughLogEvidence float64) {
-	round := v.round()
-	round.Expected = max(round.Expected, 1)
+// openRound plans a pilot block from the proposal that has been checked.
+func (v *Verifier) openRound(known sampler.Weighted) {
+	c := v.Check
+	round := v.open(c.Proposal)
+	expected, worst := round.Proposal.ExpectedWeights(v.history, known, 3*negligibleShare)
+	v.Reference, round.Expected, round.Demanded = v.exploration.Reference(), max(expected, 1), max(3*worst, c.Least)
+	c.Phase, c.Chains = idle, nil
 	needed := v.callsExpected()
 	round.Planned = int(min(max(needed/2, minESS), maxPilotCalls*v.familySize()))
 	v.Latest = sampler.Progress{Evidence: v.Reference, CallsLeft: int(min(needed*v.margin(), 1e12))}
 	if math.IsInf(v.Reference.Error, 1) {
-		v.Latest.Evidence = sampler.Estimate{LogEvidence: roughLogEvidence, Error: 1}
+		v.Latest.Evidence = sampler.Estimate{LogEvidence: known.LogEvidence(), Error: 1}
 	}
 }

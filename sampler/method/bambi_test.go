@@ -11,6 +11,7 @@ import (
 	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/method"
 )
 
@@ -24,7 +25,8 @@ func TestBambiSavesCallsAndItsNetworksServeAgain(t *testing.T) {
 	plain.finish(t)
 	result := r.finish(t)
 	r.checkConverged(t, result)
-	if 5*r.history.Told() > plain.history.Told() || result.Emulated != nil || !result.EmulatorChecked {
+	chains := importance.ChainCalls(len(problem.Min)) // Both runs make these.
+	if 5*(r.history.Told()-chains) > plain.history.Told()-chains || result.Emulated != nil || !result.EmulatorChecked {
 		t.Errorf("%d calls against %d; emulated = %v, checked = %v", r.history.Told(), plain.history.Told(), result.Emulated != nil, result.EmulatorChecked)
 	}
 

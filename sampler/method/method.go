@@ -18,6 +18,7 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/nested"
+	"github.com/nestling/nestling/sampler/symmetry"
 	"github.com/nestling/nestling/sampler/warm"
 )
 
@@ -34,6 +35,10 @@ type Config struct {
 	Guide bambi.Guide
 	// Start, if set, is an earlier posterior that takes the place of exploring.
 	Start *warm.Start
+	// Exchangeable are groups of components whose order is declared to make no difference.
+	Exchangeable []symmetry.Components
+	// EveryOrder keeps components that can be swapped from being put in one order.
+	EveryOrder bool
 	// Cost is the declared time of one call, or zero.
 	Cost time.Duration
 	// InProcess, if set, is the likelihood itself. Chains then call it for their
@@ -59,9 +64,9 @@ const (
 )
 
 // Emulates reports whether the run will learn the likelihood by Gaussian processes.
-// Auto does not choose that for what they cannot model: steps, or faint modes.
+// Auto does not choose that for what they cannot model: steps, faint modes, or many copies of one.
 func (c Config) Emulates() bool {
-	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil &&
+	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil && c.Exchangeable == nil &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
 	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
 }
@@ -69,8 +74,18 @@ func (c Config) Emulates() bool {
 // climbs reports whether auto may find the modes by climbing, which saves calls but rests
 // on verification, and has no slope to follow in an integer.
 func (c Config) climbs() bool {
-	return c.Method == "auto" && !c.Emulates() && c.Guide == nil && c.Start == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
+	return c.Method == "auto" && !c.Emulates() && c.Guide == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
+}
+
+// Searches reports whether the run begins with the search for modes.
+func (c Config) Searches() bool { return c.climbs() && c.Start == nil || steps[c.Method].ownFigures }
+
+// SearchDepth spends a few seconds on looking for other modes, if that buys more than the usual search.
+// A call also costs some microseconds in nestling itself.
+func SearchDepth(cost time.Duration) float64 {
+	const usual, deepest = 500 * time.Microsecond, 50
+	return min(max(math.Round(float64(usual)/float64(cost)), 1), deepest)
 }
 
 // effort is the factor, from 1 to 1.5, by which a stricter target widens the search for modes.
@@ -170,6 +185,9 @@ func (c Config) settings() (nested.Settings, error) {
 	case c.Start != nil && (c.Method != "auto" || c.Guide != nil || !c.Goal.Verify):
 		return settings, errors.New("a run from an earlier posterior goes straight to verification; " +
 			"remove method, verify: false and any emulator that stands beside the likelihood")
+	case c.Exchangeable != nil && !c.climbs():
+		return settings, errors.New("exchangeable needs method auto with verification, and no integer parameter, multinest block or " +
+			"emulator; remove it, and put the components in order by constraints if you wish")
 	case c.Metropolis.Chains != 0 && c.Metropolis.Chains < classic.MinChains:
 		return settings, fmt.Errorf("R-1 means little with %d chains; use at least %d", c.Metropolis.Chains, classic.MinChains)
 	case d == 0:

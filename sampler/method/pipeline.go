@@ -48,7 +48,6 @@ type attempt struct {
 	Verifier *importance.Verifier // Nil until verification starts.
 	// Superseded are the earlier verifiers, each of which met a peak that the explorer had missed.
 	Superseded []*importance.Verifier
-	Watched    int    // The explorer has seen verification's draws up to this one.
 	Failed     []int  // The failed calls, apart from those of verification's own rounds.
 	Left       string // Why it was given up, if it was.
 }
@@ -182,13 +181,11 @@ func (p *pipeline) Tell(logLike float64) {
 	p.advance()
 }
 
-// showDraws lets the explorer see a block of verification. Those draws are many,
+// showDraws lets the explorer see the heavy draws of a block of verification. Those draws are many,
 // and may land on a peak that its own did not.
 func (p *pipeline) showDraws(a *attempt) {
-	numbers := p.history.AllowedAmong(a.Watched, p.history.Told())
-	a.Watched = p.history.Told()
 	refiner, ok := a.Explorer.(explore.Refiner)
-	resumed := ok && refiner.Refine(numbers)
+	resumed := ok && refiner.Refine(a.Verifier.Surprises())
 	if resumed {
 		a.Superseded, a.Verifier, a.Phase = append(a.Superseded, a.Verifier), nil, exploring
 		p.enter(p.Route[a.Step], missedPeak)
@@ -228,21 +225,16 @@ func (p *pipeline) afterExploring(a *attempt) bool {
 }
 
 func (p *pipeline) startVerifying(a *attempt, f explore.Findings) {
-	newStream := p.newStream
-	if f.Stream != nil {
-		newStream = f.Stream
-	}
 	settings := proposal.Settings{Axes: p.Config.Axes, ModeFloor: math.Inf(1)}
 	if floor := p.Config.MultiNest.ModeFloor; floor != nil && f.Trace != nil {
 		settings.ModeFloor = *floor
 	}
-	a.Phase, a.Watched = verifying, p.history.Asked()
-	a.Verifier = importance.New(settings, a.First, p.Config.Goal, newStream(), p.history, f.Exploration)
+	a.Phase = verifying
+	a.Verifier = importance.New(settings, a.First, p.Config.Goal, p.newStream(), p.history, f.Exploration)
+	a.Verifier.Order = f.Order
 	p.enter(sampler.VerificationStage, "")
 	if f.Adaptation != nil {
 		a.Verifier.StartAdaptation(f.Adaptation())
-	} else if f.Proposal != nil {
-		a.Verifier.StartFrom(f.Proposal())
 	}
 }
 
@@ -257,9 +249,6 @@ func (p *pipeline) afterBlock(a *attempt) bool {
 			p.begin(a.Step+1, "verification found mass that its samples leave out")
 	case !p.Config.Goal.Verify:
 		a.Phase = finished
-	case f.Exploration == nil:
-		// With no draws of the explorer's, there is nothing to fit another proposal to.
-		p.fallBack(a, "verification failed with the proposal that it gave")
 	case p.investigate(a, f):
 		a.Phase = investigating
 	default:
@@ -280,7 +269,7 @@ func (p *pipeline) investigate(a *attempt, f explore.Findings) bool {
 }
 
 func (p *pipeline) startRound(a *attempt) bool {
-	a.Phase, a.Watched, a.Verifier.UsedMCMC = verifying, p.history.Asked(), a.Explorer.Findings().UsedMCMC
+	a.Phase, a.Verifier.UsedMCMC = verifying, a.Explorer.Findings().UsedMCMC
 	a.Verifier.StartRound()
 	return true
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 const (
@@ -36,6 +37,7 @@ func (p *pipeline) Result() *sampler.Result {
 			result = p.bestOf(a, result)
 		} else if result != nil && a != last {
 			p.compareWithAbandoned(a, result)
+			p.checkCopies(a.Explorer.Findings().Order, result)
 		}
 	}
 	if !p.Done() {
@@ -68,7 +70,7 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 	}
 	if v != nil && v.Adaptation != nil {
 		adapted = v.Adaptation.Evidence
-		if result == nil {
+		if result == nil && adapted != nil {
 			result = v.Pooled(f.Peaks)
 		}
 	}
@@ -76,13 +78,21 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 	if result == nil && reports {
 		result = reporter.Result()
 	}
-	if result == nil && f.Exploration != nil {
+	if result == nil && v != nil {
+		result = v.Pooled(f.Peaks)
+	}
+	if result == nil {
 		if w := f.Posterior(); len(w.Numbers) > 0 {
 			result = importance.Summarize(p.history, w, math.Inf(1), f.Partition(), f.Peaks, nil)
 		}
 	}
 	if result == nil {
 		return nil
+	}
+	if f.Order != nil {
+		// The best point of all may be from before the order was set.
+		result.Exchangeable = f.Order.Components()
+		result.Best = slices.MaxFunc(result.Modes, func(a, b sampler.Mode) int { return p.history.Compare(a.Best, b.Best) }).Best
 	}
 	if v != nil {
 		result.Warnings = append(result.Warnings, v.Warnings()...)
@@ -144,6 +154,21 @@ func (p *pipeline) compareWithAbandoned(a *attempt, result *sampler.Result) {
 			result.Estimates = append(result.Estimates, estimate)
 		}
 		result.Chains = cmp.Or(result.Chains, own.Chains)
+	}
+}
+
+// checkCopies is for components that an earlier attempt found it could swap. Nested sampling
+// has to keep every order of them by itself.
+func (p *pipeline) checkCopies(order symmetry.Order, result *sampler.Result) {
+	v := p.present().Verifier
+	switch {
+	case order == nil || result.Exchangeable != nil || result.Verification == nil || v == nil:
+	case v.CoversCopies(order, result.Modes[0].Best):
+		result.Warnings = append(result.Warnings, "the run fell back on nested sampling, so its samples have the exchangeable components in every order")
+	default:
+		result.Converged = false
+		result.Warnings = append(result.Warnings, "the posterior has components that can be swapped, and the run has lost some of their "+
+			"orders, so ln Z is too low; put the components in order by constraints")
 	}
 }
 

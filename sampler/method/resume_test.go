@@ -19,6 +19,7 @@ func TestSnapshotsAndResultsDoNotChangeARun(t *testing.T) {
 		{"auto", "narrow-major-mode", 16, 60}, {"auto", "random-1010", 16, 150}, {"bambi", "shells-2", 4, 300},
 		{"laplace", "spike-and-slab", 16, 150}, {"metropolis", "seam", 5, 300}, {"thermodynamic", "unequal-modes", 40, 1000},
 		{"laplace", "shells-2", 16, 1000}, {"quick", "bent-11", 16, 20_000}, {"warm", "loggamma-2", 16, 200},
+		{"auto", "swap-1022", 16, 100}, {"auto", "neck-1002", 16, 500}, {"auto", "winding-1003", 16, 300},
 	} {
 		t.Run(test.method+"/"+test.problem, func(t *testing.T) {
 			t.Parallel()

@@ -11,6 +11,7 @@ import (
 	"github.com/nestling/nestling/sampler/active"
 	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/explore"
+	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/modesearch"
 	"github.com/nestling/nestling/sampler/nested"
 	"github.com/nestling/nestling/sampler/warm"
@@ -93,14 +94,15 @@ func (c Config) route() []string {
 	switch {
 	case steps[c.Method].method:
 		first = []string{c.Method}
-	case c.Start != nil:
-		first = []string{warmStart}
 	case c.Emulates():
 		first = []string{learning}
-	case c.climbs() && len(c.Axes) > maxFewLivePointsDimensions:
+	case c.climbs() && (len(c.Axes) > maxFewLivePointsDimensions || c.Exchangeable != nil):
 		first = []string{climbs}
 	case c.climbs():
 		first = []string{fewLivePoints}
+	}
+	if c.Start != nil {
+		first = slices.Insert(first, 0, warmStart)
 	}
 	return append(first, allLivePoints, longerChains)
 }
@@ -112,7 +114,7 @@ func (s step) calls(c Config) int {
 	if s.selfVerifying {
 		return s.exploring(c, len(c.Axes))
 	}
-	return s.exploring(c, len(c.Axes)) + verificationCalls(c.Goal)
+	return s.exploring(c, len(c.Axes)) + importance.ChainCalls(len(c.Axes)) + verificationCalls(c.Goal)
 }
 
 // verificationCalls is for a proposal that gives one effective sample for every 1.5 calls.
@@ -123,9 +125,11 @@ func verificationCalls(goal sampler.Goal) int {
 	return int(min(max(1.5*goal.ESS, 0.5/(goal.LogEvidenceError*goal.LogEvidenceError)), 1e12))
 }
 
-func climbingCalls(c Config, d int) int { return int(c.effort() * float64(1500+100*d*d)) }
+func climbingCalls(c Config, d int) int {
+	return int(c.effort()*float64(1500+100*d*d) + c.Goal.Depth()*modesearch.QuietDraws)
+}
 
-func trialCalls(_ Config, d int) int { return 200 + 50*d + d*d }
+func trialCalls(_ Config, d int) int { return int(importance.TrialCalls(d)) }
 
 func learningCalls(_ Config, d int) int { return 100 + 8*d*d }
 
@@ -142,24 +146,24 @@ func classicStep(name string, callsPerDimension int) step {
 func startClassic(name string) func(*pipeline) explore.Explorer {
 	return func(p *pipeline) explore.Explorer {
 		c := p.Config
-		settings := classic.Settings{Method: name, Axes: c.Axes, Metropolis: c.Metropolis, Effort: c.effort()}
-		return classic.New(settings, c.Goal, p.ownStream(), p.history)
+		settings := classic.Settings{Method: name, Axes: c.Axes, Metropolis: c.Metropolis, SearchSettings: c.searchSettings()}
+		return classic.New(settings, c.Goal, p.newStream(), p.history)
 	}
 }
 
-// ownStream is for an explorer that hands out the streams of its attempt itself.
-func (p *pipeline) ownStream() sampler.Random {
-	if p.history.Asked() == 0 {
-		return sampler.NewRandom(p.Config.Seed, 0)
-	}
-	return p.newStream()
+func (c Config) searchSettings() modesearch.Settings {
+	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), Orders: c.Method == "auto" && !c.EveryOrder, Exchangeable: c.Exchangeable}
 }
 
 func startWarm(p *pipeline) explore.Explorer {
 	if p.Config.Start == nil {
 		return nil
 	}
-	return warm.New(p.Config.Axes, p.Config.Start, p.Config.Goal, p.ownStream(), p.history)
+	start := *p.Config.Start
+	if p.Config.Exchangeable != nil {
+		start.Exchangeable = p.Config.Exchangeable
+	}
+	return warm.New(p.Config.Axes, &start, p.Config.Goal, p.newStream(), p.history)
 }
 
 func startLearning(p *pipeline) explore.Explorer {
@@ -177,7 +181,7 @@ func (p *pipeline) newNested(settings nested.Settings) *nested.Explorer {
 func startFewLivePoints(p *pipeline) explore.Explorer {
 	settings := p.Nested
 	settings.FewestLivePoints = 0
-	return modesearch.Follow(p.newNested(settings), p.Config.effort(), p.newStream(), p.history)
+	return modesearch.Follow(p.newNested(settings), p.Config.searchSettings(), p.newStream(), p.history)
 }
 
 // startNested keeps all the live points to the end, if an attempt with fewer has failed.

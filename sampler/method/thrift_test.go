@@ -7,7 +7,9 @@ import (
 
 	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 func seeded(seed uint64) func(*method.Config) { return func(c *method.Config) { c.Seed = seed } }
@@ -23,6 +25,8 @@ func TestAutoTakesFewCalls(t *testing.T) {
 				within(t, "ln Z", result.Evidence.LogEvidence, r.LogEvidence, result.Evidence.Error)
 				calls = append(calls, r.history.Told())
 			}
+			// Those figures are without the two guards against missed mass, which have their own. A sweep's climbs may cost as much as its draws.
+			most += 2*modesearch.QuietDraws + importance.ChainCalls(len(find(t, name).Min))
 			if slices.Sort(calls); calls[len(calls)/2] > most {
 				t.Errorf("calls = %v, want a median of at most %d", calls, most)
 			}

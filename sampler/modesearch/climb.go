@@ -9,9 +9,14 @@ import (
 
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/laplace"
+	"github.com/nestling/nestling/sampler/modes"
 )
 
 const (
+	// stride is the step of a finite difference, in standard deviations. It is
+	// long, so that numerical noise in the likelihood does not swamp a curvature.
+	stride = 0.3
 	// A climb ends when it gains less than this twice in a row.
 	settled = 0.005
 	// maxLeap limits a step, in the prior's standard deviations.
@@ -20,6 +25,9 @@ const (
 	collapse = 1.5
 	// An axis is far from true if it has to change by this factor.
 	rescaling = 2
+	// A climb is in a funnel's neck if it has gone on rising for neckSteps, while its Gaussian's mass became negligible.
+	neckSteps = 6
+	narrowest = 1e-14
 	// maxNewtonSteps limits the costly steps that measure the whole Hessian.
 	maxNewtonSteps = 8
 )
@@ -49,6 +57,11 @@ type climb struct {
 	OnRidge   bool // As that of a Peak.
 	// Base is the most massive Gaussian that the climb left for a much narrower one.
 	Base *Peak
+	// Heaviest is the most massive of all its Gaussians, which it had at HeaviestStep.
+	Heaviest     *Peak
+	HeaviestStep int
+	// InNeck is set if it has gone back there, since a neck has no top and little mass.
+	InNeck bool
 }
 
 func (s *Search) askStencil(id int) {
@@ -70,7 +83,7 @@ func (s *Search) climbPosition(c *climb, index int) []float64 {
 	if c.Stepping {
 		return geometry.Moved(s.Position(c.At), stepMultiples[index], c.Basis.Combine(c.Step))
 	}
-	return stencil(c.Basis, s.Position(c.At), c.Stride, index)
+	return laplace.Stencil(c.Basis, s.Position(c.At), c.Stride, index)
 }
 
 // askClimb asks for so many of its positions. Newton's climbs have a phase to themselves.
@@ -85,7 +98,7 @@ func (s *Search) askClimb(id, count int) {
 		positions[i] = s.climbPosition(c, i)
 	}
 	if c.Stepping && s.checksWay(c) {
-		positions = append(positions, s.stops(c.At, s.nearestPeak(c.At).At, risingStops)...)
+		positions = append(positions, s.Stops(c.At, s.nearestPeak(c.At).At, risingStops)...)
 	}
 	s.submitPositions(id, positions)
 }
@@ -100,7 +113,7 @@ func (s *Search) tellClimb(id, first int) {
 	if c.Explained {
 		return
 	}
-	slope, hessian := s.readStencil(first, s.Height(c.At), c.Stride, c.Newton)
+	slope, hessian := s.ReadStencil(first, s.Height(c.At), c.Stride, c.Newton)
 	before := Peak{At: c.At, Basis: c.Basis.Clone()}
 	if c.Newton {
 		c.newton(slope, hessian)
@@ -113,12 +126,31 @@ func (s *Search) tellClimb(id, first int) {
 			c.Base = &before
 		}
 	}
+	c.InNeck = !c.Newton && s.descendsNeck(c)
+	if c.InNeck {
+		c.At, c.Basis, c.Base = c.Heaviest.At, c.Heaviest.Basis, nil
+		return
+	}
 
 	c.Stepping, c.Step = true, slices.Clone(c.Slope)
 	if length := floats.Norm(c.Basis.Combine(c.Step), 2); length > maxLeap {
 		floats.Scale(maxLeap/length, c.Step)
 	}
 	s.askClimb(id, len(stepMultiples))
+}
+
+// descendsNeck notes the mass of a climb's Gaussian. A pointed top also loses that, but rises no more than about d.
+func (s *Search) descendsNeck(c *climb) bool {
+	// Below rounding a neck seems to stop narrowing, and so to gain mass without end.
+	if c.Heaviest != nil && (floats.Norm(c.Basis.Principal()[len(c.Basis)-1], 2) < narrowest || floats.Min(s.history.Point(c.At)) <= laplace.Least) {
+		return true
+	}
+	logMass := s.logMass(c.At, c.Basis)
+	if c.Heaviest == nil || logMass > c.Heaviest.LogMass {
+		c.Heaviest, c.HeaviestStep = &Peak{At: c.At, Basis: c.Basis.Clone(), LogMass: logMass}, c.Steps
+	}
+	return c.Steps >= c.HeaviestStep+neckSteps && logMass < c.Heaviest.LogMass+modes.LogNegligible &&
+		s.Height(c.At) > s.Height(c.Heaviest.At)+float64(10+2*len(s.Axes))
 }
 
 // unitCurvature is the factor that gives an axis a curvature of one.
@@ -179,8 +211,10 @@ func (c *climb) ended(gain float64) bool {
 	if c.Newton {
 		return c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled
 	}
-	return c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.Steps > 60+10*len(c.Basis)
+	return c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.stepsLeft() < 0
 }
+
+func (c *climb) stepsLeft() int { return 60 + 10*len(c.Basis) - c.Steps }
 
 func (s *Search) takeStep(id, first int) {
 	c := &s.Climbs[id]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/laplace"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
@@ -24,7 +25,7 @@ func (s *Search) nearestPeak(number int) *Peak {
 	for _, p := range s.Peaks {
 		shapes = append(shapes, p.Shape)
 	}
-	point, _ := s.plain(number)
+	point, _ := s.Plain(number)
 	return &s.Peaks[bound.Nearest(shapes, point)[0]]
 }
 
@@ -44,8 +45,8 @@ func (s *Search) risesToPeak(number, first int) bool {
 // peak: one that leads straight to it, and is about steep enough to reach its top.
 func (s *Search) headsForPeak(at, first int) bool {
 	d := len(s.Axes)
-	points, heights := s.plain(append(resample.Indices(first, first+2*d), at)...)
-	_, tops := s.plain(s.Tops()...)
+	points, heights := s.Plain(append(resample.Indices(first, first+2*d), at)...)
+	_, tops := s.Plain(s.Tops()...)
 	distances, rises, approaches := points.Vector(nil), make([]float64, d), make([]float64, d)
 	for k := range s.Peaks {
 		s.Peaks[k].Shape.Distances(distances, points)
@@ -67,9 +68,9 @@ func (s *Search) headsForPeak(at, first int) bool {
 }
 
 // hopeless reports that a climb would end with negligible mass, even if its peak were as wide as
-// the prior and it kept its pace for many more steps.
+// the prior and it kept its pace for all of its steps. Along a curved ridge a climb may crawl for long.
 func (s *Search) hopeless(c *climb) bool {
-	return c.Steps >= 4 && s.Height(c.At)+float64(len(s.Axes))*LogPeriod+float64(10+2*len(s.Axes))*c.Pace < s.logFloor()
+	return c.Steps >= 4 && s.Height(c.At)+float64(len(s.Axes))*laplace.LogPeriod+float64(c.stepsLeft())*c.Pace < s.logFloor()
 }
 
 // checksWay reports whether to test for a steady rise to the nearest peak. It waits until a climb is nearly

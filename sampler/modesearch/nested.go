@@ -15,9 +15,9 @@ import (
 // loses modes. It then searches for those among the draws.
 type AfterNested struct {
 	*nested.Explorer
-	Search       *Search // Nil until nested sampling has ended, and if KeptManyLivePoints.
-	Effort       float64
-	SearchRandom sampler.Random
+	Search         *Search // Nil until nested sampling has ended, and if KeptManyLivePoints.
+	SearchSettings Settings
+	SearchRandom   sampler.Random
 	// KeptManyLivePoints means that the search was given up, but that nested sampling had found the
 	// likelihood rugged and kept many live points. It then stands by itself.
 	KeptManyLivePoints bool
@@ -26,8 +26,8 @@ type AfterNested struct {
 }
 
 // Follow has a search follow an exploration that has just been made.
-func Follow(first *nested.Explorer, effort float64, random sampler.Random, history *sampler.History) *AfterNested {
-	return &AfterNested{Explorer: first, Effort: effort, SearchRandom: random, history: history}
+func Follow(first *nested.Explorer, settings Settings, random sampler.Random, history *sampler.History) *AfterNested {
+	return &AfterNested{Explorer: first, SearchSettings: settings, SearchRandom: random, history: history}
 }
 
 // Attach gives a restored explorer its history.
@@ -60,7 +60,7 @@ func (a *AfterNested) Tell(number int) {
 	case a.Search != nil && a.Search.GaveUp != "" && a.FewestLivePoints > 0:
 		a.Search, a.KeptManyLivePoints = nil, true
 	case a.Search == nil && !a.KeptManyLivePoints && a.Explorer.Done() && a.Failure == "" && a.history.Pending() == 0:
-		a.Search = after(a.Explorer, a.First, a.tops(), a.Axes, a.Effort, a.SearchRandom, a.history)
+		a.Search = after(a.Explorer, a.First, a.tops(), a.Axes, a.SearchSettings, a.SearchRandom, a.history)
 	}
 }
 
@@ -100,11 +100,25 @@ func (a *AfterNested) Refine(numbers []int) bool {
 	return a.Search != nil && a.Search.Refine(numbers)
 }
 
+// Reconsider also takes the depth of the search.
+func (a *AfterNested) Reconsider(goal sampler.Goal, revived []int, verifying bool) (misled bool) {
+	a.SearchSettings.Depth = goal.Depth()
+	misled = a.Explorer.Reconsider(goal, revived, verifying)
+	if a.Search != nil && !misled {
+		a.Search.Deepen(goal.Depth())
+	}
+	return misled
+}
+
 // Describe adds the estimates of nested sampling.
 func (a *AfterNested) Describe(result *sampler.Result, adapted *sampler.Estimate) {
 	plain := len(result.Estimates)
 	a.Explorer.Describe(result, adapted)
-	if a.Search != nil && len(a.Search.Modes) > 0 {
+	if a.Search == nil {
+		return
+	}
+	a.Search.Describe(result)
+	if len(a.Search.Modes) > 0 {
 		result.Estimates[plain].Caveat = cmp.Or(result.Estimates[plain].Caveat, "it may lack peaks that later climbs found")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/sampler/bound"
+	"github.com/nestling/nestling/sampler/laplace"
 	"github.com/nestling/nestling/sampler/modes"
 )
 
@@ -21,7 +22,8 @@ const (
 	// Two places on one ridge differ in height by less than this.
 	sameHeight = 3
 	// With more ends than this on other peaks' ridges, climbing does not tell the shape.
-	maxOnRidges = 1
+	// Sweeps start many more climbs, and so may add a few.
+	maxOnRidges, maxSweptOnRidges = 1, 6
 )
 
 // valleyStops are where the way between two maxima is tested.
@@ -45,7 +47,9 @@ type Peak struct {
 	Sampled bool
 	// OnRidge means that it seems to lie on another peak's ridge.
 	OnRidge bool
-	Wave    int
+	// InNeck is as for a climb, and Mirrored means that its images have been asked for.
+	InNeck, Mirrored bool
+	Wave             int
 }
 
 // valleyTest leads from the end of a climb to a peak, or to the end of a higher climb.
@@ -58,12 +62,12 @@ func (s *Search) newPeak(top int, axes geometry.Basis) Peak {
 }
 
 func (s *Search) shape(p *Peak) bound.Ellipsoid {
-	center, _ := s.plain(p.At)
-	return s.ellipsoid(center.Point(make([]float64, len(s.Axes)), 0), s.plainSlopes(p.At), p.Bulk)
+	center, _ := s.Plain(p.At)
+	return s.Ellipsoid(center.Point(make([]float64, len(s.Axes)), 0), s.PlainSlopes(p.At), p.Bulk)
 }
 
 func (s *Search) logMass(top int, axes geometry.Basis) float64 {
-	return s.Height(top) + axes.LogVolume() + float64(len(axes))*LogPeriod
+	return s.Height(top) + axes.LogVolume() + float64(len(axes))*laplace.LogPeriod
 }
 
 func (p *Peak) logBulk() float64 {
@@ -109,7 +113,7 @@ func (s *Search) newModes() []Peak {
 func (s *Search) Ellipsoids(peaks []Peak) (ellipsoids []bound.Ellipsoid) {
 	for _, p := range peaks {
 		top := s.history.Point(p.At)
-		ellipsoids = append(ellipsoids, s.ellipsoid(top, s.Slopes(top), p.Bulk))
+		ellipsoids = append(ellipsoids, s.Ellipsoid(top, s.Slopes(top), p.Bulk))
 	}
 	return ellipsoids
 }
@@ -120,7 +124,7 @@ func (s *Search) dropRepeats() {
 	slices.SortStableFunc(s.Climbs, func(a, b climb) int { return cmp.Compare(s.Height(b.At), s.Height(a.At)) })
 	peaks := slices.Clone(s.Peaks)
 	s.Climbs = slices.DeleteFunc(s.Climbs, func(c climb) bool {
-		points, _ := s.plain(c.At)
+		points, _ := s.Plain(c.At)
 		point := points.Point(make([]float64, len(s.Axes)), 0)
 		if c.Explained || slices.ContainsFunc(peaks, func(p Peak) bool {
 			return p.Shape.Distance(point) < 1 && math.Abs(s.Height(p.At)-s.Height(c.At)) < 1
@@ -144,7 +148,7 @@ func (s *Search) testValleys() {
 		slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(length(a), length(b)) })
 		for _, to := range others[:min(len(others), neighbors)] {
 			s.ValleyTests = append(s.ValleyTests, valleyTest{id, to})
-			positions = append(positions, s.stops(c.At, to, valleyStops)...)
+			positions = append(positions, s.Stops(c.At, to, valleyStops)...)
 		}
 		others = append(others, c.At)
 	}
@@ -162,7 +166,7 @@ func (s *Search) merge(number int) {
 		}
 		switch here, there := s.Height(c.At), s.Height(w.To); {
 		case modes.Separate(min(here, there), lowest, modes.CalledValley):
-		case here < there+modes.CalledValley:
+		case here < there+modes.CalledValley || c.InNeck:
 			c.Explained = true
 		default:
 			s.Peaks[slices.Index(s.Tops(), w.To)].Surpassed = true
@@ -198,13 +202,13 @@ func (s *Search) polish() {
 	}
 	switch {
 	case s.earlier != nil:
-	case maxima > maxMaxima:
+	case maxima > max(maxMaxima, len(s.Starts)/climbsPerMaximum):
 		s.giveUp("%d climbs ended at %d different maxima, so there are many modes", len(s.Starts), maxima)
-	case len(peaks)-maxima > maxOnRidges:
+	case len(peaks)-maxima > maxSweptOnRidges || len(peaks)-maxima > maxOnRidges && s.SweepWave == 0:
 		s.giveUp("%d climbs ended at different places on a curved ridge", len(peaks)-maxima+1)
 	}
 	for id, c := range s.Climbs {
-		if !c.OnRidge {
+		if !c.OnRidge && !c.InNeck {
 			s.Climbs[id] = climb{At: c.At, Basis: c.Basis.Scaled(1), Newton: true}
 			s.askStencil(id)
 		}
@@ -217,7 +221,7 @@ func (s *Search) listPeaks() {
 	s.Phase = fittingWidths
 	for _, c := range s.Climbs {
 		p := s.newPeak(c.At, c.Basis)
-		p.OnRidge = c.OnRidge
+		p.OnRidge, p.InNeck = c.OnRidge, c.InNeck
 		s.Peaks = append(s.Peaks, p)
 		s.askWidths(len(s.Peaks) - 1)
 	}

@@ -10,7 +10,7 @@ const (
 )
 
 // Refine climbs from the highest of a later stage's draws, if that is far above every peak.
-// No point may be pending.
+// In a funnel there is always a higher draw. No point may be pending.
 func (s *Search) Refine(numbers []int) bool {
 	if len(numbers) == 0 || s.Resumes == maxResumes {
 		return false
@@ -21,7 +21,7 @@ func (s *Search) Refine(numbers []int) bool {
 			highest, height = number, other
 		}
 	}
-	if slices.ContainsFunc(s.Peaks, func(p Peak) bool { return height < s.Height(p.At)+refineHeight }) {
+	if slices.ContainsFunc(s.Peaks, func(p Peak) bool { return p.InNeck || height < s.Height(p.At)+refineHeight }) {
 		return false
 	}
 	s.Chosen, s.Modes, s.Crests = []int{highest}, nil, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
+	"github.com/nestling/nestling/sampler/laplace"
 	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
 )
@@ -98,13 +99,13 @@ func (t *trace) position(index int) []float64 {
 	if index == 0 {
 		return center
 	}
-	return stencil(t.Basis, center, stride, index-1)
+	return laplace.Stencil(t.Basis, center, stride, index-1)
 }
 
 // pace moves a trace to the crest beside its last step, and reports whether to go on.
 func (s *Search) pace(t *trace, first int) bool {
 	d, mode, height := len(s.Axes), t.Mode, s.Height(first)
-	slope, hessian := s.readStencil(first+1, height, stride, true)
+	slope, hessian := s.ReadStencil(first+1, height, stride, true)
 	var across mat.Cholesky
 	var swerve, turn mat.VecDense
 	if math.IsInf(height, -1) || !across.Factorize(hessian.SliceSym(1, d)) ||
@@ -137,7 +138,7 @@ func (s *Search) pace(t *trace, first int) bool {
 		axes = append(axes, side)
 	}
 	center, inside := s.UnitCube(t.From)
-	logMass := height + gain + axes.LogVolume() + float64(d)*LogPeriod
+	logMass := height + gain + axes.LogVolume() + float64(d)*laplace.LogPeriod
 	if !inside || logMass < s.logEvidence()+modes.LogNegligible {
 		return false
 	}
@@ -157,7 +158,7 @@ func (t *trace) shorten() bool {
 func (s *Search) ridges(power float64) (p proposal.Proposal) {
 	logEvidence := s.logEvidence()
 	for _, crest := range s.Crests {
-		p.Add(s.gaussians(crest.Center, []geometry.Basis{crest.Basis}), math.Exp(power*(crest.LogMass-logEvidence)))
+		p.Add(s.Gaussians(crest.Center, []geometry.Basis{crest.Basis}), math.Exp(power*(crest.LogMass-logEvidence)))
 	}
 	return p
 }

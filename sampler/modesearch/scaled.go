@@ -18,6 +18,7 @@ const maxScales, drawsPerScale = 24, 30
 const minModeShare = 0.015
 
 func (s *Search) askBlock(p proposal.Proposal, calls int) {
+	p.Order = s.Order
 	block, points := importance.NewBlock(p, s.Queue.Next(s.history), calls, s.Axes, s.Random.Stream())
 	s.Blocks = append(s.Blocks, block)
 	s.Queue.Submit(0, points...)
@@ -35,7 +36,7 @@ func (s *Search) scaledProposals(peaks, bases []Peak) (p proposal.Proposal) {
 		}
 		// Heights within one mixture must not differ by more than a float can hold.
 		for some := range slices.Chunk(widths, 3) {
-			p.Add(s.gaussians(s.history.Point(top.At), some), float64(len(some)))
+			p.Add(s.Gaussians(s.history.Point(top.At), some), float64(len(some)))
 		}
 	}
 	// A base may be wider than its spike along only some axes, which no scaling fits.
@@ -43,7 +44,7 @@ func (s *Search) scaledProposals(peaks, bases []Peak) (p proposal.Proposal) {
 	for _, base := range bases {
 		if base.LogMass > logFloor {
 			widths := []geometry.Basis{base.Basis.Scaled(1), base.Basis.Scaled(proposal.Widening(d))}
-			p.Add(s.gaussians(s.history.Point(base.At), widths), 2)
+			p.Add(s.Gaussians(s.history.Point(base.At), widths), 2)
 		}
 	}
 	return p
@@ -69,11 +70,11 @@ func (s *Search) Adaptation() (adaptation importance.Adaptation) {
 		if slices.ContainsFunc(s.Crests, func(c Crest) bool { return c.Mode == m }) {
 			share /= 10 // The Gaussians along its ridge stand for it better.
 		}
-		p.Add(s.gaussians(s.history.Point(top.At), []geometry.Basis{top.Bulk}), max(share, minModeShare))
+		p.Add(s.Gaussians(s.history.Point(top.At), []geometry.Basis{top.Bulk}), max(share, minModeShare))
 	}
 	for _, base := range s.Peaks {
 		if base.Surpassed && base.LogMass > s.logFloor() {
-			p.Add(s.gaussians(s.history.Point(base.At), []geometry.Basis{base.Bulk}), math.Exp(base.logBulk()-logSum))
+			p.Add(s.Gaussians(s.history.Point(base.At), []geometry.Basis{base.Bulk}), math.Exp(base.logBulk()-logSum))
 		}
 	}
 	p.Normalize()

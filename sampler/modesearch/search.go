@@ -3,7 +3,8 @@
 // The first climbs start from draws of the prior, unless an exploration has already
 // found some peaks. Around each new peak come draws from ever wider Gaussians, which look for
 // neighbors at every scale, and a scan along each axis. The draws that the known peaks explain
-// least then start the next wave of climbs, until one finds nothing new.
+// least then start the next wave of climbs, until one finds nothing new. Sweeps of fresh
+// draws follow, until enough in a row have led to no new mode.
 package modesearch
 
 import (
@@ -13,7 +14,9 @@ import (
 
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/laplace"
 	"github.com/nestling/nestling/sampler/proposal"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 const (
@@ -21,9 +24,11 @@ const (
 	minInformative = 100
 	// With more than maxMaxima maxima, or maxModes that hold any mass, there are probably others that no climb reached.
 	maxMaxima, maxModes = 12, 8
+	// More maxima are allowed, as long as it takes climbsPerMaximum to find each.
+	climbsPerMaximum = 5
 	// An exploration was too coarse if it missed more than maxMissed modes with majorShare each.
 	maxMissed, majorShare = 3, 0.02
-	// After an exploration there are at most so many waves, and so many of its peaks get axis scans.
+	// After an exploration there are at most so many waves to a sweep, and so many of its peaks get axis scans.
 	maxWaves, maxScanned = 4, 3
 )
 
@@ -33,6 +38,8 @@ const (
 	drawing phase = iota
 	screening
 	climbing
+	mirroring
+	reordering
 	merging
 	polishing
 	fittingWidths
@@ -40,12 +47,21 @@ const (
 	ended
 )
 
+// Settings decide the course of a search.
+type Settings struct {
+	// Effort is the factor on the numbers of climbs and of draws around the peaks, and Depth that on the sweeps.
+	Effort, Depth float64
+	// Orders lets it keep to one order of any components that can be swapped.
+	Orders bool
+	// Exchangeable are the components that the user has declared.
+	Exchangeable []symmetry.Components
+}
+
 // Search is one search. As an importance.Exploration it stands for its own draws
 // and those of the exploration that it follows.
 type Search struct {
-	Coordinates
-	// Effort is the factor on the numbers of climbs and of draws around the peaks.
-	Effort float64
+	laplace.Coordinates
+	Settings
 	Draws  int // From the prior.
 	Random sampler.Random
 	First  int // The first point, that of an earlier exploration included.
@@ -61,6 +77,19 @@ type Search struct {
 	Climbs             []climb // Those of the present wave.
 	ValleyTests        []valleyTest
 	AxisScans          []axisScan
+	Images             []int // Of the new peaks, under the near symmetries.
+
+	// Sweeps are not weighed. Swept is the draws of the last, while it is being followed up from the wave SweepWave on.
+	Sweeps    []importance.Block
+	Swept     int
+	SweepWave int
+	// Quiet counts their draws since the last of the modes was Found.
+	Quiet, Found int
+
+	Symmetry *symmetry.Trial // Nil until the first climbs have ended.
+	// Order, if set, holds every later point. OrderHeight is that of the peak that set it.
+	Order       symmetry.Order
+	OrderHeight float64
 
 	Peaks []Peak // Every distinct maximum.
 	Bases []Peak // The broad Gaussians that climbs have left for spikes.
@@ -73,6 +102,7 @@ type Search struct {
 	// GaveUp says why the search was given up, if it was.
 	GaveUp string
 
+	history *sampler.History
 	earlier importance.Exploration
 }
 
@@ -81,8 +111,8 @@ type Search struct {
 func PriorDraws(d int, effort float64) int { return int(effort * float64(min(400+25*d*d, 500*d))) }
 
 // New starts a search from so many draws of the prior, after whatever the history holds.
-func New(axes []sampler.Axis, draws int, effort float64, random sampler.Random, history *sampler.History) *Search {
-	s := &Search{Coordinates: Coordinates{axes, history}, Effort: effort, Draws: draws, Random: random, First: history.Asked(), Start: history.Asked()}
+func New(axes []sampler.Axis, draws int, settings Settings, random sampler.Random, history *sampler.History) *Search {
+	s := &Search{Coordinates: laplace.New(axes, history), history: history, Settings: settings, Draws: draws, Random: random, First: history.Asked(), Start: history.Asked()}
 	_, family := sampler.QuickAxes(axes)
 	calls := (draws + family - 1) / family * family
 	s.Blocks = []importance.Block{{Proposal: proposal.Prior(len(axes)), First: s.Start, Calls: calls, Tries: calls}}
@@ -92,10 +122,10 @@ func New(axes []sampler.Axis, draws int, effort float64, random sampler.Random, 
 
 // after starts a search among the draws of an exploration, which run from the number
 // first to the end of the history. Tops has the best point of each mode that it found.
-func after(earlier importance.Exploration, first int, tops []int, axes []sampler.Axis, effort float64,
+func after(earlier importance.Exploration, first int, tops []int, axes []sampler.Axis, settings Settings,
 	random sampler.Random, history *sampler.History,
 ) *Search {
-	s := &Search{Coordinates: Coordinates{axes, history}, Effort: effort, Random: random, First: first, Start: history.Asked(), earlier: earlier}
+	s := &Search{Coordinates: laplace.New(axes, history), history: history, Settings: settings, Random: random, First: first, Start: history.Asked(), earlier: earlier}
 	s.Phase = polishing
 	for id, top := range tops {
 		s.Climbs = append(s.Climbs, climb{At: top, Basis: roundBasis(len(axes)), Newton: true})
@@ -106,7 +136,7 @@ func after(earlier importance.Exploration, first int, tops []int, axes []sampler
 
 // Attach gives a restored search what it refers to.
 func (s *Search) Attach(history *sampler.History, earlier importance.Exploration) {
-	s.history, s.earlier = history, earlier
+	s.Coordinates, s.history, s.earlier = laplace.New(s.Axes, history), history, earlier
 }
 
 // Ask appends a point to the history, unless all wait on pending ones.
@@ -115,12 +145,15 @@ func (s *Search) Ask() bool {
 	job, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
 	switch {
 	case due && s.Phase == drawing:
-		prior := importance.Block{Proposal: s.Blocks[0].Proposal} // The block itself has its tries counted already.
+		prior := importance.Block{Proposal: proposal.Prior(len(s.Axes))} // The block itself has its tries counted already.
 		s.Queue.Backlog = prior.DrawFamily(s.Axes, s.Random.Stream())
 	case due && s.Phase == tracing:
 		s.Queue.Backlog, _ = s.UnitCube(s.Traces[job.Owner].position(index))
 	case due:
 		s.Queue.Backlog, _ = s.UnitCube(s.climbPosition(&s.Climbs[job.Owner], index))
+	}
+	if len(s.Queue.Backlog) > 0 {
+		s.Order.Arrange(s.Queue.Backlog[:len(s.Axes)])
 	}
 	return s.Queue.Ask(s.history)
 }
@@ -143,7 +176,7 @@ func (s *Search) Tell(number int) {
 	}
 	owner, first, whole := s.Queue.Tell(number)
 	switch {
-	case !whole || s.Phase == drawing:
+	case !whole || s.Phase == drawing || s.Phase == mirroring || s.Phase == reordering:
 	case len(s.history.Points) > sampler.MaxCoordinates:
 		if len(s.Queue.Jobs) == 0 {
 			s.giveUp("the climbs took %d calls, the most that a run holds in memory", s.history.Told())
@@ -165,12 +198,16 @@ func (s *Search) Tell(number int) {
 }
 
 func (s *Search) advance() {
+	if s.Symmetry == nil && s.Climbs != nil || s.Phase == mirroring {
+		s.trySymmetries()
+		return
+	}
 	switch s.Phase {
 	case drawing:
 		s.startWave()
 	case screening:
 		s.startClimbs()
-	case climbing:
+	case climbing, reordering:
 		s.testValleys()
 	case merging:
 		s.polish()
@@ -189,10 +226,15 @@ func (s *Search) endWave() {
 	fresh := slices.DeleteFunc(slices.Clone(s.Peaks), func(p Peak) bool {
 		return p.Wave < s.Waves || p.OnRidge || p.Sampled || p.logBulk()+p.LogDoubt < logFloor
 	})
+	if s.outgrowsOrder() {
+		s.reorder()
+		return
+	}
 	s.Phase = drawing
 	switch {
 	case len(s.newModes()) > maxMaxima:
 		s.giveUp("the search found %d modes, so there may be more", len(s.newModes()))
+		return
 	case len(fresh) > 0:
 		s.askScaledProposals(fresh)
 		for k := range fresh {
@@ -202,8 +244,10 @@ func (s *Search) endWave() {
 		for k := range min(len(s.Peaks), maxScanned) {
 			s.askAxisScans(&s.Peaks[k])
 		}
-	default:
-		s.end()
+	}
+	s.askImages()
+	if len(s.Queue.Jobs) == 0 {
+		s.sweepOrEnd()
 	}
 }
 
@@ -217,8 +261,8 @@ func (s *Search) startWave() {
 	switch {
 	case s.earlier == nil && s.Waves == 0 && len(numbers) < minInformative:
 		s.giveUp("the likelihood is excluded or flat at all but %d of %d draws from the prior", len(numbers), s.Draws)
-	case len(numbers) == 0 || s.earlier != nil && s.Waves >= maxWaves:
-		s.end()
+	case len(numbers) == 0 || s.earlier != nil && s.Waves >= s.SweepWave+maxWaves:
+		s.sweepOrEnd()
 	default:
 		s.screenStarts(numbers)
 	}
@@ -232,13 +276,17 @@ func (s *Search) startClimbs() {
 	}
 	s.Waves++
 	if s.Climbs == nil {
-		s.end()
+		s.sweepOrEnd()
 	}
 }
 
 // informative lists the draws that have a slope to follow, which a floor value has not.
 func (s *Search) informative() []int {
-	numbers := s.history.AllowedAmong(s.First, s.Start)
+	var numbers []int
+	if s.Swept > 0 {
+		numbers = s.Sweeps[len(s.Sweeps)-1].Allowed(s.history)
+	}
+	numbers = append(numbers, s.history.AllowedAmong(s.First, s.Start)...)
 	for k := range s.Blocks {
 		numbers = append(numbers, s.Blocks[k].Allowed(s.history)...)
 	}
@@ -269,4 +317,11 @@ func (s *Search) Tops() (numbers []int) {
 		numbers = append(numbers, p.At)
 	}
 	return numbers
+}
+
+func (s *Search) submitPositions(owner int, positions [][]float64) {
+	for i, y := range positions {
+		positions[i], _ = s.UnitCube(y)
+	}
+	s.Queue.Submit(owner, positions...)
 }

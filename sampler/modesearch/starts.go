@@ -16,7 +16,7 @@ const (
 	firstStarts = 3
 	// Later climbs start from axis scans, from the most surprising draws, from the most isolated ones (so
 	// many for each mode), and from the candidates that the deepest valleys part from higher draws.
-	risingStarts, surprisingStarts, isolatedStarts, partedStarts = 6, 2, 2, 5
+	risingStarts, surprisingStarts, isolatedStarts, partedStarts = 6, 4, 2, 5
 	// Each of the two rankings gives so many candidates.
 	candidatesPerAxis = 10
 	// isolatedAmong is how many of the first draws are compared with each other.
@@ -46,7 +46,7 @@ func (s *Search) screenStarts(numbers []int) {
 		return
 	}
 	surprising := s.bySurprise(numbers)
-	s.Chosen = s.fresh(s.fresh(nil, s.rises(), risingStarts), surprising, s.Effort*surprisingStarts)
+	s.Chosen = s.fresh(s.fresh(s.newImages(), s.rises(), risingStarts), surprising, s.Effort*surprisingStarts)
 	s.Chosen = s.fresh(s.Chosen, isolated, s.Effort*isolatedStarts*float64(len(s.newModes())))
 	count := s.Effort * candidatesPerAxis * float64(len(s.Axes))
 	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
@@ -58,7 +58,7 @@ func (s *Search) screenStarts(numbers []int) {
 		geometry.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(candidate))
 		points.SquaredDistances(distances, s.history.Point(candidate))
 		better, _ := modes.NearestBetter(distances, func(i int) bool { return s.history.Compare(numbers[i], candidate) > 0 })
-		positions = append(positions, s.stops(candidate, numbers[max(better, 0)], screeningStops)...)
+		positions = append(positions, s.Stops(candidate, numbers[max(better, 0)], screeningStops)...)
 	}
 	if positions != nil {
 		s.submitPositions(0, positions)
@@ -99,7 +99,7 @@ func (s *Search) firstBasis(start int) geometry.Basis {
 		return roundBasis(len(s.Axes))
 	}
 	nearest := s.nearestPeak(start)
-	stretch := floats.DivTo(make([]float64, len(s.Axes)), s.plainSlopes(nearest.At), s.plainSlopes(start))
+	stretch := floats.DivTo(make([]float64, len(s.Axes)), s.PlainSlopes(nearest.At), s.PlainSlopes(start))
 	return nearest.Bulk.Stretched(stretch, 1).Scaled(1)
 }
 

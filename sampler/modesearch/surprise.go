@@ -55,8 +55,8 @@ func (s slope) at(distance float64) ring {
 
 // bySurprise ranks the draws by how far they lie above the slopes of the known peaks.
 func (s *Search) bySurprise(numbers []int) []int {
-	points, heights := s.plain(numbers...)
-	_, tops := s.plain(s.Tops()...)
+	points, heights := s.Plain(numbers...)
+	_, tops := s.Plain(s.Tops()...)
 	distances, slopes := make([][]float64, len(s.Peaks)), make([]slope, len(s.Peaks))
 	for k := range distances {
 		distances[k] = points.Vector(nil)

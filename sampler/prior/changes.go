@@ -70,3 +70,6 @@ func describe(p Parameter) string {
 	}
 	return p.Prior.String()
 }
+
+// Exchangeable reports whether two sampled parameters could take each other's places.
+func Exchangeable(p, q Parameter) bool { return equivalent(p, q) && p.Quick == q.Quick }

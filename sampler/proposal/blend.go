@@ -39,7 +39,7 @@ func (p Proposal) Blend(other Proposal, share float64) Proposal {
 	mine, theirs, m, t := geometry.Scaled(1-share, p.Shares), geometry.Scaled(share, other.Shares), len(p.Mixtures), len(other.Mixtures)
 	return Proposal{
 		Mixtures: slices.Concat(other.Mixtures, p.Mixtures), Ellipsoids: slices.Concat(other.Ellipsoids, p.Ellipsoids),
-		Shares: slices.Concat(theirs[:t], mine[:m], theirs[t:], mine[m:]),
+		Shares: slices.Concat(theirs[:t], mine[:m], theirs[t:], mine[m:]), Order: p.Order,
 	}
 }
 

@@ -22,7 +22,7 @@ func (p *Proposal) Draw(dst []float64, d int, quick []int, size int, random *ran
 	k, point := resample.Pick(p.cumulative, random.Float64()), make([]float64, d)
 	if k >= len(p.Mixtures) {
 		for range size {
-			if p.Ellipsoids[k-len(p.Mixtures)].Draw(point, random) {
+			if p.Ellipsoids[k-len(p.Mixtures)].Draw(point, random) && p.Order.Holds(point) {
 				dst = append(dst, point...)
 			}
 		}
@@ -39,7 +39,7 @@ func (p *Proposal) Draw(dst []float64, d int, quick []int, size int, random *ran
 		for _, axis := range quickAxes {
 			floats.AddScaled(point, scale*random.NormFloat64(), axis)
 		}
-		if m.Transform.backward(point) {
+		if m.Transform.backward(point) && p.Order.Holds(point) {
 			dst = append(dst, point...)
 		}
 	}

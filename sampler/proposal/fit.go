@@ -13,12 +13,16 @@ import (
 
 const (
 	maxComponents = 64
+	// tailPoints are enough to keep some in a tail with a thousandth of the mass.
+	tailPoints = 50_000
 	// A mixture is refined until it is this close to the posterior, in nats, or
 	// gains less than minGain on held-out points twice in a row.
 	closeEnough = 0.04
 	minGain     = 0.015
 	// coverShare goes to one Gaussian over the whole mode, to bridge the others.
 	coverShare = 0.03
+	// Each leader of a conditional map gets a Gaussian with this share, and this many times its width.
+	leaderShare, leaderStretch = 0.05, 2.2
 )
 
 // fitMixture fits a density to one mode's weighted points. It fails if there
@@ -31,13 +35,17 @@ func fitMixture(history *sampler.History, mode sampler.Weighted, scaled bool, se
 	logEvidence := mode.LogEvidence()
 	numbers, weights := mode.Clipped(d).Thinned(min(3000+30*d*d, 40_000))
 	points := history.Gather(numbers)
-	mixture := Mixture{Transform: chooseTransform(points, weights, settings)}
+	mixture := Mixture{Transform: chooseTransform(points, weights, func() (*linalg.Points, []float64) {
+		numbers, weights := mode.Clipped(d).Thinned(tailPoints)
+		return history.Gather(numbers), weights
+	}, settings)}
 	logJacobians := mixture.Transform.forward(points)
 
 	// EM forms covariances, which are only safe once the points are whitened.
 	whole := geometry.FitFrame(points, weights, nil)
 	if sparse, parameters := sparsen(whole.Factor, d, 1/floats.Dot(weights, weights)); sparse != nil {
 		mixture.Components, mixture.Parameters = []Component{NewComponent(1, whole.Center, sparse)}, parameters
+		mixture.stretchLeaders(mixture.Components[0].Frame)
 		return mixture, true
 	}
 	all := &fitting{points: points, weights: weights, logTargets: make([]float64, len(numbers))}
@@ -70,12 +78,63 @@ func fitMixture(history *sampler.History, mode sampler.Weighted, scaled bool, se
 	}
 	mixture.Parameters = len(clusters) * (d + 1) * (d + 2) / 2
 	if len(clusters) > 1 {
-		for k := range mixture.Components {
-			mixture.Components[k].Weight *= 1 - coverShare
-		}
-		mixture.Components = append(mixture.Components, Component{Weight: coverShare, Frame: whole})
+		mixture.add(whole, coverShare)
 	}
+	mixture.stretchLeaders(whole)
 	return mixture, true
+}
+
+func (m *Mixture) add(frame geometry.Frame, share float64) {
+	for k := range m.Components {
+		m.Components[k].Weight *= 1 - share
+	}
+	m.Components = append(m.Components, Component{Weight: share, Frame: frame})
+}
+
+// stretchLeaders adds a copy of a Gaussian that is far longer along each axis on which others depend.
+// Its draws go where the transform says that the posterior goes on, beyond the points that it was fitted to.
+func (m *Mixture) stretchLeaders(whole geometry.Frame) {
+	for _, j := range m.Transform.leaders() {
+		stretch := slices.Repeat([]float64{1}, len(whole.Center))
+		stretch[j] = leaderStretch
+		m.add(geometry.NewFrame(whole.Center, whole.Basis().Stretched(stretch, 1).Factor(), nil), leaderShare)
+	}
+}
+
+// neckScales narrow the axes whose widths depend on a leader. Points at the edge of what has been
+// sampled come from wider places, so a fit to them makes a neck too wide beyond that edge.
+var neckScales = []float64{1, 0.6, 0.35}
+
+// Stretched has only those Gaussians, of the mixtures that have any, each at all the neckScales.
+func (p Proposal) Stretched() (stretched Proposal) {
+	for k, m := range p.Mixtures {
+		count, own := len(m.Transform.leaders()), Mixture{Transform: m.Transform}
+		for _, c := range m.Components[len(m.Components)-count:] {
+			for _, scale := range neckScales {
+				scales := slices.Repeat([]float64{1}, len(c.Center))
+				for _, step := range m.Transform {
+					if conditional, ok := step.(ConditionalGaussian); ok && len(conditional.LogWidth) > 1 {
+						scales[conditional.Axis] = scale
+					}
+				}
+				own.Components = append(own.Components, NewComponent(1/float64(count*len(neckScales)), c.Center, c.Basis().Stretched(scales, 1).Factor()))
+			}
+		}
+		if count > 0 {
+			stretched.Add(own, p.Shares[k])
+		}
+	}
+	stretched.Normalize()
+	return stretched
+}
+
+// Leaders lists the axes that bend or scale others in any of the mixtures.
+func (p Proposal) Leaders() []int {
+	var all Transform
+	for _, m := range p.Mixtures {
+		all = append(all, m.Transform...)
+	}
+	return all.leaders()
 }
 
 // grow doubles the number of clusters for as long as held-out points gain by it.

@@ -54,12 +54,8 @@ func chooseProbit(points *linalg.Points, weights []float64, periodic []int) Prob
 	d := points.Dimensions
 	chosen := ProbitMap{Cuts: make([]float64, d), Probit: make([]bool, d)}
 	for _, j := range periodic {
-		var sin, cos float64
-		for i, u := range points.Axis(j) {
-			sin += weights[i] * math.Sin(2*math.Pi*u)
-			cos += weights[i] * math.Cos(2*math.Pi*u)
-		}
-		chosen.Cuts[j] = math.Atan2(-sin, -cos) / (2 * math.Pi)
+		mean, _ := geometry.CircularMean(points.Axis(j), weights)
+		chosen.Cuts[j] = mean - 0.5
 	}
 	straight := new(linalg.Points).CopyFrom(points)
 	chosen.forward(straight, points.Vector(nil))

@@ -16,6 +16,7 @@ import (
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 const (
@@ -36,6 +37,9 @@ type Proposal struct {
 	Ellipsoids []bound.Ellipsoid // Each is drawn from uniformly.
 	// Shares are those of the mixtures and then the ellipsoids.
 	Shares []float64
+	// Order, if set, confines the draws to one copy of a symmetric posterior. The density
+	// is then that of draws which go on to any of the copies, and holds only for points that are in order.
+	Order symmetry.Order
 
 	cumulative []float64
 }
@@ -47,6 +51,8 @@ type Settings struct {
 	ModeFloor float64
 	UsedMCMC  bool // Markov chains made the points, so their weights are rough.
 	Emulated  bool // Draws cost little, so a plainer proposal will do.
+	// Windings are guesses for the fit. Points alone hardly show a phase that turns many times.
+	Windings []Winding
 }
 
 // FitWeighted fits a proposal to points whose weights sum to the evidence, for a
@@ -158,6 +164,7 @@ func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64
 				sums[i] = logspace.Add(sums[i], logDensity)
 			}
 		}
+		floats.AddConst(-p.Order.LogCopies(), sums)
 	})
 	return result
 }

@@ -20,8 +20,9 @@ func TestProposalDensityIsThatOfItsDraws(t *testing.T) {
 	}
 	plain := Transform{ProbitMap{Cuts: []float64{0.3, -0.2, 0}, Probit: []bool{false, true, true}}}
 	refined := Transform{
+		Winding{Axis: 0, Drivers: []Driver{{Axis: 2, Center: 0.5, Rate: 3.3, Chirp: 2}, {Axis: 1, Periodic: true, Center: 0.9, Rate: -1}}},
 		plain[0], QuadraticShift{Axis: 1, By: 0, Center: 0.4, Curvature: 2},
-		ConditionalScale{Axis: 2, By: 1, Center: 0.2, Rate: 0.7, Low: -1, High: 1.5},
+		ConditionalGaussian{Axis: 2, Mean: []Term{{0.2, nil}, {0.1, []Ramp{{0, 0, 1, 0, 0}, {1, -1, 0, 0, 0}}}}, LogWidth: []Term{{0.7, []Ramp{{1, -1, 1.5, 0, -1}}}}},
 		MarginalMap{Axis: 1, From: []float64{-1, 0, 1}, To: []float64{-2, 0, 0.5}},
 		RadialMap{Shape: components[0].Frame, From: []float64{-1, 0, 1}, To: []float64{-1.5, 0.2, 0.9}},
 	}

@@ -23,7 +23,7 @@ type Map interface {
 }
 
 // Maps has a value of each kind of Map, for the sake of snapshots.
-var Maps = []Map{ProbitMap{}, QuadraticShift{}, ConditionalScale{}, MarginalMap{}, RadialMap{}}
+var Maps = []Map{Winding{}, ProbitMap{}, QuadraticShift{}, ConditionalGaussian{}, MarginalMap{}, RadialMap{}}
 
 func init() {
 	for _, m := range Maps {
@@ -32,7 +32,7 @@ func init() {
 }
 
 // Transform is a series of maps, from the unit cube to the coordinates in which a mode
-// is fitted by Gaussians. The first is a ProbitMap.
+// is fitted by Gaussians. Any windings come first, and then a ProbitMap.
 type Transform []Map
 
 // forward maps points of the cube in place, and returns the log-Jacobians.
@@ -56,13 +56,15 @@ func (t Transform) backward(point []float64) bool {
 
 // chooseTransform seeks the maps that bring weighted points nearest to one Gaussian. Maps can spoil
 // one another, as one of a single axis bends a straight ridge, so each must beat the best transform without it.
-func chooseTransform(points *linalg.Points, weights []float64, settings Settings) Transform {
-	d, plain := points.Dimensions, Transform{chooseProbit(points, weights, sampler.PeriodicAxes(settings.Axes))}
+// Unthinned gives more of the points, for the maps that learn from tails.
+func chooseTransform(points *linalg.Points, weights []float64, unthinned func() (*linalg.Points, []float64), settings Settings) Transform {
+	var work linalg.Points
+	d, plain := points.Dimensions, chooseWindings(work.CopyFrom(points), weights, settings)
+	plain = append(plain, chooseProbit(&work, weights, sampler.PeriodicAxes(settings.Axes)))
 	many := d > FewDimensions && !settings.Emulated || d > fewEmulatedDimensions
-	if !many && !settings.UsedMCMC {
+	if !many && settings.Emulated {
 		return plain
 	}
-	var work linalg.Points
 	score := func(t Transform) float64 {
 		logJacobian := floats.Dot(weights, t.forward(work.CopyFrom(points)))
 		return gaussianScore(&work, weights, logJacobian)
@@ -82,15 +84,27 @@ func chooseTransform(points *linalg.Points, weights []float64, settings Settings
 		}
 		return t
 	}
+	tryConditionals := func(t Transform) {
+		try(t, func(points *linalg.Points, weights []float64, quick []int) []Map {
+			leaders := chooseLeaders(points, weights, quick)
+			if leaders == nil {
+				return nil
+			}
+			points, weights = unthinned()
+			t.forward(points)
+			return fitConditionals(points, weights, leaders, quick)
+		})
+	}
 	if many {
-		shifted := try(plain, chooseShifts)
-		try(plain, chooseScales)
-		if shifted != nil {
-			try(shifted, chooseScales)
+		if shifted := try(plain, chooseShifts); shifted != nil {
+			tryConditionals(shifted)
 		}
 	}
+	tryConditionals(plain)
 	base := best
-	try(base, chooseMarginals)
+	if many || settings.UsedMCMC {
+		try(base, chooseMarginals)
+	}
 	if many {
 		try(base, chooseRadial)
 	}

@@ -11,12 +11,16 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
 	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 type phase int
@@ -24,9 +28,12 @@ type phase int
 const (
 	reweighting phase = iota
 	reweighted
+	swapping
 	drawingAfresh
 	lost
 )
+
+const tooFewSamples = "too few of its samples lie within the priors"
 
 // Run is one run from an earlier posterior.
 type Run struct {
@@ -38,9 +45,14 @@ type Run struct {
 	// GaveUp says why the earlier posterior was given up, and Resampled why its samples were.
 	GaveUp, Resampled string
 
-	Old      *Draws // Of the history's first points, if they are the earlier samples.
-	Modes    modes.Partition
-	Proposal proposal.Proposal
+	Old *Draws // Of the history's first points, if they are the earlier samples.
+	// Samples, with their LogWeights, are kept until the proposal has been fitted to them.
+	Samples    *sampler.History
+	LogWeights []float64
+	Swaps      symmetry.Trial
+	Order      symmetry.Order
+	Modes      modes.Partition
+	Proposal   proposal.Proposal
 
 	history *sampler.History
 }
@@ -48,13 +60,19 @@ type Run struct {
 // New starts a run. Samples can be weighed anew only on an empty history.
 func New(axes []sampler.Axis, start *Start, goal sampler.Goal, random sampler.Random, history *sampler.History) *Run {
 	r := &Run{Axes: axes, Goal: goal, Random: random, Old: start.Draws, history: history}
+	r.Samples, r.LogWeights = start.samples(len(axes), r.Random.Stream())
 	switch {
-	case !r.guess(start):
-		r.Phase, r.GaveUp = lost, "too few of its samples lie within the priors"
+	case r.Samples.Told() < 4*bound.MinPoints(len(axes)):
+		r.Phase, r.GaveUp = lost, tooFewSamples
 	case r.Old != nil:
-		r.Queue.Submit(0, slices.Collect(slices.Chunk(start.Points, len(axes)))...)
+		r.guess()
+		if r.Phase != lost {
+			r.Queue.Submit(0, slices.Collect(slices.Chunk(start.Points, len(axes)))...)
+		}
 	default:
-		r.Phase = drawingAfresh
+		heaviest := slices.Clone(r.Samples.Point(floats.MaxIdx(r.LogWeights)))
+		r.Phase, r.Swaps = swapping, symmetry.Trial{Axes: axes, Declared: start.Exchangeable, Point: heaviest}
+		r.trySwaps()
 	}
 	return r
 }
@@ -68,7 +86,9 @@ func (r *Run) Ask() bool { return r.Queue.Ask(r.history) }
 // Tell takes note that a point's value has entered the history.
 func (r *Run) Tell(number int) {
 	_, _, whole := r.Queue.Tell(number)
-	if whole {
+	if whole && r.Phase == swapping {
+		r.trySwaps()
+	} else if whole {
 		r.judgeWeights()
 	}
 }
@@ -107,8 +127,7 @@ func (r *Run) Findings() explore.Findings {
 		Adaptation: func() importance.Adaptation {
 			return importance.Adaptation{Proposal: r.Proposal, Defensive: proposal.Prior(len(r.Axes)), Anchored: true}
 		},
-		Stream:    r.Random.Split,
-		MostCalls: r.mostCalls(), Verified: r.Phase == reweighted, GaveUp: r.GaveUp,
+		Order: r.Order, MostCalls: r.mostCalls(), Verified: r.Phase == reweighted, GaveUp: r.GaveUp,
 	}
 }
 
@@ -120,7 +139,7 @@ func (r *Run) mostCalls() float64 {
 }
 
 // Done reports whether the earlier samples have been weighed, or need not be.
-func (r *Run) Done() bool { return r.Phase != reweighting }
+func (r *Run) Done() bool { return r.Phase != reweighting && r.Phase != swapping }
 
 // Reconsider judges the new weights again. Revived points cannot have misled it, since it did not explore.
 func (r *Run) Reconsider(goal sampler.Goal, _ []int, _ bool) (misled bool) {

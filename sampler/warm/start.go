@@ -14,6 +14,7 @@ import (
 	"github.com/nestling/nestling/sampler/bound"
 	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
+	"github.com/nestling/nestling/sampler/symmetry"
 )
 
 // Start is an earlier posterior, in this run's unit cube.
@@ -24,11 +25,16 @@ type Start struct {
 	LogWeights []float64
 	// Draws is set if the samples can be weighed anew, without drawing any more.
 	Draws *Draws
+	// Exchangeable are the components that the samples are known to have in one order only.
+	Exchangeable []symmetry.Components
 }
 
 // From is the start that a result of true calls gives.
 func From(result *sampler.Result, history *sampler.History) *Start {
 	start := &Start{}
+	for _, group := range result.Exchangeable {
+		start.Exchangeable = append(start.Exchangeable, group)
+	}
 	for _, sample := range slices.SortedFunc(slices.Values(result.Samples), func(a, b sampler.Sample) int { return a.Number - b.Number }) {
 		start.Points, start.LogWeights = append(start.Points, history.Point(sample.Number)...), append(start.LogWeights, sample.LogWeight)
 	}
@@ -47,6 +53,9 @@ type Draws struct {
 // the prior. The fit holds every fourth point out. Those are taken from the end, so
 // that they are not the neighbors in a Markov chain of the points that it learns from.
 func (s *Start) samples(d int, random *rand.Rand) (*sampler.History, []float64) {
+	if len(s.LogWeights) == 0 {
+		return &sampler.History{Dimensions: d}, nil
+	}
 	copies := map[int]float64{}
 	rows := resample.Systematic(resample.Weights(s.LogWeights), min(2500+25*d*d, 30_000), 0.5)
 	for _, row := range rows {
@@ -113,13 +122,32 @@ func findModes(samples *sampler.History, axes []sampler.Axis) modes.Partition {
 	return modes.Among(pieces)
 }
 
-// guess fits the first proposal, unless the samples are too few for one.
-func (r *Run) guess(start *Start) bool {
-	samples, logWeights := start.samples(len(r.Axes), r.Random.Stream())
-	if samples.Told() < 4*bound.MinPoints(len(r.Axes)) {
-		return false
+// guess fits the first proposal, in one order of any components that can be swapped.
+func (r *Run) guess() {
+	samples := r.Samples
+	for number := range samples.Told() {
+		r.Order.Arrange(samples.Point(number))
 	}
 	r.Modes = findModes(samples, r.Axes)
-	r.Proposal = proposal.FitSamples(samples, logWeights, &r.Modes, proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}, sampler.DefaultGoal().ESS)
-	return len(r.Proposal.Mixtures) > 0
+	r.Proposal = proposal.FitSamples(samples, r.LogWeights, &r.Modes, proposal.Settings{Axes: r.Axes, ModeFloor: math.Inf(1)}, sampler.DefaultGoal().ESS)
+	r.Samples, r.LogWeights = nil, nil
+	if len(r.Proposal.Mixtures) == 0 {
+		r.Phase, r.GaveUp = lost, tooFewSamples
+	}
+}
+
+// trySwaps finds the components that the samples may have in one order only. The others' mass would else be lost.
+func (r *Run) trySwaps() {
+	frame := geometry.FitFrame(r.Samples.Gather(resample.Indices(0, r.Samples.Told())), resample.Weights(r.LogWeights), sampler.PeriodicAxes(r.Axes))
+	r.Swaps.Widths = frame.Widths()
+	if points := r.Swaps.Next(r.history, r.Random.Stream()); points != nil {
+		r.Queue.Submit(0, points...)
+		return
+	}
+	if r.Swaps.Refuted != "" {
+		r.Phase, r.GaveUp = lost, "its samples have their components in one order, and this likelihood tells the orders apart"
+		return
+	}
+	r.Phase, r.Order = drawingAfresh, r.Swaps.Order(frame.Center, r.Swaps.Widths)
+	r.guess()
 }

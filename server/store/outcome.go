@@ -115,6 +115,16 @@ func encodeResult(r *sampler.Result) *pb.Result {
 	for _, stage := range r.Stages {
 		m.Stages = append(m.Stages, &pb.Stage{Name: stage.Name, First: uint64(stage.First), Left: valid(stage.Left)})
 	}
+	if s := r.Search; s != nil {
+		m.Search = &pb.Search{Depth: s.Depth, Climbs: uint64(s.Climbs), QuietDraws: uint64(s.QuietDraws), UnseenShare: s.UnseenShare}
+	}
+	for _, components := range r.Exchangeable {
+		group := &pb.Group{Size: uint32(len(components[0]))}
+		for _, j := range slices.Concat(components...) {
+			group.Axes = append(group.Axes, uint32(j))
+		}
+		m.Exchangeable = append(m.Exchangeable, group)
+	}
 	if c := r.Chains; c != nil {
 		m.Chains = &pb.Chains{Count: uint64(c.Count), Steps: uint64(c.Steps), RMinusOne: c.RMinusOne, Ess: c.ESS}
 	}
@@ -151,6 +161,16 @@ func decodeResult(m *pb.Result, shape Shape) *sampler.Result {
 	}
 	for _, stage := range m.Stages {
 		r.Stages = append(r.Stages, sampler.StageRecord{Name: stage.Name, First: int(stage.First), Left: stage.Left})
+	}
+	if s := m.Search; s != nil {
+		r.Search = &sampler.Search{Depth: s.Depth, Climbs: int(s.Climbs), QuietDraws: int(s.QuietDraws), UnseenShare: s.UnseenShare}
+	}
+	for _, group := range m.Exchangeable {
+		axes := make([]int, len(group.Axes))
+		for k, j := range group.Axes {
+			axes[k] = int(j)
+		}
+		r.Exchangeable = append(r.Exchangeable, slices.Collect(slices.Chunk(axes, int(group.Size))))
 	}
 	if c := m.Chains; c != nil {
 		r.Chains = &sampler.Chains{Count: int(c.Count), Steps: int(c.Steps), RMinusOne: c.RMinusOne, ESS: c.Ess}

@@ -114,6 +114,8 @@ class Result:
         lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names]
         if self.summary["posterior"] == "emulated":
             lines.append("The posterior is the emulator's.")
+        if self.summary.get("exchangeable"):
+            lines.append("Components that can be swapped are in one order; ln Z counts all orders.")
         if len(self.modes) > 1:
             lines.append(f"{len(self.modes)} modes")
         return "\n".join(lines + self.warnings)

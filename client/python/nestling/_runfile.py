@@ -14,7 +14,20 @@ from ._errors import InputError
 from ._priors import Space
 
 _OF_THE_LIKELIHOOD = ("timeout", "startup_timeout", "cost", "on_failure")
-_OF_THE_FILE = ("method", "seed", "target", "max_calls", "verify", "constraints", "cost_ratio", "multinest", "metropolis", "gp")
+_OF_THE_FILE = (
+    "method",
+    "seed",
+    "target",
+    "max_calls",
+    "verify",
+    "search",
+    "constraints",
+    "exchangeable",
+    "cost_ratio",
+    "multinest",
+    "metropolis",
+    "gp",
+)
 _FLAGS = ("parallel", "max_time", "retry_failed", "tls_ca", "tls_cert", "tls_key", "plaintext")
 
 

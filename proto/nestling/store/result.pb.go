@@ -7,11 +7,12 @@
 package storepb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -129,7 +130,11 @@ type Result struct {
 	// If present, samples and best points are numbered in this and not in the log.
 	Emulated *EmulatedPoints `protobuf:"bytes,15,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	// What the run did, in order.
-	Stages        []*Stage `protobuf:"bytes,16,rep,name=stages,proto3" json:"stages,omitempty"`
+	Stages []*Stage `protobuf:"bytes,16,rep,name=stages,proto3" json:"stages,omitempty"`
+	// Absent unless a search for modes came to its end.
+	Search *Search `protobuf:"bytes,17,opt,name=search,proto3" json:"search,omitempty"`
+	// The groups whose components the samples have in one order.
+	Exchangeable  []*Group `protobuf:"bytes,18,rep,name=exchangeable,proto3" json:"exchangeable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +281,142 @@ func (x *Result) GetStages() []*Stage {
 	return nil
 }
 
+func (x *Result) GetSearch() *Search {
+	if x != nil {
+		return x.Search
+	}
+	return nil
+}
+
+func (x *Result) GetExchangeable() []*Group {
+	if x != nil {
+		return x.Exchangeable
+	}
+	return nil
+}
+
+// Search says how thorough the search for modes was.
+type Search struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Depth         float64                `protobuf:"fixed64,1,opt,name=depth,proto3" json:"depth,omitempty"`
+	Climbs        uint64                 `protobuf:"varint,2,opt,name=climbs,proto3" json:"climbs,omitempty"`
+	QuietDraws    uint64                 `protobuf:"varint,3,opt,name=quiet_draws,json=quietDraws,proto3" json:"quiet_draws,omitempty"`
+	UnseenShare   float64                `protobuf:"fixed64,4,opt,name=unseen_share,json=unseenShare,proto3" json:"unseen_share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Search) Reset() {
+	*x = Search{}
+	mi := &file_nestling_store_result_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Search) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Search) ProtoMessage() {}
+
+func (x *Search) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_store_result_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Search.ProtoReflect.Descriptor instead.
+func (*Search) Descriptor() ([]byte, []int) {
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Search) GetDepth() float64 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *Search) GetClimbs() uint64 {
+	if x != nil {
+		return x.Climbs
+	}
+	return 0
+}
+
+func (x *Search) GetQuietDraws() uint64 {
+	if x != nil {
+		return x.QuietDraws
+	}
+	return 0
+}
+
+func (x *Search) GetUnseenShare() float64 {
+	if x != nil {
+		return x.UnseenShare
+	}
+	return 0
+}
+
+// Group has the axes of its components, each of which has size of them, one component after another.
+type Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Size          uint32                 `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
+	Axes          []uint32               `protobuf:"varint,2,rep,packed,name=axes,proto3" json:"axes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Group) Reset() {
+	*x = Group{}
+	mi := &file_nestling_store_result_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Group) ProtoMessage() {}
+
+func (x *Group) ProtoReflect() protoreflect.Message {
+	mi := &file_nestling_store_result_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Group.ProtoReflect.Descriptor instead.
+func (*Group) Descriptor() ([]byte, []int) {
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Group) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Group) GetAxes() []uint32 {
+	if x != nil {
+		return x.Axes
+	}
+	return nil
+}
+
 // Estimate is a log-evidence with its standard error.
 type Estimate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -287,7 +428,7 @@ type Estimate struct {
 
 func (x *Estimate) Reset() {
 	*x = Estimate{}
-	mi := &file_nestling_store_result_proto_msgTypes[2]
+	mi := &file_nestling_store_result_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +440,7 @@ func (x *Estimate) String() string {
 func (*Estimate) ProtoMessage() {}
 
 func (x *Estimate) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[2]
+	mi := &file_nestling_store_result_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +453,7 @@ func (x *Estimate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Estimate.ProtoReflect.Descriptor instead.
 func (*Estimate) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{2}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Estimate) GetLogEvidence() float64 {
@@ -341,7 +482,7 @@ type Mode struct {
 
 func (x *Mode) Reset() {
 	*x = Mode{}
-	mi := &file_nestling_store_result_proto_msgTypes[3]
+	mi := &file_nestling_store_result_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +494,7 @@ func (x *Mode) String() string {
 func (*Mode) ProtoMessage() {}
 
 func (x *Mode) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[3]
+	mi := &file_nestling_store_result_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +507,7 @@ func (x *Mode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mode.ProtoReflect.Descriptor instead.
 func (*Mode) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{3}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Mode) GetEvidence() *Estimate {
@@ -402,7 +543,7 @@ type MethodEstimate struct {
 
 func (x *MethodEstimate) Reset() {
 	*x = MethodEstimate{}
-	mi := &file_nestling_store_result_proto_msgTypes[4]
+	mi := &file_nestling_store_result_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +555,7 @@ func (x *MethodEstimate) String() string {
 func (*MethodEstimate) ProtoMessage() {}
 
 func (x *MethodEstimate) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[4]
+	mi := &file_nestling_store_result_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +568,7 @@ func (x *MethodEstimate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MethodEstimate.ProtoReflect.Descriptor instead.
 func (*MethodEstimate) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{4}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MethodEstimate) GetName() string {
@@ -469,7 +610,7 @@ type Nested struct {
 
 func (x *Nested) Reset() {
 	*x = Nested{}
-	mi := &file_nestling_store_result_proto_msgTypes[5]
+	mi := &file_nestling_store_result_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +622,7 @@ func (x *Nested) String() string {
 func (*Nested) ProtoMessage() {}
 
 func (x *Nested) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[5]
+	mi := &file_nestling_store_result_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +635,7 @@ func (x *Nested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nested.ProtoReflect.Descriptor instead.
 func (*Nested) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{5}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Nested) GetLivePoints() uint64 {
@@ -566,7 +707,7 @@ type Chains struct {
 
 func (x *Chains) Reset() {
 	*x = Chains{}
-	mi := &file_nestling_store_result_proto_msgTypes[6]
+	mi := &file_nestling_store_result_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +719,7 @@ func (x *Chains) String() string {
 func (*Chains) ProtoMessage() {}
 
 func (x *Chains) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[6]
+	mi := &file_nestling_store_result_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +732,7 @@ func (x *Chains) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chains.ProtoReflect.Descriptor instead.
 func (*Chains) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{6}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Chains) GetCount() uint64 {
@@ -636,7 +777,7 @@ type Verification struct {
 
 func (x *Verification) Reset() {
 	*x = Verification{}
-	mi := &file_nestling_store_result_proto_msgTypes[7]
+	mi := &file_nestling_store_result_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +789,7 @@ func (x *Verification) String() string {
 func (*Verification) ProtoMessage() {}
 
 func (x *Verification) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[7]
+	mi := &file_nestling_store_result_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +802,7 @@ func (x *Verification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verification.ProtoReflect.Descriptor instead.
 func (*Verification) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{7}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Verification) GetCalls() uint64 {
@@ -711,7 +852,7 @@ type EmulatedPoints struct {
 
 func (x *EmulatedPoints) Reset() {
 	*x = EmulatedPoints{}
-	mi := &file_nestling_store_result_proto_msgTypes[8]
+	mi := &file_nestling_store_result_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +864,7 @@ func (x *EmulatedPoints) String() string {
 func (*EmulatedPoints) ProtoMessage() {}
 
 func (x *EmulatedPoints) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[8]
+	mi := &file_nestling_store_result_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +877,7 @@ func (x *EmulatedPoints) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmulatedPoints.ProtoReflect.Descriptor instead.
 func (*EmulatedPoints) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{8}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EmulatedPoints) GetPoints() []float64 {
@@ -774,7 +915,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_nestling_store_result_proto_msgTypes[9]
+	mi := &file_nestling_store_result_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +927,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_nestling_store_result_proto_msgTypes[9]
+	mi := &file_nestling_store_result_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +940,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_nestling_store_result_proto_rawDescGZIP(), []int{9}
+	return file_nestling_store_result_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stage) GetName() string {
@@ -832,7 +973,7 @@ const file_nestling_store_result_proto_rawDesc = "" +
 	"\x04told\x18\x01 \x01(\x04R\x04told\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\bR\x04done\x12\x18\n" +
 	"\afailure\x18\x03 \x01(\tR\afailure\x12.\n" +
-	"\x06result\x18\x04 \x01(\v2\x16.nestling.store.ResultR\x06result\"\xaf\x05\n" +
+	"\x06result\x18\x04 \x01(\v2\x16.nestling.store.ResultR\x06result\"\x9a\x06\n" +
 	"\x06Result\x124\n" +
 	"\bevidence\x18\x01 \x01(\v2\x18.nestling.store.EstimateR\bevidence\x12\x1c\n" +
 	"\tconverged\x18\x02 \x01(\bR\tconverged\x12\x1a\n" +
@@ -850,7 +991,18 @@ const file_nestling_store_result_proto_rawDesc = "" +
 	"\x06chains\x18\r \x01(\v2\x16.nestling.store.ChainsR\x06chains\x12@\n" +
 	"\fverification\x18\x0e \x01(\v2\x1c.nestling.store.VerificationR\fverification\x12:\n" +
 	"\bemulated\x18\x0f \x01(\v2\x1e.nestling.store.EmulatedPointsR\bemulated\x12-\n" +
-	"\x06stages\x18\x10 \x03(\v2\x15.nestling.store.StageR\x06stages\"C\n" +
+	"\x06stages\x18\x10 \x03(\v2\x15.nestling.store.StageR\x06stages\x12.\n" +
+	"\x06search\x18\x11 \x01(\v2\x16.nestling.store.SearchR\x06search\x129\n" +
+	"\fexchangeable\x18\x12 \x03(\v2\x15.nestling.store.GroupR\fexchangeable\"z\n" +
+	"\x06Search\x12\x14\n" +
+	"\x05depth\x18\x01 \x01(\x01R\x05depth\x12\x16\n" +
+	"\x06climbs\x18\x02 \x01(\x04R\x06climbs\x12\x1f\n" +
+	"\vquiet_draws\x18\x03 \x01(\x04R\n" +
+	"quietDraws\x12!\n" +
+	"\funseen_share\x18\x04 \x01(\x01R\vunseenShare\"/\n" +
+	"\x05Group\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\rR\x04size\x12\x12\n" +
+	"\x04axes\x18\x02 \x03(\rR\x04axes\"C\n" +
 	"\bEstimate\x12!\n" +
 	"\flog_evidence\x18\x01 \x01(\x01R\vlogEvidence\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\x01R\x05error\"b\n" +
@@ -907,36 +1059,40 @@ func file_nestling_store_result_proto_rawDescGZIP() []byte {
 	return file_nestling_store_result_proto_rawDescData
 }
 
-var file_nestling_store_result_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_nestling_store_result_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_nestling_store_result_proto_goTypes = []any{
 	(*Outcome)(nil),        // 0: nestling.store.Outcome
 	(*Result)(nil),         // 1: nestling.store.Result
-	(*Estimate)(nil),       // 2: nestling.store.Estimate
-	(*Mode)(nil),           // 3: nestling.store.Mode
-	(*MethodEstimate)(nil), // 4: nestling.store.MethodEstimate
-	(*Nested)(nil),         // 5: nestling.store.Nested
-	(*Chains)(nil),         // 6: nestling.store.Chains
-	(*Verification)(nil),   // 7: nestling.store.Verification
-	(*EmulatedPoints)(nil), // 8: nestling.store.EmulatedPoints
-	(*Stage)(nil),          // 9: nestling.store.Stage
+	(*Search)(nil),         // 2: nestling.store.Search
+	(*Group)(nil),          // 3: nestling.store.Group
+	(*Estimate)(nil),       // 4: nestling.store.Estimate
+	(*Mode)(nil),           // 5: nestling.store.Mode
+	(*MethodEstimate)(nil), // 6: nestling.store.MethodEstimate
+	(*Nested)(nil),         // 7: nestling.store.Nested
+	(*Chains)(nil),         // 8: nestling.store.Chains
+	(*Verification)(nil),   // 9: nestling.store.Verification
+	(*EmulatedPoints)(nil), // 10: nestling.store.EmulatedPoints
+	(*Stage)(nil),          // 11: nestling.store.Stage
 }
 var file_nestling_store_result_proto_depIdxs = []int32{
 	1,  // 0: nestling.store.Outcome.result:type_name -> nestling.store.Result
-	2,  // 1: nestling.store.Result.evidence:type_name -> nestling.store.Estimate
-	3,  // 2: nestling.store.Result.modes:type_name -> nestling.store.Mode
-	4,  // 3: nestling.store.Result.estimates:type_name -> nestling.store.MethodEstimate
-	5,  // 4: nestling.store.Result.nested:type_name -> nestling.store.Nested
-	6,  // 5: nestling.store.Result.chains:type_name -> nestling.store.Chains
-	7,  // 6: nestling.store.Result.verification:type_name -> nestling.store.Verification
-	8,  // 7: nestling.store.Result.emulated:type_name -> nestling.store.EmulatedPoints
-	9,  // 8: nestling.store.Result.stages:type_name -> nestling.store.Stage
-	2,  // 9: nestling.store.Mode.evidence:type_name -> nestling.store.Estimate
-	2,  // 10: nestling.store.MethodEstimate.evidence:type_name -> nestling.store.Estimate
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	4,  // 1: nestling.store.Result.evidence:type_name -> nestling.store.Estimate
+	5,  // 2: nestling.store.Result.modes:type_name -> nestling.store.Mode
+	6,  // 3: nestling.store.Result.estimates:type_name -> nestling.store.MethodEstimate
+	7,  // 4: nestling.store.Result.nested:type_name -> nestling.store.Nested
+	8,  // 5: nestling.store.Result.chains:type_name -> nestling.store.Chains
+	9,  // 6: nestling.store.Result.verification:type_name -> nestling.store.Verification
+	10, // 7: nestling.store.Result.emulated:type_name -> nestling.store.EmulatedPoints
+	11, // 8: nestling.store.Result.stages:type_name -> nestling.store.Stage
+	2,  // 9: nestling.store.Result.search:type_name -> nestling.store.Search
+	3,  // 10: nestling.store.Result.exchangeable:type_name -> nestling.store.Group
+	4,  // 11: nestling.store.Mode.evidence:type_name -> nestling.store.Estimate
+	4,  // 12: nestling.store.MethodEstimate.evidence:type_name -> nestling.store.Estimate
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_nestling_store_result_proto_init() }
@@ -950,7 +1106,7 @@ func file_nestling_store_result_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nestling_store_result_proto_rawDesc), len(file_nestling_store_result_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -96,6 +96,7 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
     run.error && banner("bad", el("pre", {}, run.error)),
     run.waiting && banner("warn", el("p", {}, run.waiting)),
     summary?.posterior === "emulated" && banner("active", el("p", {}, "An emulator weighted these samples, not the true likelihood.")),
+    summary?.exchangeable && banner("active", el("p", {}, "Components that can be swapped are shown in one order. ln Z counts all of their orders.")),
     warnings.length > 0 && el("div", { class: "list", id: "warnings" }, warnings.map((warning) => banner("warn", el("p", {}, warning)))),
     el("div", { class: "tiles" },
       tile("ln Z", evidence(run), muted(run.status === "converged" ? "verified" : run.running ? "running estimate" : "not verified")),

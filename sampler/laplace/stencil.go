@@ -1,4 +1,4 @@
-package modesearch
+package laplace
 
 import (
 	"math"
@@ -8,13 +8,9 @@ import (
 	"github.com/nestling/nestling/internal/geometry"
 )
 
-// stride is the step of a finite difference, in standard deviations. It is
-// long, so that numerical noise in the likelihood does not swamp a curvature.
-const stride = 0.3
-
-// stencil has a pair of positions along each axis, and for a whole Hessian, between each two axes.
+// Stencil has a pair of positions along each axis, and for a whole Hessian, between each two axes.
 // It gives the one with some index.
-func stencil(f geometry.Basis, center []float64, stride float64, index int) []float64 {
+func Stencil(f geometry.Basis, center []float64, stride float64, index int) []float64 {
 	if index%2 == 1 {
 		stride = -stride
 	}
@@ -29,10 +25,10 @@ func stencil(f geometry.Basis, center []float64, stride float64, index int) []fl
 	return geometry.Moved(center, stride/math.Sqrt2, geometry.Moved(f[i], 1, f[k]))
 }
 
-// readStencil gives the slope and the downward curvature along the basis, from the answers that
+// ReadStencil gives the slope and the downward curvature along the basis, from the answers that
 // start at the number first. The curvature along an axis that meets excluded points is
 // NaN, or in a whole Hessian, one, which leaves the axis as long as it is.
-func (c *Coordinates) readStencil(first int, center, stride float64, whole bool) (slope []float64, hessian *mat.SymDense) {
+func (c *Coordinates) ReadStencil(first int, center, stride float64, whole bool) (slope []float64, hessian *mat.SymDense) {
 	along := func(pair int) (slope, curvature float64) {
 		ahead, behind := c.Height(first+2*pair)-center, c.Height(first+2*pair+1)-center
 		switch {
@@ -67,11 +63,4 @@ func (c *Coordinates) readStencil(first int, center, stride float64, whole bool)
 		}
 	}
 	return slope, hessian
-}
-
-func (s *Search) submitPositions(owner int, positions [][]float64) {
-	for i, y := range positions {
-		positions[i], _ = s.UnitCube(y)
-	}
-	s.Queue.Submit(owner, positions...)
 }

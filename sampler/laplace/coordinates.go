@@ -1,4 +1,5 @@
-package modesearch
+// Package laplace fits Gaussians to the posterior around a point, by finite differences.
+package laplace
 
 import (
 	"math"
@@ -15,13 +16,18 @@ import (
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
-// Coordinates are the normal ones, in which the prior is a standard normal. They have no
+// Coordinates are the probit, or normal, ones, in which the prior is a standard normal. They have no
 // edges, so every maximum is a stationary point, and a parameter that the data
 // leave free is exactly Gaussian.
 type Coordinates struct {
 	Axes []sampler.Axis
 
 	history *sampler.History
+}
+
+// New gives the coordinates of a history's points.
+func New(axes []sampler.Axis, history *sampler.History) Coordinates {
+	return Coordinates{axes, history}
 }
 
 // A periodic axis is only scaled, to the length Period, at which its uniform prior is as high as a standard normal's peak.
@@ -44,6 +50,9 @@ func (c *Coordinates) position(point []float64) []float64 {
 	return y
 }
 
+// Least is as near as a position comes to a lower face. Nearer still, a likelihood's squares would underflow.
+const Least = 1e-100
+
 // UnitCube is the inverse of position. It reports false if rounding has put the
 // point on a face, from which it is then moved inside.
 func (c *Coordinates) UnitCube(y []float64) ([]float64, bool) {
@@ -56,7 +65,7 @@ func (c *Coordinates) UnitCube(y []float64) ([]float64, bool) {
 	}
 	inside := geometry.InCube(point)
 	for j, u := range point {
-		point[j] = geometry.Inside(u)
+		point[j] = max(geometry.Inside(u), Least)
 	}
 	return point, inside
 }
@@ -96,18 +105,27 @@ func (c *Coordinates) Offset(from, to []float64) []float64 {
 	return way
 }
 
-// stops returns the positions at some fractions of the straight way between two points of the history.
-func (c *Coordinates) stops(from, to int, fractions []float64) [][]float64 {
+// Stops returns the positions at some fractions of the straight way between two points of the history.
+func (c *Coordinates) Stops(from, to int, fractions []float64) [][]float64 {
 	return modes.Stops(c.Position(from), c.Offset(c.Position(from), c.Position(to)), fractions)
 }
 
-// gaussians is an even mixture of Gaussians around a point of the cube.
-func (c *Coordinates) gaussians(center []float64, bases []geometry.Basis) proposal.Mixture {
-	d := len(c.Axes)
+// Gaussians is an even mixture of Gaussians around a point of the cube. They follow the
+// first one's windings, since a Gaussian would be cut off at a periodic axis's seam.
+func (c *Coordinates) Gaussians(center []float64, bases []geometry.Basis) proposal.Mixture {
+	d, slopes := len(c.Axes), c.Slopes(center)
 	probit := proposal.ProbitMap{Cuts: make([]float64, d), Probit: make([]bool, d)}
-	mixture := proposal.Mixture{Transform: proposal.Transform{probit}}
-	for _, f := range bases {
-		mean, factor := c.position(center), f.Factor()
+	windings := proposal.WindingsOf(center, bases[0].Stretched(slopes, 1), c.Axes)
+	var mixture proposal.Mixture
+	for _, w := range windings {
+		mixture.Transform = append(mixture.Transform, w)
+	}
+	mixture.Transform = append(mixture.Transform, probit)
+	for _, basis := range bases {
+		if windings != nil {
+			basis = proposal.Unwind(basis.Stretched(slopes, 1), windings).Stretched(slopes, -1)
+		}
+		mean, factor := c.position(center), basis.Factor()
 		for j, axis := range c.Axes {
 			probit.Probit[j] = !axis.Periodic
 			if axis.Periodic {
@@ -136,8 +154,8 @@ func (c *Coordinates) Slopes(point []float64) []float64 {
 // know: the unit cube's for a bounded prior, and the normal ones for an open one. Far from its peak a
 // likelihood is simpler in them than in normal coordinates.
 
-// plain returns some points in those coordinates, with the posterior's height in them.
-func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []float64) {
+// Plain returns some points in those coordinates, with the posterior's height in them.
+func (c *Coordinates) Plain(numbers ...int) (points *linalg.Points, heights []float64) {
 	points, heights = c.history.Gather(numbers), make([]float64, len(numbers))
 	for i, number := range numbers {
 		heights[i] = c.LogLike(number)
@@ -151,8 +169,8 @@ func (c *Coordinates) plain(numbers ...int) (points *linalg.Points, heights []fl
 	return points, heights
 }
 
-// plainSlopes is Slopes for the plain coordinates.
-func (c *Coordinates) plainSlopes(number int) []float64 {
+// PlainSlopes is Slopes for the plain coordinates.
+func (c *Coordinates) PlainSlopes(number int) []float64 {
 	slopes := c.Slopes(c.history.Point(number))
 	for j, axis := range c.Axes {
 		if axis.Open() {
@@ -162,8 +180,8 @@ func (c *Coordinates) plainSlopes(number int) []float64 {
 	return slopes
 }
 
-// ellipsoid is a Gaussian, one sd wide, in coordinates that have the given slopes by the normal ones.
-func (c *Coordinates) ellipsoid(center, slopes []float64, axes geometry.Basis) bound.Ellipsoid {
+// Ellipsoid is a Gaussian, one sd wide, in coordinates that have the given slopes by the normal ones.
+func (c *Coordinates) Ellipsoid(center, slopes []float64, axes geometry.Basis) bound.Ellipsoid {
 	d, factor := len(c.Axes), axes.Factor()
 	for j, slope := range slopes {
 		floats.Scale(slope, factor[j*d:(j+1)*d])

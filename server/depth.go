@@ -14,15 +14,22 @@ import (
 // timedCalls are enough to leave out start-up, and fewer than any search draws before it could end.
 const timedCalls = 300
 
+// callsPerDepth keeps a search that nobody asked for to a small part of max_calls.
+const callsPerDepth = 50_000
+
 // goal is the run file's, with the depth of search that the measured cost affords.
-func (m *manifest) goal(asked sampler.Goal) sampler.Goal {
-	if asked.SearchDepth == 0 && m.MeasuredCost > 0 {
-		asked.SearchDepth = method.SearchDepth(time.Duration(m.MeasuredCost))
+func (m *manifest) goal(file *runfile.File) sampler.Goal {
+	goal := file.Goal()
+	if goal.SearchDepth == 0 && m.MeasuredCost > 0 {
+		goal.SearchDepth = method.SearchDepth(time.Duration(m.MeasuredCost))
+		if file.MaxCalls > 0 {
+			goal.SearchDepth = min(goal.SearchDepth, float64(max(file.MaxCalls/callsPerDepth, 1)))
+		}
 	}
-	return asked
+	return goal
 }
 
-func (l *loop) goal() sampler.Goal { return l.manifest.goal(l.file.Goal()) }
+func (l *loop) goal() sampler.Goal { return l.manifest.goal(l.file) }
 
 // measureCost times the first calls of a run that has no declared cost, and no window by which it should be repeatable.
 // Rounding to a power of ten gives most runs of one likelihood the same search.

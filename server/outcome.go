@@ -165,7 +165,7 @@ func latest(ctx context.Context, run *store.Run, m *manifest) (*runState, error)
 		c.repair(e)
 	}
 	if len(run.Retried) > 0 {
-		c.sampler.Reconsider(m.goal(file.Goal()))
+		c.sampler.Reconsider(m.goal(file))
 	}
 	for c.tellStored(run.Ahead) {
 		if err := ctx.Err(); err != nil {

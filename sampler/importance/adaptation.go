@@ -19,7 +19,8 @@ const (
 	// Each trial is trialGrowth times as long as the last, so that a few reach rare tails.
 	maxTrials, trialGrowth = 10, 1.4
 	// After patientTrials the check takes over, since its chains reach what more draws would not.
-	patientTrials = 4
+	// Above mostPatchedDimensions a patch fits too poorly to do better than more trials.
+	patientTrials, mostPatchedDimensions = 4, 24
 	// An Anchored proposal gets maxPilots trials to show pilotESS, and 2 more for each
 	// dimension. A part of the posterior with a tenth of the mass has then been met.
 	maxPilots, pilotESS = 4, 30
@@ -137,7 +138,7 @@ func (v *Verifier) judgeTrial() {
 		}
 	}
 	switch {
-	case steady || s.Trials >= patientTrials && s.Fits > 0 && !s.Anchored:
+	case steady || s.Trials >= patientTrials && s.Fits > 0 && !s.Anchored && d <= mostPatchedDimensions:
 		s.Told, v.Drawing = v.history.Told(), false
 	case s.Trials == maxTrials || len(s.Proposal.Mixtures) == 0:
 		v.Finished, v.Doubt = true, "the posterior has tails, or a second phase, that its proposal does not reach"

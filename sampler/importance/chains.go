@@ -28,6 +28,8 @@ const (
 	firstStep, stepGrowth, stepShrinkage = 2, 1.6, 0.7
 	// The chains are pulled toward weights of up to maxPull times that of an escape.
 	maxPull = 3
+	// In many dimensions each patch makes every density far slower.
+	fewPatches = 6
 	// A patch is at most maxPatchWidth times as wide as the proposal was there.
 	maxPatchWidth = 3
 	// Its center is moved by at most maxPatchShift of its widths. That is enough to reach
@@ -175,6 +177,9 @@ func (v *Verifier) askStencils() {
 	c.Chains = slices.DeleteFunc(c.Chains, func(w chain) bool { return w.Escape < 0 })
 	slices.SortStableFunc(c.Chains, func(a, b chain) int { return cmp.Compare(a.Escape, b.Escape) })
 	c.Phase, c.Chains = measuring, slices.CompactFunc(c.Chains, func(a, b chain) bool { return a.Escape == b.Escape })
+	if len(v.Axes) > mostPatchedDimensions {
+		c.Chains = resample.Evenly(c.Chains, fewPatches)
+	}
 	var positions [][]float64
 	for k := range c.Chains {
 		w := &c.Chains[k]

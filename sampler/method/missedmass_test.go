@@ -81,6 +81,18 @@ func TestEightComponentsComeInOrderWithTheEvidenceOfAll(t *testing.T) {
 	}
 }
 
+// Every axis of a shell can be swapped with any other, but its posterior has only one copy.
+func TestAShellIsNotPutInOrder(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(6) {
+		r := start(t, find(t, "shells-7"), seeded(seed))
+		result := r.finish(t)
+		if r.checkConverged(t, result); result.Exchangeable != nil {
+			t.Errorf("seed %d: groups = %v", seed, result.Exchangeable)
+		}
+	}
+}
+
 func TestANearSymmetryIsOnlyAPlaceToLook(t *testing.T) {
 	t.Parallel()
 	const tilt = 3

@@ -163,12 +163,12 @@ func (p *pipeline) checkCopies(order symmetry.Order, result *sampler.Result) {
 	v := p.present().Verifier
 	switch {
 	case order == nil || result.Exchangeable != nil || result.Verification == nil || v == nil:
-	case v.CoversCopies(order, result.Modes[0].Best):
-		result.Warnings = append(result.Warnings, "the run fell back on nested sampling, so its samples have the exchangeable components in every order")
-	default:
+	case !v.CoversCopies(order, result.Modes[0].Best):
 		result.Converged = false
 		result.Warnings = append(result.Warnings, "the posterior has components that can be swapped, and the run has lost some of their "+
 			"orders, so ln Z is too low; put the components in order by constraints")
+	case p.Config.Exchangeable != nil:
+		result.Warnings = append(result.Warnings, "the run fell back on nested sampling, so its samples have the exchangeable components in every order")
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/proposal"
 	"github.com/nestling/nestling/sampler/symmetry"
 )
 
@@ -70,6 +72,42 @@ func (s *Search) outgrowsOrder() bool {
 		s.Climbs = append(s.Climbs, climb{At: p.At, Basis: p.Basis.Clone(), InNeck: p.InNeck})
 	}
 	return true
+}
+
+// orderSuits reports whether the order is worth keeping, now that the peaks have their true widths. Where many
+// components overlap, nearly every draw would be out of order. A shell is its own image, and its users expect it whole.
+func (s *Search) orderSuits(peaks []Peak) bool {
+	const tries, fewest = 1000, 5
+	random := sampler.NewRandom(0, 0)
+	for _, p := range peaks {
+		var around proposal.Proposal
+		around.Add(s.Gaussians(s.history.Point(p.At), []geometry.Basis{p.Bulk}), 1)
+		inCube, inOrder := 0, 0
+		for range tries {
+			if point := around.Draw(nil, len(s.Axes), nil, 1, random.Stream()); point != nil {
+				inCube++
+				if s.Order.Holds(point) {
+					inOrder++
+				}
+			}
+		}
+		if inOrder*tries < fewest*inCube {
+			return false
+		}
+	}
+	return s.Exchangeable != nil || slices.ContainsFunc(s.Peaks, func(p Peak) bool {
+		return slices.ContainsFunc(s.Order, func(g symmetry.Group) bool {
+			return s.Symmetry.Separates(g.Components, s.history.Point(p.At), s.marginalWidths(p.At, p.Bulk))
+		})
+	})
+}
+
+// dropOrder goes on in all orders. The draws that were kept to one are no longer weighed.
+func (s *Search) dropOrder() {
+	s.Order, s.Sweeps, s.Blocks, s.Swept = nil, append(s.Sweeps, s.Blocks...), nil, 0
+	for k := range s.Peaks {
+		s.Peaks[k].Mirrored = false
+	}
 }
 
 // askImages looks wherever a symmetry, exact or near, takes a peak that is new.

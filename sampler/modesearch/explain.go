@@ -16,6 +16,8 @@ import (
 const (
 	// aligned is the cosine above which a gradient points to a known peak.
 	aligned = 0.995
+	// A climb's pace is carried on for at most so many steps.
+	longestCrawl = 300
 	// On a peak's own slope, ln L falls as a power of the distance in this range: 1 for a cusp, 2 for a Gaussian.
 	minPower, maxPower = 0.7, 5
 )
@@ -70,7 +72,7 @@ func (s *Search) headsForPeak(at, first int) bool {
 // hopeless reports that a climb would end with negligible mass, even if its peak were as wide as
 // the prior and it kept its pace for all of its steps. Along a curved ridge a climb may crawl for long.
 func (s *Search) hopeless(c *climb) bool {
-	return c.Steps >= 4 && s.Height(c.At)+float64(len(s.Axes))*laplace.LogPeriod+float64(c.stepsLeft())*c.Pace < s.logFloor()
+	return c.Steps >= 4 && s.Height(c.At)+float64(len(s.Axes))*laplace.LogPeriod+float64(min(c.stepsLeft(), longestCrawl))*c.Pace < s.logFloor()
 }
 
 // checksWay reports whether to test for a steady rise to the nearest peak. It waits until a climb is nearly

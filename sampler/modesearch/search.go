@@ -230,6 +230,9 @@ func (s *Search) endWave() {
 		s.reorder()
 		return
 	}
+	if s.Order != nil && !s.orderSuits(fresh) {
+		s.dropOrder()
+	}
 	s.Phase = drawing
 	switch {
 	case len(s.newModes()) > maxMaxima:

@@ -121,14 +121,19 @@ func agree(a, b, peak float64) bool {
 	return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) < 1e-3+1e-6*math.Abs(peak-max(a, b))+1e-12*math.Abs(peak)
 }
 
-// leaves reports whether an image lies outside the mode.
-func (t *Trial) leaves(image []float64) bool {
-	for j, offset := range geometry.Offset(nil, t.Point, image, sampler.PeriodicAxes(t.Axes)) {
-		if math.Abs(offset) > apart*math.Sqrt2*t.Widths[j] {
+// leaves reports whether a move takes a mode's center outside the mode.
+func (t *Trial) leaves(m Move, point, widths []float64) bool {
+	for j, offset := range geometry.Offset(nil, point, m.Image(point), sampler.PeriodicAxes(t.Axes)) {
+		if math.Abs(offset) > apart*math.Sqrt2*widths[j] {
 			return true
 		}
 	}
 	return false
+}
+
+// Separates reports whether a mode has copies under a group, and is not just its own image.
+func (t *Trial) Separates(c Components, point, widths []float64) bool {
+	return slices.ContainsFunc(c[1:], func(other []int) bool { return t.leaves(Move{Swapped: Components{c[0], other}}, point, widths) })
 }
 
 func (t *Trial) readImages(history *sampler.History, moves []Move) {
@@ -136,7 +141,7 @@ func (t *Trial) readImages(history *sampler.History, moves []Move) {
 	var near []int
 	promising := false
 	for k, m := range moves {
-		leaves := t.leaves(m.Image(t.Point))
+		leaves := t.leaves(m, t.Point, t.Widths)
 		if m.Swapped != nil && history.Allowed(t.Base) && agree(peak, values[k], peak) {
 			t.Exact, promising = append(t.Exact, m), promising || leaves
 		}
@@ -175,9 +180,7 @@ func (t *Trial) readRepeats(history *sampler.History) {
 
 	// Two lone parameters are more often a coincidence than components, and their users expect both orders.
 	found := slices.DeleteFunc(t.Groups[len(t.Declared):], func(c Components) bool {
-		return len(c) == 2 && len(c[0]) == 1 || !slices.ContainsFunc(c[1:], func(other []int) bool {
-			return t.leaves(Move{Swapped: Components{c[0], other}}.Image(t.Point))
-		})
+		return len(c) == 2 && len(c[0]) == 1 || !t.Separates(c, t.Point, t.Widths)
 	})
 	t.Groups = t.Groups[:len(t.Declared)+len(found)]
 }

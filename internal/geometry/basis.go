@@ -135,3 +135,15 @@ func (b Basis) Factor() []float64 {
 
 // LogVolume is that of the box that the axes span.
 func (b Basis) LogVolume() float64 { return linalg.LogDiagonal(b.Factor(), len(b)) }
+
+// NarrowerThan reports whether the Gaussian is so thin in some direction. It is for widths near
+// rounding, and spares the search for that direction if no conditional width comes close.
+func (b Basis) NarrowerThan(width float64) bool {
+	d, factor := len(b), b.Factor()
+	for j := range d {
+		if factor[j*d+j] < math.Sqrt(width) {
+			return floats.Norm(b.Principal()[d-1], 2) < width
+		}
+	}
+	return false
+}

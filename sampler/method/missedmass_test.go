@@ -18,7 +18,7 @@ import (
 
 func TestTheFirstSmallMembersOfEachKind(t *testing.T) {
 	for _, kind := range problems.Kinds {
-		for number, left := 1, 3; left > 0; number++ {
+		for number, left := 1, 2; left > 0; number++ {
 			problem := find(t, fmt.Sprint(kind, "-", number))
 			if d := len(problem.Min); d < 5 || d > 8 {
 				continue

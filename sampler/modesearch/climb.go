@@ -142,7 +142,7 @@ func (s *Search) tellClimb(id, first int) {
 // descendsNeck notes the mass of a climb's Gaussian. A pointed top also loses that, but rises no more than about d.
 func (s *Search) descendsNeck(c *climb) bool {
 	// Below rounding a neck seems to stop narrowing, and so to gain mass without end.
-	if c.Heaviest != nil && (floats.Norm(c.Basis.Principal()[len(c.Basis)-1], 2) < narrowest || floats.Min(s.history.Point(c.At)) <= laplace.Least) {
+	if c.Heaviest != nil && (c.Basis.NarrowerThan(narrowest) || floats.Min(s.history.Point(c.At)) <= laplace.Least) {
 		return true
 	}
 	logMass := s.logMass(c.At, c.Basis)

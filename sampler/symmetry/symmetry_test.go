@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -44,18 +46,35 @@ func TestComponentsAreFoundInEitherLayoutOrByName(t *testing.T) {
 		for j, name := range []string{"h1", "c1", "c2", "h2", "c3", "floor", "h3"} {
 			trial.Axes[j].Name = name
 		}
-		history, random := &sampler.History{Dimensions: 7}, rand.New(rand.NewPCG(1, 1))
-		for points := trial.Next(history, random); points != nil; points = trial.Next(history, random) {
-			for _, u := range points {
-				logLike := 0.0
-				for _, c := range want {
-					logLike -= 100 * u[c[0]] * u[c[1]] * u[c[1]]
-				}
-				history.Points, history.LogLikes = append(history.Points, u...), append(history.LogLikes, logLike)
+		run(&trial, func(u []float64) (logLike float64) {
+			for _, c := range want {
+				logLike -= 100 * u[c[0]] * u[c[1]] * u[c[1]]
 			}
-		}
+			return logLike
+		})
 		if len(trial.Groups) != 1 || !slices.EqualFunc(trial.Groups[0], want, slices.Equal) {
 			t.Errorf("groups = %v, want %v", trial.Groups, want)
+		}
+	}
+}
+
+// Beside a thin ridge ln L is so large that the other parameters are lost in its rounding.
+func TestAThinRidgeDoesNotMakeOtherParametersSeemAlike(t *testing.T) {
+	for _, declared := range [][]Components{nil, {{{2}, {3}, {4}}}} {
+		peak := []float64{0.5, 0.5, 0.2, 0.4, 0.7}
+		trial := Trial{Axes: make([]sampler.Axis, 5), Declared: declared, Point: slices.Clone(peak), Widths: slices.Repeat([]float64{0.01}, 5)}
+		run(&trial, func(u []float64) float64 { return -1e22*(u[0]-u[1])*(u[0]-u[1]) - 50*floats.Distance(u, peak, 2) })
+		if len(trial.Groups) > 0 || (trial.Refuted != "") != (declared != nil) {
+			t.Errorf("groups = %v; refuted: %q", trial.Groups, trial.Refuted)
+		}
+	}
+}
+
+func run(trial *Trial, logLike func(u []float64) float64) {
+	history, random := &sampler.History{Dimensions: len(trial.Axes)}, rand.New(rand.NewPCG(1, 1))
+	for points := trial.Next(history, random); points != nil; points = trial.Next(history, random) {
+		for _, u := range points {
+			history.Points, history.LogLikes = append(history.Points, u...), append(history.LogLikes, logLike(u))
 		}
 	}
 }

@@ -14,14 +14,17 @@ import (
 )
 
 const (
-	// A group is confirmed at so many fresh points, each farther from the peak than the last.
+	// A group is confirmed at so many points: the peak, and then fresh ones ever farther from it.
 	confirmations = 8
 	// Two values of a parameter are apart if they differ by so many combined widths.
 	apart = 3
 	// Each swap that holds at the peak is tried again so many widths away.
 	repeatWidths = 8
-	// The first point is this many widths from the peak.
-	nudge        = 0.01
+	// The first point is moved by this factor, so that it is a new one. Any more could take it off a thin ridge,
+	// to where ln L is too large for an unequal swap to show.
+	nudge = 1e-14
+	// Beyond this size of ln L, rounding could hide an unequal swap.
+	largestPeak  = 1e10
 	imagesAtOnce = 200
 	// leastScatter parts components that coincide at a sharp maximum.
 	leastScatter = 0.002
@@ -72,8 +75,8 @@ func (t *Trial) Next(history *sampler.History, random *rand.Rand) (points [][]fl
 	switch {
 	case t.Stage == imaging && t.Imaged < len(moves) || t.Stage == unstarted:
 		if t.Stage == unstarted {
-			for j, width := range t.Widths { // At the peak itself, images often coincide.
-				t.Point[j] = geometry.Inside(t.Point[j] + nudge*width*random.NormFloat64())
+			for j := range t.Point {
+				t.Point[j] = geometry.Inside(t.Point[j] * (1 + nudge*random.NormFloat64()))
 			}
 			t.Stage, t.Base, points = imaging, history.Asked(), [][]float64{t.Point}
 		}
@@ -96,6 +99,9 @@ func (t *Trial) Next(history *sampler.History, random *rand.Rand) (points [][]fl
 		for _, group := range t.Groups {
 			for k := range confirmations {
 				point := t.scatter(math.Pow(2, float64(k-1)), random)
+				if k == 0 { // Only the peak is sure to lie in the posterior.
+					copy(point, t.Point)
+				}
 				points = append(points, point, group.Shuffled(point, random))
 			}
 		}
@@ -115,10 +121,10 @@ func images(moves []Move, point []float64) (points [][]float64) {
 
 // agree allows for rounding, which grows with the depth below the peak.
 func agree(a, b, peak float64) bool {
-	if !(peak > math.Inf(-1)) {
-		peak = a
+	if !(math.Abs(peak) < largestPeak) {
+		return false
 	}
-	return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) < 1e-3+1e-6*math.Abs(peak-max(a, b))+1e-12*math.Abs(peak)
+	return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) < 1e-3+1e-6*max(peak-max(a, b), 0)+1e-12*math.Abs(peak)
 }
 
 // leaves reports whether a move takes a mode's center outside the mode.
@@ -142,7 +148,7 @@ func (t *Trial) readImages(history *sampler.History, moves []Move) {
 	promising := false
 	for k, m := range moves {
 		leaves := t.leaves(m, t.Point, t.Widths)
-		if m.Swapped != nil && history.Allowed(t.Base) && agree(peak, values[k], peak) {
+		if m.Swapped != nil && agree(peak, values[k], peak) {
 			t.Exact, promising = append(t.Exact, m), promising || leaves
 		}
 		if values[k] > peak-float64(20+5*d) && leaves {

@@ -26,6 +26,8 @@ const (
 	edgeShare    = 0.005
 	// A step is firstStep sd long at first, and grows when it is accepted.
 	firstStep, stepGrowth, stepShrinkage = 2, 1.6, 0.7
+	// A step along a quick axis goes with this share of one along a slow axis.
+	slowDrift = 0.25
 	// The chains are pulled toward weights of up to maxPull times that of an escape.
 	maxPull = 3
 	// In many dimensions each patch makes every density far slower.
@@ -134,9 +136,15 @@ func ChainCalls(d int) int {
 // askSteps moves along one axis at a time, since a tail may be long in only one of many.
 func (v *Verifier) askSteps() {
 	c, normal := v.Check, v.coordinates()
+	slow := slices.DeleteFunc(resample.Indices(0, len(v.Axes)), func(j int) bool { return v.Axes[j].Oversample > 1 })
 	var positions [][]float64
 	for _, w := range c.Chains {
-		positions = append(positions, geometry.Moved(normal.Position(w.At), v.Random.Stream().NormFloat64(), w.Axes[c.Steps%len(w.Axes)]))
+		position := geometry.Moved(normal.Position(w.At), v.Random.Stream().NormFloat64(), w.Axes[c.Steps%len(w.Axes)])
+		// The chains take turns, so no worker has the slow work of this one's last step. It may as well move there too.
+		if v.Axes[c.Steps%len(w.Axes)].Oversample > 1 && len(slow) > 0 {
+			floats.AddScaled(position, slowDrift*v.Random.Stream().NormFloat64(), w.Axes[slow[c.Steps%len(slow)]])
+		}
+		positions = append(positions, position)
 	}
 	v.askPositions(positions)
 }

@@ -92,7 +92,7 @@ type member struct {
 	lanes    []*lane
 	retiring bool // It takes no more calls.
 	held     []heldKey
-	trial    *Session // It is being kept for a suspect of this session.
+	trial    *Session // If set, the run for which the worker is reserved, to retry a point suspected of killing workers.
 	dead     bool     // It has vanished with no goodbye.
 
 	joined             time.Time

@@ -45,6 +45,8 @@ type Axis struct {
 	// The prior has no lower or no upper bound, so the cube's face stands for
 	// an endless tail that float64 resolves only so far.
 	OpenBelow, OpenAbove bool
+	// Parent marks a parameter that other priors name, as a hierarchy's mean and scale are.
+	Parent bool
 	// Oversample, above 1, marks a parameter that is quick to change. It is how many
 	// values the quick ones get for each value of the others.
 	Oversample int

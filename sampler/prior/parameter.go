@@ -32,6 +32,10 @@ const (
 // and Derived is set.
 type Parameter struct {
 	Name string `json:"name"`
+	// Vector names the vector of which this is element Index, counting from 0. A
+	// vector's elements are consecutive.
+	Vector string `json:"vector,omitempty"`
+	Index  int    `json:"index,omitempty"`
 	// LaTeX is a label for math mode, without dollar signs. It may be empty.
 	LaTeX   string        `json:"latex,omitempty"`
 	Prior   *Distribution `json:"prior,omitempty"`

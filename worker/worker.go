@@ -114,6 +114,15 @@ func RestoreOrder(values []float64, order []int) {
 	}
 }
 
+// GradientAt is the place of one point's gradient in a response to so many points. The first call makes
+// room for them all, as unknown, so that a likelihood without gradients pays nothing.
+func GradientAt(response *pb.EvaluateResponse, index, count, width int) []float64 {
+	if response.Gradients == nil {
+		response.Gradients = slices.Repeat([]float64{math.NaN()}, count*width)
+	}
+	return response.Gradients[index*width:][:width:width]
+}
+
 // Printable makes a likelihood's words safe for a terminal and a protobuf string.
 // Of a long text it keeps both ends, since a traceback may have its cause at either.
 func Printable(text string) string {

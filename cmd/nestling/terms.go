@@ -21,6 +21,7 @@ func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File
 			Run: pool.Run{
 				Inputs: part.Params.InputNames(), Derived: len(part.Params.DerivedNames()), Slow: part.Params.SlowInputs(),
 				Timeout: time.Duration(part.Likelihood.Timeout), Expensive: file.MethodConfig().Emulates(), Cost: time.Duration(part.Likelihood.Cost),
+				Gradients: file.MethodConfig().UsesGradients(),
 			},
 		}
 		for _, name := range part.Params.DerivedNames() {

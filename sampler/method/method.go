@@ -97,7 +97,9 @@ func (c Config) effort() float64 {
 }
 
 // UsesGradients reports whether the likelihood's own gradients would save calls.
-func (c Config) UsesGradients() bool { return c.draws() == nested.Galilean }
+func (c Config) UsesGradients() bool {
+	return c.climbs() || c.Searches() || c.draws() == nested.Galilean
+}
 
 // MultiNest holds the settings of ellipsoidal nested sampling. Zero values are
 // chosen from the dimension and the goal.

@@ -24,6 +24,8 @@ func allowed(logLike float64) bool {
 	return logLike > sampler.HighestPenalty && !math.IsInf(logLike, 1)
 }
 
+func isNumber(x float64) bool { return !math.IsNaN(x) }
+
 // checked turns a response of the wrong shape into a crash, since its values
 // cannot be paired with points, and puts NaN in the place of each error.
 func checked(request *pb.EvaluateRequest, response *pb.EvaluateResponse) *pb.EvaluateResponse {
@@ -109,7 +111,7 @@ func (s *Session) land(l *lane, places []int, response *pb.EvaluateResponse, who
 		case e == nil: // Another copy was first.
 		case allowed(logLike):
 			s.answer(e, logLike, response.Derived[i*s.run.Derived:][:s.run.Derived])
-			if width := len(s.run.Inputs); len(response.Gradients) > 0 && !math.IsNaN(response.Gradients[i*width]) {
+			if width := len(s.run.Inputs); len(response.Gradients) > 0 && slices.ContainsFunc(response.Gradients[i*width:][:width], isNumber) {
 				gradient := slices.Clone(response.Gradients[i*width:][:width])
 				worker.RestoreOrder(gradient, s.seat(l).order)
 				s.answers.Gradients[len(s.answers.Gradients)-1] = gradient

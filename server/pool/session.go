@@ -202,7 +202,7 @@ func (s *Session) Take(dst *Answers) error {
 		*dst, s.answers.Notices = Answers{Notices: s.answers.Notices}, nil
 		return s.err
 	}
-	*dst, s.answers = s.answers, Answers{Numbers: dst.Numbers[:0], LogLikes: dst.LogLikes[:0], Derived: dst.Derived[:0]}
+	*dst, s.answers = s.answers, Answers{Numbers: dst.Numbers[:0], LogLikes: dst.LogLikes[:0], Derived: dst.Derived[:0], Gradients: dst.Gradients[:0]}
 	return s.err
 }
 

@@ -37,6 +37,8 @@ type Value struct {
 	Penalty float64 // As in Answers.
 	Derived []float64
 	Failure string
+	// Gradient is by the term's inputs, or nil.
+	Gradient []float64
 }
 
 // PointKey tells points apart by their bits.
@@ -114,6 +116,9 @@ func (t *summand) collect(notice func(string)) error {
 			if len(batch.Penalties) > 0 {
 				p.Penalty = batch.Penalties[i]
 			}
+			if len(batch.Gradients) > 0 {
+				p.Gradient = batch.Gradients[i]
+			}
 			close(p.done)
 		}
 		t.mu.Unlock()
@@ -123,13 +128,19 @@ func (t *summand) collect(notice func(string)) error {
 	}
 }
 
-// ask gives a promise for each point of a request. A point that the term cannot
-// tell from the one before, which last holds, shares that one's.
-func (t *summand) ask(request *pb.EvaluateRequest, last *promise) (promises []*promise) {
+// places are those of the term's inputs among the sum's.
+func (t *summand) places(request *pb.EvaluateRequest) []int {
 	places := make([]int, len(t.Run.Inputs))
 	for i, name := range t.Run.Inputs {
 		places[i] = slices.Index(request.Parameters, name)
 	}
+	return places
+}
+
+// ask gives a promise for each point of a request. A point that the term cannot
+// tell from the one before, which last holds, shares that one's.
+func (t *summand) ask(request *pb.EvaluateRequest, last *promise) (promises []*promise) {
+	places := t.places(request)
 	var numbers []uint64
 	var points, inputs []float64
 	t.mu.Lock()
@@ -257,8 +268,31 @@ func (a *adder) Evaluate(ctx context.Context, request *pb.EvaluateRequest) *pb.E
 			response.Errors = append(response.Errors, &pb.PointError{Index: uint32(i), Message: failure})
 		}
 	}
+	if request.WantsGradients {
+		a.addGradients(request, promises, response)
+	}
 	response.Identity = a.identity()
 	return response
+}
+
+// addGradients gives a gradient to each point at which every term has one.
+func (s *Sum) addGradients(request *pb.EvaluateRequest, promises [][]*promise, response *pb.EvaluateResponse) {
+	var places [][]int
+	for i := range request.Numbers {
+		if slices.ContainsFunc(promises, func(term []*promise) bool { return term[i].Gradient == nil }) {
+			continue
+		}
+		gradient := worker.GradientAt(response, i, len(request.Numbers), len(request.Parameters))
+		clear(gradient)
+		for k, t := range s.terms {
+			if k == len(places) {
+				places = append(places, t.places(request))
+			}
+			for j, place := range places[k] {
+				gradient[place] += promises[k][i].Gradient[j]
+			}
+		}
+	}
 }
 
 // AttachSum makes a sum the pool's worker, with as many slots as its largest term

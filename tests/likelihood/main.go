@@ -23,7 +23,7 @@ var (
 	hang   = flag.Float64("hang", 0, "the chance that a call never returns")
 	cured  = flag.Bool("cured", false, "calls that would fail succeed")
 	exact  = flag.Bool("exact", false, "print @exact")
-	sloped = flag.Bool("gradient", false, "print the gradient of bowl")
+	sloped = flag.Bool("gradient", false, "print the gradient of pull, or else that of bowl")
 	mean   = flag.Float64("mean", 0, "what pull measures")
 	sd     = flag.Float64("sd", 1, "its error")
 	record = flag.String("record", "", "a file to append each call's time and point to")
@@ -135,7 +135,9 @@ func main() {
 			continue
 		}
 		values[0] += *offset
-		if *sloped {
+		if *sloped && flag.Arg(0) == "pull" {
+			fmt.Println("@grad", (*mean-point[0])/(*sd**sd))
+		} else if *sloped {
 			fmt.Println("@grad", -point[0], -point[1])
 		}
 		fmt.Println("@lnL", strings.Trim(fmt.Sprint(values), "[]"))

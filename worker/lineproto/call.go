@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"time"
@@ -106,7 +105,7 @@ func (x *exchange) run() (*pb.EvaluateResponse, error) {
 	x.mu.Lock()
 	x.batch, x.derived, x.slopes, x.first = response, derived, 0, x.answers == 0
 	if x.request.WantsGradients {
-		x.slopes, response.Gradients = len(x.request.Parameters), slices.Repeat([]float64{math.NaN()}, len(x.request.Points))
+		x.slopes, x.points = len(x.request.Parameters), count
 	}
 	if !x.first {
 		x.begun, x.progress, x.tail = x.asked, x.asked, x.tail[:0]

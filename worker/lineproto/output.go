@@ -45,6 +45,7 @@ type output struct {
 	batch    *pb.EvaluateResponse
 	derived  int
 	slopes   int       // The length of a gradient, or 0 if none is wanted.
+	points   int       // Of the batch, if gradients are wanted.
 	badSlope error     // Of the answer that comes next.
 	expected int       // Answers that the requests written so far call for.
 	answers  int       // Over the life of the process.
@@ -143,7 +144,7 @@ func (o *output) line(line []byte) {
 	case chatter:
 	case markGradient:
 		if o.slopes > 0 && o.answers < o.expected {
-			o.badSlope = parseGradient(after, o.batch.Gradients[len(o.batch.LogLikes)*o.slopes:][:o.slopes])
+			o.badSlope = parseGradient(after, worker.GradientAt(o.batch, len(o.batch.LogLikes), o.points, o.slopes))
 		}
 	case markParams:
 		o.params = strings.Fields(strings.ToValidUTF8(string(after), "?"))

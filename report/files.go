@@ -22,6 +22,8 @@ const (
 	ResultFile = "result.json"
 	CornerFile = "corner.png"
 	TableFile  = "table.tex"
+	// VectorsFile is written by a run that has a long vector.
+	VectorsFile = "vectors.png"
 	// These are written by a run that trains an emulator.
 	EmulatorFile     = emulator.FileName
 	EmulatorPlotFile = "emulator.png"
@@ -32,7 +34,7 @@ var ErrNoSamples = errors.New("the run has no posterior samples yet; let it go o
 
 // Outputs lists the files that WriteAll may replace or remove in a run's folder.
 func Outputs(dir string, run Run) []string {
-	paths := []string{filepath.Join(dir, ResultFile), filepath.Join(dir, TableFile), filepath.Join(dir, CornerFile)}
+	paths := []string{filepath.Join(dir, ResultFile), filepath.Join(dir, TableFile), filepath.Join(dir, CornerFile), filepath.Join(dir, VectorsFile)}
 	// Otherwise a file of that name may be the run's own likelihood, or one that it cannot write again.
 	if !run.OnEmulator && !run.Guided && !run.FromStore {
 		paths = append(paths, filepath.Join(dir, EmulatorFile), filepath.Join(dir, EmulatorPlotFile))
@@ -51,7 +53,8 @@ func SummaryFile(dir string, s Summary) owned.File {
 // replaced or removed. One that fails does not keep the others from being written,
 // and a plot that cannot be drawn is only a warning.
 func WriteAll(dir string, run Run) (Summary, error) {
-	s := Summarize(run)
+	source := run.source().Tabulated()
+	s := summarize(run, source)
 	ledger, left := owned.In(dir, run.ID), Outputs(dir, run)
 	failures := []error{atomicfile.Sweep(left...)}
 	write := func(files ...owned.File) {
@@ -75,15 +78,17 @@ func WriteAll(dir string, run Run) (Summary, error) {
 
 	write(SummaryFile(dir, s))
 	if run.hasSamples() {
-		source := run.source()
 		write(owned.Text(filepath.Join(dir, TableFile), s.LaTeX()))
 		write(chains.GetDist(chainRoot(DefaultPath(dir, "getdist")), source)...)
 		write(chains.MultiNest(chainRoot(DefaultPath(dir, "multinest")), source, s)...)
+		source = run.source() // The table of samples makes room for the plots.
 		if saved := filepath.Join(dir, EmulatorFile); run.Result.Emulator != nil && slices.Contains(left, saved) {
 			write(owned.File{Path: saved, Fill: func(w *bufio.Writer) error { return saveEmulator(w, run, source) }})
 			plot(EmulatorPlotFile, func() (*corner.Figure, error) { return corner.NewCalls(source) })
 		}
-		plot(CornerFile, func() (*corner.Figure, error) { return corner.New(source, nil) })
+		for _, p := range posteriorPlots(run, s) {
+			plot(p.name, p.figure)
+		}
 	}
 	write(owned.Absent(left...)...)
 	return s, errors.Join(failures...)
@@ -117,16 +122,17 @@ func Export(format, path string, run Run) ([]owned.File, error) {
 	case "getdist":
 		return chains.GetDist(chainRoot(path), source), nil
 	case "multinest":
+		source = source.Tabulated()
 		return chains.MultiNest(chainRoot(path), source, summary.New(source)), nil
 	case "latex":
-		return []owned.File{owned.Text(path, summary.New(source).LaTeX())}, nil
+		return []owned.File{owned.Text(path, summary.New(source).FullLaTeX())}, nil
 	}
 	return []owned.File{chains.CSV(path, source)}, nil
 }
 
 // Plot draws a corner plot as PNG, PDF or SVG, after the path's extension. It
-// shows the named parameters, or all if none is named. The notes, which are also
-// on the plot, say what was left out.
+// shows the named parameters, or the scalars if none is named. If only long vectors are
+// named, it is their plot. The notes, which are also on the plot, say what was left out.
 func Plot(path string, run Run, names []string) (file owned.File, notes []string, err error) {
 	if !run.hasSamples() {
 		return file, nil, ErrNoSamples

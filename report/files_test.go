@@ -203,7 +203,7 @@ func TestPlotFormatsAndNotes(t *testing.T) {
 			t.Errorf("%s: notes %q, error %v", name, notes, err)
 		}
 	}
-	notes, err := plotTo(filepath.Join(dir, "many.svg"), chain(t, 31, 1), nil)
+	notes, err := plotTo(filepath.Join(dir, "many.svg"), chain(t, 31, 1), []string{"x00", "x"})
 	if err != nil || !slices.Equal(notes, []string{"Only the first 30 of 31 parameters are shown."}) {
 		t.Errorf("notes %q, error %v", notes, err)
 	}

@@ -239,7 +239,7 @@ func TestOddRunsArePlotted(t *testing.T) {
 		case "emulator":
 			figure, err = corner.NewCalls(source)
 		case "preview":
-			_, err = report.CornerPNG(run)
+			_, err = report.PlotsPNG(run, report.Summarize(run))
 		}
 		if err != nil && (drawable || !strings.Contains(err.Error(), "nothing to plot")) {
 			t.Fatal(err)

@@ -72,8 +72,10 @@ type Stage = summary.Stage
 type Summary = summary.Summary
 
 // Summarize computes a run's figures. The same run gives the same bits.
-func Summarize(run Run) Summary {
-	s := summary.New(run.source())
+func Summarize(run Run) Summary { return summarize(run, run.source()) }
+
+func summarize(run Run, source *posterior.Source) Summary {
+	s := summary.New(source)
 	s.Status, s.Method, s.Seed, s.Version = run.Status, run.Method, run.Seed, run.Version
 	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
 	s.SlowCalls, s.Warnings = run.SlowCalls, append(s.Warnings, run.Warnings...)

@@ -55,7 +55,7 @@ func newCompareCommand() *cobra.Command {
 	flags.StringVar(&f.priorOdds, "prior-odds", "", "the models' prior `odds`, in their order, as in 4:1 (default: even)")
 	flags.StringSliceVar(&f.nested, "savage-dickey", nil, "compare one run with the model nested in it at these `values`, as in w0=-1,wa=0")
 	flags.StringVar(&f.plot, "plot", "", "write the overlaid corner plot to this `file`, as .png, .pdf or .svg")
-	flags.StringSliceVar(&f.params, "params", nil, "the `names` of the parameters to plot, separated by commas (default: all)")
+	flags.StringSliceVar(&f.params, "params", nil, "the `names` of the parameters or vectors to plot, separated by commas (default: the scalars)")
 	flags.StringSliceVar(&f.labels, "labels", nil, "the runs' `names`, separated by commas (default: their folders)")
 	return command
 }

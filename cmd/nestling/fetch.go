@@ -62,7 +62,7 @@ func (f *fetchFlags) fetch(ctx context.Context, request *pb.ExportRunRequest, us
 	return use(staging, run)
 }
 
-func (f *fetchFlags) show(ctx context.Context, argument string, asJSON bool) error {
+func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool) error {
 	id, _ := remoteRun(argument)
 	return f.fetch(ctx, &pb.ExportRunRequest{Id: id, Format: "json"}, func(staging string, run *pb.Run) error {
 		if run.Error != "" {
@@ -73,7 +73,7 @@ func (f *fetchFlags) show(ctx context.Context, argument string, asJSON bool) err
 		if err = errors.Join(err, json.Unmarshal(data, &summary)); err != nil {
 			return fmt.Errorf("the service's result cannot be read: %w", err)
 		}
-		return printSummary(summary, asJSON)
+		return printSummary(summary, asJSON, all)
 	})
 }
 

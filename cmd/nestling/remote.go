@@ -85,7 +85,7 @@ func (f *runFlags) runRemotely(ctx context.Context, file *runfile.File, choseWor
 		return remoteError(f.server, err)
 	}
 	if summary.Status == server.Cancelled {
-		if err := printSummary(summary, f.json); err != nil {
+		if err := printSummary(summary, f.json, false); err != nil {
 			return err
 		}
 		return exitError{exitStopped, errors.New("the run was cancelled at the service; the same command resumes it")}

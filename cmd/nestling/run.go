@@ -223,7 +223,7 @@ func writeOutputs(ctx context.Context, driver *server.Driver, outcome report.Run
 
 // conclude prints the result, and gives the exit status that goes with it.
 func (f *runFlags) conclude(summary report.Summary, file *runfile.File) error {
-	if err := printSummary(summary, f.json); err != nil {
+	if err := printSummary(summary, f.json, false); err != nil {
 		return err
 	}
 	if summary.Status == server.Cancelled {
@@ -236,11 +236,15 @@ func (f *runFlags) conclude(summary report.Summary, file *runfile.File) error {
 	return exitError{status: exitMissed}
 }
 
-func printSummary(summary report.Summary, asJSON bool) error {
+func printSummary(summary report.Summary, asJSON, all bool) error {
 	if asJSON {
 		return summary.WriteJSON(os.Stdout)
 	}
-	_, err := fmt.Print(printable(summary.Text()))
+	text := summary.Text
+	if all {
+		text = summary.FullText
+	}
+	_, err := fmt.Print(printable(text()))
 	return err
 }
 

@@ -63,7 +63,7 @@ func explainMissing(dir string, err error) error {
 }
 
 func newShowCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, all bool
 	var remote fetchFlags
 	command := &cobra.Command{
 		Use:     "show FOLDER",
@@ -72,16 +72,17 @@ func newShowCommand() *cobra.Command {
 		Args:    oneArgument(folderArgument),
 		RunE: func(command *cobra.Command, args []string) error {
 			if remote.server != "" {
-				return remote.show(command.Context(), args[0], asJSON)
+				return remote.show(command.Context(), args[0], asJSON, all)
 			}
 			summary, err := summarize(command.Context(), outputFolder(args[0]))
 			if err != nil {
 				return err
 			}
-			return printSummary(summary, asJSON)
+			return printSummary(summary, asJSON, all)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	command.Flags().BoolVar(&all, "all", false, "list every element of the long vectors")
 	remote.add(command.Flags())
 	return command
 }
@@ -160,7 +161,7 @@ func newPlotCommand() *cobra.Command {
 			return announce(out, outcome.Status, writeExport(command.Context(), dir, out, file))
 		},
 	}
-	command.Flags().StringSliceVar(&names, "params", nil, "the `names` of the parameters to show, separated by commas (default: all)")
+	command.Flags().StringSliceVar(&names, "params", nil, "the `names` of the parameters or vectors to show, separated by commas (default: the scalars)")
 	command.Flags().StringVar(&out, "out", "", "the `file` to write, as .png, .pdf or .svg (default: corner.png in the run's folder)")
 	remote.add(command.Flags())
 	return command

@@ -65,7 +65,7 @@ func neighborhoodOf(run report.Run, fixed []Fixed) (n neighborhood, logSteps flo
 		j := slices.Index(space.SampledNames(), f.Name)
 		switch {
 		case j < 0:
-			return n, 0, fmt.Errorf("no sampled parameter is named %q, and a fixed or derived one has no prior density; choose from %q", f.Name, space.SampledNames())
+			return n, 0, fmt.Errorf("no sampled parameter is named %q, and a fixed or derived one has no prior density; choose from %s", f.Name, posterior.Choices(space.SampledNames()))
 		case slices.Contains(continuous, j) || slices.Contains(integers, j):
 			return n, 0, fmt.Errorf("%q is given twice; give it one value", f.Name)
 		case slices.ContainsFunc(sampled, prior.Parameter.Mapped):

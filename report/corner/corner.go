@@ -1,5 +1,6 @@
 // Package corner draws corner plots: the marginal posterior of each parameter,
-// and for each pair the regions of highest density that hold 68% and 95%.
+// and for each pair the regions of highest density that hold 68% and 95%. A long
+// vector has a plot of its elements' intervals instead.
 package corner
 
 import (
@@ -7,13 +8,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/report/tex"
 )
 
@@ -49,6 +50,10 @@ type Figure struct {
 	// These are set in the plot of an emulator's training.
 	calls    []call
 	scatters []scatter
+
+	// These are set, in place of all else, in the plot of long vectors.
+	strips      []strip
+	stripLabels []string // Of the runs, if they are overlaid.
 }
 
 // pair names a panel by its horizontal and its vertical axis.
@@ -57,24 +62,30 @@ type pair struct{ x, y int }
 // shape is a region, given by its outlines.
 type shape [][]vertex
 
-// New computes the plot of the named parameters, or of all if none is named.
-// The source must have samples.
+const emulatedNote = "The posterior is an emulator's."
+
+// New computes the plot of the named parameters, or of the scalars if none is named.
+// If only long vectors are named, it is their plot. The source must have samples.
 func New(source *posterior.Source, names []string) (*Figure, error) {
+	if namesLongVectors(source.Columns, names) {
+		return NewVectors([]summary.Summary{summary.New(source)}, nil, names)
+	}
 	f := &Figure{}
 	if err := f.compute(source, names); err != nil {
 		return nil, err
 	}
 	if source.Emulated {
-		f.Notes = append(f.Notes, "The posterior is an emulator's.")
+		f.Notes = append(f.Notes, emulatedNote)
 	}
 	return f, nil
 }
 
 func (f *Figure) compute(source *posterior.Source, names []string) error {
-	columns, err := choose(source.Columns, names)
+	columns, notes, err := choose(source.Columns, names)
 	if err != nil {
 		return err
 	}
+	f.Notes = notes
 	samples := source.Result.Samples
 	weights, modes := posterior.Weights(samples), source.ByMode()
 	kept, keptWeights := resample.Thin(weights, maxPoints, 0.5)
@@ -113,9 +124,7 @@ func (f *Figure) compute(source *posterior.Source, names []string) error {
 		f.Notes = append(f.Notes, fmt.Sprintf("Only the first %d of %d parameters are shown.",
 			len(f.axes), len(f.axes)+len(skipped)+len(columns)))
 	}
-	if len(skipped) > 0 {
-		f.Notes = append(f.Notes, "Constant or undefined, so not shown: "+listed(skipped)+".")
-	}
+	f.noteSkipped(skipped)
 	c := cloud{weights: keptWeights, modes: make([]int, len(kept)), modeCount: max(len(modes), 1)}
 	for i, sample := range resample.At(samples, kept) {
 		c.modes[i] = min(max(sample.Mode, 0), c.modeCount-1)
@@ -123,26 +132,10 @@ func (f *Figure) compute(source *posterior.Source, names []string) error {
 	return f.estimate(c, values)
 }
 
-// choose returns the columns that the names stand for.
-func choose(columns []posterior.Column, names []string) ([]int, error) {
-	var known []string
-	for _, column := range columns {
-		known = append(known, column.Name)
+func (f *Figure) noteSkipped(names []string) {
+	if len(names) > 0 {
+		f.Notes = append(f.Notes, "Constant or undefined, so not shown: "+listed(names)+".")
 	}
-	if len(names) == 0 {
-		names = known
-	}
-	var chosen []int
-	for _, name := range names {
-		j := slices.Index(known, name)
-		if j < 0 {
-			return nil, fmt.Errorf("no sampled or derived parameter is named %q; choose from %q", name, known)
-		}
-		if !slices.Contains(chosen, j) {
-			chosen = append(chosen, j)
-		}
-	}
-	return chosen, nil
 }
 
 func drawableName(index int, name string) string {

@@ -104,6 +104,10 @@ func newPage(f *Figure) *page {
 	for _, note := range f.Notes {
 		p.notes = append(p.notes, tex.Text(note))
 	}
+	if f.strips != nil {
+		p.placeStrips()
+		return p
+	}
 	if n > 1 {
 		p.left += labelBand + p.tickWidth + tickLength
 	} else if f.failedCalls > 0 {
@@ -136,6 +140,9 @@ func (p *page) failedCaption() string {
 func (p *page) draw(canvas vg.Canvas) {
 	p.canvas = canvas
 	p.drawLayers()
+	if p.strips != nil {
+		p.drawStrips()
+	}
 	for j := range p.axes {
 		for i := range j {
 			p.drawPair(i, j)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/report/tex"
 )
 
@@ -17,6 +18,12 @@ import (
 var layerColors = []color.NRGBA{
 	{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
 	{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x33, 0x33, 0x33, 0xff},
+}
+
+// wash is a color that lets others show through.
+func wash(c color.NRGBA) color.NRGBA {
+	c.A = 0x40
+	return c
 }
 
 // layer is one run of an overlay: a figure of the axes that it has.
@@ -28,8 +35,7 @@ type layer struct {
 }
 
 // NewOverlay computes one plot of several runs, each drawn wherever it has the
-// parameters. It shows the named ones, or all if none is named. Every source
-// must have samples.
+// parameters. The names are as for New. Every source must have samples.
 func NewOverlay(sources []*posterior.Source, labels, names []string) (*Figure, error) {
 	if len(sources) > len(layerColors) {
 		return nil, fmt.Errorf("at most %d runs can be told apart in one plot, not %d; plot fewer", len(layerColors), len(sources))
@@ -46,15 +52,28 @@ func NewOverlay(sources []*posterior.Source, labels, names []string) (*Figure, e
 			}
 		}
 	}
-	chosen, err := choose(columns, names)
+	if namesLongVectors(columns, names) {
+		runs := make([]summary.Summary, len(sources))
+		for k, source := range sources {
+			runs[k] = summary.New(source)
+		}
+		return NewVectors(runs, labels, names)
+	}
+	chosen, notes, err := choose(columns, names)
 	if err != nil {
 		return nil, err
 	}
+	f.Notes = notes
 	if len(chosen) > MaxParameters {
 		f.Notes = append(f.Notes, fmt.Sprintf("Only the first %d of %d parameters are shown.", MaxParameters, len(chosen)))
 	}
-	for _, j := range chosen[:min(len(chosen), MaxParameters)] {
-		f.addSharedAxis(sources, j, columns[j])
+	chosen = chosen[:min(len(chosen), MaxParameters)]
+	values := make([]map[string][]float64, len(sources))
+	for k, source := range sources {
+		values[k] = valuesByName(source, resample.At(columns, chosen))
+	}
+	for _, j := range chosen {
+		f.addSharedAxis(sources, values, j, columns[j])
 	}
 	if len(f.axes) == 0 {
 		return nil, fmt.Errorf("nothing to plot: the parameters take no range of values; name others")
@@ -81,23 +100,37 @@ func columnNamed(columns []posterior.Column, name string) int {
 	return slices.IndexFunc(columns, func(c posterior.Column) bool { return c.Name == name })
 }
 
+// valuesByName reads those of the columns that a source has, in one pass over its samples.
+func valuesByName(source *posterior.Source, columns []posterior.Column) map[string][]float64 {
+	var own []int
+	for _, column := range columns {
+		if j := columnNamed(source.Columns, column.Name); j >= 0 {
+			own = append(own, j)
+		}
+	}
+	byName := map[string][]float64{}
+	for k, values := range source.Values(source.Result.Samples, own) {
+		byName[source.Columns[own[k]].Name] = values
+	}
+	return byName
+}
+
 // widened is a column that can hold the values of two.
 func widened(a, b posterior.Column) posterior.Column {
 	// The ends of a range that a worker maps are known only to within rounding.
 	a.Periodic = a.Periodic && b.Periodic && math.Abs(a.Min-b.Min)+math.Abs(a.Max-b.Max) < 1e-9*(a.Max-a.Min)
-	a.Mapped = a.Mapped || b.Mapped
+	a.Mapped, a.Hyper = a.Mapped || b.Mapped, a.Hyper || b.Hyper
 	a.Integer, a.Logarithmic = a.Integer && b.Integer, a.Logarithmic && b.Logarithmic
 	a.Min, a.Max = min(a.Min, b.Min), max(a.Max, b.Max)
 	return a
 }
 
 // addSharedAxis gives a parameter a view that takes in every run's samples of it.
-func (f *Figure) addSharedAxis(sources []*posterior.Source, index int, column posterior.Column) {
+func (f *Figure) addSharedAxis(sources []*posterior.Source, byName []map[string][]float64, index int, column posterior.Column) {
 	var values, weights []float64
 	own := make([][]float64, len(sources))
 	for k, source := range sources {
-		if j := columnNamed(source.Columns, column.Name); j >= 0 {
-			own[k] = source.Values(source.Result.Samples, []int{j})[0]
+		if own[k] = byName[k][column.Name]; own[k] != nil {
 			values, weights = append(values, own[k]...), append(weights, posterior.Weights(source.Result.Samples)...)
 		}
 	}
@@ -137,8 +170,7 @@ func (p *page) drawLayers() {
 	const swatch, line, headroom = 22, 20, 0.92
 	legend := p.panel(max(len(p.axes)-1, 1), 0)
 	for k, l := range p.layers {
-		solid, wash := layerColors[k], layerColors[k]
-		wash.A = 0x40
+		solid, pale := layerColors[k], wash(layerColors[k])
 		for j, row := range l.places {
 			for i, column := range l.places[:j] {
 				for _, region := range l.regions[pair{i, j}] {
@@ -147,7 +179,7 @@ func (p *page) drawLayers() {
 						path = append(path, p.panel(column, row).path(outline)...)
 						path.Close()
 					}
-					p.fill(path, wash)
+					p.fill(path, pale)
 					p.stroke(path, 0.9, solid)
 				}
 			}
@@ -158,7 +190,7 @@ func (p *page) drawLayers() {
 			p.stroke(p.panel(row, row).path(curve), 1.5, solid)
 		}
 		x, y, label := legend.x+0.08*legend.side, legend.y+legend.side-float64(k+1)*line, tex.Text(l.label)
-		p.fill(rectangle(x, y, swatch, 12), wash)
+		p.fill(rectangle(x, y, swatch, 12), pale)
 		p.stroke(rectangle(x, y, swatch, 12), 1.2, solid)
 		p.text(label, x+swatch+7, y+1.5, min(tickSize+1, (0.92*legend.side-swatch)/label.Width), ink)
 	}

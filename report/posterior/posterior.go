@@ -24,6 +24,8 @@ type Column struct {
 	Mapped bool
 	// Logarithmic means that the prior is uniform in the logarithm.
 	Logarithmic bool
+	// Hyper means that another parameter's prior depends on it.
+	Hyper bool
 }
 
 // Source is a result with the means to look up the points that it refers to.
@@ -42,6 +44,40 @@ type Source struct {
 	// called the true likelihood, Calls looks up those points.
 	Emulated bool
 	Calls    *Source
+
+	table map[int][]float64 // The samples' rows by number, in a Tabulated source.
+}
+
+// Tabulated returns a source that holds its samples' rows, for those who read them
+// more than once. A row costs a quantile of every prior, which can be slow.
+func (s *Source) Tabulated() *Source {
+	if s.table != nil || s.Result == nil {
+		return s
+	}
+	t, width := *s, len(s.Columns)
+	t.table = make(map[int][]float64, len(s.Result.Samples))
+	free := make([]float64, width*len(s.Result.Samples))
+	for _, sample := range s.Result.Samples {
+		s.Row(free[:width:width], sample.Number)
+		t.table[sample.Number], free = free[:width], free[width:]
+	}
+	t.Row = func(dst []float64, number int) {
+		if row, held := t.table[number]; held {
+			copy(dst, row)
+		} else {
+			s.Row(dst, number)
+		}
+	}
+	return &t
+}
+
+// Rows returns the rows of some of the result's samples. They must not be changed.
+func (s *Source) Rows(samples []sampler.Sample) [][]float64 {
+	table, rows := s.Tabulated().table, make([][]float64, len(samples))
+	for i, sample := range samples {
+		rows[i] = table[sample.Number]
+	}
+	return rows
 }
 
 // TrueCalls looks up the points that were sent to the likelihood.

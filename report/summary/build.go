@@ -1,8 +1,10 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -53,7 +55,7 @@ func New(source *posterior.Source) Summary {
 		}
 	}
 	if len(result.Samples) > 0 {
-		s.addPosterior(source)
+		s.addPosterior(source.Tabulated())
 	}
 	return s
 }
@@ -90,15 +92,36 @@ func (s *Summary) addPosterior(source *posterior.Source) {
 			Parameters:  parameters,
 		})
 	}
-	for _, p := range s.Parameters {
-		switch {
-		case !p.Mean.finite():
-			s.Warnings = append(s.Warnings, fmt.Sprintf(
-				"%q has no finite value anywhere in the posterior; check what the likelihood returns for it.", p.Name))
-		case p.Undefined > posterior.NegligibleShare:
-			s.Warnings = append(s.Warnings, fmt.Sprintf(
-				"%q is NaN or infinite in %.3g%% of the posterior. Its figures describe the rest, "+
-					"and the GetDist chain leaves it out.", p.Name, 100*p.Undefined))
+	s.warnOfUndefined()
+}
+
+// warnOfUndefined has one warning for a long vector, about its worst element.
+func (s *Summary) warnOfUndefined() {
+	undefined := func(p Parameter) bool { return !p.Mean.finite() || p.Undefined > posterior.NegligibleShare }
+	warn := func(p Parameter, others string) {
+		text := fmt.Sprintf("%q has no finite value anywhere in the posterior; check what the likelihood returns for it.", p.Name)
+		if p.Mean.finite() {
+			text = fmt.Sprintf("%q is NaN or infinite in %.3g%% of the posterior. Its figures describe the rest, "+
+				"and the GetDist chain leaves it out.", p.Name, 100*p.Undefined)
+		}
+		s.Warnings = append(s.Warnings, text+others)
+	}
+	scalars, long := s.Split()
+	for _, p := range resample.At(s.Parameters, scalars) {
+		if undefined(p) {
+			warn(p, "")
+		}
+	}
+	for _, v := range long {
+		var affected []Parameter
+		for _, e := range v.Elements {
+			if p := s.Parameters[e.Column]; undefined(p) {
+				affected = append(affected, p)
+			}
+		}
+		if affected != nil {
+			warn(slices.MaxFunc(affected, func(a, b Parameter) int { return cmp.Compare(a.Undefined, b.Undefined) }),
+				fmt.Sprintf(" Such values occur in %d of the %d elements of %q.", len(affected), len(v.Elements), v.Name))
 		}
 	}
 }
@@ -108,19 +131,18 @@ func newEvidence(e sampler.Estimate) Evidence {
 }
 
 func describeAll(source *posterior.Source, samples []sampler.Sample, best int, ess float64) []Parameter {
-	columns := make([]int, len(source.Columns))
-	for j := range columns {
-		columns[j] = j
-	}
 	weights, bestFit := posterior.Weights(samples), source.Point(best)
 	// Samples that share their slow values are worth less than their weights say.
 	inflation := Number(1)
 	if apparent := 1 / floats.Dot(weights, weights); source.Shared && apparent > ess {
 		inflation = Number(math.Sqrt(apparent / ess))
 	}
-	parameters := make([]Parameter, len(columns))
-	for j, values := range source.Values(samples, columns) {
-		column := source.Columns[j]
+	parameters := make([]Parameter, len(source.Columns))
+	rows, values := source.Rows(samples), make([]float64, len(samples))
+	for j, column := range source.Columns {
+		for i, row := range rows {
+			values[i] = row[j]
+		}
 		parameters[j] = Describe(column, posterior.NewMarginal(column, values, weights), bestFit[j])
 		parameters[j].MeanError *= inflation
 		parameters[j].SDError *= inflation
@@ -140,6 +162,9 @@ func Describe(column posterior.Column, m *posterior.Marginal, bestFit float64) P
 		Mean: Number(m.Mean), MeanError: Number(m.MeanError), SD: Number(m.SD), SDError: Number(m.SDError),
 		Median: Number(m.Quantile(0.5)), Interval68: interval(0.68), Interval95: interval(0.95),
 		BestFit: Number(bestFit), Undefined: Number(m.Undefined),
+	}
+	if column.Periodic {
+		p.Period = Number(column.Max - column.Min)
 	}
 	if !column.Integer {
 		return p

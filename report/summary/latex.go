@@ -3,6 +3,7 @@ package summary
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,22 +13,33 @@ import (
 
 // LaTeX returns the constraints and the evidence as a tabular environment that
 // needs no package.
-func (s Summary) LaTeX() string {
+func (s Summary) LaTeX() string { return s.latex(s.Rows()) }
+
+// FullLaTeX is LaTeX with every element of the long vectors.
+func (s Summary) FullLaTeX() string { return s.latex(s.allRows(), "") }
+
+func (s Summary) latex(rows []Row, abridged string) string {
 	var out strings.Builder
 	if s.Posterior == Emulated {
 		out.WriteString("% The posterior is emulated.\n")
 	}
+	if abridged != "" {
+		fmt.Fprintf(&out, "%% %s nestling export --format latex writes them all.\n", printable(abridged))
+	}
 	out.WriteString("\\begin{tabular}{lcccc}\n\\hline\n" +
 		`Parameter & Mean $\pm$ s.d. & 68\% limits & 95\% limits & Best fit \\` + "\n\\hline\n")
-	for j, p := range s.Parameters {
-		if j > 0 && p.Derived && !s.Parameters[j-1].Derived {
+	for j, p := range rows {
+		if j > 0 && (p.Derived != rows[j-1].Derived || p.Rank != "" && rows[j-1].Rank == "") {
 			out.WriteString("\\hline\n")
 		}
 		label, ok := tex.Parse(tex.Label(p.Name, p.Latex)).LaTeX()
 		if !ok {
 			// Plain LaTeX has no glyphs for this script.
 			fmt.Fprintf(&out, "%% %s\n", printable(p.Name))
-			label = tex.Numbered(j)
+			label = tex.Numbered(slices.IndexFunc(s.Parameters, func(q Parameter) bool { return q.Name == p.Name }))
+		}
+		if p.Rank != "" {
+			label += `\ \mbox{(` + p.Rank + `)}`
 		}
 		fmt.Fprintf(&out, "$%s$ & $%s$ & $%s$ & $%s$ & $%s$ \\\\\n", label, texWithError(p.Mean, p.SD),
 			p.texInterval(p.Interval68), p.texInterval(p.Interval95), texNumber(p.end(p.BestFit)))

@@ -80,6 +80,7 @@ type Parameter struct {
 	Latex    string `json:"latex,omitempty"`
 	Derived  bool   `json:"derived,omitempty"`
 	Periodic bool   `json:"periodic,omitempty"`
+	Period   Number `json:"period,omitempty"`
 	Integer  bool   `json:"integer,omitempty"`
 
 	Mean       Number   `json:"mean"`

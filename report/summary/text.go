@@ -11,19 +11,24 @@ import (
 	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/nestling/nestling/report/posterior"
 )
 
 // The text is a digest; result.json has everything.
 const (
-	shownModes          = 20
-	shownModeParameters = 4
-	shownFailures       = 3
-	shownMessageLines   = 12
+	shownFailures     = 3
+	shownMessageLines = 12
 )
 
 // Text returns the summary for a terminal, each number rounded to its error.
-func (s Summary) Text() string {
-	sections := []string{s.headline(), s.parameterTable(), s.modeTable(), s.stageTable(), s.checks(), s.search(), s.failures(), s.warnings()}
+func (s Summary) Text() string { return s.text(s.Rows()) }
+
+// FullText is Text with every element of the long vectors.
+func (s Summary) FullText() string { return s.text(s.allRows(), "") }
+
+func (s Summary) text(rows []Row, abridged string) string {
+	sections := []string{s.headline(), parameterTable(rows, abridged), s.modeTable(), s.stageTable(), s.checks(), s.search(), s.failures(), s.warnings()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -50,6 +55,9 @@ func (s Summary) headline() string {
 		for _, names := range group {
 			components = append(components, "("+strings.Join(names, ", ")+")")
 		}
+		if n := len(components); n > posterior.LongestListed {
+			components = []string{components[0], components[1], "...", components[n-1] + fmt.Sprintf(", %d in all", n)}
+		}
 		rows = append(rows, []string{"Exchangeable", strings.Join(components, " ") + ": shown in one order; ln Z counts all orders"})
 	}
 	if s.Posterior == Emulated {
@@ -64,54 +72,56 @@ func (s Summary) headline() string {
 	))
 }
 
-func (s Summary) parameterTable() string {
-	if len(s.Parameters) == 0 {
+func parameterTable(parameters []Row, abridged string) string {
+	if len(parameters) == 0 {
 		return ""
 	}
 	rows := [][]string{{"Parameter", "Mean ± sd", "Median", "68%", "95%", "Best fit"}}
-	for _, p := range s.Parameters {
+	for _, p := range parameters {
 		row := []string{p.Name, WithError(p.Mean, p.SD), p.end(p.Median),
 			p.interval(p.Interval68), p.interval(p.Interval95), p.end(p.BestFit)}
+		var remarks []string
+		if p.Rank != "" {
+			remarks = append(remarks, p.Rank)
+		}
 		switch {
 		case p.Derived:
-			row = append(row, "derived")
+			remarks = append(remarks, "derived")
 		case p.Periodic:
-			row = append(row, "periodic")
+			remarks = append(remarks, "periodic")
+		}
+		if remarks != nil {
+			row = append(row, strings.Join(remarks, ", "))
 		}
 		rows = append(rows, row)
 	}
-	return table(rows)
+	if abridged == "" {
+		return table(rows)
+	}
+	return table(rows) + printable(abridged) + " nestling show --all lists them all, and vectors.png plots them.\n"
 }
 
 func (s Summary) modeTable() string {
 	if len(s.Modes) < 2 {
 		return ""
 	}
-	header := []string{"Mode", "Share", "ln Z"}
-	columns := min(len(s.Parameters), shownModeParameters)
-	for _, p := range s.Parameters[:columns] {
-		header = append(header, p.Name)
+	modes, omitted := s.ModeRows()
+	rows := [][]string{{"Mode", "Share", "ln Z"}}
+	for _, p := range modes[0].Parameters {
+		rows[0] = append(rows[0], p.Name)
 	}
-	rows, shown := [][]string{header}, min(len(s.Modes), shownModes)
-	for i, mode := range s.Modes[:shown] {
+	for i, mode := range modes {
 		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), WithError(mode.LogEvidence, mode.LogEvidenceError)}
-		for _, p := range mode.Parameters[:min(columns, len(mode.Parameters))] {
-			row = append(row, WithError(p.Mean, p.SD))
+		for k, p := range mode.Parameters {
+			cell := WithError(p.Mean, p.SD)
+			if k >= modeColumns {
+				cell = p.Name + " = " + cell
+			}
+			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}
-	text := fmt.Sprintf("The table above spans %d separate modes:\n", len(s.Modes)) + table(rows)
-	if shown < len(s.Modes) {
-		var rest Number
-		for _, mode := range s.Modes[shown:] {
-			rest += mode.Probability
-		}
-		text += fmt.Sprintf("and %d more, with a share of %s.\n", len(s.Modes)-shown, percent(rest))
-	}
-	if shown < len(s.Modes) || columns < len(s.Parameters) {
-		text += "result.json has every parameter of every mode.\n"
-	}
-	return text
+	return fmt.Sprintf("The table above spans %d separate modes:\n", len(s.Modes)) + table(rows) + strings.Join(append(omitted, ""), "\n")
 }
 
 func (s Summary) stageTable() string {
@@ -196,14 +206,7 @@ func (s Summary) failures() string {
 			continue
 		}
 		seen = append(seen, failure.Message)
-		values := make([]string, len(failure.Point))
-		for j, value := range failure.Point {
-			values[j] = strconv.FormatFloat(float64(value), 'g', -1, 64)
-			if j < len(s.Parameters) {
-				values[j] = printable(s.Parameters[j].Name) + " = " + values[j]
-			}
-		}
-		fmt.Fprintf(&text, "Call %d failed at %s\n", failure.Number, strings.Join(values, ", "))
+		fmt.Fprintf(&text, "Call %d failed at %s\n", failure.Number, s.Where(failure))
 		lines := splitLines(failure.Message)
 		// Some languages put the cause before the traceback, and some after it.
 		if len(lines) > shownMessageLines {

@@ -36,8 +36,8 @@ type preview struct {
 	calls int // The run's count just before.
 	// lagged means that the store may have lacked the last second of those calls.
 	lagged  bool
-	summary *report.Summary
-	corner  []byte
+	summary *digest
+	plots   map[string][]byte
 	problem string
 }
 
@@ -123,11 +123,12 @@ func (p *preview) fill(ctx context.Context, runs *service.Service, run service.R
 	// As its owner, in case the run has been deleted and another has taken its id.
 	owner := auth.Principal{Role: auth.User, Owner: run.Owner}
 	return runs.Inspect(ctx, owner, run.ID, true, func(_ context.Context, outcome report.Run) (err error) {
-		p.summary = abridge(report.Summarize(outcome))
+		summary := report.Summarize(outcome)
+		p.summary = abridge(summary)
 		if outcome.Status == server.Running {
 			p.summary.Calls = outcome.History.Told()
 		}
-		if p.corner, err = report.CornerPNG(outcome); errors.Is(err, report.ErrNoSamples) {
+		if p.plots, err = report.PlotsPNG(outcome, summary); errors.Is(err, report.ErrNoSamples) {
 			return nil
 		}
 		return err

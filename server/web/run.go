@@ -16,13 +16,16 @@ import (
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/server/service"
 )
 
-// modeParameters is how many of a mode's parameters say where it is.
-const modeParameters = 6
+// plotFields names the field of a run's description that stands for each plot.
+var plotFields = map[string]string{report.CornerFile: "corner", report.VectorsFile: "vectors"}
 
-func (s *Site) withRun(next func(http.ResponseWriter, *http.Request, auth.Principal, service.RunView)) handler {
+type runHandler = func(http.ResponseWriter, *http.Request, auth.Principal, service.RunView)
+
+func (s *Site) withRun(next runHandler) handler {
 	return func(w http.ResponseWriter, r *http.Request, viewer auth.Principal) {
 		run, err := s.runs.Run(viewer, r.PathValue("id"))
 		if err != nil {
@@ -36,7 +39,7 @@ func (s *Site) withRun(next func(http.ResponseWriter, *http.Request, auth.Princi
 // keyOf tells a run from a deleted one that had its id, and perhaps another owner.
 func keyOf(run service.RunView) string { return fmt.Sprintf("%s %d", run.ID, run.Created.UnixNano()) }
 
-// describeRun gives under "corner" a value that changes when the plot does.
+// describeRun gives under each of plotFields a value that changes when the plot does.
 func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.Principal, run service.RunView) {
 	files := outputsOf(run)
 	fields := map[string]any{"run": rowOf(run), "trace": s.traces.of(run), "notices": append([]string{}, run.Notices...), "files": files}
@@ -49,13 +52,15 @@ func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.P
 		} else {
 			fields["summary"] = abridge(result)
 		}
-		if slices.ContainsFunc(files, func(file output) bool { return file.Path == report.CornerFile }) {
-			fields["corner"] = run.Ended.Format(time.RFC3339Nano)
+		for _, file := range files {
+			if field := plotFields[file.Path]; field != "" {
+				fields[field] = run.Ended.Format(time.RFC3339Nano)
+			}
 		}
 	} else if p := s.previews.ask(run); p != nil {
 		fields["problem"], fields["summary"], fields["provisional"] = p.problem, p.summary, true
-		if p.corner != nil {
-			fields["corner"] = p.drawn.Format(time.RFC3339Nano)
+		for name := range p.plots {
+			fields[plotFields[name]] = p.drawn.Format(time.RFC3339Nano)
 		}
 	}
 	writeJSON(w, viewer, fields)
@@ -69,23 +74,43 @@ func readResult(run service.RunView) (result report.Summary, err error) {
 	return result, err
 }
 
-// abridge drops what the page does not show, since it asks again and again.
-func abridge(s report.Summary) *report.Summary {
-	s.Config = nil
-	for i, mode := range s.Modes {
-		s.Modes[i].Parameters = mode.Parameters[:min(len(mode.Parameters), modeParameters)]
-	}
-	return &s
+// digest is a summary with the tables that the terminal shows.
+type digest struct {
+	report.Summary
+	Parameters   []summary.Row `json:"parameters"`
+	Abridged     string        `json:"abridged,omitempty"`
+	ModesOmitted []string      `json:"modes_omitted,omitempty"`
+	Failures     []failure     `json:"failures"`
 }
 
-func (s *Site) sendCorner(w http.ResponseWriter, r *http.Request, _ auth.Principal, run service.RunView) {
-	if run.State == service.Finished {
-		sendOutput(w, r, run, report.CornerFile, "image/png")
-	} else if p := s.previews.ask(run); p != nil && p.corner != nil {
-		w.Header().Set("Content-Type", "image/png")
-		_, _ = w.Write(p.corner) // Nobody is left to tell if it fails.
-	} else {
-		http.Error(w, "There is no corner plot yet.", http.StatusNotFound)
+type failure struct {
+	Number  int    `json:"number"`
+	Message string `json:"message"`
+	Where   string `json:"where"`
+}
+
+// abridge drops what the page does not show, since it asks again and again.
+func abridge(s report.Summary) *digest {
+	d := &digest{Summary: s, Failures: []failure{}}
+	d.Parameters, d.Abridged = s.Rows()
+	d.Modes, d.ModesOmitted = s.ModeRows()
+	for _, call := range s.Failures {
+		d.Failures = append(d.Failures, failure{call.Number, call.Message, s.Where(call)})
+	}
+	d.Config, d.Summary.Parameters, d.Summary.Failures = nil, nil, nil
+	return d
+}
+
+func (s *Site) sendPlot(name string) runHandler {
+	return func(w http.ResponseWriter, r *http.Request, _ auth.Principal, run service.RunView) {
+		if run.State == service.Finished {
+			sendOutput(w, r, run, name, "image/png")
+		} else if p := s.previews.ask(run); p != nil && p.plots[name] != nil {
+			w.Header().Set("Content-Type", "image/png")
+			_, _ = w.Write(p.plots[name]) // Nobody is left to tell if it fails.
+		} else {
+			http.Error(w, "There is no such plot yet.", http.StatusNotFound)
+		}
 	}
 }
 

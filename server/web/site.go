@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/server/service"
 )
@@ -45,7 +46,8 @@ func (s *Site) routes() map[string]handler {
 		"GET /api/runs":                      s.listRuns,
 		"GET /api/workers":                   s.listWorkers,
 		"GET /api/runs/{id}":                 s.withRun(s.describeRun),
-		"GET /api/runs/{id}/corner.png":      s.withRun(s.sendCorner),
+		"GET /api/runs/{id}/corner.png":      s.withRun(s.sendPlot(report.CornerFile)),
+		"GET /api/runs/{id}/vectors.png":     s.withRun(s.sendPlot(report.VectorsFile)),
 		"GET /api/runs/{id}/files/{path...}": s.withRun(sendFile),
 	}
 }

@@ -26,16 +26,16 @@ function signOut(reason) {
   refresh();
 }
 
-let corner = {};
+const plots = {};
 
-async function cornerURL(path, version) {
+async function plotURL(path, name, version) {
   if (!version) return "";
-  if (corner.key !== path + version) {
-    const url = URL.createObjectURL(await (await get(`${path}/corner.png`)).blob());
-    URL.revokeObjectURL(corner.url);
-    corner = { key: path + version, url };
+  if (plots[name]?.key !== path + version) {
+    const url = URL.createObjectURL(await (await get(`${path}/${name}.png`)).blob());
+    URL.revokeObjectURL(plots[name]?.url);
+    plots[name] = { key: path + version, url };
   }
-  return corner.url;
+  return plots[name].url;
 }
 
 // load gives the title and the nodes of the view that the address names.
@@ -45,7 +45,7 @@ async function load(hash) {
   const path = id ? `api/runs/${id}` : hash === "#/workers" ? "api/workers" : `api/runs?offset=${offset}`;
   const data = await (await get(path)).json();
   $("#who").textContent = data.viewer;
-  if (id) return [id, runView(data, await cornerURL(path, data.corner))];
+  if (id) return [id, runView(data, await plotURL(path, "corner", data.corner), await plotURL(path, "vectors", data.vectors))];
   return hash === "#/workers" ? ["Workers", workersView(data)] : ["Runs", runsView(data)];
 }
 

@@ -53,19 +53,21 @@ function interval({ kind, lower, upper }, parameter) {
 
 const parametersCard = (summary, note) =>
   card("Parameters", note, table(summary.parameters, [
-    ["Name", (p) => [p.name, p.derived && el("span", { class: "muted" }, " (derived)")]],
+    ["Name", (p) => [p.name, p.derived && el("span", { class: "muted" }, " (derived)"), p.rank && muted(el("small", {}, p.rank))]],
     ["Mean ± sd", (p) => estimate(p.mean, p.sd), "number"],
     ["68%", (p) => interval(p.interval_68, p), "number"],
     ["95%", (p) => interval(p.interval_95, p), "number"],
-  ]));
+  ]), summary.abridged && muted(`${summary.abridged} result.json and nestling show --all have them all.`));
 
 const modesCard = (summary, note) =>
   card("Modes", note, table(summary.modes, [
     ["Mode", (_, i) => i + 1],
     ["Share", (mode) => percent(mode.probability), "number"],
     ["ln Z", evidence, "number"],
-    ["At", (mode) => muted(mode.parameters.filter((p) => !p.derived).map((p) => `${p.name}\u00a0=\u00a0${rounded(p.mean, p.sd)}`).join(", "))],
-  ]));
+    ["At", (mode) => mode.parameters.map((p) => muted(`${p.name} = ${estimate(p.mean, p.sd)}`))],
+  ].slice(0, summary.modes.length > 1 ? 4 : 3)), summary.modes_omitted && muted(summary.modes_omitted.join(" ")));
+
+const picture = (url, name, alt) => el("a", { href: url, target: "_blank", title: "Open at full size" }, el("img", { class: name, src: url, alt }));
 
 const stagesCard = (stages) =>
   card("Stages", "", table(stages, [
@@ -73,11 +75,10 @@ const stagesCard = (stages) =>
     ["Calls", (stage) => count(stage.calls), "number"],
   ]));
 
-function failuresCard(run, { failures, parameters }) {
-  const point = (call) => call.point.map((value, i) => (parameters?.[i] ? `${parameters[i].name} = ${value}` : value)).join(", ");
+function failuresCard(run, { failures }) {
   return card("Failed calls", `the first ${count(failures.length)} of ${count(Math.max(run.failed_calls, failures.length))}`,
     el("div", { class: "list scroll" }, [...Map.groupBy(failures, (call) => call.message)].map(([message, calls]) =>
-      el("div", {}, el("pre", {}, message), el("small", {}, calls.map((call) => muted(`call ${count(call.number)}, at ${point(call)}`)))))));
+      el("div", {}, el("pre", {}, message), el("small", {}, calls.map((call) => muted(`call ${count(call.number)}, at ${call.where}`)))))));
 }
 
 function downloadsCard(files) {
@@ -87,7 +88,7 @@ function downloadsCard(files) {
       el("button", { type: "button", "data-file": file.path }, file.path.slice(folder.length), " ", el("small", { class: "muted" }, bytes(file.size)))))))));
 }
 
-function runView({ run, trace, notices, summary, provisional, problem, files, stages = summary?.stages }, cornerURL) {
+function runView({ run, trace, notices, summary, provisional, problem, files, stages = summary?.stages }, cornerURL, vectorsURL) {
   const note = provisional && summary && `provisional, at ${counted(summary.calls, "call")}`;
   const warnings = summary?.warnings ?? [];
   return [
@@ -105,14 +106,13 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
       tile("Failed calls", failed(run)),
       run.running && tile("Slots at work", `${count(run.busy_slots)} of ${count(run.slots)}`, bar(run.busy_slots, run.slots))),
     el("div", { class: "columns" },
-      card("Posterior", note, cornerURL
-        ? el("a", { href: cornerURL, target: "_blank", title: "Open at full size" }, el("img", { class: "corner", src: cornerURL, alt: "Corner plot" }))
-        : muted(problem || "There is no corner plot yet.")),
+      card("Posterior", note, cornerURL ? picture(cornerURL, "corner", "Corner plot") : muted(problem || "There is no corner plot yet.")),
       el("div", { class: "stack" },
         trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace)),
         stages?.length > 0 && stagesCard(stages),
         summary?.parameters?.length > 0 && parametersCard(summary, note),
         summary?.modes?.length > 0 && modesCard(summary, note))),
+    vectorsURL && card("Vectors", note, picture(vectorsURL, "vectors", "The intervals of each long vector's elements")),
     files.length > 0 && downloadsCard(files),
     summary?.failures?.length > 0 && failuresCard(run, summary),
     notices.length > 0 && card("Messages", "", el("div", { class: "list scroll" }, notices.map((notice) => el("pre", {}, notice)))),

@@ -42,7 +42,7 @@ func synthetic(t testing.TB, parameters []prior.Parameter, n int, next draw) rep
 		}
 		number := history.Asked()
 		history.Points, history.LogLikes = append(history.Points, point[:dimensions]...), append(history.LogLikes, -float64(number))
-		derivedValues = append(derivedValues, point[dimensions:])
+		derivedValues = append(derivedValues, append([]float64{}, point[dimensions:]...))
 		result.Samples = append(result.Samples, sampler.Sample{Number: number, Mode: mode})
 		logWeights = append(logWeights, 0.5*random.NormFloat64())
 		for len(shares) <= mode {

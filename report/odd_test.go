@@ -229,7 +229,7 @@ func TestOddRunsArePlotted(t *testing.T) {
 		source, drawable := report.Source(run), isDrawable(run)
 		var figure *corner.Figure
 		var err error
-		switch rapid.SampledFrom([]string{"corner", "overlay", "emulator", "preview"}).Draw(t, "plot") {
+		switch rapid.SampledFrom([]string{"corner", "overlay", "emulator", "preview", "vector"}).Draw(t, "plot") {
 		case "corner":
 			figure, err = corner.New(source, nil)
 		case "overlay":
@@ -238,6 +238,15 @@ func TestOddRunsArePlotted(t *testing.T) {
 			figure, err = corner.NewOverlay([]*posterior.Source{source, report.Source(other)}, []string{"a", "b"}, nil)
 		case "emulator":
 			figure, err = corner.NewCalls(source)
+		case "vector":
+			s := report.Summarize(run)
+			odd := s.Parameters
+			s.Parameters, drawable = nil, false
+			for j := range posterior.LongestListed + 1 {
+				s.Parameters = append(s.Parameters, odd[j%len(odd)])
+				s.Parameters[j].Name = fmt.Sprint("v", j)
+			}
+			figure, err = corner.NewVectors([]report.Summary{s}, nil, nil)
 		case "preview":
 			_, err = report.PlotsPNG(run, report.Summarize(run))
 		}

@@ -143,6 +143,9 @@ func (run Run) sourceOf(history *sampler.History, derived func(number int) []flo
 			Logarithmic: p.Prior != nil && p.Prior.Name == "loguniform" && lower > 0,
 		})
 	}
+	for j, axis := range run.Space.Axes() {
+		columns[j].Hyper = axis.Parent
+	}
 	sampled := run.Space.Dimensions()
 	return &posterior.Source{
 		Columns: columns, Result: run.Result, LogLikes: history.LogLikes, Shared: run.Space.SlowInputs() != nil,

@@ -80,7 +80,7 @@ func TestALongVectorIsBriefInTablesAndWholeInData(t *testing.T) {
 func TestVectorsAreKnownByTheirNames(t *testing.T) {
 	for format, name := range map[string]string{"a%d": "a", "b[%d]": "b", "log_c2_%03d": "log_c2"} {
 		path, run := filepath.Join(t.TempDir(), "plot.svg"), hierarchy(t, format, 21, 20)
-		if notes, err := plotTo(path, run, nil); err != nil || len(notes) != 1 || !strings.Contains(notes[0], "--params "+name+")") {
+		if notes, err := plotTo(path, run, nil); err != nil || len(notes) != 1 || !strings.Contains(notes[0], "--params "+name+".") {
 			t.Errorf("%s: notes %q, error %v", format, notes, err)
 		}
 		if notes, err := plotTo(path, run, []string{name}); err != nil || notes != nil {

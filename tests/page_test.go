@@ -166,3 +166,24 @@ func TestPageInABrowser(t *testing.T) {
 	b.click("#sign-out")
 	b.holds(`!sessionStorage.token && !document.querySelector("main").innerText`)
 }
+
+func TestPageShowsALongVectorAndWhatSeparatesModes(t *testing.T) {
+	s := newSite(t)
+	s.needs("chromium")
+	w := s.serveHTTP()
+	token := w.grant("alice", "user")
+	params := "params:\n  twin: [-5, 5]\n  mu: [-5, 5]\n"
+	for j := range 21 {
+		params += fmt.Sprintf("  a%d: [-5, 5]\n", j+1)
+	}
+	s.write("run.yaml", params+"likelihood: {command: gaussians -twin}\n"+roughTarget)
+	p := s.start("run", "run.yaml", "--seed", "1", "--parallel", "32", "--workers", "1", "--server", w.grpc, "--token-file", "alice")
+	id := p.awaits(`watching run (\S+)`)
+	p.exits(0)
+
+	b := s.openBrowser()
+	b.do(chromedp.Navigate(w.url+"/#/runs/"+id), chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
+	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Not all 23 parameters")
+	b.holds(`document.querySelector("img.vectors")?.naturalWidth > 0`)
+	b.photograph("vectors")
+}

@@ -74,7 +74,7 @@ func scalars(columns []posterior.Column) (chosen []int, notes []string) {
 			chosen = slices.Insert(chosen, k, e.Column)
 		}
 	}
-	return chosen, []string{fmt.Sprintf("Long vectors have a plot of their own: %s (--params %s).", listed(vectors), vectors[0])}
+	return chosen, []string{fmt.Sprintf("Long vectors are plotted apart: %s. See vectors.png, or give --params %s.", listed(vectors), vectors[0])}
 }
 
 // namesLongVectors reports whether there are names, and all are those of long vectors.

@@ -113,6 +113,9 @@ func vectorAxis(elements []summary.Parameter) *axis {
 	a := &axis{logarithmic: lower > 0 && greatest > 30*least}
 	lower, upper = a.coordinate(lower), a.coordinate(upper)
 	padding := max(0.05*(upper-lower), 2e-15*math.Abs(lower), 1e-300)
+	if lower == upper {
+		padding = max(math.Abs(lower), 1) / 10
+	}
 	a.start, a.end = lower-padding, upper+padding
 	if !measurable(a.start, a.end) {
 		return nil

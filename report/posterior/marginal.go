@@ -96,7 +96,7 @@ func (m *Marginal) accumulate(values, weights []float64) {
 		}
 	}
 	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.value, b.value) })
-	m.below = []float64{0}
+	m.values, m.below = make([]float64, 0, len(pairs)), make([]float64, 1, len(pairs)+1)
 	for i, p := range pairs {
 		if i == 0 || p.value != pairs[i-1].value {
 			m.values, m.below = append(m.values, p.value), append(m.below, m.below[len(m.values)])

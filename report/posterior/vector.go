@@ -25,9 +25,6 @@ type Element struct {
 	Column int
 }
 
-// Long reports whether the vector is too long to show element by element.
-func (v Vector) Long() bool { return len(v.Elements) > LongestListed }
-
 var numbered = regexp.MustCompile(`^(.*\D)(\d{1,9})\]?$`)
 
 // Vectors finds the vectors among the columns' names, in the order of their first columns.
@@ -55,7 +52,11 @@ func Vectors(names []string) (vectors []Vector) {
 
 // Split parts the columns into long vectors and the scalars, which are all the rest.
 func Split(names []string) (scalars []int, long []Vector) {
-	long = slices.DeleteFunc(Vectors(names), func(v Vector) bool { return !v.Long() })
+	for _, v := range Vectors(names) {
+		if len(v.Elements) > LongestListed {
+			long = append(long, v)
+		}
+	}
 	for j, within := range Within(long, len(names)) {
 		if !within {
 			scalars = append(scalars, j)

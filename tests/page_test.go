@@ -176,14 +176,14 @@ func TestPageShowsALongVectorAndWhatSeparatesModes(t *testing.T) {
 	for j := range 21 {
 		params += fmt.Sprintf("  a%d: [-5, 5]\n", j+1)
 	}
-	s.write("run.yaml", params+"likelihood: {command: gaussians -twin}\n"+roughTarget)
+	s.write("run.yaml", params+"  sum: {derived: true}\nlikelihood: {command: gaussians -twin}\nsearch: 0.1\ntarget: {ess: 500, log_evidence_error: 0.06}\n")
 	p := s.start("run", "run.yaml", "--seed", "1", "--parallel", "32", "--workers", "1", "--server", w.grpc, "--token-file", "alice")
 	id := p.awaits(`watching run (\S+)`)
 	p.exits(0)
 
 	b := s.openBrowser()
 	b.do(chromedp.Navigate(w.url+"/#/runs/"+id), chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
-	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Not all 23 parameters")
+	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Not all 24 parameters")
 	b.holds(`document.querySelector("img.vectors")?.naturalWidth > 0`)
 	b.photograph("vectors")
 }

@@ -45,24 +45,29 @@ type Source struct {
 	Emulated bool
 	Calls    *Source
 
-	table map[int][]float64 // The samples' rows by number, in a Tabulated source.
+	held func(number int) []float64 // In a Tabulated source, a sample's row, or nil for another point.
 }
 
 // Tabulated returns a source that holds its samples' rows, for those who read them
 // more than once. A row costs a quantile of every prior, which can be slow.
 func (s *Source) Tabulated() *Source {
-	if s.table != nil || s.Result == nil {
+	if s.held != nil || s.Result == nil {
 		return s
 	}
-	t, width := *s, len(s.Columns)
-	t.table = make(map[int][]float64, len(s.Result.Samples))
-	free := make([]float64, width*len(s.Result.Samples))
-	for _, sample := range s.Result.Samples {
-		s.Row(free[:width:width], sample.Number)
-		t.table[sample.Number], free = free[:width], free[width:]
+	t, samples, width := *s, s.Result.Samples, len(s.Columns)
+	table, starts := make([]float64, width*len(samples)), make(map[int]int, len(samples))
+	t.held = func(number int) []float64 {
+		if start, found := starts[number]; found {
+			return table[start : start+width : start+width]
+		}
+		return nil
+	}
+	for i, sample := range samples {
+		starts[sample.Number] = i * width
+		s.Row(t.held(sample.Number), sample.Number)
 	}
 	t.Row = func(dst []float64, number int) {
-		if row, held := t.table[number]; held {
+		if row := t.held(number); row != nil {
 			copy(dst, row)
 		} else {
 			s.Row(dst, number)
@@ -73,9 +78,9 @@ func (s *Source) Tabulated() *Source {
 
 // Rows returns the rows of some of the result's samples. They must not be changed.
 func (s *Source) Rows(samples []sampler.Sample) [][]float64 {
-	table, rows := s.Tabulated().table, make([][]float64, len(samples))
+	held, rows := s.Tabulated().held, make([][]float64, len(samples))
 	for i, sample := range samples {
-		rows[i] = table[sample.Number]
+		rows[i] = held(sample.Number)
 	}
 	return rows
 }

@@ -21,6 +21,7 @@ from ._frames import Array
 
 # The chain files carry the best fit as a row of next to no weight.
 _NO_WEIGHT = 2e-98
+_LISTED = 30  # The most parameters that a result prints.
 
 
 def _number(value: float | None) -> float:
@@ -111,7 +112,9 @@ class Result:
 
     def __repr__(self) -> str:
         lines = [f"{self.status}: ln Z = {_rounded(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
-        lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names]
+        lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names[:_LISTED]]
+        if len(self.names) > _LISTED:
+            lines.append(f"  and {len(self.names) - _LISTED} more, in .mean and .sd")
         if self.summary["posterior"] == "emulated":
             lines.append("The posterior is the emulator's.")
         if self.summary.get("exchangeable"):

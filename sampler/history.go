@@ -32,8 +32,11 @@ type History struct {
 	// appends a point's row before it tells the sampler.
 	Derived      []float64
 	DerivedCount int
-	// Gradient is that of ln L at the point being told, if the owner knows it.
+	// Gradient is that of ln L at the point being told, if the owner knows it. The pipeline
+	// clears it unless it is finite and trusted.
 	Gradient []float64
+	// Sloped is set by the pipeline while it trusts gradients, so that nearly every allowed point will have one.
+	Sloped bool
 	// Allows, if set, is the owner's test of the prior's constraints. The owner tells
 	// -Inf at the points that fail it. Emulators heed it where they answer instead.
 	Allows func(unitCube []float64) bool

@@ -31,6 +31,7 @@ var (
 	cost    = flag.Duration("cost", 10*time.Millisecond, "the declared time of a call, which sets the depth of the search")
 	window  = flag.Int("parallel", 16, "points pending at once")
 	limit   = flag.Int("max-calls", math.MaxInt, "calls at which a run is stopped, unconverged")
+	sloped  = flag.Bool("gradient", false, "give the sampler gradients")
 	verbose = flag.Bool("v", false, "print each run")
 )
 
@@ -93,12 +94,16 @@ func run(name string, seed uint64) outcome {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := sampler.Run(limited{s, history}, history, *window, problem.OnUnitCube())
+	logLike := problem.OnUnitCube()
+	if *sloped {
+		logLike = problems.WithGradient(logLike, history)
+	}
+	result, err := sampler.Run(limited{s, history}, history, *window, logLike)
 	if err != nil {
 		log.Fatalf("%s: %v", name, err)
 	}
 	o := outcome{
-		converged: result.Converged, calls: history.Told(), cpu: usage.OwnTime(before, history, problem.OnUnitCube()),
+		converged: result.Converged, calls: history.Told(), cpu: usage.OwnTime(before, history, logLike),
 		pull: (result.Evidence.LogEvidence - problem.LogEvidence) / result.Evidence.Error,
 	}
 	var samples [][]float64

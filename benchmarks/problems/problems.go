@@ -94,6 +94,23 @@ func (p Problem) OnUnitCube() func([]float64) float64 {
 	return func(unitCube []float64) float64 { return p.LogLike(p.Transform(theta, unitCube)) }
 }
 
+// WithGradient has a function of the unit cube leave its gradient in a history, as a worker that has one would.
+// The differences that stand in for it are not counted as calls.
+func WithGradient(logLike func([]float64) float64, history *sampler.History) func([]float64) float64 {
+	return func(unitCube []float64) float64 {
+		point := slices.Clone(unitCube)
+		history.Gradient = make([]float64, len(point))
+		for j, u := range unitCube {
+			above, below := min(u+1e-8, (1+u)/2), max(u-1e-8, u/2)
+			point[j] = above
+			rise := logLike(point)
+			point[j] = below
+			history.Gradient[j], point[j] = (rise-logLike(point))/(above-below), u
+		}
+		return logLike(unitCube)
+	}
+}
+
 // Narrowed cuts the prior to so many sd around the posterior's mean, which must
 // be far enough out to leave the evidence integral whole.
 func (p Problem) Narrowed(sds float64) Problem {

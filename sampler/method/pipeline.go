@@ -23,6 +23,7 @@ type pipeline struct {
 	Stages   []sampler.StageRecord
 	// Inherited is the result that another revision had come to, if any.
 	Inherited *sampler.Result
+	Gradients gradientTrust
 
 	history *sampler.History
 	// estimate is the headline of the last Result, which Progress repeats.
@@ -48,6 +49,7 @@ type attempt struct {
 	Verifier *importance.Verifier // Nil until verification starts.
 	// Superseded are the earlier verifiers, each of which met a peak that the explorer had missed.
 	Superseded []*importance.Verifier
+	Values     int    // How many of its points have a finite ln L.
 	Failed     []int  // The failed calls, apart from those of verification's own rounds.
 	Left       string // Why it was given up, if it was.
 }
@@ -84,7 +86,7 @@ const (
 )
 
 func (p *pipeline) attach(history *sampler.History) {
-	p.history, p.estimate = history, noEstimate
+	p.history, p.estimate, history.Sloped = history, noEstimate, p.Gradients.trusted()
 	for _, a := range p.Attempts {
 		a.Explorer.Attach(history)
 		for _, v := range a.verifiers() {
@@ -171,6 +173,7 @@ func record(history *sampler.History, logLike float64) int {
 
 func (p *pipeline) Tell(logLike float64) {
 	a, number := p.present(), record(p.history, logLike)
+	p.screenGradient(number)
 	if number >= a.First && math.IsNaN(p.history.LogLikes[number]) && (a.Phase != verifying || a.Verifier.Adapting()) {
 		a.Failed = append(a.Failed, number)
 	}
@@ -218,7 +221,9 @@ func (p *pipeline) idle(a *attempt) bool { return p.history.Pending() == 0 && a.
 // afterExploring starts verification, if there is to be any. It always changes the phase.
 func (p *pipeline) afterExploring(a *attempt) bool {
 	f := a.Explorer.Findings()
-	switch {
+	switch check, checking := a.Explorer.(*gradientCheck); {
+	case checking:
+		p.afterCheck(a, check)
 	case f.GaveUp != "":
 		p.fallBack(a, f.GaveUp)
 	case f.Failure != "" || f.Verified || !p.Config.Goal.Verify && f.Adaptation == nil:

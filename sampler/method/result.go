@@ -53,6 +53,9 @@ func (p *pipeline) Result() *sampler.Result {
 	if notice := p.notice(); notice != "" {
 		result.Warnings = append(result.Warnings, notice)
 	}
+	if p.Gradients.Fault != "" {
+		result.Warnings = append(result.Warnings, p.Gradients.warning())
+	}
 	result.Stages = slices.Clone(p.Stages)
 	p.estimate = sampler.Progress{Evidence: result.Evidence, ESS: result.ESS}
 	return result

@@ -99,6 +99,7 @@ func checkRevision(t *testing.T, what string, lines []string) {
 func TestRevisionCoversTheSavedFields(t *testing.T) {
 	fields := map[string]bool{}
 	savedFields(reflect.TypeFor[snapshot](), fields)
+	savedFields(reflect.TypeFor[gradientCheck](), fields)
 	for _, m := range proposal.Maps {
 		savedFields(reflect.TypeOf(m), fields)
 	}

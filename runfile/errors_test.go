@@ -139,7 +139,7 @@ func TestLimits(t *testing.T) {
 	}
 	for _, bad := range []badFile{
 		{minimal + strings.Repeat("#", MaxBytes), 0, "limit of 512 KiB"},
-		{manyParameters(MaxParameters + 1), MaxParameters + 2, "limit is 1000"},
+		{manyParameters(MaxParameters + 1), MaxParameters + 2, "limit is 2000"},
 		{laughs + "]", 1, "limit of 2 MiB"},
 		{"[&a x" + strings.Repeat(", *a", MaxAliases+1) + "]", 1, "limit of 10000 aliases"},
 		{"[&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 100) + "]", 1, "limit of 2 MiB"},

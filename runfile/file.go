@@ -17,7 +17,7 @@ import (
 // Limits on a run file. Past them it is refused.
 const (
 	MaxBytes      = 512 << 10
-	MaxParameters = 1000 // Sampled, fixed and derived together.
+	MaxParameters = 2000 // Sampled, fixed and derived together, with each element of a vector.
 	MaxAliases    = 10_000
 	// MaxExpandedBytes bounds the file's size with every alias written out.
 	MaxExpandedBytes = 2 << 20

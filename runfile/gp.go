@@ -50,7 +50,7 @@ func (r *reader) guess(p *prior.Parameter, ref, proposal entry) {
 	}
 	switch ref.value.Kind {
 	case yaml.MappingNode:
-		if d := r.prior(ref); r.err == nil {
+		if d := r.prior(ref, scope{}); r.err == nil {
 			median, halfWidth := d.Spread()
 			p.Ref, p.Proposal = &median, &halfWidth
 		}
@@ -71,20 +71,22 @@ func (r *reader) guess(p *prior.Parameter, ref, proposal entry) {
 
 // start puts the refs in the unit cube. One outside its prior is no guess.
 func start(space *prior.Space) active.Start {
-	points := refs(space).place(space)
+	points, _ := refs(space).place(space)
 	if len(points) == 0 {
 		return active.Start{}
 	}
 	sampled, center := space.Parameters(prior.Sampled), points[0]
 	widths, guessed := make([]float64, len(sampled)), false
 	for j, p := range sampled {
-		if math.IsNaN(center[j]) {
+		if math.IsNaN(center[j]) || p.Ref == nil { // A parent may have been placed for its child's sake.
 			center[j] = 0.5
 			continue
 		}
 		widths[j], guessed = guessWidth, true
-		if p.Proposal != nil && *p.Proposal > 0 {
-			widths[j] = min(*p.Proposal*space.Density(j, *p.Ref), 0.3)
+	}
+	for j, p := range sampled {
+		if widths[j] > 0 && p.Proposal != nil && *p.Proposal > 0 {
+			widths[j] = min(*p.Proposal*space.Density(j, center), 0.3)
 		}
 	}
 	if !guessed {

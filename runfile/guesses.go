@@ -29,9 +29,9 @@ func (r *reader) guesses(block entry, space *prior.Space) (tables []Guesses) {
 	if !block.given() {
 		return nil
 	}
-	names, count := space.SampledNames(), 0
+	count := 0
 	for _, item := range block.items() {
-		table := r.guessTable(item, names)
+		table := r.guessTable(item, space)
 		if count += table.rows(); count > MaxGuesses {
 			r.fail(item.value, "there are more guesses than the limit of %d; keep the most promising", MaxGuesses)
 		}
@@ -45,14 +45,14 @@ func (r *reader) guesses(block entry, space *prior.Space) (tables []Guesses) {
 	return tables
 }
 
-func (r *reader) guessTable(item entry, names []string) Guesses {
+func (r *reader) guessTable(item entry, space *prior.Space) Guesses {
 	if item.value.Kind != yaml.MappingNode {
 		r.fail(item.value, "a guess must name its parameters, and not be %s; %s", describe(item.value), guessesForm)
 	}
 	table, firstList := Guesses{}, ""
-	for _, e := range r.entries(item, func(name string) string { return name }) {
-		if !slices.Contains(names, e.name) {
-			r.fail(e.key, "guesses has %s, which is not a sampled parameter; %s", quote(e.name), keyAdvice(e.name, names))
+	for _, e := range r.guessedElements(item, space) {
+		if p, _ := space.Parameter(e.name); p.Prior == nil {
+			r.fail(e.key, "guesses has %s, which is not a sampled parameter; %s", quote(e.name), keyAdvice(e.name, space.SampledNames()))
 			break
 		}
 		var column []float64
@@ -72,6 +72,30 @@ func (r *reader) guessTable(item entry, names []string) Guesses {
 	return table
 }
 
+// guessedElements has an entry for each scalar. A guess at a vector is a list of its
+// elements, and several guesses are a list of such lists.
+func (r *reader) guessedElements(item entry, space *prior.Space) (entries []entry) {
+	for _, e := range r.entries(item, func(name string) string { return name }) {
+		names := space.Expand(e.name)
+		if names[0] == e.name {
+			entries = append(entries, e)
+			continue
+		}
+		rows := e.items()
+		if len(rows) == 0 || rows[0].value.Kind != yaml.SequenceNode {
+			rows = []entry{e}
+		}
+		for i, name := range names {
+			column := &yaml.Node{Kind: yaml.SequenceNode, Line: e.value.Line}
+			for _, row := range rows {
+				column.Content = append(column.Content, r.own(row, scope{index: i, shape: len(names)}).value)
+			}
+			entries = append(entries, entry{name, e.key, column})
+		}
+	}
+	return entries
+}
+
 // refs is the one guess that the parameters' refs make.
 func refs(space *prior.Space) Guesses {
 	table := Guesses{}
@@ -83,10 +107,12 @@ func refs(space *prior.Space) Guesses {
 	return table
 }
 
-// place puts each guess in the unit cube. A value that is absent, or outside its prior, is NaN.
-func (g Guesses) place(space *prior.Space) [][]float64 {
+// place puts each guess in the unit cube. A value that is absent, or outside its prior, is NaN,
+// unless another depends on it. It counts, for each axis, the values that are outside.
+func (g Guesses) place(space *prior.Space) (points [][]float64, outside []int) {
 	names := space.SampledNames()
 	points, values := make([][]float64, g.rows()), make([]float64, len(names))
+	outside = make([]int, len(names))
 	for i := range points {
 		for j, name := range names {
 			values[j] = math.NaN()
@@ -94,15 +120,20 @@ func (g Guesses) place(space *prior.Space) [][]float64 {
 				values[j] = column[i%len(column)]
 			}
 		}
-		points[i], _ = space.UnitCube(nil, values)
+		var axes []int
+		points[i], axes = space.Locate(nil, values)
+		for _, j := range axes {
+			outside[j]++
+		}
 	}
-	return points
+	return points, outside
 }
 
 // guessedPoints has the refs and then the guesses, less those of which nothing lies within the priors.
 func (f *File) guessedPoints() (points [][]float64) {
 	for _, table := range slices.Concat([]Guesses{refs(f.Params)}, f.Guesses) {
-		for _, point := range table.place(f.Params) {
+		placed, _ := table.place(f.Params)
+		for _, point := range placed {
 			if slices.ContainsFunc(point, func(u float64) bool { return !math.IsNaN(u) }) {
 				points = append(points, point)
 			}
@@ -120,14 +151,10 @@ func (f *File) IgnoredGuesses() (notices []string) {
 	sampled := f.Params.Parameters(prior.Sampled)
 	given, outside := make([]int, len(sampled)), make([]int, len(sampled))
 	for _, table := range f.Guesses {
-		for _, point := range table.place(f.Params) {
-			for j, p := range sampled {
-				if table[p.Name] == nil {
-					continue
-				}
-				if given[j]++; math.IsNaN(point[j]) {
-					outside[j]++
-				}
+		_, counts := table.place(f.Params)
+		for j, p := range sampled {
+			if table[p.Name] != nil {
+				given[j], outside[j] = given[j]+table.rows(), outside[j]+counts[j]
 			}
 		}
 	}

@@ -75,19 +75,19 @@ func (r *reader) covmat(e entry, file *File) (covmat cosmomc.Covmat, err error) 
 }
 
 // settings scales the covariance to the unit cube, at the priors' medians. A
-// parameter that the worker maps has no known scale, and is left out.
+// parameter that the worker maps, or that depends on others, has no fixed scale, and is left out.
 func (m Metropolis) settings(space *prior.Space) classic.Metropolis {
 	settings := classic.Metropolis{Chains: m.Chains, RMinusOne: m.RMinusOne}
 	if m.Covmat.Params == nil {
 		return settings
 	}
 	d, sampled := space.Dimensions(), space.Parameters(prior.Sampled)
-	medians := space.Sampled(nil, slices.Repeat([]float64{0.5}, d))
+	center := slices.Repeat([]float64{0.5}, d)
 	axes, slopes := make([]int, len(m.Covmat.Params)), make([]float64, len(m.Covmat.Params))
 	for k, name := range m.Covmat.Params {
 		axes[k] = slices.Index(space.SampledNames(), name)
-		if !sampled[axes[k]].Mapped() {
-			slopes[k] = space.Density(axes[k], medians[axes[k]])
+		if !sampled[axes[k]].Mapped() && !space.Dependent(axes[k]) {
+			slopes[k] = space.Density(axes[k], center)
 		}
 	}
 	settings.Covariance = make([]float64, d*d)

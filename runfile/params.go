@@ -12,7 +12,7 @@ import (
 )
 
 // Cobaya's renames are aliases for other codes, and are passed over.
-var parameterKeys = []string{"prior", "value", "derived", "latex", "periodic", "quick", "min", "max", "ref", "proposal", "renames", "drop"}
+var parameterKeys = []string{"prior", "value", "derived", "latex", "periodic", "quick", "min", "max", "ref", "proposal", "renames", "drop", "shape", "sorted"}
 
 var refusedParameterKeys = map[string]string{
 	"dist":  "belongs inside prior, as in prior: {dist: norm, loc: 0, scale: 1}",
@@ -25,24 +25,26 @@ const functionRemedy = "is a Python function, which nestling cannot run; compute
 
 func (r *reader) params(block entry) *prior.Space {
 	entries, keys := r.parameterEntries(block)
-	if len(entries) > MaxParameters {
-		r.fail(entries[MaxParameters].key, "params has %d parameters, and the limit is %d", len(entries), MaxParameters)
-	}
+	shapes, declared := r.shapes(entries), map[string]entry{}
 	var parameters []prior.Parameter
 	for _, e := range entries {
-		if r.err != nil {
-			break
-		}
 		r.subject = "parameter " + quote(e.name) + ": "
-		p := r.parameter(e, keys)
-		if err := p.Validate(); err != nil {
-			r.fail(e.key, "%v", err)
+		for in := (scope{shapes: shapes, shape: shapes[e.name]}); in.index < max(in.shape, 1) && r.err == nil; in.index++ {
+			p := r.parameter(e, keys, in)
+			if in.shape > 0 {
+				p = p.Element(in.index)
+			}
+			if err := p.Validate(); err != nil {
+				r.fail(e.key, "%v", err)
+			}
+			parameters, declared[p.Name] = append(parameters, p), e
 		}
-		parameters = append(parameters, p)
 	}
 	r.subject = ""
 	space, err := prior.NewSpace(parameters)
-	if err != nil {
+	if fault, ok := errors.AsType[*prior.ParameterError](err); ok {
+		r.fail(declared[fault.Parameter.Name].key, "%v", err)
+	} else if err != nil {
 		r.fail(block.key, "%v", err)
 	}
 	return space
@@ -50,6 +52,7 @@ func (r *reader) params(block entry) *prior.Space {
 
 // parameterEntries lists the parameters by name, with the keys that each may
 // have. They are a mapping, or a list, which keeps its order in JSON too.
+// That is how nestling writes them, with an entry for each element of a vector.
 func (r *reader) parameterEntries(block entry) ([]entry, []string) {
 	if block.value.Kind != yaml.SequenceNode {
 		return r.entries(block, func(name string) string { return name }), parameterKeys
@@ -70,10 +73,10 @@ func (r *reader) parameterEntries(block entry) ([]entry, []string) {
 		lines[item.name] = item.value.Line
 		entries = append(entries, item)
 	}
-	return entries, slices.Concat(parameterKeys, []string{"name"})
+	return entries, slices.Concat(parameterKeys, []string{"name", "vector", "index"})
 }
 
-func (r *reader) parameter(e entry, keys []string) prior.Parameter {
+func (r *reader) parameter(e entry, keys []string, in scope) prior.Parameter {
 	p := prior.Parameter{Name: e.name}
 	switch {
 	case r.isMisplaced(e):
@@ -89,12 +92,12 @@ func (r *reader) parameter(e entry, keys []string) prior.Parameter {
 		for _, item := range e.items() {
 			r.number(entry{"each item", item.key, item.value})
 		}
-		p.Prior = r.uniform(e.value)
+		p.Prior = r.uniform(e.value, in)
 		if items := e.items(); len(items) > 2 {
 			p.Ref, p.Proposal = new(r.finite(items[2])), new(r.finite(items[len(items)-1]))
 		}
 	default:
-		r.describeParameter(&p, r.fields(entry{"its entry", e.key, e.value}, keys, refusedParameterKeys))
+		r.describeParameter(&p, r.fields(entry{"its entry", e.key, e.value}, keys, refusedParameterKeys), in)
 	}
 	return p
 }
@@ -109,9 +112,15 @@ func (r *reader) isMisplaced(e entry) bool {
 	return misplaced
 }
 
-func (r *reader) describeParameter(p *prior.Parameter, fields map[string]entry) {
+func (r *reader) describeParameter(p *prior.Parameter, fields map[string]entry, in scope) {
+	for _, key := range []string{"value", "ref", "proposal", "min", "max"} {
+		fields[key] = r.own(fields[key], in)
+	}
+	if e := fields["vector"]; e.given() {
+		p.Vector, p.Index = r.text(e), r.count(fields["index"], 0, MaxParameters)
+	}
 	if e := fields["prior"]; e.key != nil {
-		p.Prior = r.prior(e)
+		p.Prior = r.prior(e, in)
 	}
 	if e := fields["value"]; e.key != nil {
 		p.Value = r.fixedValue(e)
@@ -138,6 +147,7 @@ func (r *reader) describeParameter(p *prior.Parameter, fields map[string]entry) 
 	}
 	r.guess(p, fields["ref"], fields["proposal"])
 	p.Periodic = r.boolean(fields["periodic"], false)
+	p.Sorted = r.boolean(fields["sorted"], false)
 	p.Quick = r.boolean(fields["quick"], false)
 	if p.Quick && p.Prior == nil {
 		r.fail(fields["quick"].key, "only a sampled parameter can be quick; remove it")
@@ -165,14 +175,18 @@ func (r *reader) fixedValue(e entry) *float64 {
 }
 
 // uniform reads a prior from the first two items of a list.
-func (r *reader) uniform(list *yaml.Node) *prior.Distribution {
-	lower, upper := list.Content[0], list.Content[1]
-	return prior.Uniform(r.number(entry{"min", lower, lower}), r.number(entry{"max", upper, upper}))
+func (r *reader) uniform(list *yaml.Node, in scope) *prior.Distribution {
+	d := prior.Uniform(0, 0)
+	clear(d.Arguments)
+	for i, name := range []string{"min", "max"} {
+		r.argument(d, entry{name, list.Content[i], list.Content[i]}, in)
+	}
+	return d
 }
 
-func (r *reader) prior(block entry) *prior.Distribution {
+func (r *reader) prior(block entry, in scope) *prior.Distribution {
 	if block.value.Kind == yaml.SequenceNode && len(block.value.Content) == 2 {
-		return r.uniform(block.value)
+		return r.uniform(block.value, in)
 	}
 	if block.value.Kind != yaml.MappingNode {
 		r.fail(block.key, "prior must be {min: A, max: B}, [A, B] or {dist: NAME, ...}, not %s", describe(block.value))
@@ -189,7 +203,7 @@ func (r *reader) prior(block entry) *prior.Distribution {
 	fields := r.fields(block, append(prior.ArgumentNames(d.Name), "dist"), refusedArguments(d.Name))
 	for _, e := range entries {
 		if e.name != "dist" {
-			d.Arguments[e.name] = r.number(e)
+			r.argument(d, e, in)
 		}
 	}
 	if d.Name == "truncnorm" {

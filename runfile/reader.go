@@ -18,7 +18,9 @@ type reader struct {
 	folder string
 	// subject opens each message while one parameter is being read.
 	subject string
-	err     *Error
+	// listed counts the numbers that the priors' lists have held.
+	listed int
+	err    *Error
 }
 
 func (r *reader) fail(node *yaml.Node, format string, values ...any) {
@@ -155,6 +157,7 @@ func suggest(word string, known []string) string {
 var synonyms = map[string]string{
 	"mean": "loc", "mu": "loc", "sd": "scale", "std": "scale", "sigma": "scale",
 	"lower": "min", "upper": "max", "label": "latex", "gaussian": "norm", "flat": "uniform",
+	"nu": "df", "student_t": "t", "size": "shape", "ordered": "sorted", "simplex": "dirichlet",
 	"nlive": "live_points", "efr": "efficiency", "ceff": "constant_efficiency", "tol": "tolerance",
 }
 

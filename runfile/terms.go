@@ -100,6 +100,11 @@ func (r *reader) terms(block entry, file *File) {
 		}
 		terms = append(terms, t)
 	}
+	for _, axis := range file.Params.Axes() {
+		if axis.Parent { // It acts through the priors that name it.
+			users[axis.Name]++
+		}
+	}
 	for _, p := range parameters {
 		switch {
 		case p.Mapped():
@@ -137,7 +142,7 @@ func (r *reader) term(item entry, space *prior.Space) Term {
 	if e := fields["params"]; e.given() {
 		t.Params = nil
 		for _, name := range e.items() {
-			t.Params = append(t.Params, r.text(name))
+			t.Params = append(t.Params, space.Expand(r.text(name))...)
 		}
 	}
 	own, err := space.Subspace(t.Params)

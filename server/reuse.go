@@ -94,6 +94,7 @@ func (l *ReusedCalls) read(ctx context.Context, file *runfile.File) error {
 		sampled = pick(sampled[:0], values, places)
 		var inside bool
 		unitCube, inside = space.UnitCube(unitCube, sampled)
+		space.Scatter(unitCube, l.stored)
 		if inside && (allows == nil || allows(unitCube)) {
 			all.Points, all.LogLikes = append(all.Points, unitCube...), append(all.LogLikes, e.LogLike)
 			all.Derived = pick(all.Derived, e.Derived, derived)

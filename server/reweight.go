@@ -108,7 +108,7 @@ func compareRuns(earlier report.Run, was, file *runfile.File) error {
 			return fmt.Errorf("%s is new, or is sampled or fixed in another way", p.Name)
 		}
 		lower, upper := p.Bounds()
-		if wasLower, wasUpper := before[i].Bounds(); lower < wasLower || upper > wasUpper {
+		if wasLower, wasUpper := before[i].Bounds(); lower < wasLower || upper > wasUpper || p.Prior != nil && !was.Params.Covers(file.Params, p.Name) {
 			return fmt.Errorf("the prior of %s is wider", p.Name)
 		}
 	}

@@ -109,20 +109,19 @@ func place(samples *chains.Chain, file *runfile.File) (warmStart *WarmStart, row
 	warmStart = &WarmStart{Start: warm.Start{Exchangeable: file.AxesOf(samples.Exchangeable)}}
 	space, allows := file.Params, file.Allows()
 	d := space.Dimensions()
-	medians, values := space.Sampled(nil, slices.Repeat([]float64{0.5}, d)), make([]float64, d)
 	absent := map[int]bool{}
 	var point []float64
 	for i, weight := range samples.Weights {
 		row := samples.Values[i*d:][:d]
 		for j, value := range row {
-			values[j] = value
 			if math.IsNaN(value) {
-				values[j], absent[j] = medians[j], true
+				absent[j] = true
 			}
 		}
-		var inside bool
-		point, inside = space.UnitCube(point, values)
-		if !inside || weight == 0 || len(absent) == 0 && allows != nil && !allows(point) {
+		var outside []int
+		point, outside = space.Locate(point, row)
+		space.Scatter(point, i)
+		if outside != nil || weight == 0 || len(absent) == 0 && allows != nil && !allows(point) {
 			continue
 		}
 		for j, value := range row {

@@ -59,7 +59,7 @@ func SavageDickey(name string, run report.Run, fixed []Fixed, priorOdds []float6
 // those with the values of any integers, whose log prior probability it returns.
 func neighborhoodOf(run report.Run, fixed []Fixed) (n neighborhood, logSteps float64, err error) {
 	space, sampled := run.Space, run.Space.Parameters(prior.Sampled)
-	values := space.Sampled(nil, slices.Repeat([]float64{0.5}, len(sampled)))
+	values := slices.Repeat([]float64{math.NaN()}, len(sampled))
 	var continuous, integers []int
 	for _, f := range fixed {
 		j := slices.Index(space.SampledNames(), f.Name)
@@ -71,20 +71,25 @@ func neighborhoodOf(run report.Run, fixed []Fixed) (n neighborhood, logSteps flo
 		case slices.ContainsFunc(sampled, prior.Parameter.Mapped):
 			return n, 0, fmt.Errorf("the worker maps this run's priors, so their density is unknown and may not be separable; " +
 				"run the nested model and compare the evidences")
+		case space.Dependent(j):
+			return n, 0, fmt.Errorf("the prior of %s depends on other parameters, so it is not separable; run the nested model and compare the evidences", f.Name)
 		case sampled[j].Integer():
-			integers, logSteps = append(integers, j), logSteps+math.Log(space.Density(j, f.Value))
+			integers = append(integers, j)
 		default:
 			continuous = append(continuous, j)
 		}
 		values[j] = f.Value
-		if _, inside := space.UnitCube(nil, values); !inside || sampled[j].Integer() && f.Value != math.Round(f.Value) {
+		if _, outside := space.Locate(nil, values); outside != nil || sampled[j].Integer() && f.Value != math.Round(f.Value) {
 			return n, 0, fmt.Errorf("%s = %v is outside its prior, %v, so that model is not nested in this one", f.Name, f.Value, sampled[j].Prior)
 		}
 	}
 	if len(continuous) > maxNested {
 		return n, 0, fmt.Errorf("samples cannot give a density in %d dimensions; fix at most %d parameters, or compare evidences", len(continuous), maxNested)
 	}
-	center, _ := space.UnitCube(nil, values)
+	center, _ := space.Locate(nil, values)
+	for _, j := range integers {
+		logSteps += math.Log(space.Density(j, center))
+	}
 	for _, j := range continuous {
 		below := center[j]
 		if sampled[j].Periodic {

@@ -39,7 +39,7 @@ func TestCDFStaysInsideTheCube(t *testing.T) {
 func TestUnitCubeWrapsAndRefuses(t *testing.T) {
 	space, err := NewSpace([]Parameter{
 		{Name: "x", Prior: Uniform(0, 4)}, {Name: "phase", Prior: Uniform(0, 360), Periodic: true},
-		{Name: "n", Prior: &Distribution{"randint", given{"low": 0, "high": 2}}},
+		{Name: "n", Prior: &Distribution{Name: "randint", Arguments: given{"low": 0, "high": 2}}},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -2,6 +2,8 @@ package prior
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 )
 
@@ -11,14 +13,13 @@ import (
 // count.
 func (s *Space) ChangesFrom(earlier *Space) []string {
 	var changes []string
-	was, is := earlier.byName(), s.byName()
 	for _, p := range earlier.parameters {
-		if _, ok := is[p.Name]; !ok {
+		if _, ok := s.places[p.Name]; !ok {
 			changes = append(changes, p.Name+" has been removed")
 		}
 	}
 	for _, p := range s.parameters {
-		switch old, ok := was[p.Name]; {
+		switch old, ok := earlier.Parameter(p.Name); {
 		case !ok:
 			changes = append(changes, p.Name+" has been added")
 		case !equivalent(old, p):
@@ -37,24 +38,18 @@ func (s *Space) ChangesFrom(earlier *Space) []string {
 	return nil
 }
 
-func (s *Space) byName() map[string]Parameter {
-	parameters := make(map[string]Parameter, len(s.parameters))
-	for _, p := range s.parameters {
-		parameters[p.Name] = p
-	}
-	return parameters
-}
-
 func equivalent(p, q Parameter) bool {
 	switch {
 	case p.Kind() != q.Kind():
 		return false
 	case p.Kind() == Fixed:
 		return *p.Value == *q.Value
+	case p.Kind() == Sampled && (p.Prior.Parents != nil || q.Prior.Parents != nil || p.joint() || q.joint()):
+		return p.Sorted == q.Sorted && p.Periodic == q.Periodic && p.Prior.Name == q.Prior.Name && reflect.DeepEqual(p.Prior.fields(), q.Prior.fields())
 	case p.Kind() == Sampled:
 		first, _ := p.Prior.law() // NewSpace has checked both.
 		second, _ := q.Prior.law()
-		return (first == second || p.Mapped() && q.Mapped()) && p.Periodic == q.Periodic
+		return (reflect.DeepEqual(first, second) || p.Mapped() && q.Mapped()) && p.Periodic == q.Periodic
 	}
 	return true
 }
@@ -65,6 +60,8 @@ func describe(p Parameter) string {
 		return fmt.Sprintf("fixed at %v", *p.Value)
 	case p.Kind() == Derived:
 		return "derived"
+	case p.Sorted:
+		return "sorted " + p.Prior.String()
 	case p.Periodic:
 		return "periodic " + p.Prior.String()
 	}
@@ -72,4 +69,23 @@ func describe(p Parameter) string {
 }
 
 // Exchangeable reports whether two sampled parameters could take each other's places.
-func Exchangeable(p, q Parameter) bool { return equivalent(p, q) && p.Quick == q.Quick }
+func Exchangeable(p, q Parameter) bool {
+	return equivalent(p, q) && p.Quick == q.Quick && !p.joint()
+}
+
+// Covers reports whether s allows all that a later space does of a parameter, provided that
+// its bounds are no wider. A prior that did not fill its bounds has to be unchanged.
+func (s *Space) Covers(later *Space, name string) bool {
+	axis := slices.IndexFunc(s.sampled, func(p Parameter) bool { return p.Name == name })
+	was, c := s.sampled[axis], &s.laws[axis]
+	t, _ := c.base.shape.(table)
+	if !was.Sorted && was.Prior.Name != Dirichlet && !c.moves() && !t.gapped() {
+		return true
+	}
+	is, ok := later.Parameter(name)
+	return ok && equivalent(was, is) && !slices.ContainsFunc(slices.Collect(maps.Values(was.Prior.Parents)), func(parent string) bool {
+		before, _ := s.Parameter(parent)
+		now, _ := later.Parameter(parent)
+		return before.Value != nil && !equivalent(before, now)
+	})
+}

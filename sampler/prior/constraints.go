@@ -26,6 +26,7 @@ const (
 	// times bytes of text.
 	mostDraws, mostWork = 30_000_000, 2_000_000_000
 	fewestHits          = 100
+	bytesPerAncestor    = 10 // What a parameter counts for that is drawn but not named.
 )
 
 var (
@@ -44,6 +45,9 @@ type Constraints struct {
 	names    map[string]any
 	axes     []int // The sampled parameters that they name.
 	sampled  []string
+	blocks   []block // Those that the named parameters need.
+	values   []float64
+	drawn    []int // The axes of those blocks.
 	bytes    int
 	machine  vm.VM
 }
@@ -69,7 +73,28 @@ func NewConstraints(space *Space, texts []string) (*Constraints, error) {
 			return nil, fmt.Errorf("the constraint %.80q: %w", text, err)
 		}
 	}
+	c.findBlocks()
 	return c, nil
+}
+
+func (c *Constraints) findBlocks() {
+	needed := make([]bool, len(c.sampled))
+	for _, j := range c.axes {
+		needed[j] = true
+	}
+	c.space.addAncestors(needed)
+	c.values, c.drawn = make([]float64, len(needed)), slices.Clone(c.axes)
+	for _, b := range c.space.blocks {
+		if !needed[b.axes().first] {
+			continue
+		}
+		c.blocks = append(c.blocks, b)
+		for j := b.axes().first; j < b.axes().end; j++ {
+			if !slices.Contains(c.axes, j) {
+				c.drawn = append(c.drawn, j)
+			}
+		}
+	}
 }
 
 func (c *Constraints) add(text string) error {
@@ -116,6 +141,8 @@ func (c *Constraints) refer(name string) error {
 	switch {
 	case slices.Contains(c.space.DerivedNames(), name):
 		return fmt.Errorf("%s is known only after a call; return -inf from the likelihood instead", name)
+	case c.space.Expand(name)[0] != name:
+		return fmt.Errorf("%s is a vector; name an element, such as %s", name, ElementName(name, 0))
 	case c.names[name] == nil:
 		return fmt.Errorf("%q is no parameter, and none of %s", name, strings.Join(slices.Sorted(maps.Keys(functions)), ", "))
 	case axis >= 0 && !slices.Contains(c.axes, axis):
@@ -127,10 +154,10 @@ func (c *Constraints) refer(name string) error {
 // Allow reports whether every constraint holds at a point of the unit cube. A
 // comparison with NaN does not hold.
 func (c *Constraints) Allow(unitCube []float64) bool {
-	for _, j := range c.axes {
-		c.names[c.sampled[j]] = c.space.laws[j].quantile(unitCube[j])
+	for _, b := range c.blocks {
+		b.fill(c.values, unitCube)
 	}
-	return c.hold()
+	return c.AllowValues(c.values)
 }
 
 // AllowValues is Allow for the sampled parameters' own values.
@@ -138,10 +165,6 @@ func (c *Constraints) AllowValues(sampled []float64) bool {
 	for _, j := range c.axes {
 		c.names[c.sampled[j]] = sampled[j]
 	}
-	return c.hold()
-}
-
-func (c *Constraints) hold() bool {
 	for _, program := range c.programs {
 		if holds, err := c.machine.Run(program, c.names); err != nil || holds != true {
 			return false
@@ -161,12 +184,13 @@ type Fraction struct {
 func (c *Constraints) Fraction(ctx context.Context, precision float64) (Fraction, error) {
 	random, point := rand.New(rand.NewPCG(1, 1)), make([]float64, len(c.sampled))
 	var draws, hits float64
-	for draws < float64(min(mostDraws, mostWork/(c.bytes+1))) && !(hits > 0 && 1/hits-1/draws < precision*precision) {
+	work := c.bytes + 1 + bytesPerAncestor*(len(c.drawn)-len(c.axes))
+	for draws < float64(min(mostDraws, mostWork/work)) && !(hits > 0 && 1/hits-1/draws < precision*precision) {
 		for i := range 100_000 {
 			if i%100 == 0 && ctx.Err() != nil { // A draw may take many slow quantiles.
 				return Fraction{}, ctx.Err()
 			}
-			for _, j := range c.axes {
+			for _, j := range c.drawn {
 				point[j] = random.Float64()
 			}
 			draws++

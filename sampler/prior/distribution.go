@@ -16,20 +16,26 @@ type Distribution struct {
 	Name string
 	// Arguments are finite. A truncnorm that is open on one side has no cut there.
 	Arguments map[string]float64
+	// Parents are the arguments that name other parameters. It is nil if there are none.
+	Parents map[string]string
+	// Lists are the arguments that are lists of numbers.
+	Lists map[string][]float64
 }
 
 // Uniform is the flat prior between two values.
 func Uniform(lower, upper float64) *Distribution {
-	return &Distribution{"uniform", map[string]float64{"min": lower, "max": upper}}
+	return &Distribution{Name: "uniform", Arguments: map[string]float64{"min": lower, "max": upper}}
 }
 
 // Normal is the Gaussian prior.
 func Normal(mean, sd float64) *Distribution {
-	return &Distribution{"norm", map[string]float64{"loc": mean, "scale": sd}}
+	return &Distribution{Name: "norm", Arguments: map[string]float64{"loc": mean, "scale": sd}}
 }
 
 // DistributionNames lists the distributions in alphabetical order.
-func DistributionNames() []string { return slices.Sorted(maps.Keys(families)) }
+func DistributionNames() []string {
+	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(families)), maps.Keys(jointFamilies))))
+}
 
 // ArgumentNames lists the arguments that a distribution takes. It is nil for
 // an unknown distribution.
@@ -38,17 +44,46 @@ func ArgumentNames(distribution string) []string {
 	return slices.Clone(family.takes)
 }
 
-// Validate says what is wrong with the distribution's name or arguments.
-func (d *Distribution) Validate() error {
-	_, err := d.law()
+// TakesList reports whether an argument of a distribution is a list of numbers.
+func TakesList(distribution, argument string) bool {
+	family, _ := familyOf(distribution)
+	return slices.Contains(family.lists, argument)
+}
+
+// Validate says what is wrong with the distribution's name or arguments. If it has
+// parents, only NewSpace can check their values.
+func (d *Distribution) Validate() (err error) {
+	if d.Parents != nil {
+		_, err = d.family()
+	} else {
+		_, err = d.law()
+	}
 	return err
+}
+
+// fields has the arguments of every kind.
+func (d *Distribution) fields() map[string]any {
+	fields := map[string]any{}
+	for name, value := range d.Arguments {
+		fields[name] = value
+	}
+	for name, parent := range d.Parents {
+		fields[name] = parent
+	}
+	for name, list := range d.Lists {
+		fields[name] = list
+	}
+	return fields
 }
 
 // String gives the distribution as a call, such as "norm(loc=100, scale=5)".
 func (d *Distribution) String() string {
 	var given []string
+	fields := d.fields()
 	for _, name := range ArgumentNames(d.Name) {
-		if value, ok := d.Arguments[name]; ok {
+		if list := d.Lists[name]; len(list) > 6 {
+			given = append(given, fmt.Sprintf("%s=[%v … %v]", name, list[0], list[len(list)-1]))
+		} else if value, ok := fields[name]; ok {
 			given = append(given, fmt.Sprintf("%s=%v", name, value))
 		}
 	}
@@ -57,32 +92,45 @@ func (d *Distribution) String() string {
 
 // MarshalJSON writes the arguments beside the name.
 func (d Distribution) MarshalJSON() ([]byte, error) {
-	fields := map[string]any{"dist": d.Name}
-	for name, value := range d.Arguments {
-		fields[name] = value
-	}
+	fields := d.fields()
+	fields["dist"] = d.Name
 	return json.Marshal(fields)
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (d *Distribution) UnmarshalJSON(data []byte) error {
-	var fields map[string]any
+	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return err
 	}
 	*d = Distribution{Arguments: map[string]float64{}}
 	for name, field := range fields {
-		var ok bool
-		if name == "dist" {
-			d.Name, ok = field.(string)
-		} else {
-			d.Arguments[name], ok = field.(float64)
+		var err error
+		switch {
+		case name == "dist":
+			err = json.Unmarshal(field, &d.Name)
+		case field[0] == '"':
+			err = decodeInto(&d.Parents, name, field)
+		case field[0] == '[':
+			err = decodeInto(&d.Lists, name, field)
+		default:
+			err = decodeInto(&d.Arguments, name, field)
 		}
-		if !ok {
+		if err != nil || string(field) == "null" {
 			return fmt.Errorf("prior: %q has the wrong type", name)
 		}
 	}
 	return nil
+}
+
+func decodeInto[T any](values *map[string]T, name string, field []byte) error {
+	var value T
+	err := json.Unmarshal(field, &value)
+	if *values == nil {
+		*values = map[string]T{}
+	}
+	(*values)[name] = value
+	return err
 }
 
 // ArgumentError is a fault that lies in one argument of a distribution.
@@ -97,8 +145,7 @@ func badArgument(name, format string, values ...any) error {
 	return &ArgumentError{name, fmt.Sprintf(format, values...)}
 }
 
-// shape is a distribution before it is shifted and scaled. Implementations are
-// comparable values.
+// shape is a distribution before it is shifted and scaled.
 type shape interface {
 	quantile(u float64) float64
 	cdf(z float64) float64
@@ -115,45 +162,73 @@ type law struct {
 	least, greatest float64
 }
 
-func (d *Distribution) law() (law, error) {
-	family, ok := familyOf(d.Name)
+// family checks the arguments' names and types, and gives a family that has taken in the lists.
+func (d *Distribution) family() (f family, err error) {
+	f, ok := familyOf(d.Name)
 	if !ok {
-		return law{}, fmt.Errorf("unknown dist %q; use one of %s", d.Name, strings.Join(DistributionNames(), ", "))
+		return f, fmt.Errorf("unknown dist %q; use one of %s", d.Name, strings.Join(DistributionNames(), ", "))
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.Arguments)) {
-		if !slices.Contains(family.takes, name) {
-			return law{}, fmt.Errorf("%s takes %s, not %q", d.Name, strings.Join(family.takes, ", "), name)
-		}
-		if value := d.Arguments[name]; !finite(value) {
-			return law{}, badArgument(name, "is %v, but must be finite: an unbounded flat prior has no evidence; "+
+	for _, name := range slices.Sorted(maps.Keys(d.fields())) {
+		list, isList := d.Lists[name]
+		switch value := d.Arguments[name]; {
+		case !slices.Contains(f.takes, name):
+			return f, fmt.Errorf("%s takes %s, not %q", d.Name, strings.Join(f.takes, ", "), name)
+		case isList != slices.Contains(f.lists, name):
+			return f, badArgument(name, "has the wrong type")
+		case slices.ContainsFunc(list, func(x float64) bool { return !finite(x) }):
+			return f, badArgument(name, "must hold finite numbers")
+		case !finite(value):
+			return f, badArgument(name, "is %v, but must be finite: an unbounded flat prior has no evidence; "+
 				"give a finite range, or a dist such as norm", value)
 		}
 	}
-	given := arguments(d.Arguments)
-	if err := given.positive("scale"); err != nil {
+	if f.withLists != nil {
+		f.build, err = f.withLists(d.Lists)
+	}
+	return f, err
+}
+
+// law is that of a distribution with no parents.
+func (d *Distribution) law() (law, error) {
+	if d.Parents != nil {
+		return law{}, fmt.Errorf("%v must have numbers for arguments", d)
+	}
+	family, err := d.family()
+	if err != nil {
 		return law{}, err
 	}
-	if err := given.ordered("min", "max"); err != nil {
+	return d.checked(family, d.Arguments)
+}
+
+// checked builds a law from values of all the arguments, or says what is wrong with them.
+func (d *Distribution) checked(family family, given arguments) (law, error) {
+	if err := firstError(given.positive("scale"), given.ordered("min", "max")); err != nil {
 		return law{}, err
 	}
 	l, err := family.build(given)
 	if err != nil || l.mapped() {
 		return l, err
 	}
-	l.least, l.greatest = max(l.lower, -math.MaxFloat64), min(l.upper, math.MaxFloat64)
-	if family.singular {
-		l.least, l.greatest = math.Nextafter(l.least, l.upper), math.Nextafter(l.greatest, l.lower)
-	}
+	l.holdDraws(family.singular)
 	if !finite(l.loc) || !finite(l.scale) || !(l.quantile(0) < l.quantile(1)) {
 		return law{}, fmt.Errorf("%v is too narrow or too wide for double precision; fix the parameter, or change its units", d)
 	}
 	return l, nil
 }
 
+func (l *law) holdDraws(singular bool) {
+	l.least, l.greatest = anyNumber.hold(l.lower), anyNumber.hold(l.upper)
+	if singular {
+		l.least, l.greatest = math.Nextafter(l.least, l.upper), math.Nextafter(l.greatest, l.lower)
+		l.least, l.greatest = anyNumber.hold(l.least), anyNumber.hold(l.greatest)
+	}
+}
+
+// offFaces keeps a coordinate off the faces of the cube, which would stand for infinities.
+func offFaces(u float64) float64 { return min(max(u, 1e-300), 1-0x1p-53) }
+
 func (l *law) quantile(u float64) float64 {
-	// The faces of the cube would stand for infinities.
-	u = min(max(u, 1e-300), 1-0x1p-53)
-	return min(max(l.loc+l.scale*l.shape.quantile(u), l.least), l.greatest)
+	return min(max(l.loc+l.scale*l.shape.quantile(offFaces(u)), l.least), l.greatest)
 }
 
 func (l *law) logDensity(x float64) float64 {

@@ -2,8 +2,10 @@ package prior
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +64,7 @@ func TestAgreesWithScipy(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range DistributionNames() {
+	for name := range families {
 		if !checked[name] {
 			t.Errorf("no reference values for %s", name)
 		}
@@ -75,16 +77,16 @@ func TestLimitingForms(t *testing.T) {
 		prior   Distribution
 		u, want float64
 	}{
-		{Distribution{"halfnorm", nil}, 1e-200, 1e-200 * math.Sqrt(math.Pi/2)},
-		{Distribution{"truncnorm", given{"min": 0}}, 1e-200, 1e-200 * math.Sqrt(math.Pi/2)},
+		{Distribution{Name: "halfnorm", Arguments: nil}, 1e-200, 1e-200 * math.Sqrt(math.Pi/2)},
+		{Distribution{Name: "truncnorm", Arguments: given{"min": 0}}, 1e-200, 1e-200 * math.Sqrt(math.Pi/2)},
 		// A cut a million deviations from the mean leaves an exponential.
-		{Distribution{"truncnorm", given{"min": 0, "loc": -1e6}}, 0.5, math.Ln2 / 1e6},
-		{Distribution{"truncnorm", given{"max": 0, "loc": 1e6}}, 1e-100, -100 * math.Ln10 / 1e6},
+		{Distribution{Name: "truncnorm", Arguments: given{"min": 0, "loc": -1e6}}, 0.5, math.Ln2 / 1e6},
+		{Distribution{Name: "truncnorm", Arguments: given{"max": 0, "loc": 1e6}}, 1e-100, -100 * math.Ln10 / 1e6},
 		// A very wide normal is flat between its cuts.
-		{Distribution{"truncnorm", given{"min": -1, "max": 3, "scale": 1e20}}, 0.125, -0.5},
-		{Distribution{"beta", given{"a": 0.01, "b": 1}}, 0.6, math.Pow(0.6, 100)},
-		{Distribution{"beta", given{"a": 2, "b": 3000}}, 1e-200, math.Sqrt(2e-200 / (3000 * 3001))},
-		{Distribution{"loguniform", given{"min": 1e-300, "max": 1e300}}, 0.75, 1e150},
+		{Distribution{Name: "truncnorm", Arguments: given{"min": -1, "max": 3, "scale": 1e20}}, 0.125, -0.5},
+		{Distribution{Name: "beta", Arguments: given{"a": 0.01, "b": 1}}, 0.6, math.Pow(0.6, 100)},
+		{Distribution{Name: "beta", Arguments: given{"a": 2, "b": 3000}}, 1e-200, math.Sqrt(2e-200 / (3000 * 3001))},
+		{Distribution{Name: "loguniform", Arguments: given{"min": 1e-300, "max": 1e300}}, 0.75, 1e150},
 	} {
 		l := mustLaw(t, &test.prior)
 		if got := l.quantile(test.u); !(math.Abs(got/test.want-1) <= 1e-9) {
@@ -97,11 +99,21 @@ func drawDistribution(t *rapid.T) *Distribution {
 	power := func(label string, least, most float64) float64 {
 		return math.Pow(10, rapid.Float64Range(least, most).Draw(t, label))
 	}
-	d := &Distribution{rapid.SampledFrom(DistributionNames()).Draw(t, "dist"), given{
+	d := &Distribution{Name: rapid.SampledFrom(slices.Sorted(maps.Keys(families))).Draw(t, "dist"), Arguments: given{
 		"loc": rapid.Float64Range(-10, 10).Draw(t, "loc"), "scale": power("scale", -3, 100),
 	}}
 	switch g := d.Arguments; d.Name {
-	case "gamma":
+	case "t":
+		g["df"] = power("df", -2, 5.99)
+	case "vonmises":
+		g["kappa"] = power("kappa", -3.9, 5.99)
+	case "powerlaw":
+		d.Arguments = given{"alpha": rapid.Float64Range(-30, 30).Draw(t, "alpha"), "min": power("min", -20, 0), "max": power("max", 0.1, 20)}
+	case "sine", "cosine":
+		d.Arguments = given{"min": rapid.Float64Range(0, 1.5).Draw(t, "min")}
+	case "table":
+		d.Lists = map[string][]float64{"x": {-1, 0, 1, 2, 5}, "pdf": {0, power("pdf", -10, 10), 0, 0, 1}}
+	case "gamma", "invgamma":
 		g["a"] = power("a", -2, 5.99)
 	case "beta":
 		g["a"], g["b"] = power("a", -2, 5.99), power("b", -2, 5.99)
@@ -141,27 +153,27 @@ func TestBadDistributions(t *testing.T) {
 		prior Distribution
 		want  string
 	}{
-		{Distribution{"weibull", nil}, "unknown dist"},
-		{Distribution{"norm", given{"min": 0}}, "takes loc, scale"},
-		{Distribution{"norm", given{"scale": 0}}, "scale must be greater than 0"},
-		{Distribution{"norm", given{"loc": math.NaN()}}, "finite"},
-		{Distribution{"norm", given{"loc": 1, "scale": 1e-20}}, "too narrow"},
-		{Distribution{"uniform", nil}, "unbounded"},
-		{Distribution{"uniform", given{"min": 0}}, "max is missing"},
-		{Distribution{"uniform", given{"min": 0, "max": 1, "loc": 0}}, "not both"},
+		{Distribution{Name: "weibull", Arguments: nil}, "unknown dist"},
+		{Distribution{Name: "norm", Arguments: given{"min": 0}}, "takes loc, scale"},
+		{Distribution{Name: "norm", Arguments: given{"scale": 0}}, "scale must be greater than 0"},
+		{Distribution{Name: "norm", Arguments: given{"loc": math.NaN()}}, "finite"},
+		{Distribution{Name: "norm", Arguments: given{"loc": 1, "scale": 1e-20}}, "too narrow"},
+		{Distribution{Name: "uniform", Arguments: nil}, "unbounded"},
+		{Distribution{Name: "uniform", Arguments: given{"min": 0}}, "max is missing"},
+		{Distribution{Name: "uniform", Arguments: given{"min": 0, "max": 1, "loc": 0}}, "not both"},
 		{*Uniform(-1e308, 1e308), "too wide"},
 		{*Uniform(1, 1), "less than max"},
-		{Distribution{"loguniform", given{"min": 0, "max": 1}}, "min must be greater than 0"},
-		{Distribution{"loguniform", given{"a": 1, "max": 2}}, "not both"},
-		{Distribution{"lognorm", nil}, "s is missing"},
-		{Distribution{"gamma", given{"a": -1}}, "a must be from"},
-		{Distribution{"beta", given{"a": 1}}, "b is missing"},
-		{Distribution{"truncnorm", nil}, "cuts"},
-		{Distribution{"truncnorm", given{"a": 0, "max": 1}}, "cuts"},
-		{Distribution{"truncnorm", given{"a": 2, "b": 1}}, "less than b"},
-		{Distribution{"truncnorm", given{"a": 1e300, "scale": 1e300}}, "double precision"},
-		{Distribution{"randint", given{"low": 0.5, "high": 3}}, "whole number"},
-		{Distribution{"randint", given{"low": 0, "high": 1}}, "high is excluded"},
+		{Distribution{Name: "loguniform", Arguments: given{"min": 0, "max": 1}}, "min must be greater than 0"},
+		{Distribution{Name: "loguniform", Arguments: given{"a": 1, "max": 2}}, "not both"},
+		{Distribution{Name: "lognorm", Arguments: nil}, "s is missing"},
+		{Distribution{Name: "gamma", Arguments: given{"a": -1}}, "a must be from"},
+		{Distribution{Name: "beta", Arguments: given{"a": 1}}, "b is missing"},
+		{Distribution{Name: "truncnorm", Arguments: nil}, "cuts"},
+		{Distribution{Name: "truncnorm", Arguments: given{"a": 0, "max": 1}}, "cuts"},
+		{Distribution{Name: "truncnorm", Arguments: given{"a": 2, "b": 1}}, "less than b"},
+		{Distribution{Name: "truncnorm", Arguments: given{"a": 1e300, "scale": 1e300}}, "double precision"},
+		{Distribution{Name: "randint", Arguments: given{"low": 0.5, "high": 3}}, "whole number"},
+		{Distribution{Name: "randint", Arguments: given{"low": 0, "high": 1}}, "high is excluded"},
 	} {
 		if err := test.prior.Validate(); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%v: error %v, want %q", &test.prior, err, test.want)

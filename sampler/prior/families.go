@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
-// The shape arguments of gamma and beta lie in this range, over which their
+// The shape arguments of gamma, beta and their kin lie in this range, over which their
 // quantiles have been checked.
 const (
 	MinShape = 1e-4
@@ -16,26 +17,75 @@ const (
 // maxInteger keeps every value of a randint, and their count, exact.
 const maxInteger = 1e15
 
+type builder func(arguments) (law, error)
+
 type family struct {
 	takes []string
-	build func(arguments) (law, error)
+	build builder
+	// lists are the arguments that are lists, from which withLists makes build.
+	lists     []string
+	withLists func(map[string][]float64) (builder, error)
+	// varies has the arguments, other than loc and scale, that may name a sampled parameter.
+	varies map[string]domain
 	// singular means that the density may be zero or infinite at a bound, so
 	// that a draw must not be rounded onto one.
 	singular bool
+	// stretches means that min and max move the whole shape, and do not cut it.
+	stretches bool
 }
 
+// domainOf reports whether an argument may name a sampled parameter, and what values it needs.
+func (f family) domainOf(argument string) (limits domain, varies bool) {
+	switch argument {
+	case "loc":
+		return anyNumber, slices.Contains(f.takes, "scale") // Whole numbers have no scale, and cannot slide.
+	case "scale":
+		return positiveNumber, true
+	}
+	limits, varies = f.varies[argument]
+	return limits, varies
+}
+
+func locAndScale(others ...string) []string { return append(others, "loc", "scale") }
+
+func shapeOnly(name string) map[string]domain { return map[string]domain{name: shapeNumber} }
+
 var families = map[string]family{
-	"uniform":    {takes: []string{"min", "max", "loc", "scale"}, build: buildUniform},
-	"norm":       {takes: []string{"loc", "scale"}, build: unboundedFrom(math.Inf(-1), normal{})},
-	"cauchy":     {takes: []string{"loc", "scale"}, build: unboundedFrom(math.Inf(-1), cauchy{})},
-	"halfnorm":   {takes: []string{"loc", "scale"}, build: unboundedFrom(0, halfNormal{})},
-	"expon":      {takes: []string{"loc", "scale"}, build: unboundedFrom(0, exponential{})},
-	"truncnorm":  {takes: []string{"a", "b", "min", "max", "loc", "scale"}, build: buildTruncatedNormal},
-	"loguniform": {takes: []string{"a", "b", "min", "max", "loc", "scale"}, build: buildLogUniform},
+	"uniform": {
+		takes: locAndScale("min", "max"), build: buildUniform, stretches: true,
+		varies: map[string]domain{"min": anyNumber, "max": anyNumber},
+	},
+	"truncnorm": {
+		takes: locAndScale("a", "b", "min", "max"), build: buildTruncatedNormal,
+		varies: map[string]domain{"min": anyNumber, "max": anyNumber},
+	},
+	"loguniform": {
+		takes: locAndScale("a", "b", "min", "max"), build: buildLogUniform,
+		varies: map[string]domain{"min": positiveNumber, "max": positiveNumber},
+	},
+	"powerlaw": {
+		takes: locAndScale("alpha", "min", "max", "a"), build: buildPowerLaw, singular: true,
+		varies: map[string]domain{"alpha": anyNumber, "min": positiveNumber, "max": positiveNumber, "a": shapeNumber},
+	},
+	"beta": {
+		takes: locAndScale("a", "b", "min", "max"), build: buildBeta, singular: true, stretches: true,
+		varies: map[string]domain{"a": shapeNumber, "b": shapeNumber, "min": anyNumber, "max": anyNumber},
+	},
+	"norm":       {takes: locAndScale(), build: unboundedFrom(math.Inf(-1), normal{})},
+	"cauchy":     {takes: locAndScale(), build: unboundedFrom(math.Inf(-1), cauchy{})},
+	"halfnorm":   {takes: locAndScale(), build: unboundedFrom(0, halfNormal{})},
+	"halfcauchy": {takes: locAndScale(), build: unboundedFrom(0, halfCauchy{})},
+	"expon":      {takes: locAndScale(), build: unboundedFrom(0, exponential{})},
+	"rayleigh":   {takes: locAndScale(), build: unboundedFrom(0, rayleigh{}), singular: true},
+	"lognorm":    {takes: locAndScale("s"), build: buildLogNormal, singular: true, varies: map[string]domain{"s": positiveNumber}},
+	"gamma":      {takes: locAndScale("a"), build: buildGamma, singular: true, varies: shapeOnly("a")},
+	"invgamma":   {takes: locAndScale("a"), build: buildInverseGamma, singular: true, varies: shapeOnly("a")},
+	"t":          {takes: locAndScale("df"), build: buildStudent, varies: shapeOnly("df")},
+	"vonmises":   {takes: locAndScale("kappa"), build: buildVonMises, varies: shapeOnly("kappa")},
+	"sine":       {takes: []string{"min", "max"}, build: halfWave(0), singular: true},
+	"cosine":     {takes: []string{"min", "max"}, build: halfWave(-math.Pi / 2), singular: true},
+	"table":      {takes: locAndScale("x", "pdf"), lists: []string{"x", "pdf"}, withLists: tabulate, singular: true},
 	"randint":    {takes: []string{"low", "high", "loc"}, build: buildIntegers},
-	"lognorm":    {takes: []string{"s", "loc", "scale"}, build: buildLogNormal, singular: true},
-	"gamma":      {takes: []string{"a", "loc", "scale"}, build: buildGamma, singular: true},
-	"beta":       {takes: []string{"a", "b", "min", "max", "loc", "scale"}, build: buildBeta, singular: true},
 }
 
 type arguments map[string]float64
@@ -108,7 +158,7 @@ func (g arguments) stretch(s shape) (law, error) {
 	return law{shape: s, loc: g["min"], scale: g["max"] - g["min"], lower: g["min"], upper: g["max"]}, nil
 }
 
-func unboundedFrom(lower float64, s shape) func(arguments) (law, error) {
+func unboundedFrom(lower float64, s shape) builder {
 	return func(g arguments) (law, error) { return g.place(s, lower, math.Inf(1)), nil }
 }
 
@@ -128,6 +178,24 @@ func buildGamma(g arguments) (law, error) {
 		return law{}, err
 	}
 	return g.place(newGamma(g["a"]), 0, math.Inf(1)), nil
+}
+
+func buildInverseGamma(g arguments) (law, error) {
+	return g.place(inverseGamma{newGamma(g["a"])}, 0, math.Inf(1)), g.shapeArgument("a")
+}
+
+func buildStudent(g arguments) (law, error) {
+	if err := g.shapeArgument("df"); err != nil {
+		return law{}, err
+	}
+	return g.place(student{newBeta(0.5, g["df"]/2)}, math.Inf(-1), math.Inf(1)), nil
+}
+
+// marginalNormal builds the law of one element of a multivariate normal vector.
+func marginalNormal(variance float64) builder {
+	return func(g arguments) (law, error) {
+		return law{shape: normal{}, loc: g["mean"], scale: g.or("scale", 1) * math.Sqrt(variance), lower: math.Inf(-1), upper: math.Inf(1)}, nil
+	}
 }
 
 func buildBeta(g arguments) (law, error) {

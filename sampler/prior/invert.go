@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // solve finds the x between tiny and upper at which an increasing function is
@@ -56,18 +57,65 @@ func newGamma(a float64) gamma {
 
 func (g gamma) logDensity(z float64) float64 { return logPower(max(z, tiny), g.a-1) - z - g.logNorm }
 
-func (g gamma) quantile(u float64) float64 {
+func (g gamma) quantile(u float64) float64 { return g.between(u, 1-u) }
+
+// between finds the z that has the given masses below and above it.
+func (g gamma) between(below, above float64) float64 {
 	// The guess is the series' first term, or Wilson and Hilferty's cube.
-	root := 1 - 1/(9*g.a) + mathext.NormalQuantile(u)/(3*math.Sqrt(g.a))
-	guess := max(math.Exp((math.Log(u*g.a)+g.logNorm)/g.a), g.a*root*root*root)
-	tail, target, sign := mathext.GammaIncReg, math.Log(u), 1.0
-	if u > 0.5 {
-		tail, target, sign = mathext.GammaIncRegComp, math.Log(1-u), -1
+	root := 1 - 1/(9*g.a) + normalScore(below, above)/(3*math.Sqrt(g.a))
+	guess := max(math.Exp((math.Log(below*g.a)+g.logNorm)/g.a), g.a*root*root*root)
+	tail, target, sign := mathext.GammaIncReg, math.Log(below), 1.0
+	if below > 0.5 {
+		tail, target, sign = mathext.GammaIncRegComp, math.Log(above), -1
 	}
-	return solve(guess, 2*g.a+200, func(z float64) (float64, float64) {
+	return solve(guess, 2*g.a+max(200, -4*math.Log(above)), func(z float64) (float64, float64) {
 		logTail := math.Log(tail(g.a, z))
 		return sign * (logTail - target), math.Exp(g.a*math.Log(z) - z - g.logNorm - logTail)
 	})
+}
+
+func normalScore(below, above float64) float64 {
+	return math.Copysign(mathext.NormalQuantile(min(below, above)), below-above)
+}
+
+type inverseGamma struct{ reciprocal gamma }
+
+func (g inverseGamma) standard() distuv.InverseGamma {
+	return distuv.InverseGamma{Alpha: g.reciprocal.a, Beta: 1}
+}
+
+func (g inverseGamma) quantile(u float64) float64 { return 1 / g.reciprocal.between(1-u, u) }
+func (g inverseGamma) cdf(z float64) float64      { return g.standard().CDF(max(z, tiny)) }
+func (g inverseGamma) logDensity(z float64) float64 {
+	return g.standard().LogProb(min(z, math.MaxFloat64))
+}
+
+// student is Student's t, for which z²/(df+z²) has a beta distribution. The quantile and
+// distribution function of distuv.StudentsT lose their digits near the median.
+type student struct{ ratio beta }
+
+// farthestStudent has a finite square.
+const farthestStudent = 1e150
+
+func (s student) standard() distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: 2 * s.ratio.b} }
+
+func (s student) logDensity(z float64) float64 {
+	return s.standard().LogProb(min(math.Abs(z), farthestStudent))
+}
+
+func (s student) quantile(u float64) float64 {
+	if u == 0.5 {
+		return 0
+	}
+	ratio, rest := s.ratio.split(math.Abs(2*u-1), 2*min(u, 1-u))
+	return math.Copysign(min(math.Sqrt(2*s.ratio.b*ratio/rest), farthestStudent), u-0.5)
+}
+
+func (s student) cdf(z float64) float64 {
+	if df := 2 * s.ratio.b; z*z < min(df, 1) {
+		return 0.5 + math.Copysign(s.ratio.cdf(z*z/(df+z*z)), z)/2
+	}
+	return s.standard().CDF(z)
 }
 
 type beta struct{ a, b, logNorm, massBelowHalf, massAboveHalf float64 }
@@ -82,10 +130,18 @@ func (d beta) logDensity(z float64) float64 {
 }
 
 func (d beta) quantile(u float64) float64 {
-	if (u <= 0.5 && u <= d.massBelowHalf) || (u > 0.5 && 1-u >= d.massAboveHalf) {
-		return d.fromNearerEnd(d.a, d.b, u, 1-u)
+	z, _ := d.split(u, 1-u)
+	return z
+}
+
+// split finds the z that has the given masses below and above it, and 1-z.
+func (d beta) split(below, above float64) (z, rest float64) {
+	if (below <= 0.5 && below <= d.massBelowHalf) || (below > 0.5 && above >= d.massAboveHalf) {
+		z = d.fromNearerEnd(d.a, d.b, below, above)
+		return z, 1 - z
 	}
-	return 1 - d.fromNearerEnd(d.b, d.a, 1-u, u)
+	rest = d.fromNearerEnd(d.b, d.a, above, below)
+	return 1 - rest, rest
 }
 
 // fromNearerEnd finds the z of at most one half that has the given masses below
@@ -94,8 +150,7 @@ func (d beta) fromNearerEnd(a, b, below, above float64) float64 {
 	mean := a / (a + b)
 	guess := math.Exp((math.Log(below*a) + d.logNorm) / a)
 	if a > 1 {
-		score := math.Copysign(mathext.NormalQuantile(min(below, above)), below-above)
-		guess = max(guess, mean+score*math.Sqrt(mean*(1-mean)/(a+b+1)))
+		guess = max(guess, mean+normalScore(below, above)*math.Sqrt(mean*(1-mean)/(a+b+1)))
 	}
 	return solve(guess, 0.5, func(z float64) (float64, float64) {
 		var tail float64

@@ -29,13 +29,19 @@ func familyOf(name string) (family, bool) {
 		return family{takes: []string{"min", "max"}, build: mappedLaw}, true
 	}
 	f, ok := families[name]
+	if !ok {
+		f, ok = jointFamilies[name]
+	}
 	return f, ok
 }
 
 // Mapped reports whether the worker maps the unit cube to this parameter.
 func (p Parameter) Mapped() bool { return p.Prior != nil && p.Prior.Name == ByWorker }
 
-func (l *law) mapped() bool { return l.shape == unmapped{} }
+func (l *law) mapped() bool {
+	_, mapped := l.shape.(unmapped)
+	return mapped
+}
 
 // ColumnNames names the values that Columns gives.
 func (s *Space) ColumnNames() []string { return slices.Concat(s.names(Sampled), s.names(Derived)) }
@@ -53,7 +59,7 @@ func (s *Space) Columns(dst, unitCube, returned []float64) []float64 {
 	}
 	dst = s.Sampled(dst, unitCube)
 	for i := range s.laws {
-		if s.laws[i].mapped() {
+		if s.laws[i].base.mapped() {
 			dst[i] = next()
 		}
 	}

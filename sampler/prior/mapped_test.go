@@ -10,7 +10,7 @@ func mappedSpace(t *testing.T, bounds given) *Space {
 	t.Helper()
 	space, err := NewSpace([]Parameter{
 		{Name: "age", Derived: true}, {Name: "x", Prior: Uniform(0, 4)}, {Name: "f", Value: new(7.0)},
-		{Name: "m", Prior: &Distribution{"worker", bounds}, Periodic: true},
+		{Name: "m", Prior: &Distribution{Name: "worker", Arguments: bounds}, Periodic: true},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 // Package prior maps the unit cube, where samplers work, to the parameters
 // that a likelihood receives. Distributions have the names and arguments of
-// scipy.stats, and each is applied through its quantile function.
+// scipy.stats, and each is applied through its quantile function. Parents are
+// mapped before the priors that name them, so the cube's own prior is always flat.
 package prior
 
 import (
@@ -43,6 +44,8 @@ type Parameter struct {
 	Derived bool          `json:"derived,omitempty"`
 	// Periodic makes the two ends of a bounded prior the same place.
 	Periodic bool `json:"periodic,omitempty"`
+	// Sorted puts the elements of a vector, which have one prior, in rising order.
+	Sorted bool `json:"sorted,omitempty"`
 	// Quick means that a call is cheap if only such parameters have changed.
 	Quick bool `json:"quick,omitempty"`
 	// Ref is a guess at the posterior's center, and Proposal at its width. They
@@ -53,6 +56,8 @@ type Parameter struct {
 	// nothing.
 	Min *float64 `json:"min,omitempty"`
 	Max *float64 `json:"max,omitempty"`
+
+	support *interval // Of a prior that names parents. NewSpace finds it.
 }
 
 // Kind says whether the parameter is sampled, fixed or derived.
@@ -70,11 +75,14 @@ func (p Parameter) Kind() Kind {
 func (p Parameter) Integer() bool { return p.Prior != nil && p.Prior.Name == "randint" }
 
 // Bounds returns the least and the greatest value of a valid parameter, or an
-// infinity where there is none.
+// infinity where there is none. One that has parents must come from a Space.
 func (p Parameter) Bounds() (lower, upper float64) {
 	lower, upper = math.Inf(-1), math.Inf(1)
 	switch p.Kind() {
 	case Sampled:
+		if p.support != nil {
+			return p.support.lower, p.support.upper
+		}
 		if law, err := p.Prior.law(); err == nil {
 			return law.lower, law.upper
 		}
@@ -104,6 +112,9 @@ func (p Parameter) Validate() error {
 			return err
 		}
 	}
+	if err := p.validateElement(); err != nil {
+		return err
+	}
 	for _, number := range []*float64{p.Value, p.Min, p.Max, p.Ref, p.Proposal} {
 		if number != nil && !finite(*number) {
 			return fmt.Errorf("%v is not a finite number", *number)
@@ -115,7 +126,7 @@ func (p Parameter) Validate() error {
 		return errors.New("min and max here describe only a derived parameter; to bound a sampled one, put them inside prior")
 	case p.Derived && lower >= upper:
 		return fmt.Errorf("min (%v) must be less than max (%v)", lower, upper)
-	case p.Periodic && !p.Mapped() && (p.Value != nil || !finite(upper-lower)):
+	case p.Periodic && !p.Mapped() && (p.Prior == nil || p.Prior.Parents == nil) && (p.Value != nil || !finite(upper-lower)):
 		return errors.New("a periodic parameter needs a range with two ends, such as prior: {min: 0, max: 360}")
 	case p.Periodic && p.Integer():
 		return errors.New("an integer parameter cannot be periodic; remove periodic")

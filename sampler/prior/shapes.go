@@ -80,6 +80,23 @@ func (cauchy) logDensity(z float64) float64 {
 	return -math.Log(math.Pi) - 2*math.Log(math.Hypot(1, z))
 }
 
+type halfCauchy struct{}
+
+func (halfCauchy) quantile(u float64) float64 {
+	if u > 0.5 {
+		return -cauchy{}.quantile((1 - u) / 2)
+	}
+	return math.Tan(math.Pi / 2 * u)
+}
+
+func (halfCauchy) logDensity(z float64) float64 { return math.Ln2 + cauchy{}.logDensity(z) }
+
+// rayleigh is not distuv's Weibull, whose quantile is 0 below 1e-16.
+type rayleigh struct{}
+
+func (rayleigh) quantile(u float64) float64   { return math.Sqrt(-2 * math.Log1p(-u)) }
+func (rayleigh) logDensity(z float64) float64 { return math.Log(max(z, tiny)) - z*z/2 }
+
 // integers gives equal mass to 0, 1, ..., count-1.
 type integers struct{ count float64 }
 

@@ -16,7 +16,7 @@ func mixed() []Parameter {
 		{Name: "age", Derived: true, Min: new(0.0)},
 		{Name: "mass", Value: new(0.06)},
 		{Name: "h", Prior: Normal(70, 2), LaTeX: "H_0"},
-		{Name: "n", Prior: &Distribution{"randint", given{"low": 0, "high": 10}}},
+		{Name: "n", Prior: &Distribution{Name: "randint", Arguments: given{"low": 0, "high": 10}}},
 	}
 }
 
@@ -99,7 +99,7 @@ func TestChangesFrom(t *testing.T) {
 		want []string
 	}{
 		{func(p []Parameter) { p[3].LaTeX, p[1].Min = "h", nil }, nil},
-		{func(p []Parameter) { p[0].Prior = &Distribution{"uniform", given{"scale": 8}} }, nil},
+		{func(p []Parameter) { p[0].Prior = &Distribution{Name: "uniform", Arguments: given{"scale": 8}} }, nil},
 		{func(p []Parameter) { p[1], p[2] = p[2], p[1] }, nil},
 		{func(p []Parameter) { p[3].Prior = Normal(70, 3) }, []string{"h was norm(loc=70, scale=2), and is now norm(loc=70, scale=3)"}},
 		{func(p []Parameter) { p[0].Periodic = false }, []string{"phase was periodic uniform(min=0, max=8), and is now uniform(min=0, max=8)"}},

@@ -119,9 +119,9 @@ func (e *Emulator) Predict(names []string, rows []float64) ([]Prediction, error)
 			predictions[i] = Prediction{math.Inf(-1), math.NaN(), nans(len(names)), nans(len(e.Derived))}
 			continue
 		}
-		for j, slope := range e.Model.Gradient(points.Point(unitCube, i)) {
-			place := b.places[j]
-			predictions[i].Gradient[place] = slope * e.Space.Density(j, rows[i*len(names)+place])
+		points.Point(unitCube, i)
+		for j, slope := range e.Space.SampledGradient(unitCube, e.Model.Gradient(unitCube)) {
+			predictions[i].Gradient[b.places[j]] = slope
 		}
 		for _, fixed := range b.fixed {
 			predictions[i].Gradient[fixed.place] = math.NaN() // It was never varied.

@@ -17,8 +17,6 @@ const (
 	// UnlearnedDepth is how far below its peak the likelihood is put where the
 	// emulator has learned nothing.
 	UnlearnedDepth = 1000
-	// An endless prior is taken to reach as far as leaves this much in its tail.
-	endlessTail = 1e-5
 )
 
 // LogLikes gives a value for each row of inputs, and a row of derived values.
@@ -53,16 +51,17 @@ func (e *Emulator) Under(space *prior.Space) (*Binding, error) {
 		return nil, err
 	}
 	inputs := space.Parameters(prior.Sampled, prior.Fixed)
-	lowest, highest := reach(space)
+	lowest, highest := space.Reach()
 	for _, fixed := range b.fixed {
 		if p := inputs[fixed.place]; p.Value == nil || *p.Value != fixed.value {
 			return nil, fmt.Errorf("%q was fixed at %v when the emulator was trained; fix it there, or train a new emulator", p.Name, fixed.value)
 		}
 	}
-	trainedLowest, trainedHighest := reach(e.Space)
+	trainedLowest, trainedHighest := e.Space.Reach()
 	for j, trained := range e.Space.Parameters(prior.Sampled) {
 		p, was := inputs[b.places[j]], slices.Index(e.Space.InputNames(), trained.Name)
 		within := trained.Periodic || lowest[b.places[j]] >= trainedLowest[was] && highest[b.places[j]] <= trainedHighest[was]
+		within = within && e.Space.Covers(space, trained.Name)
 		whole := p.Integer() || p.Value != nil && *p.Value == math.Trunc(*p.Value)
 		switch {
 		case p.Mapped() != trained.Mapped():
@@ -87,22 +86,6 @@ func (e *Emulator) CheckConstraints(constraints []string) error {
 		}
 	}
 	return nil
-}
-
-// reach gives the range of each input.
-func reach(space *prior.Space) (lowest, highest []float64) {
-	lowest = space.Inputs(nil, slices.Repeat([]float64{endlessTail}, space.Dimensions()))
-	highest = space.Inputs(nil, slices.Repeat([]float64{1 - endlessTail}, space.Dimensions()))
-	for i, p := range space.Parameters(prior.Sampled, prior.Fixed) {
-		lower, upper := p.Bounds()
-		if !math.IsInf(lower, 0) {
-			lowest[i] = lower
-		}
-		if !math.IsInf(upper, 0) {
-			highest[i] = upper
-		}
-	}
-	return lowest, highest
 }
 
 // Evaluator serves the run whose parameters the binding has.

@@ -2,10 +2,11 @@
 
 import json
 import math
+from typing import Any
 
 from scipy import stats  # type: ignore[import-untyped]
 
-PRIORS: list[tuple[str, dict[str, float]]] = [
+PRIORS: list[tuple[str, dict[str, Any]]] = [
     ("uniform", {"loc": -2, "scale": 7}),
     ("norm", {"loc": 100, "scale": 5}),
     ("halfnorm", {"loc": 1, "scale": 2}),
@@ -28,16 +29,46 @@ PRIORS: list[tuple[str, dict[str, float]]] = [
     ("truncnorm", {"a": 50}),
     ("truncnorm", {"a": -301, "b": -300}),
     ("truncnorm", {"b": 1}),
+    ("t", {"df": 3, "loc": 1, "scale": 2.5}),
+    ("t", {"df": 0.7}),
+    ("t", {"df": 400}),
+    ("halfcauchy", {"scale": 5}),
+    ("rayleigh", {"scale": 2}),
+    ("invgamma", {"a": 5, "scale": 5}),
+    ("invgamma", {"a": 0.5}),
+    ("powerlaw", {"a": 3, "scale": 100}),
+    ("powerlaw", {"a": 0.4, "loc": 1}),
+    ("powerlaw", {"alpha": -2.35, "min": 5, "max": 80}),
+    ("powerlaw", {"alpha": -1.2, "min": 1, "max": 3}),
+    ("powerlaw", {"alpha": 2, "min": 1, "max": 30}),
+    ("cosine", {}),
+    ("sine", {}),
+    ("vonmises", {"kappa": 0.3, "loc": 1}),
+    ("vonmises", {"kappa": 4}),
+    ("table", {"x": [-1, 0, 2, 3, 6, 7], "pdf": [0, 0, 5, 5, 0, 0]}),
 ]
 QUANTILES = [1e-40, 1e-18, 1e-6, 0.1, 0.4, 0.55, 0.9, 1 - 1e-6, 1 - 2**-50]
+
+
+def scipy_law(name: str, arguments: dict[str, Any]) -> Any:
+    """Some of nestling's families have other names in scipy."""
+    if "alpha" in arguments:
+        return stats.truncpareto(-1 - arguments["alpha"], arguments["max"] / arguments["min"], scale=arguments["min"])
+    if name in ("sine", "cosine"):
+        return stats.anglit(loc=math.pi / 2 if name == "sine" else 0, scale=2)
+    if name == "table":
+        return stats.trapezoid(2 / 6, 3 / 6, scale=6)
+    return getattr(stats, "vonmises_line" if name == "vonmises" else name)(**arguments)
+
 
 rows = []
 for name, arguments in PRIORS:
     open_cuts = {"a": -math.inf, "b": math.inf} if name == "truncnorm" else {}
-    law = getattr(stats, name)(**(open_cuts | arguments))
+    law = scipy_law(name, open_cuts | arguments)
     log_density = law.logpmf if name == "randint" else law.logpdf
     points = []
-    for u in QUANTILES:
+    # scipy's own formulas for these have too few digits in the tails.
+    for u in QUANTILES[3:-2] if name in ("sine", "cosine", "vonmises", "table") else QUANTILES:
         x = law.ppf(u) if u < 0.5 or name == "randint" else law.isf(1 - u)
         if name == "truncnorm" and u > 0.5:
             # scipy keeps its digits only in the lower tail, so take the mirror image.

@@ -4,6 +4,7 @@ json(value::Union{Bool,Integer}) = string(value)
 json(value::Real) = isfinite(value) ? string(Float64(value)) : json(string(Float64(value)))
 json(value::Symbol) = json(string(value))
 json(values::Union{Tuple,AbstractVector}) = "[" * join(map(json, values), ", ") * "]"
+json(matrix::AbstractMatrix) = json(collect(eachrow(matrix)))
 json(fields::Union{NamedTuple,AbstractDict}) = json_object(pairs(fields))
 json(value) = throw(ArgumentError("a $(typeof(value)) cannot go in a run file; give numbers, strings, tuples and named tuples"))
 

@@ -6,6 +6,7 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
 
     Nestling.run(log_like, (a = (0, 1), b = (dist = "norm", loc = 0, scale = 2), c = 0.5, d = :derived))
 
+- `named = true` gives `log_like` a named tuple instead, in which a parameter with a `shape` is one vector.
 - `out`: the output folder, by default a new temporary one. If it holds a run, that run is resumed.
 - `threads`: how many calls to make at once. `log_like` has then to be thread-safe.
 - `processes`: the ids of Distributed workers to make the calls on, such as `workers()`.
@@ -17,12 +18,12 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
 - `progress = false` prints nothing. `parallel`, `max_time` and `retry_failed` are as on the command line.
 - Other settings are the run file's: `seed`, `method`, `target = (ess = 5000,)`, `guesses = (x = [1.5, 4],)`, `max_calls`, `cost`, ...
 """
-function run(log_like, params; out = nothing, threads::Integer = 1, processes = nothing, on_failure = nothing, id = nothing,
+function run(log_like, params; named::Bool = false, out = nothing, threads::Integer = 1, processes = nothing, on_failure = nothing, id = nothing,
              progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, server = nothing,
              token_file = nothing, tls_ca = nothing, tls_cert = nothing, tls_key = nothing, plaintext = nothing, settings...)
     nestling = binary()
     remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
-    lent = slots(Likelihood(log_like, lowercase(string(on_failure)) != "exclude"), threads, processes)
+    lent = slots(Likelihood(named ? by_name(log_like, params) : log_like, lowercase(string(on_failure)) != "exclude"), threads, processes)
     out = output_folder(out)
     parent_fingerprint = fingerprint(log_like)
     status = host(lent; names = nothing, id, progress) do folder, relay

@@ -15,7 +15,7 @@ function greeting(names, id)
 end
 
 numbers(value::Real) = string(Float64(value))
-numbers((value, derived)::Tuple{Real,Any}) = join([numbers(value); [numbers(x) for x in derived]], ' ')
+numbers((value, derived)::Tuple{Real,Any}) = join([numbers(value); [numbers(x) for x in Iterators.flatten(derived)]], ' ')
 numbers(value) = throw(ArgumentError("the likelihood returned a $(typeof(value)); return ln L, or (ln L, derived values)"))
 
 function answer(likelihood::Likelihood, request::AbstractString)

@@ -18,7 +18,7 @@ The outcome of a run. Quote it only if `status` is `"converged"`, and read its `
 - `log_evidence`, `log_evidence_error`, `ess`, `calls`. A figure that does not exist is `NaN`.
 - `parameters`: `mean`, `sd` and `median` by name, as in `result.parameters.omega_m.mean`.
 - `samples` has a row for each of the `weights` and `log_likelihoods`, and a column for each of the
-  `names`: the sampled parameters, then the derived ones.
+  `names`: the sampled parameters, then the derived ones. `result[:x]` is a column, or a matrix for a vector.
 - `modes`, by falling evidence.
 - `summary` is all of `result.json`, and `folder` has the chains and the corner plot.
 """
@@ -37,6 +37,14 @@ struct Result
     modes::Vector{Mode}
     summary::Dict{String,Any}
     folder::String
+end
+
+function Base.getindex(result::Result, name::Union{Symbol,AbstractString})
+    column(name) = something(findfirst(==(Symbol(name)), result.names), 0)
+    column(name) > 0 && return result.samples[:, column(name)]
+    columns = [column(p["name"]) for p in result.summary["config"]["params"] if get(p, "vector", nothing) == string(name)]
+    (isempty(columns) || 0 in columns) && throw(KeyError(name))
+    return result.samples[:, columns]
 end
 
 figure(fields, key) = Float64(something(get(fields, key, nothing), NaN))

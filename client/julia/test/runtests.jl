@@ -37,6 +37,18 @@ end
         end
     end
 
+    @testset "vectors and a hierarchy, by name" begin
+        params = (θ = (shape = 2, dist = "norm", loc = :μ, scale = :τ), twice = (shape = 2, derived = true), τ = 2,
+                  μ = (shape = 2, dist = "multivariate_normal", cov = [1 0.5; 0.5 1]), i = (dist = "sine",))
+        result = quietly(params; named = true, constraints = ["i < 1"], search = 0.01) do (; θ, τ)
+            gauss(θ) + log(τ), (2θ,)
+        end
+        @test has_evidence(result, log(2) - log(2π * sqrt(6^2 - 0.5^2)))
+        @test size(result[:θ]) == (length(result.weights), 2) && result[:twice] ≈ 2result[:θ]
+        @test maximum(result[:i]) < 1
+        @test_throws KeyError result[:τ]
+    end
+
     @testset "modes, derived values and priors, on two threads" begin
         threads = zeros(Bool, Threads.maxthreadid())
         params = (x = (-5, 5), σ = 0.3, y = (dist = "norm", loc = 0, scale = 1), twice = :derived)

@@ -1,6 +1,5 @@
 """Calls the user's function on a batch of points."""
 
-import inspect
 import math
 import os
 import time
@@ -11,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import Arguments
 from ._errors import InputError
 from ._frames import Answer, Array, Request
 from ._priors import Space
 from ._shipping import pack_exception
 from ._state import ThreadState
+from ._vectors import joined, places_of
 
 LogLike = Callable[..., Any]
 
@@ -62,7 +63,8 @@ class Likelihood:
         self.mapping = space.mapping if space else None
         self.mapped = space.mapped if space and space.mapping else []
         self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
-        self._conventions: dict[tuple[str, ...], str] = {}
+        self._vectors, self._parents = (space.vectors, space.parents) if space else (None, set())
+        self._arguments: dict[tuple[str, ...], Arguments] = {}
         self._checked_rows, self._state = 0, ThreadState()
         if self.inputs is not None:
             self._caller(self.inputs)
@@ -107,15 +109,9 @@ class Likelihood:
         return Answer(header, values, batch.exception)
 
     def _caller(self, names: list[str]) -> Callable[[Array], Any]:
-        function, key = self.function, tuple(names)
-        if key not in self._conventions:
-            self._conventions[key] = _convention(function, names)
-        split: Any = np.transpose if self.vectorized else np.ndarray.tolist
-        if self._conventions[key] == "named":
-            return lambda x: function(**dict(zip(names, split(x), strict=True)))
-        if self._conventions[key] == "positional":
-            return lambda x: function(*split(x))
-        return function
+        if (key := tuple(names)) not in self._arguments:
+            self._arguments[key] = Arguments(self.function, names, self._vectors, self._parents)
+        return self._arguments[key].caller(self.function, self.vectorized, self.gradient)
 
     def _compute(self, batch: _Batch, inputs: Array, first: int) -> None:
         """Fills the batch from a place on. A part that fails as a whole is halved until the points to blame are found."""
@@ -213,10 +209,13 @@ class Likelihood:
 
     def _derived(self, rest: list[Any], shape: tuple[int, ...], count: int) -> Array:
         given = rest[0] if len(rest) == 1 else rest
+        names = places_of(self.derived, self._vectors or ())
         if isinstance(given, Mapping):
-            if missing := [name for name in self.derived if name not in given]:
+            if missing := [name for name in names if name not in given]:
                 raise TypeError(f"the likelihood returned no value for the derived parameter {missing[0]!r}")
-            given = [given[name] for name in self.derived or given]
+            given = [given[name] for name in names or given]
+        if list(names) != self.derived and isinstance(given, list | tuple):
+            given = joined(given, shape)
         values = _by_point(given, shape, count)
         if values.size != math.prod(shape) * count or values.ndim == 2 and shape and values.shape != (*shape, count):
             raise TypeError(
@@ -252,28 +251,3 @@ def _by_point(given: Any, shape: tuple[int, ...], count: int) -> Array:
 def _spread(values: Array) -> Array:
     """A difference in each column that is too small to matter."""
     return np.asarray(1e-3 * np.ptp(np.where(np.isfinite(values), values, 0), axis=0))
-
-
-def _convention(function: LogLike, names: list[str]) -> str:
-    """Says whether a function takes one array, or a value for each parameter by name or by position."""
-    try:
-        arguments = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        return "array"
-    named = [a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
-    required = [a.name for a in named if a.default is a.empty]
-    by_name = {a.name for a in named if a.kind != a.POSITIONAL_ONLY}
-    takes_any = any(a.kind == a.VAR_KEYWORD for a in arguments)
-    takes_array = any(a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD, a.VAR_POSITIONAL) for a in arguments)
-    if set(required) <= set(names) and (by_name >= set(names) and (len(names) > 1 or not takes_array)):
-        return "named"
-    if takes_any and set(required) <= set(names) & by_name and (len(required) > 1 or not takes_array):
-        return "named"
-    if len(required) <= 1 and takes_array:
-        return "array"
-    if len(required) == len(names) and all(a == name or a not in names for a, name in zip(required, names, strict=True)):
-        return "positional"
-    raise InputError(
-        f"the likelihood takes ({', '.join(required)}), but the parameters are {', '.join(names)}; "
-        "give it one argument for an array of them, or one for each, and bind any others with functools.partial"
-    )

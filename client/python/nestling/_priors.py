@@ -13,12 +13,18 @@ import numpy as np
 
 from ._errors import InputError
 from ._frames import Array
+from ._vectors import elements
 
 Params = Mapping[str, Any] | Sequence[Any] | int
 Transform = Callable[[Array], Any]
 
 # The scipy.stats distributions that nestling applies by itself.
 _NATIVE = {"uniform", "norm", "truncnorm", "halfnorm", "lognorm", "loguniform", "expon", "gamma", "beta", "cauchy", "randint"}
+_NATIVE |= {"halfcauchy", "rayleigh"}
+# It applies these too, if their shape argument is within its limits.
+_NATIVE_SHAPES = {"t": "df", "invgamma": "a", "powerlaw": "a", "vonmises": "kappa"}
+_LEAST_SHAPE, _GREATEST_SHAPE = 1e-4, 1e6
+_ALIASES = {"reciprocal": "loguniform", "vonmises_line": "vonmises"}
 
 
 @dataclass
@@ -37,20 +43,31 @@ class Space:
 
     @property
     def inputs(self) -> list[str]:
-        return [entry["name"] for entry in self._inputs]
+        return [name for entry in self._inputs for name in elements(entry)]
 
     @property
     def sampled(self) -> list[str]:
-        return [entry["name"] for entry in self.entries if "prior" in entry]
+        return [name for entry in self.entries if "prior" in entry for name in elements(entry)]
 
     @property
     def derived(self) -> list[str]:
-        return [entry["name"] for entry in self.entries if "prior" not in entry and "value" not in entry]
+        return [name for entry in self.entries if "prior" not in entry and "value" not in entry for name in elements(entry)]
+
+    @property
+    def vectors(self) -> set[str]:
+        return {entry["name"] for entry in self.entries if "shape" in entry}
+
+    @property
+    def parents(self) -> set[str]:
+        """The parameters that other priors name."""
+        arguments = [value for entry in self.entries for key, value in entry.get("prior", {}).items() if key != "dist"]
+        items = [item for value in arguments for item in (value if isinstance(value, list | tuple) else [value])]
+        return {item for item in items if isinstance(item, str)}
 
     @property
     def mapped(self) -> list[int]:
         """The places, among the inputs, of those that arrive as unit coordinates."""
-        priors = [entry.get("prior") for entry in self._inputs]
+        priors = [entry.get("prior") for entry in self._inputs for _ in elements(entry)]
         return [i for i, prior in enumerate(priors) if isinstance(prior, dict) and prior.get("dist") == "worker"]
 
 
@@ -88,20 +105,19 @@ def _from_priors(params: Params) -> Space:
     named = params if isinstance(params, Mapping) else {f"x{i}": prior for i, prior in enumerate(params)}
     space, quantiles = Space([]), {}
     for name, given in named.items():
-        if isinstance(given, numbers.Real):
-            entry: dict[str, Any] = {"value": float(given)}
-        elif isinstance(given, Mapping):
-            entry = dict(given) if "prior" in given or not _is_bare_prior(given) else {"prior": dict(given)}
-        else:
-            entry = {"prior": given}
+        entry = {**_entry(given), "name": name}
+        prior, quantile = entry.get("prior"), None
         if "prior" in entry:
-            prior = entry["prior"]
             entry["prior"], quantile = _prior(name, prior)
-            if quantile is not None:
-                quantiles[len(space.inputs)] = quantile
-                space.inverses[name] = _inverse(prior, entry["prior"])
-                entry |= _unit_ref(name, entry.pop("ref", None), entry.pop("proposal", None), space.inverses[name])
-        space.entries.append({**entry, "name": name})
+        _settle_shape(entry)
+        if quantile is not None:
+            quantiles |= dict.fromkeys(range(first := len(space.inputs), first + len(elements(entry))), quantile)
+            space.inverses |= dict.fromkeys([name, *elements(entry)], _inverse(prior, entry["prior"]))
+            ref, proposal = entry.pop("ref", None), entry.pop("proposal", None)
+            if "shape" in entry and np.ndim(ref):
+                raise InputError(f"with such a prior, the ref of {name!r} is one number; give its elements as guesses")
+            entry |= _unit_ref(name, ref, proposal, space.inverses[name])
+        space.entries.append(entry)
     if quantiles:
 
         def mapping(points: Array) -> Array:
@@ -112,6 +128,29 @@ def _from_priors(params: Params) -> Space:
         space.mapping = mapping
         space.identity = _fingerprint(mapping(_trial_points(len(space.inputs)))[:, list(quantiles)])
     return space
+
+
+def _entry(given: Any) -> dict[str, Any]:
+    if isinstance(given, numbers.Real):
+        return {"value": float(given)}
+    if not isinstance(given, Mapping):
+        return {"prior": given}
+    outer = {key: given[key] for key in ("shape", "sorted") if key in given}
+    inner = {key: value for key, value in given.items() if key not in outer}
+    return dict(given) if "prior" in given or not _is_bare_prior(inner) else {**outer, "prior": inner}
+
+
+def _settle_shape(entry: dict[str, Any]) -> None:
+    """A list of arguments or of values gives the shape, if nothing else does."""
+    arguments = [value for key, value in entry.get("prior", {}).items() if key not in ("x", "pdf")]
+    lists = [value for value in [*arguments, entry.get("value")] if isinstance(value, list | tuple) or np.ndim(value)]
+    given = entry.pop("shape", None)
+    if given is None and not lists:
+        return
+    shape = np.ravel(len(lists[0]) if given is None else given)
+    if shape.shape != (1,) or shape.dtype.kind not in "iu" or not 0 < shape[0] <= 1e6:  # The binary has the real limit.
+        raise InputError(f"the shape of {entry['name']!r} is {given!r}; give the length of a vector, and reshape it yourself")
+    entry["shape"] = int(shape[0])
 
 
 def _inverse(prior: Any, ends: Mapping[str, Any]) -> Transform | None:
@@ -154,6 +193,8 @@ def _prior(name: str, given: Any) -> tuple[dict[str, Any], Transform | None]:
     if isinstance(given, Mapping):
         return dict(given), None
     if isinstance(given, tuple | list | np.ndarray) and np.shape(given) == (2,):
+        if any(isinstance(end, str) for end in given):
+            return {"min": given[0], "max": given[1]}, None
         if not np.isfinite(np.array(given, float)).all():
             raise InputError(f"the range of {name!r} is {given}, but a flat prior needs two finite ends to have an evidence")
         return {"min": float(given[0]), "max": float(given[1])}, None
@@ -163,7 +204,9 @@ def _prior(name: str, given: Any) -> tuple[dict[str, Any], Transform | None]:
         return native, None
     quantile = getattr(given, "ppf", None) or getattr(given, "icdf", None)
     if quantile is None and hasattr(given, "rvs"):
-        raise InputError(f"the prior of {name!r} is not a distribution of one variable; for a joint prior, use prior_transform")
+        raise InputError(
+            f"the prior of {name!r} is not a distribution of one variable; for such a joint prior, use prior_transform"
+        )
     if quantile is None:
         raise InputError(f"the prior of {name!r} is {given!r}; give a range (min, max), a scipy distribution, or a fixed number")
     if np.shape(median := quantile(0.5)) != () or not np.isfinite(median):
@@ -178,17 +221,25 @@ def _is_family(given: Any) -> bool:
 
 
 def _native(frozen: Any) -> dict[str, Any] | None:
-    family: Any = getattr(frozen, "dist", None)
-    name = getattr(family, "name", None)
-    name = "loguniform" if name == "reciprocal" else name
-    if name not in _NATIVE or not type(family).__module__.startswith("scipy.stats"):
+    family: Any = getattr(frozen, "dist", frozen)
+    if not type(family).__module__.startswith("scipy.stats"):
+        return None
+    if type(frozen).__name__ == "dirichlet_frozen":
+        return {"dist": "dirichlet", "alpha": frozen.alpha.tolist()}
+    if type(frozen).__name__ == "multivariate_normal_frozen":
+        return {"dist": "multivariate_normal", "mean": frozen.mean.tolist(), "cov": frozen.cov.tolist()}
+    name = str(getattr(family, "name", ""))
+    name = _ALIASES.get(name, name)
+    if family is frozen or name not in {*_NATIVE, *_NATIVE_SHAPES}:
         return None
     order = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    arguments = {**dict(zip(order, frozen.args, strict=False)), **frozen.kwds}
-    if any(np.ndim(value) for value in arguments.values()):
+    given = {**dict(zip(order, frozen.args, strict=False)), **frozen.kwds}
+    arguments = {key: value if isinstance(value, str) else np.asarray(value, float).tolist() for key, value in given.items()}
+    shape = arguments.get(_NATIVE_SHAPES.get(name, ""))
+    if isinstance(shape, float) and not _LEAST_SHAPE <= shape <= _GREATEST_SHAPE:
         return None
-    open_cuts = {("a", -np.inf), ("b", np.inf)} if name == "truncnorm" else set()
-    return {"dist": name, **{key: float(value) for key, value in arguments.items() if (key, float(value)) not in open_cuts}}
+    open_cuts = [("a", -np.inf), ("b", np.inf)] if name == "truncnorm" else []
+    return {"dist": name, **{key: value for key, value in arguments.items() if (key, value) not in open_cuts}}
 
 
 def _by_worker(lower: float, upper: float) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from . import _binary, _owned
 from ._emulator import Emulator
 from ._errors import InputError, NestlingError
 from ._frames import Array
+from ._vectors import places_of
 
 # The chain files carry the best fit as a row of next to no weight.
 _NO_WEIGHT = 2e-98
@@ -89,6 +90,7 @@ class Result:
         self.warnings: list[str] = summary["warnings"]
         self.mean, self.sd, self.best_fit = (_figures(summary, key) for key in ("mean", "sd", "best_fit"))
         self.names = list(self.mean)
+        self._places = places_of(self.names, [entry["vector"] for entry in summary["config"]["params"] if "vector" in entry])
 
         def read(suffix: str) -> str:
             return (folder / "multinest" / f"chain{suffix}").read_text() if self.names else ""
@@ -105,10 +107,8 @@ class Result:
             self.modes.append(Mode(evidence, error, share, mean, sd, table[:, 2:], table[:, 0], table[:, 1] / -2))
 
     def __getitem__(self, name: str) -> Array:
-        """The weighted samples of one parameter."""
-        if name not in self.names:
-            raise KeyError(name)
-        return self.samples[:, self.names.index(name)]
+        """The weighted samples of one parameter. A vector has a column for each element."""
+        return self.samples[:, self.names.index(name) if name in self.names else self._places[name]]
 
     def __repr__(self) -> str:
         lines = [f"{self.status}: ln Z = {_rounded(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
@@ -146,7 +146,7 @@ class Result:
         """The corner plot of some or all parameters. A notebook shows it, and ``savefig`` writes it."""
         self._need_samples()
         names = [params] if isinstance(params, str) else list(params or [])
-        if unknown := [name for name in names if name not in self.names]:
+        if unknown := [name for name in names if name not in self.names and name not in self._places]:
             raise InputError(f"there is no parameter {unknown[0]!r}; the run has {', '.join(self.names)}")
         return Plot(self, names)
 
@@ -183,7 +183,7 @@ class Result:
         """The equally weighted samples as one ArviZ chain, with the evidence among its attributes."""
         import arviz
 
-        posterior = {name: column[np.newaxis] for name, column in zip(self.names, self.equal_weight_samples.T, strict=True)}
+        posterior = {name: self.equal_weight_samples[np.newaxis, :, place] for name, place in self._places.items()}
         old = arviz.__version__.startswith("0.")
         data = arviz.from_dict(posterior=posterior) if old else arviz.from_dict({"posterior": posterior})
         data.posterior.attrs.update(log_evidence=self.log_evidence, log_evidence_error=self.log_evidence_error)

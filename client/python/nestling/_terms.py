@@ -10,6 +10,7 @@ from ._emulator import Emulator
 from ._errors import InputError
 from ._likelihood import Likelihood, LogLike
 from ._priors import Space
+from ._vectors import elements
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,18 @@ class Sum:
     def __init__(self, terms: Terms, space: Space, vectorized: bool, gradient: bool, identity: str) -> None:
         if space.mapping is not None:
             raise InputError("a sum of terms takes no prior_transform, and only the distributions that a run file has")
-        entries = {entry["name"]: entry for entry in space.entries}
+        declared = {entry["name"]: entry for entry in space.entries}
+        inputs = [name for name, entry in declared.items() if "prior" in entry or "value" in entry]
+        scalars = {name: {**entry, "name": name} for entry in space.entries for name in elements(entry)}
+        entries = {name: {key: entry[key] for key in entry.keys() - {"shape"}} for name, entry in scalars.items()} | declared
         self._terms: dict[str, tuple[list[str], Likelihood | str]] = {}
         for name, given in terms.items():
             term = given if isinstance(given, Term) else Term(given)
-            names = list(term.params or _arguments(term.source, space.inputs))
+            names = list(term.params or _arguments(term.source, inputs))
             if unknown := [parameter for parameter in names if parameter not in entries]:
-                raise InputError(f"the term {name!r} lists {unknown[0]!r}, but params and derived name only {', '.join(entries)}")
+                raise InputError(
+                    f"the term {name!r} lists {unknown[0]!r}, but params and derived name only {', '.join(declared)}"
+                )
             source = term.source.path if isinstance(term.source, Emulator) else term.source
             if callable(source):
                 own = Space([entries[parameter] for parameter in names])

@@ -78,7 +78,7 @@ def test_the_rows_are_checked_once():
     assert sizes == [2, 1, 2, 2]
 
 
-@pytest.mark.parametrize(("given", "words"), [(stats.norm, "arguments"), (stats.multivariate_normal([0, 0]), "prior_transform")])
+@pytest.mark.parametrize(("given", "words"), [(stats.norm, "arguments"), (stats.multivariate_t([0, 0]), "prior_transform")])
 def test_unusable_distributions(given, words):
     with pytest.raises(ValueError, match=words):
         make_space({"x": given})
@@ -96,7 +96,7 @@ def test_names_are_matched():
         (stats.truncnorm(-1, np.inf, 5, scale=2), {"dist": "truncnorm", "a": -1, "loc": 5, "scale": 2}),
         (stats.reciprocal(1, 9), {"dist": "loguniform", "a": 1, "b": 9}),
         (stats.randint(0, 3), {"dist": "randint", "low": 0, "high": 3}),
-        (stats.rayleigh(2), {"dist": "worker", "min": 2}),
+        (stats.maxwell(2), {"dist": "worker", "min": 2}),
         (stats.Normal(mu=1, sigma=2), {"dist": "worker"}),
         ({"min": 0, "max": 1}, {"min": 0, "max": 1}),
     ],

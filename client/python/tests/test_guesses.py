@@ -13,7 +13,7 @@ from nestling._priors import make_space
 
 @pytest.mark.filterwarnings("ignore::nestling.ResultWarning")
 def test_guesses_reach_the_run(capsys):
-    params = {"x": (-10, 10), "y": {"prior": stats.laplace(), "ref": 0}, "z": stats.rayleigh()}
+    params = {"x": (-10, 10), "y": {"prior": stats.laplace(), "ref": 0}, "z": stats.maxwell()}
     guesses = [{"x": np.array([1.5, 4]), "y": np.log(2)}, {"z": -3}]
     result = nestling.run(gaussian, params, guesses=guesses, max_calls=200, workers=0, **{**SAME, "progress": True})
     config = result.summary["config"]
@@ -37,7 +37,7 @@ def test_containers(guesses):
     assert guess_tables(make_space({"fixed": 7, **BOX}), guesses) == [{"x": [1, 3], "y": [2, 4]}]
 
 
-@pytest.mark.parametrize("prior", [stats.t(3, 5), stats.poisson(4), stats.rv_histogram(([1, 3], [0, 4, 8]))])
+@pytest.mark.parametrize("prior", [stats.logistic(5), stats.poisson(4), stats.rv_histogram(([1, 3], [0, 4, 8]))])
 def test_the_worker_maps_a_guess_back_to_its_value(prior):
     space = make_space({"x": prior})
     (table,) = guess_tables(space, [0, 3, 7])

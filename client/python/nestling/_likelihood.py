@@ -63,7 +63,8 @@ class Likelihood:
         self.mapping = space.mapping if space else None
         self.mapped = space.mapped if space and space.mapping else []
         self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
-        self._vectors, self._parents = (space.vectors, space.parents) if space else (None, set())
+        self._vectors = space.vectors if space else None
+        self._parents = space.parents if space else set()
         self._arguments: dict[tuple[str, ...], Arguments] = {}
         self._checked_rows, self._state = 0, ThreadState()
         if self.inputs is not None:

@@ -103,7 +103,8 @@ def _from_priors(params: Params) -> Space:
     if isinstance(params, numbers.Integral | int) or not isinstance(params, Mapping) and any(isinstance(p, str) for p in params):
         raise InputError("params has no priors; give them as in {'x': (0, 1)}, or add a prior_transform")
     named = params if isinstance(params, Mapping) else {f"x{i}": prior for i, prior in enumerate(params)}
-    space, quantiles = Space([]), {}
+    space = Space([])
+    quantiles: dict[int, Transform] = {}
     for name, given in named.items():
         entry = {**_entry(given), "name": name}
         prior, quantile = entry.get("prior"), None
@@ -143,7 +144,7 @@ def _entry(given: Any) -> dict[str, Any]:
 def _settle_shape(entry: dict[str, Any]) -> None:
     """A list of arguments or of values gives the shape, if nothing else does."""
     arguments = [value for key, value in entry.get("prior", {}).items() if key not in ("x", "pdf")]
-    lists = [value for value in [*arguments, entry.get("value")] if isinstance(value, list | tuple) or np.ndim(value)]
+    lists = [value for value in [*arguments, entry.get("value", 0)] if isinstance(value, list | tuple) or np.ndim(value)]
     given = entry.pop("shape", None)
     if given is None and not lists:
         return

@@ -2,14 +2,15 @@
 
 import math
 
-import nestling
 import numpy as np
 import pytest
+from scipy import integrate, special, stats
+from support import SAME, check, check_moments
+
+import nestling
 from nestling._frames import Request
 from nestling._likelihood import Likelihood
 from nestling._priors import make_space
-from scipy import integrate, special, stats
-from support import SAME, check, check_moments
 
 Y = np.array([2.8, 0.8, -1.3, 1.7])
 GROUPS = {"theta": {"shape": 4, "dist": "norm", "loc": "mu", "scale": "tau"}, "mu": stats.norm(0, 2), "tau": stats.rayleigh()}

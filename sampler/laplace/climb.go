@@ -33,7 +33,10 @@ var stepMultiples = []float64{3, 1, 0.3, 0.03}
 // learned so far, which keeps them accurate however thin the peak is.
 // Each value is a true call, so it measures no more than it must.
 //
-// Its owner takes turns: PlanStencil and ReadSlopes, then PlanSteps and TakeStep.
+// With gradients, the pairs along the axes give the whole Hessian, and a climb glides on between
+// stencils by gradients alone. It still moves only uphill, and ends only by a stencil's values.
+//
+// Its owner takes turns: PlanStencil and ReadSlopes, then PlanSteps, Glide while it will, and TakeStep.
 type Climb struct {
 	At     int // The best point so far.
 	Basis  geometry.Basis
@@ -47,6 +50,11 @@ type Climb struct {
 	Rescaled    bool
 	Steps, Idle int
 	Pace        float64 // The recent gain for each step.
+	// Sloped means that the stencil counts on gradients, and Jagged that those of a Newton step have not served.
+	Sloped, Jagged bool
+	// Glides counts the steps since the stencil, and Glided is their gain.
+	Glides int
+	Glided float64
 }
 
 // RoundBasis is the first guess at a peak of which nothing is known: a hundredth as wide as the prior.
@@ -55,10 +63,11 @@ func RoundBasis(d int) geometry.Basis {
 }
 
 // PlanStencil has the climb measure its slopes next, over so many standard deviations.
-func (c *Climb) PlanStencil(axes []sampler.Axis, stride float64) {
+func (c *Climb) PlanStencil(normal *Coordinates, stride float64) {
+	c.Sloped = normal.Sloped() && !c.Jagged
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
-	if quick, _ := sampler.QuickAxes(axes); quick != nil {
+	if quick, _ := sampler.QuickAxes(normal.Axes); quick != nil {
 		c.Basis.Separate(quick, c.Slope, c.Step)
 	}
 }
@@ -73,14 +82,10 @@ func (c *Climb) PlanSteps() {
 
 // Calls is the number of positions in the plan.
 func (c *Climb) Calls() int {
-	switch d := len(c.Basis); {
-	case c.Stepping:
+	if c.Stepping {
 		return len(stepMultiples)
-	case c.Newton:
-		return d * (d + 1)
-	default:
-		return 2 * d
 	}
+	return StencilCalls(len(c.Basis), c.Newton && !c.Sloped)
 }
 
 // Position is one of them.
@@ -102,26 +107,56 @@ func (c *Climb) Positions(normal *Coordinates) [][]float64 {
 
 // ReadSlopes learns from the stencil's answers, which start at the number first.
 func (c *Climb) ReadSlopes(normal *Coordinates, first int) {
-	slope, hessian := normal.ReadStencil(first, normal.Height(c.At), c.Stride, c.Newton)
-	if c.Newton {
+	whole := c.Newton && !c.Sloped
+	slope, hessian := normal.ReadStencil(first, normal.Height(c.At), c.Stride, whole)
+	if whole || c.Sloped && normal.CrossTerms(hessian, c.Basis, first, c.Stride) {
 		c.newton(slope, hessian)
-	} else {
-		c.quasiNewton(slope, hessian)
+		return
 	}
+	c.rescale(slope, hessian)
+	c.quasiNewton(slope)
+	if c.Newton {
+		c.Jagged, c.Rescaled = true, true
+	}
+}
+
+// bestStep is the highest of the steps, whose answers start at the number first, and of the place that they left.
+func (c *Climb) bestStep(normal *Coordinates, first int) (number int, multiple float64) {
+	number = c.At
+	for i := range stepMultiples {
+		if normal.Height(first+i) > normal.Height(number) {
+			number, multiple = first+i, stepMultiples[i]
+		}
+	}
+	return number, multiple
+}
+
+// Glide takes the best of the steps and plans the next, if it gains and has a gradient, and reports whether it did.
+// It stops when its steps have cost as much as a stencil.
+func (c *Climb) Glide(normal *Coordinates, first int) bool {
+	if !c.Sloped || c.Newton || c.Glides*len(stepMultiples) >= StencilCalls(len(c.Basis), false) {
+		return false
+	}
+	best, multiple := c.bestStep(normal, first)
+	gain := normal.Height(best) - normal.Height(c.At)
+	if gain <= settled || normal.Gradients[best] == nil {
+		return false
+	}
+	c.At, c.Glides, c.Glided = best, c.Glides+1, c.Glided+gain
+	floats.Scale(multiple, c.Step)
+	c.quasiNewton(c.Basis.Along(normal.Gradients[best]))
+	c.PlanSteps()
+	return true
 }
 
 // TakeStep moves to the best of the steps, whose answers start at the number first, and reports
 // whether the climb has ended: it has stopped gaining while its basis was true, or has used up its steps.
 func (c *Climb) TakeStep(normal *Coordinates, first int) (ended bool) {
-	before, multiple := normal.Height(c.At), 0.0
-	for i := range stepMultiples {
-		if normal.Height(first+i) > normal.Height(c.At) {
-			c.At, multiple = first+i, stepMultiples[i]
-		}
-	}
+	best, multiple := c.bestStep(normal, first)
+	gain := normal.Height(best) - normal.Height(c.At) + c.Glided
+	c.At, c.Glides, c.Glided = best, 0, 0
 	floats.Scale(multiple, c.Step)
 	c.Steps++
-	gain := normal.Height(c.At) - before
 	c.Idle++
 	if gain > settled {
 		c.Idle = 0
@@ -154,7 +189,8 @@ func unitCurvature(curvature float64) float64 {
 	return min(max(1/math.Sqrt(math.Abs(curvature)), 1e-4), 10)
 }
 
-func (c *Climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
+// rescale gives each axis that is far from true the length that its own curvature calls for.
+func (c *Climb) rescale(slope []float64, hessian *mat.SymDense) {
 	c.Rescaled = false
 	for i, axis := range c.Basis {
 		factor := 0.4
@@ -172,6 +208,10 @@ func (c *Climb) quasiNewton(slope []float64, hessian *mat.SymDense) {
 			c.Slope[i], c.Step[i] = c.Slope[i]*factor, c.Step[i]/factor
 		}
 	}
+}
+
+// quasiNewton bends the basis by the change of the slope over the last step.
+func (c *Climb) quasiNewton(slope []float64) {
 	if c.Step != nil {
 		change := geometry.Moved(c.Slope, -1, slope)
 		squared, bend := floats.Dot(c.Step, c.Step), floats.Dot(c.Step, change)

@@ -1,4 +1,4 @@
-// Package laplace fits Gaussians to the posterior around a point, by finite differences.
+// Package laplace fits Gaussians to the posterior around a point, by finite differences of ln L and of any gradients.
 package laplace
 
 import (
@@ -21,14 +21,19 @@ import (
 // leave free is exactly Gaussian.
 type Coordinates struct {
 	Axes []sampler.Axis
+	// Gradients are those of the height at the points of the latest job, by number.
+	Gradients map[int][]float64
 
 	history *sampler.History
 }
 
 // New gives the coordinates of a history's points.
 func New(axes []sampler.Axis, history *sampler.History) Coordinates {
-	return Coordinates{axes, history}
+	return Coordinates{Axes: axes, history: history}
 }
+
+// Attach gives restored coordinates their history.
+func (c *Coordinates) Attach(history *sampler.History) { c.history = history }
 
 // A periodic axis is only scaled, to the length Period, at which its uniform prior is as high as a standard normal's peak.
 var (

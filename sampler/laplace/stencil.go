@@ -25,6 +25,14 @@ func Stencil(f geometry.Basis, center []float64, stride float64, index int) []fl
 	return geometry.Moved(center, stride/math.Sqrt2, geometry.Moved(f[i], 1, f[k]))
 }
 
+// StencilCalls is the number of positions in a stencil, with or without those between the axes.
+func StencilCalls(d int, whole bool) int {
+	if whole {
+		return d * (d + 1)
+	}
+	return 2 * d
+}
+
 // ReadStencil gives the slope and the downward curvature along the basis, from the answers that
 // start at the number first. The curvature along an axis that meets excluded points is
 // NaN, or in a whole Hessian, one, which leaves the axis as long as it is.

@@ -16,7 +16,7 @@ import (
 // and only until they prove wrong. No weight depends on one, so a fault that slips through costs calls.
 
 const (
-	// A slope may be off by slopeTolerance of itself, and ln L by rounding of itself, as in single precision.
+	// A slope may be off by slopeTolerance of itself, and ln L or a parameter by rounding of itself, as in single precision.
 	slopeTolerance, rounding = 0.02, 1e-6
 	// Noise is measured by so many calls, a nudge apart, and differences may be off by noiseMargin times its range.
 	noiseCalls, nudge, noiseMargin = 4, 1e-11, 4
@@ -50,7 +50,10 @@ func between(history *sampler.History, a, b sloped) difference {
 	d := difference{Rise: history.LogLikes[b.Number] - history.LogLikes[a.Number], Rounding: rounding * math.Abs(history.LogLikes[a.Number])}
 	from := history.Point(a.Number)
 	for j, u := range history.Point(b.Number) {
-		d.AtStart, d.AtEnd = d.AtStart+a.Gradient[j]*(u-from[j]), d.AtEnd+b.Gradient[j]*(u-from[j])
+		if step := u - from[j]; step != 0 {
+			d.AtStart, d.AtEnd = d.AtStart+a.Gradient[j]*step, d.AtEnd+b.Gradient[j]*step
+			d.Rounding += rounding * math.Abs(a.Gradient[j]) * min(u, 1-u)
+		}
 	}
 	return d
 }

@@ -31,7 +31,7 @@ type climb struct {
 }
 
 func (s *Search) askStencil(id int) {
-	s.Climbs[id].PlanStencil(s.Axes, laplace.Stride)
+	s.Climbs[id].PlanStencil(&s.Coordinates, laplace.Stride)
 	s.askClimb(id)
 }
 
@@ -94,6 +94,10 @@ func (s *Search) takeStep(id, first int) {
 	c := &s.Climbs[id]
 	c.Explained = s.checksWay(c) && s.risesToPeak(c.At, first+c.Calls())
 	if c.Explained {
+		return
+	}
+	if c.Glide(&s.Coordinates, first) {
+		s.askClimb(id)
 		return
 	}
 	ended := c.TakeStep(&s.Coordinates, first)

@@ -37,6 +37,7 @@ type trace struct {
 	Widths          []float64
 	Mode            int
 	Paces, Setbacks int
+	Sloped, Jagged  bool // As for a climb.
 }
 
 // Crest is a Gaussian on a ridge.
@@ -89,7 +90,8 @@ func (s *Search) askPace(id int) {
 	t := &s.Traces[id]
 	t.Paces++
 	if d := len(s.Axes); t.Paces <= 30+2*d && t.Setbacks < maxSetbacks {
-		s.Queue.Promise(id, 1+d*(d+1))
+		t.Sloped = s.Sloped() && !t.Jagged
+		s.Queue.Promise(id, 1+laplace.StencilCalls(d, !t.Sloped))
 	}
 }
 
@@ -105,7 +107,11 @@ func (t *trace) position(index int) []float64 {
 // pace moves a trace to the crest beside its last step, and reports whether to go on.
 func (s *Search) pace(t *trace, first int) bool {
 	d, mode, height := len(s.Axes), t.Mode, s.Height(first)
-	slope, hessian := s.ReadStencil(first+1, height, laplace.Stride, true)
+	slope, hessian := s.ReadStencil(first+1, height, laplace.Stride, !t.Sloped)
+	if t.Sloped && !s.CrossTerms(hessian, t.Basis, first+1, laplace.Stride) {
+		t.Jagged = !math.IsInf(height, -1)
+		return t.Jagged || t.shorten()
+	}
 	var across mat.Cholesky
 	var swerve, turn mat.VecDense
 	if math.IsInf(height, -1) || !across.Factorize(hessian.SliceSym(1, d)) ||

@@ -142,7 +142,8 @@ func after(earlier importance.Exploration, first int, tops []int, axes []sampler
 
 // Attach gives a restored search what it refers to.
 func (s *Search) Attach(history *sampler.History, earlier importance.Exploration) {
-	s.Coordinates, s.history, s.earlier = laplace.New(s.Axes, history), history, earlier
+	s.Coordinates.Attach(history)
+	s.history, s.earlier = history, earlier
 }
 
 // Ask appends a point to the history, unless all wait on pending ones.
@@ -181,6 +182,9 @@ func (s *Search) Tell(number int) {
 		return
 	}
 	owner, first, whole := s.Queue.Tell(number)
+	if s.Phase == climbing || s.Phase == polishing || s.Phase == tracing {
+		s.NoteGradient(number, first)
+	}
 	switch {
 	case !whole || s.Phase == drawing || s.Phase == mirroring || s.Phase == reordering:
 	case len(s.history.Points) > sampler.MaxCoordinates:

@@ -88,22 +88,23 @@ func (s *Search) firstBasis() geometry.Basis {
 func (s *Search) startClimb(from int, basis geometry.Basis, newton bool) {
 	s.Phase = climbing
 	c := climb{Climb: laplace.Climb{At: from, Basis: basis.Clone(), Newton: newton}, From: from}
-	c.PlanStencil(s.Axes, stride)
+	c.PlanStencil(&s.Coordinates, stride)
 	s.Queue.Submit(len(s.Climbs), s.Points(c.Positions(&s.Coordinates))...)
 	s.Climbs = append(s.Climbs, c)
 }
 
 func (s *Search) tellClimb(id, first int) {
 	c := &s.Climbs[id]
-	switch before := s.Height(c.At); {
+	switch before := s.Height(c.At) - c.Glided; {
 	case c.Axes != nil:
 		c.Basins = s.readBasin(c, first)
 		return
 	case !c.Stepping:
 		c.ReadSlopes(&s.Coordinates, first)
 		c.PlanSteps()
+	case c.Glide(&s.Coordinates, first):
 	case !c.TakeStep(&s.Coordinates, first) && !s.highEnough(&c.Climb, s.Height(c.At)-before):
-		c.PlanStencil(s.Axes, stride)
+		c.PlanStencil(&s.Coordinates, stride)
 	case s.Scan != nil:
 		s.askBasin(id)
 		return

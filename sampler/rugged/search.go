@@ -83,7 +83,8 @@ func newSearch(axes []sampler.Axis, settings modesearch.Settings, starts []int, 
 }
 
 func (s *Search) attach(history *sampler.History) {
-	s.Coordinates, s.history, s.periodic = laplace.New(s.Axes, history), history, sampler.PeriodicAxes(s.Axes)
+	s.Coordinates.Attach(history)
+	s.history, s.periodic = history, sampler.PeriodicAxes(s.Axes)
 }
 
 func (s *Search) done() bool { return s.Phase == ended }
@@ -91,6 +92,9 @@ func (s *Search) done() bool { return s.Phase == ended }
 func (s *Search) tell(number int) {
 	s.Calls++
 	owner, first, whole := s.Queue.Tell(number)
+	if s.Phase == climbing {
+		s.NoteGradient(number, first)
+	}
 	if whole && s.Phase == climbing {
 		s.tellClimb(owner, first)
 	}

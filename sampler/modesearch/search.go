@@ -152,7 +152,7 @@ func (s *Search) Ask() bool {
 	job, index, due := s.Queue.Due(s.history.Asked() - max(s.history.Told(), s.Start))
 	switch {
 	case due && s.Phase == drawing:
-		prior := importance.Block{Proposal: proposal.Prior(len(s.Axes))} // The block itself has its tries counted already.
+		prior := importance.Block{Proposal: s.Blocks[0].Proposal} // The block itself has its tries counted already.
 		s.Queue.Backlog = prior.DrawFamily(s.Axes, s.Random.Stream())
 	case due && s.Phase == tracing:
 		s.Queue.Backlog, _ = s.UnitCube(s.Traces[job.Owner].position(index))

@@ -2,6 +2,7 @@ package modesearch
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,6 +23,11 @@ const (
 	candidatesPerAxis = 10
 	// isolatedAmong is how many of the first draws are compared with each other.
 	isolatedAmong = 2000
+	// Workers wait while candidates are compared with the draws. So only as many of the highest draws are
+	// taken as keep that to mostCompared coordinates, which is all of them in up to 100 dimensions.
+	mostCompared = 1e10
+	// Draws are copied so many at a time, which fit in the processor's cache.
+	cachedDraws = 256
 )
 
 // screeningStops are where the way from a candidate to its nearest better draw is tested.
@@ -51,19 +57,37 @@ func (s *Search) screenStarts(numbers []int) {
 	s.Chosen = s.fresh(s.Chosen, isolated, s.Effort*isolatedStarts*float64(len(s.newModes())))
 	count := s.Effort * candidatesPerAxis * float64(len(s.Axes))
 	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
-	numbers = append(s.Tops(), numbers...)
-	points := s.history.Gather(numbers)
-	distances := points.Vector(nil)
 	var positions [][]float64
-	for _, candidate := range s.Candidates {
-		geometry.Unwrap(points, sampler.PeriodicAxes(s.Axes), s.history.Point(candidate))
-		points.SquaredDistances(distances, s.history.Point(candidate))
-		better, _ := modes.NearestBetter(distances, func(i int) bool { return s.history.Compare(numbers[i], candidate) > 0 })
-		positions = append(positions, s.Stops(candidate, numbers[max(better, 0)], screeningStops)...)
+	for i, better := range s.nearestBetter(append(s.Tops(), numbers...)) {
+		positions = append(positions, s.Stops(s.Candidates[i], better, screeningStops)...)
 	}
 	if positions != nil {
 		s.submitPositions(0, positions)
 	}
+}
+
+// nearestBetter gives each candidate the nearest of some draws that is higher, or else the first.
+func (s *Search) nearestBetter(numbers []int) []int {
+	nearest := slices.Repeat(numbers[:1], len(s.Candidates))
+	least, periodic := slices.Repeat([]float64{math.Inf(1)}, len(nearest)), sampler.PeriodicAxes(s.Axes)
+	slices.SortStableFunc(numbers, func(a, b int) int { return s.history.Compare(b, a) })
+	most := mostCompared / float64(len(nearest)*len(s.Axes))
+	for some := range slices.Chunk(numbers[:int(min(float64(len(numbers)), most+1))], cachedDraws) {
+		points := s.history.Gather(some)
+		distances := points.Vector(nil)
+		for i, candidate := range s.Candidates {
+			if s.history.Compare(some[0], candidate) <= 0 {
+				continue
+			}
+			geometry.Unwrap(points, periodic, s.history.Point(candidate))
+			points.SquaredDistances(distances, s.history.Point(candidate))
+			k, _ := modes.NearestBetter(distances, func(k int) bool { return s.history.Compare(some[k], candidate) > 0 })
+			if distances[k] < least[i] {
+				nearest[i], least[i] = some[k], distances[k]
+			}
+		}
+	}
+	return nearest
 }
 
 // chooseByDips reads the answers to screenStarts, which start at the number first.

@@ -55,14 +55,18 @@ func (s slope) at(distance float64) ring {
 
 // bySurprise ranks the draws by how far they lie above the slopes of the known peaks.
 func (s *Search) bySurprise(numbers []int) []int {
-	points, heights := s.Plain(numbers...)
 	_, tops := s.Plain(s.Tops()...)
 	distances, slopes := make([][]float64, len(s.Peaks)), make([]slope, len(s.Peaks))
-	for k := range distances {
-		distances[k] = points.Vector(nil)
-		s.Peaks[k].Shape.Distances(distances[k], points)
-		for i, distance := range distances[k] {
-			distances[k][i] = math.Log(distance + 1e-9)
+	var heights []float64
+	for some := range slices.Chunk(numbers, cachedDraws) {
+		points, theirs := s.Plain(some...)
+		heights = append(heights, theirs...)
+		squares := points.Vector(nil)
+		for k := range distances {
+			s.Peaks[k].Shape.Distances(squares, points)
+			for _, square := range squares {
+				distances[k] = append(distances[k], math.Log(square+1e-9))
+			}
 		}
 	}
 	// owner is the peak that would stand highest at a draw.

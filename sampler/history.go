@@ -8,9 +8,6 @@ import (
 	"github.com/nestling/nestling/internal/resample"
 )
 
-// MaxCoordinates is the size of history, 4 GiB, at which chains and climbs stop.
-const MaxCoordinates = 1 << 29
-
 // HighestPenalty is the ln L at and below which a point is excluded.
 const HighestPenalty = -1e30
 
@@ -40,6 +37,9 @@ type History struct {
 	// Allows, if set, is the owner's test of the prior's constraints. The owner tells
 	// -Inf at the points that fail it. Emulators heed it where they answer instead.
 	Allows func(unitCube []float64) bool
+	// Reserve, if set, is for the owner. It makes room for at least so many points in all, and says for how many.
+	// It may move the arrays out of Go's heap. A view of them then holds only while the History can be reached.
+	Reserve func(h *History, points int) (room int, err error)
 
 	penalties []float64 // By number, as far as the last one, and 0 where there is none.
 }

@@ -57,6 +57,7 @@ func (d *Driver) collect(ctx context.Context, l *loop) (report.Run, error) {
 		e := &ending{}
 		defer func() { ended <- e }()
 		defer recoverAs(&e.err)
+		debug.SetPanicOnFault(true) // A scratch file's disk may fail.
 		e.outcome, e.err = l.run(loopCtx)
 	}()
 

@@ -145,7 +145,7 @@ func shapeOf(file *runfile.File) store.Shape {
 }
 
 func (d *Driver) load(ctx context.Context) error {
-	run, err := store.Read(ctx, d.dir)
+	run, err := d.store.Read(ctx)
 	if errors.Is(err, store.ErrNoRun) {
 		return nil
 	} else if err != nil {

@@ -19,6 +19,8 @@ const (
 	// cent of a run. A call that takes longer gets a snapshot before it is sent.
 	snapshotSpacing  = 40
 	snapshotInterval = 2 * time.Second // The least time between routine snapshots.
+	// mostUnsaved is the bytes of calls that bring on a snapshot however soon, since a resume holds those in memory.
+	mostUnsaved = 64 << 20
 )
 
 // loop is the goroutine that owns the sampler.
@@ -46,8 +48,9 @@ type loop struct {
 	firstTold time.Time
 	savedSize int   // Of the last snapshot, in bytes.
 	claimed   int64 // The bytes that Options.Claim last granted.
-	cleared   int   // The capacity of the history when room was last made for it to grow.
-	capacity  int   // Of the history, when garbage was last freed.
+	savedTold int
+	reserved  int // The points that the history has room for.
+	cleared   int // The capacity of the history when room was last made for it to grow.
 
 	// emulating holds until a gp run falls back on a method of many calls.
 	emulating bool
@@ -69,7 +72,7 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	if err := l.begin(ctx); err != nil {
 		return report.Run{}, err
 	}
-	l.savedAt, l.savedStep = time.Now(), l.steps()
+	l.savedAt, l.savedStep, l.savedTold = time.Now(), l.steps(), l.history.Told()
 	l.estimatedAt, l.stagesSeen = l.savedAt, len(l.sampler.Progress().Stages)
 	if err := l.sample(ctx); err != nil {
 		return report.Run{}, err
@@ -136,6 +139,8 @@ func (l *loop) sample(ctx context.Context) error {
 		room := asked-l.history.Told() < l.window
 		allowed := l.file.MaxCalls == 0 || l.callsBefore(asked) < l.file.MaxCalls
 		switch {
+		case room && allowed && asked >= l.reserved:
+			l.reserved, err = l.store.Reserve(l.history, asked+1)
 		case room && allowed && l.sampler.Ask():
 			if l.overdue() {
 				err = l.send()
@@ -260,7 +265,8 @@ func (l *loop) freeBefore(end int) int { return l.cuts.before(end) + min(end, l.
 
 // send hands the new points to the pool, apart from those with a stored answer.
 func (l *loop) send() error {
-	due := time.Since(l.savedAt) > max(snapshotInterval, snapshotSpacing*l.saveCost)
+	due := time.Since(l.savedAt) > max(snapshotInterval, snapshotSpacing*l.saveCost) ||
+		(l.history.Told()-l.savedTold)*l.inbox.shape.Bytes() > max(mostUnsaved, 4*l.savedSize)
 	if (due || l.slow()) && !l.capped && l.steps() != l.savedStep {
 		if err := l.save(store.Checkpoint{}); err != nil {
 			return err
@@ -281,7 +287,6 @@ func (l *loop) send() error {
 		}
 	}
 	l.dispatch(l.session)
-	l.limitGarbage()
 	l.publish()
 	l.followStages()
 	l.announce()
@@ -325,7 +330,7 @@ func (l *loop) save(checkpoint store.Checkpoint) (err error) {
 	}
 	checkpoint.Tally, l.savedSize = l.counts(), len(checkpoint.Snapshot.State)
 	err = l.store.Save(checkpoint)
-	l.savedAt, l.savedStep = time.Now(), l.steps()
+	l.savedAt, l.savedStep, l.savedTold = time.Now(), l.steps(), l.history.Told()
 	l.saveCost = l.savedAt.Sub(start)
 	return err
 }

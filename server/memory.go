@@ -3,11 +3,11 @@ package server
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/report/corner"
+	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/store"
 )
@@ -23,8 +23,12 @@ type footprint struct {
 	snapshot        int // In bytes.
 }
 
+// history is the bytes of the calls that are in memory, which is none once they have moved to scratch files.
 func (f footprint) history() int64 {
-	return 8 * int64(f.points) * int64(f.shape.Dimensions+1+f.shape.Derived)
+	if bytes := f.points * f.shape.Bytes(); bytes <= store.LargestInMemory {
+		return int64(bytes)
+	}
+	return 0
 }
 
 func (f footprint) bytes() int64 {
@@ -77,10 +81,11 @@ func (l *loop) checkMemory() error {
 // clearForGrowth frees garbage just before a large history is copied, which is when
 // a run takes the most. The collector would learn of the copy only once it is made.
 func (l *loop) clearForGrowth() {
+	const large = 1 << 20 // Numbers.
 	h := l.history
 	capacity := cap(h.Points) + cap(h.Derived)
 	outgrown := (h.Asked()+l.window)*h.Dimensions > cap(h.Points) || h.Asked()*h.DerivedCount > cap(h.Derived)
-	if outgrown && capacity != l.cleared && capacity > largeHistory/4 {
+	if outgrown && capacity != l.cleared && capacity > large && h.Asked()*l.inbox.shape.Bytes() <= store.LargestInMemory {
 		l.cleared = capacity
 		debug.FreeOSMemory()
 	}
@@ -95,17 +100,19 @@ func StoredMemory(size store.Size) int64 {
 // exported, and perhaps plotted. Files are streamed, so their size does not count.
 func OutcomeMemory(outcome report.Run, plotted bool) int64 {
 	held := func(h *sampler.History) int64 { return 8 * int64(cap(h.Points)+cap(h.LogLikes)+cap(h.Derived)) }
-	bytes := held(outcome.History)
+	h := outcome.History
+	bytes := min(held(h), 2*footprint{shape: store.Shape{Dimensions: h.Dimensions, Derived: h.DerivedCount}, points: h.Asked()}.history())
 	if outcome.Result == nil {
 		return bytes
 	}
 	if emulated := outcome.Result.Emulated; emulated != nil {
 		bytes += held(emulated)
 	}
-	// A summary has a table of the samples, and sorts one column of it at a time.
+	// A summary has a table of some columns of the samples, and sorts one at a time.
 	const bytesPerSample, bytesPerColumn = 160, 4 << 10
 	columns := int64(len(outcome.Space.ColumnNames()))
-	table := int64(len(outcome.Result.Samples))*(8*columns+bytesPerSample) + bytesPerColumn*columns
+	tabled := min(columns, int64(posterior.TabledColumns(len(outcome.Result.Samples))))
+	table := int64(len(outcome.Result.Samples))*(9*tabled+bytesPerSample) + bytesPerColumn*columns
 	if !plotted {
 		return bytes + table
 	}
@@ -119,23 +126,4 @@ func plotMemory(parameters int64) int64 {
 	const fonts, bytesPerPixel, border, panel, longestSide = 8 << 20, 6, 700, 400, 5000
 	side := min(border+panel*parameters, longestSide)
 	return fonts + bytesPerPixel*side*side
-}
-
-// largeHistory is the number of stored coordinates, 32 MB of them, from which
-// memory matters more than the collector's time.
-const largeHistory = 4 << 20
-
-// limitGarbage keeps a long run's memory near what it holds. By default Go lets
-// garbage grow as large as the live heap, and keeps the arrays that the history
-// has outgrown. Those arrays hold no pointers, so collecting often costs little.
-func (l *loop) limitGarbage() {
-	capacity := cap(l.history.Points)
-	if capacity == l.capacity || capacity < largeHistory {
-		return
-	}
-	l.capacity = capacity
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(10)
-	}
-	debug.FreeOSMemory()
 }

@@ -101,12 +101,15 @@ func DescribeFailure(space *prior.Space, unitCube []float64, message string) str
 
 // Summarize is the summary of what Inspect gives. That of a finished run is stored.
 func Summarize(ctx context.Context, dir string) (summary report.Summary, err error) {
-	run, err := store.Read(ctx, dir)
+	run, err := store.Skim(ctx, dir)
+	if err == nil && run.Summary != nil {
+		if len(run.Retried) == 0 && json.Unmarshal(run.Summary, &summary) == nil {
+			return summary, nil
+		}
+		run, err = store.Read(ctx, dir)
+	}
 	if err != nil {
 		return summary, err
-	}
-	if run.Summary != nil && len(run.Retried) == 0 && json.Unmarshal(run.Summary, &summary) == nil {
-		return summary, nil
 	}
 	outcome, err := inspect(ctx, dir, run)
 	if err != nil {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nestling/nestling/report"
 )
@@ -26,8 +25,7 @@ func (l *loop) announce() {
 	if err != nil || run.Result == nil || len(run.Result.Samples) == 0 {
 		return
 	}
-	history := *run.History
-	history.Points, history.LogLikes, history.Derived = slices.Clone(history.Points), slices.Clone(history.LogLikes), slices.Clone(history.Derived)
+	history := *run.History // From now on the run only appends to the arrays.
 	run.History, run.Derived, run.Status = &history, history.DerivedAt, Unverified
 	run.Warnings = append(run.Warnings, "This result is provisional. The run replaces it when it ends.")
 

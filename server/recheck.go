@@ -131,6 +131,16 @@ func (b checkBudget) thorough(stored int) int {
 
 // callAgain gives each check point one more fresh answer. Its points are numbered from first.
 func (l *loop) callAgain(ctx context.Context, session *pool.Session, points []*checkPoint, first int) error {
+	for part := range slices.Chunk(points, session.MostAtOnce()) {
+		if err := l.callTogether(ctx, session, part, first); err != nil {
+			return err
+		}
+		first += len(part)
+	}
+	return nil
+}
+
+func (l *loop) callTogether(ctx context.Context, session *pool.Session, points []*checkPoint, first int) error {
 	for i, w := range points {
 		l.input = l.file.Params.Inputs(l.input, w.point)
 		l.numbers, l.inputs = append(l.numbers, uint64(first+i)), append(l.inputs, l.input...)

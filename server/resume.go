@@ -15,7 +15,7 @@ import (
 
 // create begins a new run in the store. Known are earlier calls, and may be nil.
 func (l *loop) create(known *sampler.History) (err error) {
-	if l.runState, err = newRunState(l.file, known, l.warmStart); err != nil {
+	if l.runState, err = newRunState(l.dir, l.file, known, l.warmStart); err != nil {
 		return err
 	}
 	first, err := l.snapshot()
@@ -59,7 +59,6 @@ func (l *loop) resume(ctx context.Context) error {
 		return err
 	}
 	l.runState, l.spare, l.offered = c, run.Ahead, c.history.Told()
-	run.Derived = nil // The history has it now, and will outgrow it.
 
 	checkpoint := store.Checkpoint{Abandon: agreed < run.Tally.Sent, AbandonFrom: agreed}
 	if checkpoint.Abandon {
@@ -127,14 +126,15 @@ func (l *loop) callFailedAgain(ctx context.Context) error {
 		return err
 	}
 	defer l.watch(session)()
-	for _, number := range failed {
-		l.enqueue(number)
-	}
-	l.dispatch(session)
-
 	var batch pool.Answers
 	var evaluations []store.Evaluation
-	for left := len(failed); left > 0; left -= len(evaluations) {
+	for sent, answered := 0, 0; answered < len(failed); answered += len(evaluations) {
+		for ; sent < min(len(failed), answered+session.MostAtOnce()); sent++ {
+			l.enqueue(failed[sent])
+		}
+		if len(l.numbers) > 0 {
+			l.dispatch(session)
+		}
 		select {
 		case <-session.Ready():
 		case <-ctx.Done():

@@ -155,7 +155,7 @@ func answersOf(run *store.Run) iter.Seq[store.Evaluation] {
 			later[e.Number] = e
 		}
 		for number, logLike := range run.History.LogLikes {
-			e := store.Evaluation{Point: run.History.Point(number), LogLike: logLike, Derived: run.Derived[number*run.Shape.Derived:]}
+			e := store.Evaluation{Point: run.History.Point(number), LogLike: logLike, Derived: run.History.DerivedAt(number)}
 			if !math.IsNaN(logLike) && !yield(e) {
 				return
 			}
@@ -179,7 +179,7 @@ func pick(dst, values []float64, places []int) []float64 {
 // the likelihood is still that run's.
 func (l *loop) startFromReusedCalls(ctx context.Context) error {
 	calls := l.reused.calls
-	if err := l.recheck(ctx, answersOf(&store.Run{History: calls, Derived: calls.Derived, Shape: l.inbox.shape})); err != nil {
+	if err := l.recheck(ctx, answersOf(&store.Run{History: calls, Shape: l.inbox.shape})); err != nil {
 		return err
 	}
 	l.notice(l.reused.String())

@@ -18,7 +18,7 @@ type runState struct {
 	sampler  sampler.Sampler
 	history  *sampler.History
 	window   int
-	messages map[int]string
+	messages store.Messages
 	failed   int
 	excluded int
 	cuts     cuts
@@ -39,9 +39,9 @@ func configure(file *runfile.File) (method.Config, error) {
 	return config, nil
 }
 
-func newRunState(file *runfile.File, known *sampler.History, warmStart *WarmStart) (*runState, error) {
-	shape := shapeOf(file)
-	history := &sampler.History{Dimensions: shape.Dimensions, DerivedCount: shape.Derived, Allows: file.Allows()}
+func newRunState(dir string, file *runfile.File, known *sampler.History, warmStart *WarmStart) (*runState, error) {
+	history := store.NewHistory(dir, shapeOf(file))
+	history.Allows = file.Allows()
 	config, err := configure(file)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func newRunState(file *runfile.File, known *sampler.History, warmStart *WarmStar
 	if err != nil {
 		return nil, refusal{err}
 	}
-	return &runState{sampler: s, history: history, messages: map[int]string{}, cuts: cuts{allows: history.Allows, history: history}}, nil
+	return &runState{sampler: s, history: history, messages: store.Messages{}, cuts: cuts{allows: history.Allows, history: history}}, nil
 }
 
 func restore(run *store.Run, file *runfile.File) (c *runState, err error) {
@@ -67,7 +67,7 @@ func restore(run *store.Run, file *runfile.File) (c *runState, err error) {
 
 // stateAtSnapshot is a run as it was at its snapshot, as yet without a sampler.
 func stateAtSnapshot(run *store.Run, file *runfile.File) *runState {
-	run.History.Derived, run.History.DerivedCount, run.History.Allows = run.Derived, run.Shape.Derived, file.Allows()
+	run.History.Allows = file.Allows()
 	c := &runState{history: run.History, window: run.Snapshot.Window, messages: run.Messages}
 	c.cuts = cuts{allows: c.history.Allows, history: c.history}
 	for _, logLike := range c.history.LogLikes {
@@ -92,7 +92,7 @@ func (c *runState) tell(logLike float64, derived []float64, x extra) {
 func (c *runState) note(logLike float64, derived []float64, x extra) {
 	if math.IsNaN(logLike) {
 		c.failed++
-		c.messages[c.history.Told()] = x.message
+		c.messages.Keep(c.history.Told(), x.message)
 	} else if logLike <= sampler.HighestPenalty {
 		c.excluded++
 	}
@@ -148,7 +148,7 @@ func (c *runState) repair(e store.Evaluation) {
 		return
 	}
 	if e.Failed() {
-		c.messages[e.Number] = e.Message
+		c.messages.Keep(e.Number, e.Message)
 		return
 	}
 	c.failed--

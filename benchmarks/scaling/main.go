@@ -13,13 +13,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/benchmarks/rig"
+	"github.com/nestling/nestling/benchmarks/usage"
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/store"
@@ -77,11 +76,7 @@ func compare(problem problems.Problem) error {
 		if err != nil {
 			return err
 		}
-		peak := float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-		if runtime.GOOS != "darwin" { // Elsewhere it is in kibibytes.
-			peak *= 1024
-		}
-		fmt.Printf("%10d %9.1f %10.2f %9.0f %10.0f\n", made, took, 1e6*took/float64(made), peak/1e6, float64(info.Size())/1e6)
+		fmt.Printf("%10d %9.1f %10.2f %9.0f %10.0f\n", made, took, 1e6*took/float64(made), usage.PeakMegabytesOf(child.ProcessState), float64(info.Size())/1e6)
 		seconds = append(seconds, took)
 	}
 	fmt.Printf("the longer run took %.1f times as long\n", seconds[1]/seconds[0])

@@ -2,6 +2,7 @@
 package usage
 
 import (
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -37,10 +38,17 @@ func OwnTime(start time.Duration, history *sampler.History, logLike func(unitCub
 }
 
 // PeakMegabytes is the most memory that has been resident.
-func PeakMegabytes() float64 {
+func PeakMegabytes() float64 { return megabytes(read().Maxrss) }
+
+// PeakMegabytesOf is that of a process that has ended.
+func PeakMegabytesOf(ended *os.ProcessState) float64 {
+	return megabytes(ended.SysUsage().(*syscall.Rusage).Maxrss)
+}
+
+func megabytes(maxrss int64) float64 {
 	unit := 1024.0
 	if runtime.GOOS == "darwin" {
 		unit = 1
 	}
-	return float64(read().Maxrss) * unit / 1e6
+	return float64(maxrss) * unit / 1e6
 }

@@ -3,7 +3,9 @@
 package posterior
 
 import (
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
@@ -50,8 +52,9 @@ type Source struct {
 
 // Tabulated returns a source that holds its samples' rows, for those who read them
 // more than once. A row costs a quantile of every prior, which can be slow.
+// Rows too many to hold are computed each time.
 func (s *Source) Tabulated() *Source {
-	if s.held != nil || s.Result == nil {
+	if s.held != nil || s.Result == nil || TabledColumns(len(s.Result.Samples)) < len(s.Columns) {
 		return s
 	}
 	t, samples, width := *s, s.Result.Samples, len(s.Columns)
@@ -76,15 +79,6 @@ func (s *Source) Tabulated() *Source {
 	return &t
 }
 
-// Rows returns the rows of some of the result's samples. They must not be changed.
-func (s *Source) Rows(samples []sampler.Sample) [][]float64 {
-	held, rows := s.Tabulated().held, make([][]float64, len(samples))
-	for i, sample := range samples {
-		rows[i] = held(sample.Number)
-	}
-	return rows
-}
-
 // TrueCalls looks up the points that were sent to the likelihood.
 func (s *Source) TrueCalls() *Source {
 	if s.Calls != nil {
@@ -102,10 +96,20 @@ func (s *Source) Point(number int) []float64 {
 
 // Values returns the given columns of the samples, one slice a column.
 func (s *Source) Values(samples []sampler.Sample, columns []int) [][]float64 {
-	values := make([][]float64, len(columns))
+	values := newTable(len(columns), len(samples))
+	s.fill(values, samples, columns)
+	return values
+}
+
+func newTable(columns, rows int) [][]float64 {
+	values := make([][]float64, columns)
 	for j := range values {
-		values[j] = make([]float64, len(samples))
+		values[j] = make([]float64, rows)
 	}
+	return values
+}
+
+func (s *Source) fill(values [][]float64, samples []sampler.Sample, columns []int) {
 	row := make([]float64, len(s.Columns))
 	for i, sample := range samples {
 		s.Row(row, sample.Number)
@@ -113,7 +117,31 @@ func (s *Source) Values(samples []sampler.Sample, columns []int) [][]float64 {
 			values[j][i] = row[column]
 		}
 	}
-	return values
+}
+
+// TabledColumns is how many columns of so many samples are held at once.
+func TabledColumns(samples int) int {
+	const mostValues = 32 << 20
+	return max(1, mostValues/max(samples, 1))
+}
+
+// EachColumn gives the samples' values in each column in turn. They hold only until the next.
+func (s *Source) EachColumn(samples []sampler.Sample) iter.Seq2[int, []float64] {
+	return func(yield func(int, []float64) bool) {
+		width := min(len(s.Columns), TabledColumns(len(samples)))
+		if s.held != nil {
+			width = (width + 7) / 8 // Rows are cheap, and a second whole table is not.
+		}
+		values := newTable(width, len(samples))
+		for columns := range slices.Chunk(resample.Indices(0, len(s.Columns)), max(width, 1)) {
+			s.fill(values, samples, columns)
+			for j, column := range columns {
+				if !yield(column, values[j]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // ByMode returns the positions in Result.Samples of each mode's samples.

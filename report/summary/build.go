@@ -138,11 +138,8 @@ func describeAll(source *posterior.Source, samples []sampler.Sample, best int, e
 		inflation = Number(math.Sqrt(apparent / ess))
 	}
 	parameters := make([]Parameter, len(source.Columns))
-	rows, values := source.Rows(samples), make([]float64, len(samples))
-	for j, column := range source.Columns {
-		for i, row := range rows {
-			values[i] = row[j]
-		}
+	for j, values := range source.EachColumn(samples) {
+		column := source.Columns[j]
 		parameters[j] = Describe(column, posterior.NewMarginal(column, values, weights), bestFit[j])
 		parameters[j].MeanError *= inflation
 		parameters[j].SDError *= inflation

@@ -187,10 +187,6 @@ func (s *Search) Tell(number int) {
 	}
 	switch {
 	case !whole || s.Phase == drawing || s.Phase == mirroring || s.Phase == reordering:
-	case len(s.history.Points) > sampler.MaxCoordinates:
-		if len(s.Queue.Jobs) == 0 {
-			s.giveUp("the climbs took %d calls, the most that a run holds in memory", s.history.Told())
-		}
 	case s.Phase == screening:
 		s.chooseByDips(first)
 	case s.Phase == merging:

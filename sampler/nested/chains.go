@@ -48,8 +48,6 @@ type Chains struct {
 	Cost      float64 // The recent calls for each chain.
 	Stuck     int
 	Segments  []Segment
-	// Outgrowing is set once the run looks sure to reach sampler.MaxCoordinates.
-	Outgrowing bool
 }
 
 // Chain is a walk under way.
@@ -167,8 +165,6 @@ func (e *Explorer) replan() {
 	}
 	c.Plans, c.Retired = c.Plans[oldest-c.Retired:], oldest
 	c.Segments = append(c.Segments, Segment{e.history.Asked(), math.Log(c.Cost*float64(e.LivePoints)) - e.LogVolume})
-	// Early projections can be several times too high.
-	c.Outgrowing = c.Outgrowing || e.inProcess == nil && e.Progress().CallsLeft > 8*sampler.MaxCoordinates/d
 }
 
 func (e *Explorer) lengthFactor() int { return max(e.ChainLengthFactor, 1) }
@@ -236,11 +232,6 @@ func (e *Explorer) mergeChain() {
 	c.Cost += (float64(chain.Calls) - c.Cost) / 100
 	c.Stuck++
 	switch {
-	case len(e.history.Points) > sampler.MaxCoordinates:
-		e.Shortfall = fmt.Sprintf("exploration was cut short after %d calls, the most that a run in %d dimensions holds in memory, so "+
-			"the evidence may be far too low; lower multinest.live_points, narrow the priors or fix some parameters",
-			e.history.Told(), e.history.Dimensions)
-		e.startClimbs()
 	case w.Number != w.Start:
 		c.Stuck = 0
 		e.tellLive(w.Number, w.LogLike)

@@ -314,9 +314,5 @@ func (e *Explorer) Progress() sampler.Progress {
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
 		progress.CallsLeft = int(min(shrinkage*float64(e.Wanted)/e.efficiency(), 1e12))
 	}
-	if e.UsedMCMC() && e.Chains.Outgrowing && e.Stage == sampler.Exploring {
-		progress.Notice = fmt.Sprintf("the run will probably need more than the %d calls that it can hold in memory, and be cut "+
-			"short there; lower multinest.live_points, narrow the priors or fix some parameters", sampler.MaxCoordinates/e.history.Dimensions)
-	}
 	return progress
 }

@@ -24,7 +24,7 @@ import (
 const root = "data"
 
 // transient matches locks, their leases, and what nestling has not finished writing.
-var transient = regexp.MustCompile(`^((run|service|tokens)\.lock(\..*)?|(exports|reserve)\.tmp|lost\+found|\.nestling-new\.db.*|\..*\d{15,})$`)
+var transient = regexp.MustCompile(`^((run|service|tokens)\.lock(\..*)?|(exports|reserve)\.tmp|lost\+found|\.nestling-(new\.db|scratch-).*|\.nfs[0-9a-f]+|\..*\d{15,})$`)
 
 // Write archives a data folder. After an error, what it wrote fails Check.
 func Write(ctx context.Context, out io.Writer, data string, warn func(string)) error {

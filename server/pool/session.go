@@ -219,7 +219,14 @@ func (s *Session) Err() error {
 func (s *Session) Depth() int {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	return max(1, sampler.Window(s.portion())*s.batchSize(s.meter.speed))
+	batches := sampler.Window(s.portion())
+	return max(1, batches, min(batches*s.batchSize(s.meter.speed), s.MostAtOnce()))
+}
+
+// MostAtOnce is how many points can be submitted together at a modest cost in memory.
+func (s *Session) MostAtOnce() int {
+	const mostValues = 4 << 20
+	return max(1, mostValues/(len(s.run.Inputs)+s.run.Derived))
 }
 
 // Relax ends Run.Expensive, for a run that has come to need many calls.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/internal/folderlock"
+	"github.com/nestling/nestling/sampler"
 )
 
 // Copy writes the store in dir, as it was after one commit, into the folder to.
@@ -30,7 +31,7 @@ func Copy(ctx context.Context, dir, to string) error {
 			return nil
 		}
 		// No lock held this writer back, so only the checksums can show half a commit.
-		_, err := Read(ctx, to)
+		_, err := load(ctx, to, func(*Run) *sampler.History { return nil })
 		return err
 	})
 }

@@ -32,12 +32,11 @@ type Run struct {
 	// Summary is the result.json of an Outcome that is final, or nil.
 	Summary []byte
 
-	// History is as it was at the snapshot.
+	// History is as it was at the snapshot, with room for every point that was sent.
+	// Its derived values are NaN where the call failed.
 	History *sampler.History
-	// Derived has a row for each point told, NaN where the call failed.
-	Derived []float64
-	// Messages says why calls among the points told failed, by number.
-	Messages map[int]string
+	// Messages says why calls among the points told failed.
+	Messages Messages
 
 	// Ahead holds the answers that the sampler had not been told, by number.
 	Ahead map[int]Evaluation
@@ -51,14 +50,46 @@ type Run struct {
 	lastLog int64
 }
 
+// Messages say why calls failed, by number.
+type Messages map[int]string
+
+// Keep takes a message unless there are far more than are ever shown.
+func (m Messages) Keep(number int, message string) {
+	const most = 10_000
+	if delete(m, number); message != "" && len(m) < most {
+		m[number] = message
+	}
+}
+
 var errDamaged = errors.New("its contents fail their checks")
 
 // Read loads the run in a folder. It does not disturb a writer.
 func Read(ctx context.Context, dir string) (*Run, error) {
+	return load(ctx, dir, func(run *Run) *sampler.History { return newHistory(dir, run.Shape, true) })
+}
+
+// Read loads the run that the writer is to resume.
+func (s *Store) Read(ctx context.Context) (*Run, error) {
+	dir := filepath.Dir(s.path)
+	return load(ctx, dir, func(run *Run) *sampler.History { return NewHistory(dir, run.Shape) })
+}
+
+// Skim is Read, but a run that has a Summary gets no History, and so takes little time and no space.
+func Skim(ctx context.Context, dir string) (*Run, error) {
+	return load(ctx, dir, func(run *Run) *sampler.History {
+		if run.Summary != nil {
+			return nil
+		}
+		return newHistory(dir, run.Shape, true)
+	})
+}
+
+// load checks the whole store, and fills the history that it is given once all but the log has been read, if any.
+func load(ctx context.Context, dir string, history func(*Run) *sampler.History) (*Run, error) {
 	var run *Run
 	err := read(ctx, dir, func(db *sql.DB) error {
-		run = &Run{Messages: map[int]string{}, Ahead: map[int]Evaluation{}}
-		var snapshotLog int64
+		run = &Run{Messages: Messages{}, Ahead: map[int]Evaluation{}}
+		var snapshotLog, lastLog int64
 		err := transact(db, func(tx *sql.Tx) (err error) {
 			if err := run.readHeader(tx); err != nil {
 				return err
@@ -69,13 +100,25 @@ func Read(ctx context.Context, dir string) (*Run, error) {
 				}
 				run.Summary = readSummary(tx)
 			}
-			snapshotLog, err = run.readSnapshot(tx)
-			return err
+			if snapshotLog, err = run.readSnapshot(tx); err != nil {
+				return err
+			}
+			// What a writer adds from now on would pile up in Ahead.
+			return tx.QueryRow(`SELECT coalesce(max(id), 0) FROM log`).Scan(&lastLog)
 		})
 		if err != nil {
 			return err
 		}
-		return run.readLog(ctx, db, snapshotLog)
+		if run.History = history(run); run.History != nil {
+			if err := run.sizeHistory(); err != nil {
+				return err
+			}
+		}
+		if err := run.readLog(ctx, db, snapshotLog, lastLog); err != nil || run.History == nil {
+			return err
+		}
+		_, err = run.History.Reserve(run.History, max(run.Tally.Sent, run.History.Asked()))
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -187,34 +230,37 @@ func (r *Run) readSnapshot(tx *sql.Tx) (int64, error) {
 	return 0, errDamaged
 }
 
-func (r *Run) readLog(ctx context.Context, db *sql.DB, snapshotLog int64) error {
-	told, dimensions := r.Snapshot.Told, r.Shape.Dimensions
-	// Spare room saves copying the whole history at the first Ask.
-	room := told + len(r.Snapshot.Pending)/dimensions + told/4
-	r.History = &sampler.History{
-		Dimensions: dimensions,
-		Points:     append(make([]float64, told*dimensions, room*dimensions), r.Snapshot.Pending...),
-		LogLikes:   make([]float64, told, room),
+// sizeHistory gives the history its pending points, and blank rows for those told.
+func (r *Run) sizeHistory() error {
+	h, told := r.History, r.Snapshot.Told
+	asked := told + len(r.Snapshot.Pending)/h.Dimensions
+	if _, err := h.Reserve(h, asked); err != nil {
+		return err
 	}
-	r.Derived = make([]float64, told*r.Shape.Derived)
-	found := make([]bool, told)
-	for ctx.Err() == nil {
-		// One query a row, since the writer cannot commit during a query.
-		var id, sum int64
-		var records []byte
-		err := db.QueryRow(`SELECT id, checksum, records FROM log WHERE id > ? ORDER BY id LIMIT 1`, r.lastLog).Scan(&id, &sum, &records)
-		switch {
-		case errors.Is(err, sql.ErrNoRows):
-			if r.lastLog < snapshotLog || slices.Contains(found, false) {
-				return errDamaged
-			}
-			return nil
-		case err != nil:
+	blank := func(values []float64, width int) []float64 { return slices.Grow(values, asked*width)[:told*width] }
+	h.Points, h.LogLikes, h.Derived = append(blank(h.Points, h.Dimensions), r.Snapshot.Pending...), blank(h.LogLikes, 1), blank(h.Derived, h.DerivedCount)
+	return nil
+}
+
+func (r *Run) readLog(ctx context.Context, db *sql.DB, snapshotLog, lastLog int64) error {
+	found := make([]bool, r.Snapshot.Told)
+	for r.lastLog < lastLog {
+		if err := ctx.Err(); err != nil {
 			return err
-		case id != r.lastLog+1 || sum != checksum(records) || !r.apply(records, id > snapshotLog, found):
-			return errDamaged
 		}
-		r.lastLog = id
+		r.lastLog++
+		// One query a row, since the writer cannot commit during a query.
+		var sum int64
+		var records []byte
+		err := db.QueryRow(`SELECT checksum, records FROM log WHERE id = ?`, r.lastLog).Scan(&sum, &records)
+		if errors.Is(err, sql.ErrNoRows) || err == nil && (sum != checksum(records) || !r.apply(records, r.lastLog > snapshotLog, found)) {
+			return errDamaged
+		} else if err != nil {
+			return err
+		}
+	}
+	if lastLog < snapshotLog || slices.Contains(found, false) {
+		return errDamaged
 	}
 	return ctx.Err()
 }
@@ -241,7 +287,9 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 			if sampler.IsPenalty(e.LogLike) {
 				e.LogLike, e.Penalty = math.Inf(-1), e.LogLike
 			}
-			if kind == kindSloped {
+			if kind == kindSloped && e.Number < r.Snapshot.Told {
+				in.bytes(8 * len(point)) // The sampler has had it.
+			} else if kind == kindSloped {
 				e.Gradient = make([]float64, len(point))
 				in.floats(e.Gradient)
 			}
@@ -267,12 +315,11 @@ func (r *Run) place(e Evaluation, afterSnapshot bool, found []bool) {
 	r.Answered = r.Answered || e.LogLike > math.Inf(-1)
 	if e.Number < r.Snapshot.Told && !afterSnapshot {
 		found[e.Number] = true
-		copy(r.History.Point(e.Number), e.Point)
-		r.History.SetAnswer(e.Number, e.Answer())
-		copy(r.Derived[e.Number*r.Shape.Derived:], e.Derived)
-		delete(r.Messages, e.Number)
-		if e.Message != "" {
-			r.Messages[e.Number] = e.Message
+		if h := r.History; h != nil {
+			copy(h.Point(e.Number), e.Point)
+			h.SetAnswer(e.Number, e.Answer())
+			copy(h.DerivedAt(e.Number), e.Derived)
+			r.Messages.Keep(e.Number, e.Message)
 		}
 		return
 	}

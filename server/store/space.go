@@ -13,8 +13,8 @@ import (
 	"github.com/nestling/nestling/server/disk"
 )
 
-// largestBacklog is how many batches may wait for a commit before AwaitSpace makes one.
-const largestBacklog = 2
+// So many batches may wait for a commit before AwaitSpace makes one. Runs that share a service get fewer.
+const largestBacklog, largestSharedBacklog = 64, 2
 
 // outlasting is what a store needs to outlast a full disk.
 type outlasting struct {
@@ -39,13 +39,14 @@ func (s *Store) WaitsForSpace() bool {
 // AwaitSpace returns once more answers can be asked for, or stopping is true. It
 // also keeps answers from piling up in memory before a slow disk.
 func (s *Store) AwaitSpace(stopping func() bool) error {
-	if s.outlasting.Load() == nil {
-		return nil
+	most := largestBacklog
+	if s.outlasting.Load() != nil {
+		most = largestSharedBacklog
 	}
 	s.mu.Lock()
 	backlog := len(s.buffer.full)
 	s.mu.Unlock()
-	if backlog > largestBacklog {
+	if backlog > most {
 		if err := s.flushIfSpace(); err != nil {
 			return err
 		}

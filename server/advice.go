@@ -10,6 +10,8 @@ import (
 
 	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/sampler/method"
+	"github.com/nestling/nestling/server/disk"
+	"github.com/nestling/nestling/server/store"
 )
 
 // worthEmulating is the time of a call from which gp's own work is repaid.
@@ -76,4 +78,20 @@ func (l *loop) advise() {
 		forecast += " In a new output folder, gp.reuse keeps the calls made here."
 	}
 	l.notice(forecast)
+}
+
+// warnOfDisk says once that the calls to come may not fit. Early projections can be several times too high.
+func (l *loop) warnOfDisk() {
+	const copies, leeway = 2, 4 // A call is in the store and in a scratch file.
+	if l.warnedOfDisk || l.history.Asked()*l.inbox.shape.Bytes() <= store.LargestInMemory {
+		return
+	}
+	left := l.Progress().CallsLeft
+	need := int64(copies * left * l.inbox.shape.Bytes())
+	if free, size, err := disk.Space(l.dir); err == nil && size > 0 && need > leeway*free {
+		l.warnedOfDisk = true
+		l.notice(fmt.Sprintf("the run may need %s more calls, which would take %s of disk where %s is free; make room, "+
+			"lower multinest.live_points, narrow the priors or fix some parameters",
+			humanize.Comma(int64(left)), humanize.Bytes(uint64(need)), humanize.Bytes(uint64(free))))
+	}
 }

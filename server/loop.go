@@ -53,10 +53,10 @@ type loop struct {
 	cleared   int // The capacity of the history when room was last made for it to grow.
 
 	// emulating holds until a gp run falls back on a method of many calls.
-	emulating bool
-	announced string // The sampler's last notice.
-	advised   bool
-	timed     bool // The cost of a call has been measured, or need not be.
+	emulating             bool
+	announced             string // The sampler's last notice.
+	advised, warnedOfDisk bool
+	timed                 bool // The cost of a call has been measured, or need not be.
 
 	stagesSeen, estimatedTold int
 	estimatedAt               time.Time
@@ -141,6 +141,7 @@ func (l *loop) sample(ctx context.Context) error {
 		switch {
 		case room && allowed && asked >= l.reserved:
 			l.reserved, err = l.store.Reserve(l.history, asked+1)
+			l.warnOfDisk()
 		case room && allowed && l.sampler.Ask():
 			if l.overdue() {
 				err = l.send()

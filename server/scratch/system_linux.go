@@ -22,6 +22,12 @@ func claim(f *os.File, from, to int) error {
 	}
 }
 
+// InMemory reports whether a folder's files take memory, as those of tmpfs do.
+func InMemory(dir string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(dir, &stat) == nil && stat.Type == unix.TMPFS_MAGIC
+}
+
 // trim hands the pages back to the system's cache, from which any use fetches them again.
 // Linux would do so only when short of memory, and batch systems kill a job by its resident size.
 func (all *files) trim() {

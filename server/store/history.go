@@ -44,7 +44,8 @@ func (b *backing) reserve(h *sampler.History, points int) (room int, err error) 
 		return room, nil
 	}
 	// The folder may be read-only, or on a file system that maps no files.
-	if b.arrays == nil && (b.reader || !disk.IsFull(err)) && b.grow(h, os.TempDir(), room) == nil {
+	elsewhere := !disk.IsFull(err) || b.reader && !scratch.InMemory(os.TempDir())
+	if b.arrays == nil && elsewhere && b.grow(h, os.TempDir(), room) == nil {
 		return room, nil
 	}
 	remedy := "make room there"

@@ -18,6 +18,7 @@ import (
 
 	"github.com/nestling/nestling/internal/folderlock"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/server/disk"
 )
 
 // Run is a stored run: its state at the last snapshot, and what came after.
@@ -71,7 +72,11 @@ func Read(ctx context.Context, dir string) (*Run, error) {
 // Read loads the run that the writer is to resume.
 func (s *Store) Read(ctx context.Context) (*Run, error) {
 	dir := filepath.Dir(s.path)
-	return load(ctx, dir, func(run *Run) *sampler.History { return NewHistory(dir, run.Shape) })
+	run, err := load(ctx, dir, func(run *Run) *sampler.History { return NewHistory(dir, run.Shape) })
+	if disk.IsFull(err) {
+		return nil, errors.New(err.Error()) // Scratch files are too large for a service's reserve, which must not be spent on them.
+	}
+	return run, err
 }
 
 // Skim is Read, but a run that has a Summary gets no History, and so takes little time and no space.

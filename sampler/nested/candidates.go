@@ -73,7 +73,7 @@ func (e *Explorer) adopt(neighborhood []int) {
 // is anything to ask: a point on the slope of a known mode costs nothing.
 func (e *Explorer) Investigate(suspects []int) bool {
 	for e.End() < e.history.Asked() {
-		e.Sources = append(e.Sources, foreign)
+		e.Sources.add(foreign)
 	}
 	for _, suspect := range suspects {
 		if neighborhood := e.neighborhood(suspect); neighborhood != nil && !slices.Contains(e.Peaks(), suspect) {

@@ -173,7 +173,7 @@ func (e *Explorer) askChain() {
 	for !e.Chains.Queue.Ask(e.history) {
 		e.startChain()
 	}
-	e.Sources = append(e.Sources, walked)
+	e.Sources.add(walked)
 }
 
 func (e *Explorer) startChain() {

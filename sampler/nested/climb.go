@@ -80,7 +80,7 @@ func (e *Explorer) startClimbs() {
 }
 
 func (e *Explorer) askClimb() {
-	climb := e.Groups[e.Climbing[len(e.Sources)%len(e.Climbing)]].Climb
+	climb := e.Groups[e.Climbing[e.Sources.Count%len(e.Climbing)]].Climb
 	source := climb.Bounds[len(climb.Bounds)-1]
 	if !climb.CenterDue {
 		e.draw(source, &climb.Queue)
@@ -92,7 +92,7 @@ func (e *Explorer) askClimb() {
 	for _, u := range ellipsoid.Center {
 		e.history.Points = append(e.history.Points, geometry.Inside(u-math.Floor(u)))
 	}
-	e.Sources = append(e.Sources, ^int32(source))
+	e.Sources.add(^int32(source))
 }
 
 // threshold is the likelihood that a new point of a climb must beat.

@@ -69,7 +69,7 @@ type Explorer struct {
 	First  int
 	// Sources holds the bound that each point came from. The call at a climb's
 	// center is no uniform draw, and has the complement of the climb's bound.
-	Sources []int32
+	Sources Sources
 
 	Contour
 	// Wanted is how many live points there are to be now.
@@ -156,7 +156,7 @@ func (e *Explorer) Calls() int {
 }
 
 // End is the number after the explorer's last point.
-func (e *Explorer) End() int { return e.First + len(e.Sources) }
+func (e *Explorer) End() int { return e.First + e.Sources.Count }
 
 // Ask appends a point to the history, unless the exploration has finished.
 func (e *Explorer) Ask() bool {
@@ -179,7 +179,7 @@ func (e *Explorer) draw(source int, queue *[]float64) {
 	}
 	last := len(*queue) - e.history.Dimensions
 	e.history.Points = append(e.history.Points, (*queue)[last:]...)
-	e.Sources = append(e.Sources, int32(source))
+	e.Sources.add(int32(source))
 	*queue = (*queue)[:last]
 }
 
@@ -187,7 +187,7 @@ func (e *Explorer) draw(source int, queue *[]float64) {
 func (e *Explorer) Tell(number int) {
 	e.ins = nil
 	logLike := e.contourValue(e.history.Answer(number))
-	source := e.Sources[number-e.First]
+	source := e.Sources.at(number - e.First)
 	if source == walked {
 		e.tellChain(number, logLike)
 		return

@@ -44,8 +44,8 @@ func (e *Explorer) INS() *INSPosterior {
 		}
 	} else {
 		logDensities := e.logDensities()
-		for number := e.First; number < min(e.End(), e.history.Told()); number++ {
-			if source := e.Sources[number-e.First]; source >= 0 && e.history.LogLikes[number]-logDensities[source] > logLeast {
+		for number, source := range e.uniformDraws {
+			if e.history.LogLikes[number]-logDensities[source] > logLeast {
 				s.Numbers = append(s.Numbers, number)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 func (e *Explorer) UsedMCMC() bool { return e.Chains != nil }
 
 // AllCalls is what an exploration that has walked has cost.
-func (e *Explorer) AllCalls() float64 { return float64(len(e.Sources) + e.Chains.InProcess) }
+func (e *Explorer) AllCalls() float64 { return float64(e.Sources.Count + e.Chains.InProcess) }
 
 // ESS is that of INS.
 func (e *Explorer) ESS() float64 {
@@ -26,8 +26,8 @@ func (e *Explorer) ESS() float64 {
 // draws of the climbs.
 func (e *Explorer) fairPoints() []int {
 	numbers := numbersAbove(sampler.HighestPenalty, e.Dead, e.Lowest, e.Higher)
-	for number := e.First; number < min(e.End(), e.history.Told()); number++ {
-		if source := e.Sources[number-e.First]; source >= 0 && e.Bounds[source].Group >= 0 && e.history.Allowed(number) {
+	for number, source := range e.uniformDraws {
+		if e.Bounds[source].Group >= 0 && e.history.Allowed(number) {
 			numbers = append(numbers, number)
 		}
 	}
@@ -76,7 +76,7 @@ func (e *Explorer) LogDensity(numbers []int) []float64 {
 func (e *Explorer) LogCallDensity(numbers []int) []float64 {
 	logDensities := e.logDrawDensity(numbers, e.logDensities())
 	for i, number := range numbers {
-		if number >= e.First && number < e.End() && e.Sources[number-e.First] == walked {
+		if number >= e.First && number < e.End() && e.Sources.at(number-e.First) == walked {
 			segments := e.Chains.Segments
 			segment := sort.Search(len(segments), func(k int) bool { return segments[k].First > number }) - 1
 			logDensities[i] = logspace.Add(logDensities[i], segments[segment].LogDensity)

@@ -2,7 +2,7 @@
 // and prints a row for each run.
 //
 //	go run ./benchmarks/dimensions
-//	go run ./benchmarks/dimensions -methods slice,galilean -seeds 3 -error 1.5 rosenbrock-100 rastrigin-100
+//	go run ./benchmarks/dimensions -methods galilean -gradient -error 1.5 -live-points 250 rosenbrock-100 rastrigin-100
 package main
 
 import (
@@ -27,6 +27,8 @@ var (
 	livePoints = flag.Int("live-points", 0, "the live points, if not the default")
 	window     = flag.Int("parallel", 16, "the points in flight")
 	keep       = flag.Bool("keep", false, "keep the chains' inner steps, as a run with workers does")
+	sloped     = flag.Bool("gradient", false, "give the sampler gradients")
+	verify     = flag.Bool("verify", true, "verify the exploration")
 	verbose    = flag.Bool("v", false, "print the progress every million calls")
 )
 
@@ -56,7 +58,11 @@ func main() {
 
 func row(problem problems.Problem, name string, seed uint64) error {
 	var s sampler.Sampler
+	history := &sampler.History{Dimensions: len(problem.Min)}
 	calls, onUnitCube := 0, problem.OnUnitCube()
+	if *sloped {
+		onUnitCube = problem.Sloped(history)
+	}
 	logLike := func(unitCube []float64) float64 {
 		calls++
 		if *verbose && calls%1_000_000 == 0 {
@@ -66,10 +72,10 @@ func row(problem problems.Problem, name string, seed uint64) error {
 	}
 	config := method.Config{Method: name, Axes: problem.Axes(), Seed: seed, Goal: sampler.DefaultGoal()}
 	config.Goal.LogEvidenceError, config.MultiNest.LivePoints = *target, *livePoints
+	config.Goal.Verify = *verify
 	if !*keep {
 		config.InProcess = logLike
 	}
-	history := &sampler.History{Dimensions: len(config.Axes)}
 	s, err := method.New(config, history)
 	if err != nil {
 		return err
@@ -93,6 +99,9 @@ func row(problem problems.Problem, name string, seed uint64) error {
 	fmt.Printf("| %s | %s | %d | %s | %s | %s | %d | %d | %s | %v | %.0f | %d |\n", problem.Name, name, seed, miss(result.Evidence),
 		miss(result.Estimates[0].Estimate), rank, len(result.Modes), calls, verifying, result.Converged,
 		(ended - began).Seconds(), int(megabytes))
+	if caveat := result.Estimates[0].Caveat; caveat != "" {
+		fmt.Fprintln(os.Stderr, "caveat:", caveat)
+	}
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}

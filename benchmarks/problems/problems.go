@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/sampler"
 )
 
@@ -18,7 +20,9 @@ type Problem struct {
 	About    string // What sets a generated member apart, if its kind says.
 	Min, Max []float64
 	// LogLike is safe for concurrent use.
-	LogLike     func(theta []float64) float64
+	LogLike func(theta []float64) float64
+	// Gradient, if set, writes that of LogLike into dst.
+	Gradient    func(dst, theta []float64)
 	LogEvidence float64
 	// Mean and SD are the posterior's, for as many leading parameters as known.
 	Mean, SD []float64
@@ -111,6 +115,21 @@ func WithGradient(logLike func([]float64) float64, history *sampler.History) fun
 	}
 }
 
+// Sloped is WithGradient for the problem's own function, by its Gradient if it has one.
+func (p Problem) Sloped(history *sampler.History) func([]float64) float64 {
+	if p.Gradient == nil {
+		return WithGradient(p.OnUnitCube(), history)
+	}
+	theta, gradient := make([]float64, len(p.Min)), make([]float64, len(p.Min))
+	widths := floats.SubTo(make([]float64, len(p.Min)), p.Max, p.Min)
+	return func(unitCube []float64) float64 {
+		p.Gradient(gradient, p.Transform(theta, unitCube))
+		floats.Mul(gradient, widths)
+		history.Gradient = gradient
+		return p.LogLike(theta)
+	}
+}
+
 // Narrowed cuts the prior to so many sd around the posterior's mean, which must
 // be far enough out to leave the evidence integral whole.
 func (p Problem) Narrowed(sds float64) Problem {
@@ -163,6 +182,7 @@ func SlowCalls(history *sampler.History, axes []sampler.Axis) (calls int) {
 // leaves the evidence as it is.
 func (p Problem) Padded(extra int) Problem {
 	d, own := len(p.Min), p.LogLike
+	p.Gradient = nil
 	p.Min, p.Max = slices.Concat(p.Min, make([]float64, extra)), slices.Concat(p.Max, slices.Repeat([]float64{1}, extra))
 	p.LogLike = func(theta []float64) float64 {
 		sum := own(theta[:d])

@@ -3,6 +3,10 @@ package problems
 import (
 	"math"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 func find(t *testing.T, name string) Problem {
@@ -36,6 +40,19 @@ func TestEvidencesByQuadrature(t *testing.T) {
 	} {
 		if got := find(t, name).LogEvidence; !(math.Abs(got-want) < 1e-4) {
 			t.Errorf("%s: ln Z = %.4f, want %.4f", name, got, want)
+		}
+	}
+}
+
+func TestGradientsMatchDifferences(t *testing.T) {
+	point := []float64{0.31, 0.62, 0.7, 0.64, 0.55}
+	for _, name := range []string{"gauss-5", "rosenbrock-5", "rastrigin-5"} {
+		var exact, differenced sampler.History
+		problem := find(t, name)
+		problem.Sloped(&exact)(point)
+		WithGradient(problem.OnUnitCube(), &differenced)(point)
+		if problem.Gradient == nil || !floats.EqualApprox(exact.Gradient, differenced.Gradient, 1e-5) {
+			t.Errorf("%s: the gradient is %v, and differences give %v", name, exact.Gradient, differenced.Gradient)
 		}
 	}
 }

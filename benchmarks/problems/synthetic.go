@@ -86,6 +86,19 @@ func gauss(d int, bend float64) Problem {
 		}
 		return logNorm - chiSquared/2
 	}
+	if bend == 0 {
+		p.Gradient = func(dst, theta []float64) {
+			previous := theta[0]
+			dst[0] = -previous
+			for i := 1; i < d; i++ {
+				z := theta[i] / scales[i]
+				dst[i] = (correlation*previous - z) / (1 - correlation*correlation)
+				dst[i-1] -= correlation * dst[i]
+				previous = z
+			}
+			floats.Div(dst, scales)
+		}
+	}
 	p.LogEvidence = -float64(d) * math.Log(20)
 	p.Mean = make([]float64, d)
 	for i, scale := range scales {
@@ -103,6 +116,13 @@ func rosenbrock(d int) Problem {
 			sum += term(x, theta[i+1])
 		}
 		return sum
+	}
+	p.Gradient = func(dst, theta []float64) {
+		dst[0] = 0
+		for i, x := range theta[:d-1] {
+			dst[i+1] = -200 * (theta[i+1] - x*x)
+			dst[i] += 2*(1-x) - 2*x*dst[i+1]
+		}
 	}
 	// Each term ties only two neighbors, so the parameters can be integrated out in turn.
 	const steps, step = 1000, 0.01
@@ -132,6 +152,11 @@ func rastrigin(d int) Problem {
 			sum -= 10 + x*x - 10*math.Cos(2*math.Pi*x)
 		}
 		return sum
+	}
+	p.Gradient = func(dst, theta []float64) {
+		for i, x := range theta {
+			dst[i] = -2*x - 20*math.Pi*math.Sin(2*math.Pi*x)
+		}
 	}
 	marginal := func(x float64) float64 { return math.Exp(p.LogLike([]float64{x})) }
 	mass := p.setFirstMoments(marginal)

@@ -44,7 +44,7 @@ type SliceMove struct {
 	Squared float64
 	// Turns holds each kind's last axis. Taking axes in turn forgets the start
 	// sooner than taking them at random.
-	Turns [moveKinds]int
+	Turns [alongQuick + 1]int
 }
 
 func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
@@ -53,6 +53,7 @@ func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 		w.Kind, w.QuickLeft = alongQuick, w.QuickLeft-1
 	} else {
 		w.pickKind(plan)
+		w.spend(plan, 1)
 		if plan.Quick != nil {
 			w.QuickLeft = plan.Oversample
 		}
@@ -60,6 +61,8 @@ func (w *Walker) beginSlice(plan *WalkPlan, history *sampler.History) {
 	if w.Kind == alongDifference && !w.takeDifference(plan, history) || w.Kind == orbit && !w.takeOrbit(plan) {
 		w.Kind = alongWhitened
 	}
+	w.Moving = true
+	w.Kinds[w.Kind].Moves++
 	j := (w.Slice.Turns[w.Kind] + 1) % d
 	if w.Kind == alongQuick {
 		j %= len(plan.Quick)

@@ -1,5 +1,5 @@
 // Package mcmc holds the Markov chains. A Walker moves inside a likelihood contour, by slice
-// sampling or by Galilean Monte Carlo, and gives nested sampling its new live points where
+// sampling and Galilean Monte Carlo, and gives nested sampling its new live points where
 // ellipsoids do not pay. Chains on a density share the Metropolis rule, Accept.
 package mcmc
 
@@ -58,6 +58,12 @@ func NewWalker(plan *WalkPlan, history *sampler.History, start int, level float6
 	for k := range w.Slice.Turns {
 		w.Slice.Turns[k] = w.Random.Stream().IntN(d)
 	}
+	if plan.Galilean {
+		w.Flight.Steps = max(moves/flightsPerWalk, 2)
+		for k := whitenedFlight; k < moveKinds; k++ {
+			w.Flight.Due[k] = float64(w.Flight.Steps) * w.Random.Stream().Float64()
+		}
+	}
 	return w
 }
 
@@ -77,24 +83,19 @@ func (w *Walker) Next(plan *WalkPlan, history *sampler.History) bool {
 	for {
 		if !w.Moving {
 			if w.QuickLeft == 0 {
-				if w.Left == 0 {
+				if w.Left <= 0 {
 					return false
 				}
 				w.Jumping = !w.Jumping && w.jump(plan)
 				if w.Jumping {
 					return true
 				}
-				w.Left--
 			}
-			w.Moving = true
-			if plan.Galilean {
-				w.beginFlight(plan)
-			} else {
+			if !w.beginFlight(plan) {
 				w.beginSlice(plan, history)
 			}
-			w.Kinds[w.Kind].Moves++
 		}
-		if plan.Galilean && w.nextInFlight(plan) || !plan.Galilean && w.nextOnSlice(plan) {
+		if w.Moving && (w.flying() || w.nextOnSlice(plan)) {
 			w.Kinds[w.Kind].Calls++
 			return true
 		}
@@ -112,7 +113,7 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 			w.Number = w.Start
 		}
 	case w.Jumping:
-	case plan.Galilean:
+	case w.flying():
 		inside = w.tellFlight(plan, logLike, gradient)
 	default:
 		w.tellSlice(inside)
@@ -120,8 +121,11 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 	if !inside {
 		return
 	}
+	if plan.Galilean && !w.Jumping {
+		w.Kinds[w.Kind].Progress += plan.progress(w.spare(), w.Position, w.Trial)
+	}
 	w.Position, w.Trial, w.Number, w.LogLike = w.Trial, w.Position, number, logLike
-	if w.Jumping || !plan.Galilean && w.Kind == leap {
+	if w.Jumping || w.Kind == leap {
 		w.Cell = w.cell(plan, w.Position)
 	}
 }
@@ -130,11 +134,7 @@ func (w *Walker) Tell(plan *WalkPlan, number int, logLike float64, gradient []fl
 // shares of the live points would drift at random, until some had none.
 func (w *Walker) jump(plan *WalkPlan) bool {
 	random := w.Random.Stream()
-	// A flight keeps its velocity, which belongs to one cell, for several moves.
-	if len(plan.Cells) == 1 || w.Flight.Left > 0 {
-		return false
-	}
-	if !plan.Galilean && random.Float64() >= jumpShare {
+	if len(plan.Cells) == 1 || random.Float64() >= jumpShare {
 		return false
 	}
 	other := (w.Cell + 1 + random.IntN(len(plan.Cells)-1)) % len(plan.Cells)
@@ -143,10 +143,10 @@ func (w *Walker) jump(plan *WalkPlan) bool {
 	return geometry.Wrap(w.Trial, plan.Periodic) && w.cell(plan, w.Trial) == other
 }
 
-// pickKind draws a kind of move by the plan's shares.
+// pickKind draws a kind of slice by the plan's shares.
 func (w *Walker) pickKind(plan *WalkPlan) {
 	pick := w.Random.Stream().Float64()
-	for k, share := range plan.Shares {
+	for k, share := range plan.Shares[:alongQuick] {
 		if share > 0 && pick >= 0 {
 			w.Kind, pick = k, pick-share
 		}

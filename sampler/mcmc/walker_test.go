@@ -42,7 +42,8 @@ func crookedPlan(galilean bool, history *sampler.History, random *rand.Rand) Wal
 	right := bound.NewEllipsoid([]float64{0.7, 0.8, 0.5}, []float64{0.2, 0, 0, -0.1, 0.3, 0, 0, 0, 0}, periodic)
 	plan := NewWalkPlan(galilean, 3, periodic)
 	if galilean {
-		plan.Scales = [moveKinds]float64{glide: 0.3, bounce: 0.7, differencedBounce: 0.7}
+		plan.Scales[whitenedFlight], plan.Scales[scaledFlight] = 0.3, 0.3
+		plan.Shares[whitenedFlight], plan.Shares[scaledFlight], plan.Steepness = 0.4, 0.4, []float64{1, 9, 2}
 	}
 	return plan.WithCells([]Cell{NewCell(&left, members, nil), NewCell(&right, members, nil)})
 }
@@ -58,18 +59,18 @@ func finish(plan *WalkPlan, history *sampler.History, w *Walker) {
 	}
 }
 
-func TestGalileanMoveIsReversible(t *testing.T) {
+func TestFlightsAreReversible(t *testing.T) {
 	history, random := &sampler.History{Dimensions: 3}, rand.New(rand.NewPCG(1, 1))
 	plan := crookedPlan(true, history, random)
-	var straight, turned, back int
+	landed := 0
 	for i := range 6000 {
 		start := drawInside(random)
-		velocity := []float64{0.15 * random.NormFloat64(), 0.15 * random.NormFloat64(), 0.15 * random.NormFloat64()}
+		velocity := []float64{0.05 * random.NormFloat64(), 0.05 * random.NormFloat64(), 0.05 * random.NormFloat64()}
 		w := startAt(&plan, history, start, 0, 1)
-		w.Kind, w.Flight.Left = []int{bounce, differencedBounce}[i%2], flightMoves
+		w.Kind = []int{whitenedFlight, scaledFlight}[i%2]
 		copy(w.Direction, velocity)
-		move := func() {
-			w.Left = 1
+		fly := func() {
+			w.takeOff(&plan)
 			for w.Next(&plan, history) {
 				var gradient []float64
 				if i%3 == 0 { // Any function of the place will do.
@@ -77,26 +78,20 @@ func TestGalileanMoveIsReversible(t *testing.T) {
 				}
 				w.Tell(&plan, -1, crescents(w.Trial), gradient)
 			}
+			floats.Scale(-1, w.Direction)
 		}
-		move()
-		switch {
-		case slices.Equal(w.Position, start):
-			back++
-		case w.Flight.Waiting == ahead:
-			straight++
-		default:
-			turned++
+		if fly(); slices.Equal(w.Position, start) {
+			continue
 		}
-		floats.Scale(-1, w.Direction)
-		move()
-		floats.Scale(-1, w.Direction)
+		landed++
+		fly()
 		miss := floats.Norm(geometry.Offset(make([]float64, 3), start, w.Position, plan.Periodic), 2) + floats.Distance(w.Direction, velocity, 2)
 		if !(miss < 1e-8) {
 			t.Fatalf("from %v at %v, there and back ends at %v at %v", start, velocity, w.Position, w.Direction)
 		}
 	}
-	if min(straight, turned, back) < 300 {
-		t.Errorf("%d moves went straight, %d were reflected and %d turned back; want many of each", straight, turned, back)
+	if landed < 2000 {
+		t.Errorf("only %d flights ended inside", landed)
 	}
 }
 

@@ -17,6 +17,8 @@ const (
 	orbitShare = 0.35
 	// leastShare keeps every kind of move in use, so that its worth stays known.
 	leastShare = 0.04
+	// leastSliceShare of a Galilean walk's calls go to slices, since flights hardly change the likelihood.
+	leastSliceShare = 0.15
 	// leastWalks is how many walks it takes to tune anything.
 	leastWalks = 30
 )
@@ -24,9 +26,11 @@ const (
 // MoveTally counts what one kind of move has cost and achieved.
 type MoveTally struct {
 	Moves, Calls float64
-	Clean        float64 // Galilean moves that went as their kind intends.
-	Squares      float64 // The whitened distances moved, squared.
-	Angles       float64 // The angles that orbits turned through, squared.
+	// Landed counts the Flights that ended inside the contour.
+	Flights, Landed float64
+	Progress        float64 // The distances moved, squared and weighed by urgency.
+	Squares         float64 // The whitened distances moved, squared.
+	Angles          float64 // The angles that orbits turned through, squared.
 }
 
 // WalkTally sums up finished walks.
@@ -37,6 +41,10 @@ type WalkTally struct {
 	Ends []EndSums
 	// Heights is for the log of the height of ln L above the contour.
 	Heights EndSums
+	// Along is for the place along the plan's heading.
+	Along EndSums
+	// Steepness sums that of the walks' flights.
+	Steepness []float64
 }
 
 // EndSums are the sums that give the correlation of a coordinate between the
@@ -46,6 +54,8 @@ type EndSums struct{ Start, End, StartSquared, EndSquared, Product float64 }
 func (s *EndSums) add(a, b float64) {
 	*s = EndSums{s.Start + a, s.End + b, s.StartSquared + a*a, s.EndSquared + b*b, s.Product + a*b}
 }
+
+func (s *EndSums) squaredSteps() float64 { return s.StartSquared + s.EndSquared - 2*s.Product }
 
 // correlation is zero for a coordinate that is constant or not finite.
 func (s *EndSums) correlation(n float64) float64 {
@@ -61,15 +71,20 @@ func (t *WalkTally) Add(plan *WalkPlan, w *Walker, history *sampler.History) {
 	t.Walks++
 	for k, kind := range w.Kinds {
 		sum := &t.Kinds[k]
-		sum.Moves, sum.Calls, sum.Clean = sum.Moves+kind.Moves, sum.Calls+kind.Calls, sum.Clean+kind.Clean
+		sum.Moves, sum.Calls, sum.Progress = sum.Moves+kind.Moves, sum.Calls+kind.Calls, sum.Progress+kind.Progress
+		sum.Flights, sum.Landed = sum.Flights+kind.Flights, sum.Landed+kind.Landed
 		sum.Squares, sum.Angles = sum.Squares+kind.Squares, sum.Angles+kind.Angles
 	}
 	from, to := plan.coordinates(history.Point(w.Start)), plan.coordinates(w.Position)
 	if t.Ends == nil {
-		t.Ends = make([]EndSums, len(from))
+		t.Ends, t.Steepness = make([]EndSums, len(from)), make([]float64, len(w.Position))
 	}
 	for j, a := range from {
 		t.Ends[j].add(a, to[j])
+	}
+	t.Along.add(floats.Dot(plan.Heading, from[:len(plan.Heading)]), floats.Dot(plan.Heading, to[:len(plan.Heading)]))
+	if w.Flight.Steepness != nil {
+		floats.Add(t.Steepness, w.Flight.Steepness)
 	}
 	t.Heights.add(math.Log(history.Answer(w.Start)-w.Level), math.Log(w.LogLike-w.Level))
 }
@@ -100,14 +115,18 @@ func (t *WalkTally) correlation() float64 {
 
 // Tuned returns the plan as it should be after the tallied walks, which were
 // stretch times as long as it says. It empties the tally if it used it.
-func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
+func (p WalkPlan) Tuned(t *WalkTally, stretch, livePoints int) WalkPlan {
 	if t.Walks < leastWalks {
 		return p
 	}
 	least, most := p.stepLimits(float64(len(t.Ends) / 2))
 	// Memory fades exponentially with the steps. Half the correction damps the noise.
 	fading := math.Log(min(max(t.correlation(), 0.003), 0.9)) / float64(stretch)
-	p.Steps = int(min(max(float64(p.Steps)*math.Sqrt(math.Log(targetCorrelation)/fading), least), most))
+	growth := math.Sqrt(math.Log(targetCorrelation) / fading)
+	if p.Drift.add(t, livePoints); p.Drift.Score > driftWarning {
+		growth = max(growth, 1.5)
+	}
+	p.Steps = int(min(max(float64(p.Steps)*growth, least), most))
 
 	var worth [moveKinds]float64
 	for k, kind := range t.Kinds {
@@ -116,26 +135,53 @@ func (p WalkPlan) Tuned(t *WalkTally, stretch int) WalkPlan {
 		}
 		worth[k] = math.Pow(kind.Squares/(kind.Calls+1), 6)
 		switch {
-		case p.Galilean:
-			p.Scales[k] = galileanSpeed(p.Scales[k], k, kind)
+		case k >= whitenedFlight:
+			p.Scales[k] = flightSpeed(p.Scales[k], kind)
 		case k == orbit:
 			p.Scales[k] = min(max(bracketWidths*math.Sqrt(kind.Angles/kind.Moves), p.Scales[k]/4, 1e-6), 2*math.Pi)
 		case k != leap:
 			p.Scales[k] = max(bracketWidths*math.Sqrt(kind.Squares/kind.Moves), p.Scales[k]/4, 1e-6)
 		}
 	}
-	shared, first, end := 1-glideShare, bounce, differencedBounce+1
-	if !p.Galilean {
-		if total := floats.Sum(worth[:alongQuick]); total > 0 {
-			p.Shares[orbit] = max(orbitShare*worth[orbit]/total, leastShare)
-		}
-		shared, first, end = 1-p.Shares[orbit], 0, orbit
+	if total := floats.Sum(worth[:alongQuick]); total > 0 {
+		p.Shares[orbit] = max(orbitShare*worth[orbit]/total, leastShare)
 	}
-	if total := floats.Sum(worth[first:end]); total > 0 {
-		for k := first; k < end; k++ {
-			p.Shares[k] = leastShare + (shared-leastShare*float64(end-first))*worth[k]/total
-		}
+	divide(p.Shares[:orbit], 1-p.Shares[orbit], worth[:orbit])
+	if p.Galilean {
+		p.shareFlights(t)
+	}
+	p.Heading, p.Steepness = t.heading(p.Heading), t.Steepness
+	p.Memory = make([]float64, len(p.Memory))
+	for j := range p.Memory {
+		p.Memory[j] = t.Ends[j].correlation(t.Walks)
 	}
 	*t = WalkTally{}
 	return p
+}
+
+// divide shares out a whole by worth, with leastShare at least for each. It does nothing if all are worthless.
+func divide(shares []float64, whole float64, worth []float64) {
+	if total := floats.Sum(worth); total > 0 {
+		for k := range shares {
+			shares[k] = leastShare + (whole-leastShare*float64(len(shares)))*worth[k]/total
+		}
+	}
+}
+
+// shareFlights divides the calls among the slices and each kind of flight, by their progress for a call.
+func (p *WalkPlan) shareFlights(t *WalkTally) {
+	rivals := [...]MoveTally{{}, t.Kinds[whitenedFlight], t.Kinds[scaledFlight]}
+	for _, kind := range t.Kinds[:alongQuick] {
+		rivals[0].Moves, rivals[0].Calls, rivals[0].Progress = rivals[0].Moves+kind.Moves, rivals[0].Calls+kind.Calls, rivals[0].Progress+kind.Progress
+	}
+	worth, shares := make([]float64, len(rivals)), slices.Repeat([]float64{leastShare}, len(rivals))
+	for k, rival := range rivals {
+		worth[k] = math.Pow(rival.Progress/(rival.Calls+1), 3)
+	}
+	divide(shares, 1-leastSliceShare, worth)
+	shares[0] += leastSliceShare
+	for k, rival := range rivals {
+		shares[k] *= (rival.Moves + 1) / (rival.Calls + 1)
+	}
+	floats.ScaleTo(p.Shares[whitenedFlight:], 1/floats.Sum(shares), shares[1:])
 }

@@ -33,6 +33,48 @@ func TestChainsFindTheEvidence(t *testing.T) {
 	}
 }
 
+// The evidence of both lies beyond a change that slow chains miss: along a narrow ridge, and among a lattice's peaks.
+func TestGalileanFollowsRidgesAndLattices(t *testing.T) {
+	for _, name := range []string{"rosenbrock-30", "rastrigin-16"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var logLike func([]float64) float64
+			r := start(t, find(t, name), walking("galilean", 70), func(c *method.Config) {
+				c.Goal.Verify, c.InProcess = false, func(u []float64) float64 { return logLike(u) }
+			})
+			logLike = r.Sloped(r.history)
+			result, err := sampler.Run(r.Sampler, r.history, 4, logLike)
+			if err != nil || result.Estimates[0].Caveat != "" {
+				t.Fatal(err, result.Warnings)
+			}
+			within(t, "ln Z", result.Evidence.LogEvidence, r.LogEvidence, result.Evidence.Error)
+		})
+	}
+}
+
+func TestChainsThatLagSaySo(t *testing.T) {
+	t.Parallel()
+	problem := find(t, "rosenbrock-40")
+	r := start(t, problem, walking("slice", 100), func(c *method.Config) { c.Goal.Verify, c.InProcess = false, problem.OnUnitCube() })
+	check := func(when string, result *sampler.Result) {
+		if !strings.Contains(result.Estimates[0].Caveat, "did not mix") || !strings.Contains(strings.Join(result.Warnings, ""), "did not mix") {
+			t.Errorf("%s: estimates: %v; warnings: %q", when, result.Estimates, result.Warnings)
+		}
+	}
+	for logLike := r.OnUnitCube(); !r.Done() && !strings.Contains(r.Progress().Notice, "did not mix"); {
+		if r.history.Pending() >= 4 || !r.Ask() {
+			r.Tell(logLike(r.history.Point(r.history.Told())))
+		}
+	}
+	if r.Done() {
+		t.Error("progress gave no notice")
+	}
+	check("stopped", r.Result())
+	result := r.finish(t)
+	check("finished", result)
+	within(t, "ln Z", result.Evidence.LogEvidence, r.LogEvidence, result.Evidence.Error)
+}
+
 func TestAutoTurnsToChainsWhereEllipsoidsFail(t *testing.T) {
 	t.Parallel()
 	r := start(t, find(t, "rastrigin-6"), walking("auto", 150))

@@ -73,7 +73,7 @@ func (c *Chains) abandon(history *sampler.History) {
 }
 
 // WalkInProcess has chains call a function for their inner steps, so that only
-// their ends enter the history. A restored explorer has no such function.
+// their ends enter the history. It may set the history's Gradient. A restored explorer has no such function.
 func (e *Explorer) WalkInProcess(logLike func(unitCube []float64) float64) { e.inProcess = logLike }
 
 // switchCost is the calls for a live point at which ellipsoids give way. Their
@@ -158,7 +158,7 @@ func (e *Explorer) replan() {
 		cells = append(cells, mcmc.NewCell(&around, members, e.history.Gather(members)))
 	}
 	c := e.Chains
-	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.lengthFactor()).WithCells(cells))
+	c.Plans = append(c.Plans, c.Plans[len(c.Plans)-1].Tuned(&c.Tally, e.lengthFactor(), e.live()).WithCells(cells))
 	oldest := c.Retired + len(c.Plans) - 1
 	if len(c.Running) > 0 {
 		oldest = c.Running[0].Plan
@@ -191,7 +191,11 @@ func (e *Explorer) startChain() {
 	ready := w.Next(plan, e.history)
 	if ready && e.inProcess != nil {
 		for ; ready; ready = w.Next(plan, e.history) {
-			w.Tell(plan, -1, e.contourValue(e.inProcess(w.Trial)), nil)
+			logLike := e.contourValue(e.inProcess(w.Trial))
+			if !e.history.Sloped {
+				e.history.Gradient = nil
+			}
+			w.Tell(plan, -1, logLike, e.history.Gradient)
 			chain.Calls++
 		}
 		c.InProcess += chain.Calls

@@ -314,5 +314,8 @@ func (e *Explorer) Progress() sampler.Progress {
 		shrinkage := max(d/2*math.Log(depth/(d/4)), 0)
 		progress.CallsLeft = int(min(shrinkage*float64(e.Wanted)/e.efficiency(), 1e12))
 	}
+	if lag := e.lag(); lag != "" && e.Stage != sampler.Finished {
+		progress.Notice = "the nested estimate is not to be trusted: " + lag + "; try method auto, or galilean with gradients, or reparameterize the model"
+	}
 	return progress
 }

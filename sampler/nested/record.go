@@ -13,6 +13,10 @@ import (
 // minRankPValue is the level at which the rank test discredits nested sampling.
 const minRankPValue = 1e-3
 
+// lagError is the doubt in ln Z for each fall of one in the log-volume while the live points
+// lag. Where the truth was known, the miss was a tenth to two fifths of that fall.
+const lagError = 0.25
+
 // sortedLive returns the live points, worst first.
 func (c *Contour) sortedLive() []Point {
 	live := slices.Concat(c.Lowest, c.Higher)
@@ -39,8 +43,35 @@ func (c *Contour) Estimate() sampler.Estimate {
 	return sampler.Estimate{LogEvidence: logEvidence, Error: math.Sqrt(variance)}
 }
 
+// Estimate is the plain nested evidence, with a wider error if the live points have lagged.
+func (e *Explorer) Estimate() sampler.Estimate {
+	estimate := e.Contour.Estimate()
+	if behind := e.behind(); behind > 0 {
+		estimate.Error = math.Hypot(estimate.Error, lagError*behind)
+	}
+	return estimate
+}
+
 // Caveat says why the plain nested estimate is not to be trusted, if so.
-func (e *Explorer) Caveat() string {
+func (e *Explorer) Caveat() string { return cmp.Or(e.lag(), e.unfairness()) }
+
+// behind is how far the log-volume fell while chains left the live points behind the contour.
+func (e *Explorer) behind() float64 {
+	if !e.UsedMCMC() {
+		return 0
+	}
+	return e.Chains.Plans[len(e.Chains.Plans)-1].Drift.Behind
+}
+
+func (e *Explorer) lag() string {
+	if e.behind() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("chains did not mix while ln of the prior volume fell by %.0f, so ln Z may be too low by much of that", math.Ceil(e.behind()))
+}
+
+// unfairness says why new live points were no fair draws, if so.
+func (e *Explorer) unfairness() string {
 	if e.ConstantEfficiency {
 		return "constant-efficiency mode cuts into the contour"
 	}
@@ -50,10 +81,11 @@ func (e *Explorer) Caveat() string {
 	return ""
 }
 
-// Reference is the nested estimate, with an infinite error if it has a caveat.
+// Reference is the nested estimate, with an infinite error if the draws were unfair.
+// A lag only lowers it, and so leaves it good as a floor.
 func (e *Explorer) Reference() sampler.Estimate {
-	estimate := e.Estimate()
-	if e.Caveat() != "" {
+	estimate := e.Contour.Estimate()
+	if e.unfairness() != "" {
 		estimate.Error = math.Inf(1)
 	}
 	return estimate

@@ -45,7 +45,7 @@ func (r *reader) exchangeable(block entry, space *prior.Space) (groups [][][]str
 				case seen[name]:
 					r.fail(item.value, "exchangeable has %s twice; a parameter belongs to one component", quote(name))
 				case components != nil && k < len(components[0]) && !prior.Exchangeable(sampled[slices.Index(names, components[0][k])], sampled[j]):
-					r.fail(item.value, "%s cannot take the place of %s, since their priors differ; %s", quote(name), quote(components[0][k]), exchangeableForm)
+					r.fail(item.value, "%s cannot take the place of %s, since their priors differ, or are joint; %s", quote(name), quote(components[0][k]), exchangeableForm)
 				}
 				if r.err != nil {
 					return nil

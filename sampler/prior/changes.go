@@ -73,16 +73,18 @@ func Exchangeable(p, q Parameter) bool {
 	return equivalent(p, q) && p.Quick == q.Quick && !p.joint()
 }
 
-// Covers reports whether s allows all that a later space does of a parameter, provided that
-// its bounds are no wider. A prior that did not fill its bounds has to be unchanged.
+// Covers reports whether s allows all that a later space does of a sampled parameter, if the
+// bounds there are no wider. A prior that does not fill its bounds must keep its form.
 func (s *Space) Covers(later *Space, name string) bool {
 	axis := slices.IndexFunc(s.sampled, func(p Parameter) bool { return p.Name == name })
 	was, c := s.sampled[axis], &s.laws[axis]
-	t, _ := c.base.shape.(table)
-	if !was.Sorted && was.Prior.Name != Dirichlet && !c.moves() && !t.gapped() {
+	is, ok := later.Parameter(name)
+	if was.Sorted && !is.Sorted || was.simplex() && !is.simplex() {
+		return false
+	}
+	if t, _ := c.base.shape.(table); !c.moves() && !t.gapped() {
 		return true
 	}
-	is, ok := later.Parameter(name)
 	return ok && equivalent(was, is) && !slices.ContainsFunc(slices.Collect(maps.Values(was.Prior.Parents)), func(parent string) bool {
 		before, _ := s.Parameter(parent)
 		now, _ := later.Parameter(parent)

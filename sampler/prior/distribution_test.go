@@ -87,6 +87,13 @@ func TestLimitingForms(t *testing.T) {
 		{Distribution{Name: "beta", Arguments: given{"a": 0.01, "b": 1}}, 0.6, math.Pow(0.6, 100)},
 		{Distribution{Name: "beta", Arguments: given{"a": 2, "b": 3000}}, 1e-200, math.Sqrt(2e-200 / (3000 * 3001))},
 		{Distribution{Name: "loguniform", Arguments: given{"min": 1e-300, "max": 1e300}}, 0.75, 1e150},
+		{Distribution{Name: "sine"}, 1e-200, 2e-100},
+		{Distribution{Name: "cosine", Arguments: given{"min": 0, "max": math.Pi / 6}}, 0.3, math.Asin(0.15)},
+		{Distribution{Name: "t", Arguments: given{"df": 1}}, 1e-100, -1e100 / math.Pi},
+		{Distribution{Name: "t", Arguments: given{"df": 1}}, 0.5 + 0x1p-40, math.Pi * 0x1p-40},
+		{Distribution{Name: "invgamma", Arguments: given{"a": 1}}, 1e-250, 1 / (250 * math.Ln10)},
+		// This mass is from scipy.integrate.quad.
+		{Distribution{Name: "vonmises", Arguments: given{"kappa": 2000}}, 4.821759410760017e-41, -0.3},
 	} {
 		l := mustLaw(t, &test.prior)
 		if got := l.quantile(test.u); !(math.Abs(got/test.want-1) <= 1e-9) {

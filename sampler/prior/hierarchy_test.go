@@ -232,6 +232,8 @@ func TestChangesAndCoverOfDependentPriors(t *testing.T) {
 	}{
 		{`x:2 ` + flat, `x<2 ` + flat, true},
 		{`x<2 ` + flat, `x:2 ` + flat, false},
+		{`x:2 {"dist":"dirichlet","alpha":1}`, `x:2 ` + flat, false},
+		{`x:2 {"dist":"dirichlet","alpha":1}`, `x:2 {"dist":"dirichlet","alpha":2}`, true},
 		{`x:2 {"dist":"uniform","min":0,"max":"top"}`, `x:2 ` + flat, false},
 		{`x:2 {"dist":"halfnorm","scale":"top"}`, `x:2 {"dist":"halfnorm"}`, true},
 		{`x:2 {"dist":"table","x":[0,1,2,3],"pdf":[1,0,0,1]}`, `x:2 {"dist":"table","x":[0,1,2,3],"pdf":[1,1,0,1]}`, false},

@@ -61,8 +61,10 @@ func (p Parameter) Elements(count int) []Parameter {
 
 // joint reports whether the parameter's prior is one with that of the rest of its vector.
 func (p Parameter) joint() bool {
-	return p.Prior != nil && (p.Sorted || p.Prior.Name == Dirichlet || p.Prior.Name == MultivariateNormal)
+	return p.Prior != nil && (p.Sorted || p.simplex() || p.Prior.Name == MultivariateNormal)
 }
+
+func (p Parameter) simplex() bool { return p.Prior != nil && p.Prior.Name == Dirichlet }
 
 func (p Parameter) validateElement() error {
 	switch {
@@ -97,7 +99,7 @@ func newBlock(axes span, elements []Parameter, laws []conditional) (block, error
 	switch p := elements[0]; {
 	case p.Sorted:
 		return &sorted{axes, &laws[0]}, nil
-	case p.Prior.Name == Dirichlet:
+	case p.simplex():
 		return newSimplex(axes, laws)
 	case p.Prior.Name == MultivariateNormal:
 		return newCorrelated(axes, elements, laws)

@@ -189,7 +189,7 @@ func (b *simplex) logDensity(x []float64) float64 {
 	return sum
 }
 
-func (b *simplex) pullBack(byU, byX, x, u []float64) {
+func (b *simplex) pullBack(byU, byX, x, _ []float64) {
 	byU[b.end-1] = 0
 	rest, byRest := x[b.end-1], byX[b.end-1]
 	for k, share := range slices.Backward(b.shares) {

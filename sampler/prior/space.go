@@ -181,7 +181,7 @@ func (s *Space) Axes() []sampler.Axis {
 			Name:      p.Name,
 			Periodic:  p.Periodic,
 			Integer:   p.Integer(),
-			OpenBelow: math.IsInf(s.laws[i].base.lower, -1) && !(p.Sorted && p.Index > 0),
+			OpenBelow: math.IsInf(s.laws[i].base.lower, -1) && (!p.Sorted || p.Index == 0),
 			OpenAbove: math.IsInf(s.laws[i].base.upper, 1),
 			Parent:    parents[i],
 		}

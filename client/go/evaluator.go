@@ -40,6 +40,7 @@ func newEvaluator(w Worker) (*evaluator, error) {
 func (e *evaluator) Describe() *pb.DescribeResponse {
 	return &pb.DescribeResponse{
 		Identity: worker.Printable(e.ID), Parameters: e.Params, Slots: uint32(e.Slots), Instance: e.instance, EnforcesTimeout: true,
+		HasGradients: e.WithGradient != nil,
 	}
 }
 
@@ -105,7 +106,15 @@ func (b *goBatch) run() {
 			b.callBegan.Store(int64(time.Since(b.start)))
 		}
 		params = worker.AppendInOrder(params[:0], b.request.Points[i*width:][:width], b.order)
-		logLike, err := b.call(params, values.Derived[i*b.Derived:][:b.Derived:b.Derived])
+		var gradient []float64
+		if b.request.WantsGradients && b.WithGradient != nil {
+			gradient = worker.GradientAt(values, i, count, width)
+			clear(gradient)
+		}
+		logLike, err := b.call(params, values.Derived[i*b.Derived:][:b.Derived:b.Derived], gradient)
+		if gradient != nil {
+			worker.RestoreOrder(gradient, b.order)
+		}
 		values.LogLikes[i] = logLike
 		if err != nil {
 			values.LogLikes[i] = math.NaN()
@@ -116,13 +125,18 @@ func (b *goBatch) run() {
 	response = values
 }
 
-func (e *evaluator) call(params, derived []float64) (logLike float64, err error) {
+func (e *evaluator) call(params, derived, gradient []float64) (logLike float64, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
 		}
 	}()
-	if logLike, err = e.LogLike(params, derived); err == nil && (math.IsNaN(logLike) || math.IsInf(logLike, 1)) {
+	if gradient != nil {
+		logLike, err = e.WithGradient(params, derived, gradient)
+	} else {
+		logLike, err = e.LogLike(params, derived)
+	}
+	if err == nil && (math.IsNaN(logLike) || math.IsInf(logLike, 1)) {
 		err = fmt.Errorf("the likelihood returned %v", logLike)
 	}
 	return logLike, err

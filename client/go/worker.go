@@ -24,6 +24,9 @@ type Worker struct {
 	// slice. -Inf excludes the point. An error, a panic, NaN or +Inf is a failed
 	// call, whose message the run stores.
 	LogLike func(params, derived []float64) (float64, error)
+	// WithGradient, if set, is called in place of LogLike by runs that can use gradients.
+	// It also fills gradient, with the derivative of ln L by each of params.
+	WithGradient func(params, derived, gradient []float64) (float64, error)
 	// Params, if set, names the sampled and fixed parameters in the order that
 	// LogLike wants them. Otherwise they come in the order of the run file.
 	Params []string

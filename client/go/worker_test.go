@@ -79,7 +79,7 @@ func callListener(listener *nestling.Listener, run pool.Run, points ...float64) 
 			err = session.Take(&answers)
 		}
 		all.LogLikes, all.Derived = append(all.LogLikes, answers.LogLikes...), append(all.Derived, answers.Derived...)
-		all.Failures = append(all.Failures, answers.Failures...)
+		all.Failures, all.Gradients = append(all.Failures, answers.Failures...), append(all.Gradients, answers.Gradients...)
 	}
 	return all, err
 }
@@ -142,5 +142,20 @@ func TestWorkerWithOtherDerivedValuesIsRefused(t *testing.T) {
 	worker := nestling.Worker{LogLike: func(_, _ []float64) (float64, error) { return 0, nil }}
 	if _, err := callListener(listenOnAnyPort(t, worker), pool.Run{Inputs: []string{"x"}, Derived: 2}, 0); !errors.Is(err, pool.ErrMismatch) {
 		t.Errorf("error = %v, want a mismatch", err)
+	}
+}
+
+func TestWorkerGivesItsGradientInTheOrderOfTheRun(t *testing.T) {
+	worker := nestling.Worker{
+		Params:  []string{"y", "x"},
+		LogLike: func(params, _ []float64) (float64, error) { return params[0] * params[1], nil },
+		WithGradient: func(params, _, gradient []float64) (float64, error) {
+			gradient[0], gradient[1] = params[1], params[0]
+			return params[0] * params[1], nil
+		},
+	}
+	answers, err := callListener(listenOnAnyPort(t, worker), pool.Run{Inputs: []string{"x", "y"}, Gradients: true}, 3, 4)
+	if got := fmt.Sprint(answers.LogLikes, answers.Gradients); err != nil || got != "[12] [[4 3]]" {
+		t.Errorf("answers = %s, error = %v; want 12, with the gradient 4, 3", got, err)
 	}
 }

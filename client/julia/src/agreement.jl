@@ -17,7 +17,7 @@ mutable struct Referee
     best::Union{Nothing,Pair{String,Vector{Float64}}}
 end
 
-Referee(likelihood, processes) = Referee(Likelihood(likelihood.log_like, false), processes, 0, 1, false, nothing)
+Referee(likelihood, processes) = Referee(Likelihood(likelihood.log_like, false, likelihood.gradient), processes, 0, 1, false, nothing)
 
 "A likelihood on another process."
 struct Remote
@@ -26,7 +26,12 @@ struct Remote
 end
 
 "ln L and the derived values. A failed call has only a NaN."
-reply_values(reply) = startswith(reply, "@lnL ") ? [parse(Float64, word) for word in split(reply)[2:end]] : [NaN]
+function reply_values(reply)
+    line = only(value_lines(reply))
+    return startswith(line, "@lnL ") ? [parse(Float64, word) for word in split(line)[2:end]] : [NaN]
+end
+
+value_lines(replies) = filter(!startswith("@grad "), split(replies, '\n'; keepempty = false))
 has_value(values) = -1e30 < values[1] < Inf
 
 call_remotely(remote::Remote, requests) =
@@ -38,7 +43,7 @@ answer_with_precision(held, requests, bits) = setprecision(() -> (@timed answer(
 "The binary compares the processes with each other, so any of them can stand for all."
 function answer(remote::Remote, requests::Vector)
     replies, seconds = call_remotely(remote, requests)
-    r, calls = remote.referee, requests .=> reply_values.(split(replies, '\n'; keepempty = false))
+    r, calls = remote.referee, requests .=> reply_values.(value_lines(replies))
     had_value = r.best !== nothing
     for call in calls
         has_value(call[2]) && (r.best === nothing || call[2][1] > r.best[2][1]) && (r.best = call)

@@ -7,6 +7,7 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
     Nestling.run(log_like, (a = (0, 1), b = (dist = "norm", loc = 0, scale = 2), c = 0.5, d = :derived))
 
 - `named = true` gives `log_like` a named tuple instead, in which a parameter with a `shape` is one vector.
+- `gradient = true`: `log_like` returns last, in a tuple, the derivatives of ln L by all that it gets.
 - `out`: the output folder, by default a new temporary one. If it holds a run, that run is resumed.
 - `threads`: how many calls to make at once. `log_like` has then to be thread-safe.
 - `processes`: the ids of Distributed workers to make the calls on, such as `workers()`.
@@ -18,12 +19,12 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
 - `progress = false` prints nothing. `parallel`, `max_time` and `retry_failed` are as on the command line.
 - Other settings are the run file's: `seed`, `method`, `target = (ess = 5000,)`, `guesses = (x = [1.5, 4],)`, `max_calls`, `cost`, ...
 """
-function run(log_like, params; named::Bool = false, out = nothing, threads::Integer = 1, processes = nothing, on_failure = nothing, id = nothing,
-             progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, server = nothing,
+function run(log_like, params; named::Bool = false, gradient::Bool = false, out = nothing, threads::Integer = 1, processes = nothing,
+             on_failure = nothing, id = nothing, progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, server = nothing,
              token_file = nothing, tls_ca = nothing, tls_cert = nothing, tls_key = nothing, plaintext = nothing, settings...)
     nestling = binary()
     remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
-    lent = slots(Likelihood(named ? by_name(log_like, params) : log_like, lowercase(string(on_failure)) != "exclude"), threads, processes)
+    lent = slots(Likelihood(named ? by_name(log_like, params) : log_like, lowercase(string(on_failure)) != "exclude", gradient), threads, processes)
     out = output_folder(out)
     parent_fingerprint = fingerprint(log_like)
     status = host(lent; names = nothing, id, progress) do folder, relay
@@ -43,18 +44,18 @@ Makes `log_like`, a function as for [`run`](@ref), a worker until it is interrup
 the line protocol, for a script that a run file names as its `command`. The second waits for runs to
 call it, and the third dials in to a pool. An exception is a failed call, whose message has its stack.
 
-`names` lists the parameters in the order that `log_like` wants them. Other keywords are flags of
+`names` lists the parameters in the order that `log_like` wants them, and `gradient` is as for `run`. Other keywords are flags of
 `nestling worker`, such as `token_file`, `tls_ca` and `plaintext = true`.
 """
-function serve(log_like; names = nothing, id = nothing, threads::Integer = 1, processes = nothing, settings...)
+function serve(log_like; gradient::Bool = false, names = nothing, id = nothing, threads::Integer = 1, processes = nothing, settings...)
     if isempty(settings)
         threads == 1 && processes === nothing ||
             throw(ArgumentError("threads and processes need listen or server; for a command, use nestling run --workers"))
-        serve_standard_input(log_like, names, id)
+        serve_standard_input(log_like, gradient, names, id)
         return
     end
     nestling = binary()
-    lent = slots(Likelihood(log_like, false), threads, processes)
+    lent = slots(Likelihood(log_like, false, gradient), threads, processes)
     host(lent; names, id, progress = true) do _, relay
         Child(`$nestling worker $(flags(; workers = length(lent), settings...))`, `$nestling $relay`; stdout = nothing)
     end

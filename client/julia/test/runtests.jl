@@ -75,6 +75,16 @@ end
         @test occursin("2 modes", repr("text/plain", Nestling.load(result.folder)))
     end
 
+    @testset "gradients" begin
+        right = quietly(x -> (gauss(x), -x); gradient = true)
+        @test has_evidence(right, BOX_EVIDENCE) && isempty(right.summary["warnings"])
+        wrong = quietly(x -> (gauss(x), [-x[1], x[2]]); gradient = true)
+        @test has_evidence(wrong, BOX_EVIDENCE) && occursin("is wrong for y", only(wrong.summary["warnings"]))
+        @test_throws "return (ln L, gradient)" quietly(gauss; gradient = true)
+        reply = Nestling.answer(Nestling.Likelihood(x -> (1, [2], (a = 3, b = [4, 5])), true, true), "0 0 0")
+        @test reply == "@grad 3.0 4.0 5.0\n@lnL 1.0 2.0\n" && Nestling.reply_values(reply) == [1, 2]
+    end
+
     @testset "guesses" begin
         stored(guesses) = quietly(gauss; guesses, max_calls = 200).summary["config"]["guesses"]
         @test stored((x = [1.5, 4], y = 0:1)) == [Dict("x" => [1.5, 4], "y" => [0, 1])]

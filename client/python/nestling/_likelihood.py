@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import Arguments
+from ._chain_rule import ChainRule
 from ._errors import InputError
 from ._frames import Answer, Array, Request
 from ._priors import Space
@@ -62,6 +63,7 @@ class Likelihood:
         self.derived = space.derived if space else []
         self.mapping = space.mapping if space else None
         self.mapped = space.mapped if space and space.mapping else []
+        self._chain_rule = ChainRule(space.mapping, self.mapped, len(space.inputs)) if space and space.mapping else None
         self.identity = ", ".join(filter(None, [identity, space.identity if space else ""]))
         self._vectors = space.vectors if space else None
         self._parents = space.parents if space else set()
@@ -90,10 +92,12 @@ class Likelihood:
             return Answer({"slot": request.slot, "refused": str(error)})
         values = np.full(count * (1 + request.derived), np.nan)
         batch = _Batch(names, call, values[:count], values[count:].reshape(count, request.derived))
-        if self.gradient and request.gradients and self.mapping is None:  # A mapping's own slope is unknown.
+        if self.gradient and request.gradients:
             batch.gradients = np.full(points.shape, np.nan)
         try:
             self._compute(batch, points, 0)
+            if batch.gradients is not None:
+                self._finish_gradients(batch.gradients, points, batch.log_likes > EXCLUDED)
             seconds = time.perf_counter() - started
             if self.vectorized:
                 self._check_rows(batch, points)
@@ -143,6 +147,11 @@ class Likelihood:
                 log_likes[i] = value if bare and isinstance(value, float) else self._unpack(value, batch, i)
             except (Exception, SystemExit) as error:
                 self._fail(batch, i, error)
+
+    def _finish_gradients(self, gradients: Array, inputs: Array, allowed: Any) -> None:
+        if self._chain_rule is not None and allowed.any():
+            gradients[allowed] = self._chain_rule.by_inputs(inputs[allowed], gradients[allowed])
+        gradients[np.isnan(gradients) & allowed[:, None]] = np.inf  # To the run, NaN means that none was given.
 
     def _check_rows(self, batch: _Batch, inputs: Array) -> None:
         """Calls a few rows alone too. Mixing can be slight in a small batch, so much larger ones are checked again."""
@@ -200,7 +209,10 @@ class Likelihood:
         log_like = log_like.reshape(shape)
         if (rest or count or self.gradient) and (log_like > EXCLUDED).any():
             if self.gradient:
-                if not rest or np.size(given := rest.pop()) != log_like.size * inputs:
+                given = rest.pop() if rest else ()
+                if isinstance(given, Mapping):
+                    given = [given[name] for name in batch.names]
+                if np.size(given) != log_like.size * inputs:
                     raise TypeError(f"with gradient=True, the likelihood has to return {inputs} derivatives last, after ln L")
                 if batch.gradients is not None:
                     batch.gradients[rows] = _by_point(given, shape, inputs).reshape(*shape, inputs)

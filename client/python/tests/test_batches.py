@@ -128,3 +128,43 @@ def test_gradients_follow_the_order_of_the_request(vectorized):
     likelihood = Likelihood(lambda x, y: (x * x + 5 * y, [2 * x, 5 + 0 * y]), space, vectorized, gradient=True)
     values = likelihood.answer(Request(0, ["y", "x"], 0, POINTS, gradients=True)).values
     assert values.tolist() == [9, 31, 5, 4, 5, 8]
+
+
+def cube_gradients(space, slopes, points):
+    """Those of a likelihood that is linear in the values."""
+    likelihood = Likelihood(lambda x: (x @ slopes, slopes), space, gradient=True)
+    values = likelihood.answer(Request(0, space.inputs, len(space.mapped), points, gradients=True)).values
+    return values[-points.size :].reshape(points.shape)
+
+
+def test_gradients_pass_through_a_mapped_distribution():
+    prior = stats.logistic(3, 2)
+    units = np.array([1e-30, 0.3, 1 - 1e-9])
+    got = cube_gradients(make_space({"x": (0, 9), "y": prior}), np.array([5.0, 7.0]), np.column_stack([[1, 2, 3], units]))
+    np.testing.assert_allclose(got, np.column_stack([[5, 5, 5], 7 / prior.pdf(prior.ppf(units))]), rtol=1e-5)
+
+
+def test_gradients_pass_through_a_hierarchy_in_a_few_calls():
+    calls = []
+
+    def transform(u):
+        calls.append(u)
+        return [u[0], *(u[0] * u[1:])]
+
+    slopes, point = np.arange(1.0, 21), np.linspace(0.1, 0.9, 20)
+    likelihood = Likelihood(lambda x: (x @ slopes, slopes), make_space(20, transform), gradient=True)
+    for _ in range(2):
+        calls.clear()
+        got = likelihood.answer(Request(0, likelihood.inputs, 20, point[None], gradients=True)).values[-20:]
+    np.testing.assert_allclose(got, [1 + slopes[1:] @ point[1:], *(point[0] * slopes[1:])], rtol=1e-8)
+    assert len(calls) == 5
+
+
+def test_gradients_pass_through_a_sort():
+    got = cube_gradients(make_space(3, np.sort), np.array([1.0, 2.0, 3.0]), np.array([[0.5, 0.9, 0.1], [0.3, 0.2, 0.4]]))
+    np.testing.assert_allclose(got, [[2, 3, 1], [2, 1, 3]], rtol=1e-8)
+
+
+def test_a_gradient_of_nan_is_not_taken_for_none():
+    likelihood = Likelihood(lambda x: (0.0, [np.nan, np.nan]), None, gradient=True)
+    assert np.isinf(likelihood.answer(Request(0, ["x", "y"], 0, POINTS, gradients=True)).values[2:]).all()

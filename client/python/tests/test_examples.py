@@ -6,8 +6,10 @@ import zipfile
 from pathlib import Path
 
 import nbformat
+import numpy as np
 from nbclient import NotebookClient
-from support import EXAMPLES, PATIENCE, ROOT, check_desi, execute, python
+from scipy import stats
+from support import EXAMPLES, PATIENCE, ROOT, check, check_desi, check_moments, execute, python
 
 import nestling
 
@@ -33,6 +35,23 @@ def test_the_desi_fit_from_a_wheel_in_a_new_environment(folder, monkeypatch):
     assert "converged" in execute("venv/bin/nestling", "show", "fit.out")
     # The stubs have to load with the newest gRPC too.
     execute("venv/bin/python", "-W", "error", "-c", "import nestling; nestling.Client")
+
+
+def test_the_jax_hierarchy():
+    script = (EXAMPLES / "jax-hierarchy/fit.py").read_text().replace("out=", "seed=1, parallel=64, out=")
+    Path("fit.py").write_text(script + 'np.savez("data", days=days, counts=counts)')
+    python("fit.py")
+    result, data = nestling.load("fit.out"), np.load("data.npz")
+
+    # Given mu and tau the sites are independent, so three grids do the integral.
+    mu, tau, log_rate, step = np.arange(-1, 3, 0.02), np.arange(0.01, 3, 0.02), np.arange(-3, 5, 0.02), 0.02
+    sites = stats.poisson.pmf(data["counts"], data["days"] * np.exp(log_rate[:, None]))
+    masses = (stats.norm.pdf(log_rate, mu[:, None, None], tau[:, None]) @ sites * step).prod(axis=-1)
+    masses *= np.outer(stats.norm.pdf(mu, 0, 2), stats.halfnorm.pdf(tau)) * step**2
+    check(result, np.log(masses.sum()))
+    mean = np.average(tau, weights=masses.sum(axis=0))
+    check_moments(result["tau"], result.weights, mean, np.sqrt(np.average((tau - mean) ** 2, weights=masses.sum(axis=0))))
+    assert not result.warnings
 
 
 def test_the_notebook():

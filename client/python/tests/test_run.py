@@ -16,13 +16,26 @@ def test_every_way_of_calling_gives_the_same_run():
     scale = 2.0
     runs = [
         nestling.run(gaussian, BOX, workers=0, **SAME),
-        nestling.run(lambda y, x: (-(x**2 + y**2) / scale, [-x, -y]), BOX, gradient=True, workers=2, **SAME),
+        nestling.run(lambda y, x: -(x**2 + y**2) / scale, BOX, workers=2, **SAME),
         nestling.run(lambda rows: -(rows[:, 0] ** 2 + rows[:, 1] ** 2) / scale, BOX, vectorized=True, workers=1, **SAME),
     ]
     check(runs[0], BOX_EVIDENCE)
     for other in runs[1:]:
         assert other.calls == runs[0].calls
         assert other.log_evidence == pytest.approx(runs[0].log_evidence, abs=1e-9)
+
+
+def test_a_gradient_passes_through_a_transform_and_a_wrong_one_is_named():
+    def fit(sign):
+        def loglike(x, y):
+            return gaussian([x, y]), {"y": -sign * y, "x": -x}
+
+        return nestling.run(loglike, ["x", "y"], prior_transform=lambda u: 20 * u - 10, gradient=True, workers=0, **SAME)
+
+    right, wrong = fit(1), fit(-1)
+    check(right, BOX_EVIDENCE)
+    check(wrong, BOX_EVIDENCE)
+    assert not right.warnings and "gradient is wrong for y: " in str(wrong)
 
 
 def test_scipy_priors_with_fixed_and_derived_values():

@@ -15,6 +15,8 @@ import (
 	"github.com/nestling/nestling/sampler/method"
 )
 
+var sloped = flag.Bool("gradient", false, "give the sampler gradients")
+
 func main() {
 	log.SetFlags(0)
 	methods := flag.String("methods", strings.Join(method.Names(), ","), "the methods, separated by commas")
@@ -52,7 +54,11 @@ func measure(problem problems.Problem, chosen string, seeds uint64) error {
 		if err != nil {
 			return err
 		}
-		result, err := sampler.Run(s, history, min(s.Depth(1), 16), problem.OnUnitCube())
+		logLike := problem.OnUnitCube()
+		if *sloped {
+			logLike = problems.WithGradient(logLike, history)
+		}
+		result, err := sampler.Run(s, history, min(s.Depth(1), 16), logLike)
 		if err != nil {
 			return err
 		}

@@ -96,6 +96,21 @@ func TestTrueGradientIsTrusted(t *testing.T) {
 	}
 }
 
+func TestGradientsSaveCallsAndKeepLaplacesEstimate(t *testing.T) {
+	problem := find(t, "gauss-16")
+	without := start(t, problem, using("laplace")).finish(t)
+	r := start(t, problem, using("laplace"))
+	with := r.finishSloped(t, unspoiled)
+	r.checkConverged(t, with)
+	if got, want := with.Stages[1].First, without.Stages[1].First; got >= want {
+		t.Errorf("the search took %d calls with gradients, and %d without", got, want)
+	}
+	// The estimate has no random error: both climbs end at one top, and measure one Hessian.
+	if got, want := with.Estimates[0].LogEvidence, without.Estimates[0].LogEvidence; !(math.Abs(got-want) < 0.01) {
+		t.Errorf("Laplace's estimate is %v with gradients, and %v without", got, want)
+	}
+}
+
 func TestSnapshotsDoNotChangeARunWithGradients(t *testing.T) {
 	problem := find(t, "bent-6")
 	want := start(t, problem).finishSloped(t, unspoiled)

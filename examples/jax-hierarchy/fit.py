@@ -9,7 +9,7 @@ from scipy import stats
 
 import nestling
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
 SITES = 8
 rng = np.random.RandomState(1)

@@ -83,7 +83,7 @@ func newSearch(axes []sampler.Axis, settings modesearch.Settings, starts []int, 
 }
 
 func (s *Search) attach(history *sampler.History) {
-	s.Coordinates.Attach(history)
+	s.Attach(history)
 	s.history, s.periodic = history, sampler.PeriodicAxes(s.Axes)
 }
 

@@ -3,6 +3,7 @@ package posterior
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -148,5 +149,26 @@ func TestUndefinedValuesAreSetAside(t *testing.T) {
 	m := NewMarginal(Column{Derived: true}, []float64{1, math.NaN(), 3, math.Inf(1)}, equalWeights(4))
 	if math.Abs(m.Mean-2) > 1e-12 || math.Abs(m.SD-1) > 1e-12 || m.Undefined != 0.5 {
 		t.Errorf("got %g ± %g with %g undefined, want 2 ± 1 with 0.5", m.Mean, m.SD, m.Undefined)
+	}
+}
+
+func TestColumnsAreTheSameWhetherOrNotRowsAreHeld(t *testing.T) {
+	samples := []sampler.Sample{{Number: 3}, {Number: 1}}
+	source := &Source{Columns: make([]Column, 21), Result: &sampler.Result{Samples: samples}, Row: func(dst []float64, number int) {
+		for j := range dst {
+			dst[j] = float64(100*number + j)
+		}
+	}}
+	for _, s := range []*Source{source, source.Tabulated()} {
+		next := 0
+		for j, values := range s.EachColumn(samples) {
+			if j != next || !slices.Equal(values, []float64{float64(300 + j), float64(100 + j)}) {
+				t.Errorf("column %d came at %d, with %v", j, next, values)
+			}
+			next++
+		}
+		if next != len(s.Columns) {
+			t.Errorf("%d columns came", next)
+		}
 	}
 }

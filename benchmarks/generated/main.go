@@ -3,7 +3,7 @@
 //
 //	go run ./benchmarks/generated [-first 1] [-count 100] [KIND...]
 //
-// The kinds are problems.Kinds by default, or any of problems.RuggedKinds and random.
+// The kinds are problems.Kinds by default, or any of problems.RuggedKinds, problems.HierarchicalKinds and random.
 // CPU time is the sampler's own, without the likelihood and the truth.
 package main
 
@@ -96,7 +96,7 @@ func run(name string, seed uint64) outcome {
 	}
 	logLike := problem.OnUnitCube()
 	if *sloped {
-		logLike = problems.WithGradient(logLike, history)
+		logLike = problem.Sloped(history)
 	}
 	result, err := sampler.Run(limited{s, history}, history, *window, logLike)
 	if err != nil {

@@ -59,6 +59,8 @@ func Find(name string) (Problem, error) {
 		problem = random(d)
 	case cores[family] != nil:
 		problem = generate(family, d)
+	case hierarchies[family] != nil:
+		problem = Hierarchy(family, d, 0)
 	case hunts[family] != nil:
 		problem = newHunt(family, d).problem()
 	case build != nil && d >= 2:
@@ -67,7 +69,7 @@ func Find(name string) (Problem, error) {
 		return Problem{}, fmt.Errorf("no problem is named %q; use eggbox, desi-lcdm, "+
 			"desi-union3-lcdm, desi-union3-curved, desi-union3-w0wa, one of random, %s with any number, or one of "+
 			"shells, gauss, bent, rosenbrock, rastrigin, loggamma and funnel with a dimension, as in gauss-8",
-			name, strings.Join(slices.Concat(Kinds, RuggedKinds), ", "))
+			name, strings.Join(slices.Concat(Kinds, RuggedKinds, HierarchicalKinds), ", "))
 	}
 	problem.Name = name
 	return problem, nil

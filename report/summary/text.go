@@ -190,7 +190,8 @@ func (s Summary) search() string {
 		depth += fmt.Sprintf(", for calls of about %v", time.Duration(math.Round(search.MeasuredCost*1e9)))
 	}
 	if search.QuietDraws == 0 {
-		return fmt.Sprintf("Search (%s): %d climbs, and no further draws. A narrow mode may have been missed; search: 1 would look harder.\n", depth, search.Climbs)
+		return fmt.Sprintf("Search (%s): %d climbs, and no further draws. A narrow mode may have been missed; search: %g would look harder.\n", depth, search.Climbs,
+			min(max(10*search.Depth, 1), 1000))
 	}
 	return fmt.Sprintf("Search (%s): %d climbs, and the last %d draws led to no new mode.\nOne that stands highest over less than "+
 		"%s of the prior may have been missed; search: %g would look harder.\n", depth, search.Climbs, search.QuietDraws,

@@ -52,6 +52,8 @@ type Adaptation struct {
 	Population *proposal.Population
 	// Anchored means that the posterior is not to be chased far from the first proposal.
 	Anchored bool
+	// Checked is set if the explorer has adapted and checked the proposal itself. One round then follows.
+	Checked *Checked
 
 	Trials, Fits int
 	Told         int // The points that the history held when adaptation ended.
@@ -60,12 +62,21 @@ type Adaptation struct {
 	Evidence *sampler.Estimate
 }
 
+// Checked is what an explorer's own check has found.
+type Checked struct {
+	First int     // Its first point that was drawn from a proposal.
+	Calls float64 // The least that the round must have.
+}
+
 // StartAdaptation comes before StartRound. No point may be pending.
 func (v *Verifier) StartAdaptation(adaptation Adaptation) {
 	adaptation.Proposal.Order = v.Order
 	v.Adaptation, v.Drawing = &adaptation, true
+	if checked := adaptation.Checked; checked != nil {
+		v.First, v.Check.Least = checked.First, checked.Calls
+	}
 	switch {
-	case adaptation.Population != nil: // Its generations were the trials.
+	case adaptation.Population != nil || adaptation.Checked != nil: // Its generations were the trials.
 		evidence, _ := Estimate(v.draws().Posterior().LogWeights, math.Inf(1))
 		adaptation.Evidence, adaptation.Told, v.Drawing = &evidence, v.history.Told(), false
 	case len(adaptation.Proposal.Mixtures) > 0:

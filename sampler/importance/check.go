@@ -177,13 +177,13 @@ func (v *Verifier) judgeCheck() {
 		v.judgePopulation(known)
 		return
 	}
-	if c.Unseen >= v.tolerance() && c.Last && v.Adaptation != nil {
+	if c.Unseen >= Tolerance(v.Goal) && c.Last && v.Adaptation != nil {
 		v.Finished, v.Doubt = true, unreached
 		return
 	}
-	suspicious := c.Count <= suspiciousChecks && (c.Suspected > maxSuspicion*v.tolerance() || c.Expected > v.tolerance())
+	suspicious := c.Count <= suspiciousChecks && (c.Suspected > maxSuspicion*Tolerance(v.Goal) || c.Expected > Tolerance(v.Goal))
 	c.Expected = max(c.Expected, min(c.Unseen, 1)) * recurringShare
-	if c.Unseen < v.tolerance() && !suspicious || c.Last {
+	if c.Unseen < Tolerance(v.Goal) && !suspicious || c.Last {
 		c.Proposal, c.Patches, c.PatchShare = v.patched(c.Fit, slices.Concat(c.Patches.Mixtures, c.Fresh), known)
 		c.Fresh = nil
 		v.openRound(known)
@@ -202,10 +202,10 @@ func (v *Verifier) judgeCheck() {
 	v.startCheck(fit, known)
 }
 
-// tolerance is the share of the evidence that may go unseen. A check meets only the near part
+// Tolerance is the share of the evidence that may go unseen. A check meets only the near part
 // of a long tail, so this is a small part of the error that the round will have.
-func (v *Verifier) tolerance() float64 {
-	return max(negligibleShare/4, min(v.Goal.LogEvidenceError, 1/math.Sqrt(max(v.Goal.ESS, minESS)))/25)
+func Tolerance(goal sampler.Goal) float64 {
+	return max(negligibleShare/4, min(goal.LogEvidenceError, 1/math.Sqrt(max(goal.ESS, minESS)))/25)
 }
 
 // residual is the error in ln Z that a mended proposal may have left. Each check reaches
@@ -217,12 +217,12 @@ func (v *Verifier) residual() float64 {
 	if v.Check.Count <= 2 {
 		return 0
 	}
-	return min(maxSuspicion*v.tolerance(), v.Goal.LogEvidenceError/2)
+	return min(maxSuspicion*Tolerance(v.Goal), v.Goal.LogEvidenceError/2)
 }
 
 // unseen says so if the chains and the proposal could not be made to agree.
 func (v *Verifier) unseen() string {
-	if v.Check.Unseen < v.tolerance() {
+	if v.Check.Unseen < Tolerance(v.Goal) {
 		return ""
 	}
 	return fmt.Sprintf("Markov chains keep finding posterior mass that the proposal does not reach (%.2g%% at the last of %d tries), "+

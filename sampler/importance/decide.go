@@ -35,7 +35,7 @@ func (v *Verifier) decide() {
 	switch {
 	case v.Check.Residual > v.residualLimit(): // The goal has become stricter since the check.
 		v.Doubt, v.Drawing, v.Check.Residual = "", false, 0
-	case (v.Doubt != "" || hopeless) && len(v.rounds()) < maxRounds:
+	case (v.Doubt != "" || hopeless) && len(v.rounds()) < maxRounds && round.Proposal.Whole == nil:
 		v.Doubt, v.Drawing = "", false
 		if ess > 0 && slices.Max(w.LogWeights)-evidence.LogEvidence > math.Log(10*maxShare) {
 			round.Heaviest = w.Numbers[floats.MaxIdx(w.LogWeights)]

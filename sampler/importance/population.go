@@ -26,7 +26,7 @@ const (
 // judgePopulation opens the round, or else has the population take in the patches and checks it again.
 func (v *Verifier) judgePopulation(known sampler.Weighted) {
 	c, population := v.Check, v.population()
-	clean := c.Count == 1 && c.Unseen < v.tolerance() && c.Suspected < maxSuspicion*v.tolerance()
+	clean := c.Count == 1 && c.Unseen < Tolerance(v.Goal) && c.Suspected < maxSuspicion*Tolerance(v.Goal)
 	c.Record = append(c.Record, c.Unseen)
 	residual := residualRatio * stat.Mean(c.Record[max(len(c.Record)-max(recordedChecks, len(c.Record)/2), 0):], nil)
 	switch {

@@ -17,8 +17,18 @@ func (c *Coordinates) NoteGradient(number, first int) {
 	if number == first {
 		c.Gradients = nil
 	}
+	if gradient := c.Gradient(number); gradient != nil {
+		if c.Gradients == nil {
+			c.Gradients = map[int][]float64{}
+		}
+		c.Gradients[number] = gradient
+	}
+}
+
+// Gradient is that of the height at the point being told, or nil.
+func (c *Coordinates) Gradient(number int) []float64 {
 	if c.history.Gradient == nil {
-		return
+		return nil
 	}
 	gradient := c.Slopes(c.history.Point(number))
 	floats.Mul(gradient, c.history.Gradient)
@@ -27,10 +37,7 @@ func (c *Coordinates) NoteGradient(number, first int) {
 			gradient[j] -= y
 		}
 	}
-	if c.Gradients == nil {
-		c.Gradients = map[int][]float64{}
-	}
-	c.Gradients[number] = gradient
+	return gradient
 }
 
 // CrossTerms completes a Hessian that ReadStencil has given the diagonal of, from the gradients at the same points.

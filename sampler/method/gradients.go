@@ -44,7 +44,11 @@ type sloped struct {
 }
 
 // difference is what happens between two points: the rise of ln L, and what the gradient at each foretells of it.
-type difference struct{ Rise, AtStart, AtEnd, Rounding float64 }
+type difference struct {
+	Rise, AtStart, AtEnd, Rounding float64
+	// Bend sums how far the forecasts differ along each axis, since they may agree in all by symmetry.
+	Bend float64
+}
 
 func between(history *sampler.History, a, b sloped) difference {
 	d := difference{Rise: history.LogLikes[b.Number] - history.LogLikes[a.Number], Rounding: rounding * math.Abs(history.LogLikes[a.Number])}
@@ -52,6 +56,7 @@ func between(history *sampler.History, a, b sloped) difference {
 	for j, u := range history.Point(b.Number) {
 		if step := u - from[j]; step != 0 {
 			d.AtStart, d.AtEnd = d.AtStart+a.Gradient[j]*step, d.AtEnd+b.Gradient[j]*step
+			d.Bend += math.Abs((b.Gradient[j] - a.Gradient[j]) * step)
 			d.Rounding += rounding * math.Abs(a.Gradient[j]) * min(u, 1-u)
 		}
 	}
@@ -67,7 +72,7 @@ func (d difference) confirms() bool { return math.Abs(d.miss()) <= slopeToleranc
 
 // contradicts reports a rise that lies well outside the two forecasts, which no smooth bend explains.
 func (d difference) contradicts(noise float64) bool {
-	return math.Abs(d.miss()) > slopeTolerance*math.Abs(d.Rise)+math.Abs(d.AtEnd-d.AtStart)+d.Rounding+noise
+	return math.Abs(d.miss()) > slopeTolerance*math.Abs(d.Rise)+d.Bend+d.Rounding+noise
 }
 
 // gradientTrust is what a run knows of its workers' gradients.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 )
@@ -19,7 +18,7 @@ type spoiler func(logLike float64, gradient []float64) float64
 func unspoiled(logLike float64, _ []float64) float64 { return logLike }
 
 func (r *trial) sloped(spoil spoiler) func([]float64) float64 {
-	logLike := problems.WithGradient(r.OnUnitCube(), r.history)
+	logLike := r.Sloped(r.history)
 	return func(point []float64) float64 {
 		value := logLike(point)
 		return spoil(value, r.history.Gradient)

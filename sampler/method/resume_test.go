@@ -20,7 +20,7 @@ func TestSnapshotsAndResultsDoNotChangeARun(t *testing.T) {
 		{"laplace", "spike-and-slab", 16, 150}, {"metropolis", "seam", 5, 300}, {"thermodynamic", "unequal-modes", 40, 1000},
 		{"laplace", "shells-2", 16, 1000}, {"quick", "bent-11", 16, 20_000}, {"warm", "loggamma-2", 16, 200},
 		{"auto", "swap-1022", 16, 100}, {"auto", "neck-1002", 16, 500}, {"auto", "winding-1003", 16, 300},
-		{"auto", "sinusoids-4", 16, 100}, {"auto", "sources-1", 16, 1000},
+		{"auto", "sinusoids-4", 16, 100}, {"auto", "sources-1", 16, 1000}, {"auto", "groups-1", 16, 100}, {"auto", "effects-7", 16, 300},
 	} {
 		t.Run(test.method+"/"+test.problem, func(t *testing.T) {
 			t.Parallel()

@@ -21,6 +21,7 @@ import (
 	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/latent"
 	"github.com/nestling/nestling/sampler/proposal"
 	"github.com/nestling/nestling/sampler/warm"
 )
@@ -47,7 +48,7 @@ func savedFields(t reflect.Type, fields map[string]bool) {
 func shortRuns(t *testing.T) (lines []string) {
 	var earlier *warm.Start
 	for _, name := range []string{
-		"auto shells-2", "auto bent-6", "auto sinusoids-4", "auto rastrigin-2", "start rastrigin-2", "multinest shells-2", "slice gauss-2", "galilean gauss-2",
+		"auto shells-2", "auto bent-6", "auto sinusoids-4", "auto groups-1", "auto rastrigin-2", "start rastrigin-2", "multinest shells-2", "slice gauss-2", "galilean gauss-2",
 		"gp gauss-2", "bambi gauss-2", "metropolis gauss-2", "thermodynamic gauss-2", "laplace shells-2",
 	} {
 		method, problemName, _ := strings.Cut(name, " ")
@@ -100,6 +101,7 @@ func TestRevisionCoversTheSavedFields(t *testing.T) {
 	fields := map[string]bool{}
 	savedFields(reflect.TypeFor[snapshot](), fields)
 	savedFields(reflect.TypeFor[gradientCheck](), fields)
+	savedFields(reflect.TypeFor[latent.Density](), fields)
 	for _, m := range proposal.Maps {
 		savedFields(reflect.TypeOf(m), fields)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Revision rises whenever a saved field, or the course of any run, changes. A snapshot
 // is a cache, and is of use only to the revision that made it. TestRevision enforces this.
-const Revision = 4
+const Revision = 5
 
 // ErrRevision means that a snapshot is of another revision. Continue takes such a run up.
 var ErrRevision = errors.New("the snapshot is of another revision of the sampler")

@@ -13,6 +13,7 @@ import (
 	"github.com/nestling/nestling/sampler/classic"
 	"github.com/nestling/nestling/sampler/explore"
 	"github.com/nestling/nestling/sampler/importance"
+	"github.com/nestling/nestling/sampler/latent"
 	"github.com/nestling/nestling/sampler/modesearch"
 	"github.com/nestling/nestling/sampler/nested"
 	"github.com/nestling/nestling/sampler/rugged"
@@ -47,6 +48,8 @@ const (
 	fewLivePoints = "nested sampling with few live points"
 	climbs        = "climbs to the modes"
 	scans         = "scans for many maxima"
+	structure = "tests of which parameters interact"
+	marginalizing = "integrating out latent parameters"
 	allLivePoints = "nested sampling"
 	longerChains  = "nested sampling with longer chains"
 	learning      = "gp"
@@ -66,6 +69,8 @@ func init() {
 	register(fewLivePoints, step{explorer: &modesearch.AfterNested{}, start: startFewLivePoints, exploring: climbingCalls})
 	register(climbs, step{explorer: &classic.Run{}, start: startClassic(classic.Laplace), exploring: climbingCalls})
 	register(scans, step{explorer: &rugged.Explorer{}, start: startScans, exploring: scanningCalls})
+	register(structure, step{explorer: &latent.Structure{}, start: startStructure, exploring: structuredCalls, prelude: true})
+	register(marginalizing, step{explorer: &latent.Explorer{}, start: startMarginalizing, exploring: marginalizingCalls})
 	register(allLivePoints, step{explorer: &nested.Explorer{}, start: startNested, exploring: nestedCalls})
 	register(longerChains, step{explorer: &nested.Explorer{}, start: startLongerChains, exploring: nestedCalls, judge: judgeBySecondRun})
 	register(warmStart, step{explorer: &warm.Run{}, start: startWarm, exploring: trialCalls, complaint: "the earlier posterior is no guide"})
@@ -114,6 +119,9 @@ func (c Config) route() []string {
 	case c.climbs():
 		first = []string{probes, fewLivePoints, scans}
 	}
+	if c.climbs() && c.Exchangeable == nil && latent.Applies(c.Axes) {
+		first = slices.Insert(first, 0, structure, marginalizing)
+	}
 	if c.Start != nil {
 		first = slices.Insert(first, 0, warmStart)
 	}
@@ -144,6 +152,16 @@ func climbingCalls(c Config, d int) int {
 
 func scanningCalls(c Config, d int) int {
 	return int(c.effort() * math.Sqrt(c.Goal.Depth()) * float64(8000*d))
+}
+
+func marginalizingCalls(c Config, d int) int { return int(math.Sqrt(c.Goal.Depth()) * float64(5000+700*d)) }
+
+// structuredCalls is for a hierarchy if one is declared, since a hidden one cannot be foreseen.
+func structuredCalls(c Config, d int) int {
+	if slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Parent }) {
+		return marginalizingCalls(c, d)
+	}
+	return climbingCalls(c, d)
 }
 
 func trialCalls(_ Config, d int) int { return int(importance.TrialCalls(d)) }
@@ -195,6 +213,23 @@ func startScans(p *pipeline) explore.Explorer {
 		starts = append(starts, best)
 	}
 	return rugged.New(p.Config.Axes, p.Config.searchSettings(), starts, p.Config.Goal, p.newStream(), p.history)
+}
+
+// startStructure has a stream of its own, so that a run in which it finds nothing goes as it would without it.
+func startStructure(p *pipeline) explore.Explorer {
+	const stream = 1 << 50
+	return latent.NewStructure(p.Config.Axes, sampler.NewRandom(p.Config.Seed, stream), p.history)
+}
+
+func startMarginalizing(p *pipeline) explore.Explorer {
+	found, _ := p.present().Explorer.(*latent.Structure)
+	if earlier, again := p.present().Explorer.(*latent.Explorer); again {
+		found = earlier.Structure
+	}
+	if found == nil || !found.Suits {
+		return nil
+	}
+	return latent.New(found, p.Config.Guesses, p.Config.Goal, p.newStream(), p.history)
 }
 
 func startWarm(p *pipeline) explore.Explorer {

@@ -16,6 +16,9 @@ import (
 
 // Draw makes a family of so many draws, and appends those that are in the cube to dst.
 func (p *Proposal) Draw(dst []float64, d int, quick []int, size int, random *rand.Rand) []float64 {
+	if p.Whole != nil {
+		return append(dst, p.Whole.Draw(random)...)
+	}
 	if p.cumulative == nil {
 		p.cumulative = resample.Cumulative(p.Shares)
 	}

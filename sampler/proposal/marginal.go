@@ -30,21 +30,24 @@ type MarginalMap struct {
 func (m MarginalMap) forward(points *linalg.Points, logJacobians []float64) {
 	axis := points.Axis(m.Axis)
 	for i, x := range axis {
-		z, slope := interpolate(m.From, m.To, x)
+		z, slope := m.At(x)
 		axis[i], logJacobians[i] = z, logJacobians[i]+math.Log(slope)
 	}
 }
 
 func (m MarginalMap) backward(point []float64) bool {
-	point[m.Axis], _ = interpolate(m.To, m.From, point[m.Axis])
+	point[m.Axis], _ = m.Inverse().At(point[m.Axis])
 	return true
 }
 
-// interpolate continues the end segments outward.
-func interpolate(from, to []float64, x float64) (y, slope float64) {
-	i := min(max(sort.SearchFloat64s(from, x), 1), len(from)-1)
-	slope = (to[i] - to[i-1]) / (from[i] - from[i-1])
-	return to[i-1] + slope*(x-from[i-1]), slope
+// Inverse maps the other way.
+func (m MarginalMap) Inverse() MarginalMap { return MarginalMap{m.Axis, m.To, m.From} }
+
+// At continues the end segments outward.
+func (m MarginalMap) At(x float64) (y, slope float64) {
+	i := min(max(sort.SearchFloat64s(m.From, x), 1), len(m.From)-1)
+	slope = (m.To[i] - m.To[i-1]) / (m.From[i] - m.From[i-1])
+	return m.To[i-1] + slope*(x-m.From[i-1]), slope
 }
 
 // bump is one Gaussian of a marginal, or one group of the values that it is fitted to.

@@ -5,6 +5,7 @@ package proposal
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 
@@ -40,8 +41,17 @@ type Proposal struct {
 	// Order, if set, confines the draws to one copy of a symmetric posterior. The density
 	// is then that of draws which go on to any of the copies, and holds only for points that are in order.
 	Order symmetry.Order
+	// Whole, if set, stands for all the above.
+	Whole Density
 
 	cumulative []float64
+}
+
+// Density is a proposal of an explorer's own making.
+type Density interface {
+	// Draw returns a point, or nil if it has left the cube.
+	Draw(random *rand.Rand) []float64
+	LogDensity(history *sampler.History, numbers []int) []float64
 }
 
 // Settings are what a fit needs to know beside its points.
@@ -139,6 +149,9 @@ func fitProposal(history *sampler.History, modes []sampler.Weighted, known knowl
 
 // LogDensity returns the density at the numbered points.
 func (p *Proposal) LogDensity(history *sampler.History, numbers []int) []float64 {
+	if p.Whole != nil {
+		return p.Whole.LogDensity(history, numbers)
+	}
 	result := slices.Repeat([]float64{logspace.Zero}, len(numbers))
 	// Transforming is most of the work, and neighbors in a blend often share their transform.
 	differs := make([]bool, len(p.Mixtures))

@@ -41,7 +41,7 @@ func (r RadialMap) backward(point []float64) bool {
 // moveRadially maps a point's log-radius, and returns the log-Jacobian.
 func moveRadially(point, from, to []float64) float64 {
 	before := math.Log(linalg.Dot(point, point)+1e-200) / 2
-	after, slope := interpolate(from, to, before)
+	after, slope := MarginalMap{From: from, To: to}.At(before)
 	after = min(after, 100) // Farther out, squares overflow, and no density is left.
 	floats.Scale(math.Exp(after-before), point)
 	return float64(len(point))*(after-before) + math.Log(slope)

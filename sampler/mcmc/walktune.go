@@ -176,7 +176,8 @@ func (p *WalkPlan) shareFlights(t *WalkTally) {
 	}
 	worth, shares := make([]float64, len(rivals)), slices.Repeat([]float64{leastShare}, len(rivals))
 	for k, rival := range rivals {
-		worth[k] = math.Pow(rival.Progress/(rival.Calls+1), 3)
+		rate := rival.Progress / (rival.Calls + 1)
+		worth[k] = rate * rate * rate
 	}
 	divide(shares, 1-leastSliceShare, worth)
 	shares[0] += leastSliceShare

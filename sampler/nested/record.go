@@ -14,7 +14,7 @@ import (
 const minRankPValue = 1e-3
 
 // lagError is the doubt in ln Z for each fall of one in the log-volume while the live points
-// lag. Where the truth was known, the miss was a tenth to two fifths of that fall.
+// lag. Where the truth was known, the miss was a tenth to a half of that fall.
 const lagError = 0.25
 
 // sortedLive returns the live points, worst first.

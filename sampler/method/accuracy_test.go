@@ -28,7 +28,8 @@ func TestStandardProblems(t *testing.T) {
 			if modes > 0 && len(result.Modes) != modes {
 				t.Errorf("%d modes, want %d", len(result.Modes), modes)
 			}
-			if nested := result.Estimates[0]; result.Nested != nil {
+			if result.Nested != nil {
+				nested := result.Estimates[0]
 				within(t, "nested ln Z", nested.LogEvidence, r.LogEvidence, nested.Error)
 			}
 		})

@@ -34,6 +34,8 @@ type History struct {
 	Gradient []float64
 	// Sloped is set by the pipeline while it trusts gradients, so that nearly every allowed point will have one.
 	Sloped bool
+	// Slots is how many calls the owner can make at once, or zero. Like the window, it bears on the course of a run.
+	Slots int
 	// Allows, if set, is the owner's test of the prior's constraints. The owner tells
 	// -Inf at the points that fail it. Emulators heed it where they answer instead.
 	Allows func(unitCube []float64) bool

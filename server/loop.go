@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -209,13 +210,15 @@ func (l *loop) tellNext() bool {
 
 // adjustWindow follows the pool, as far as the sampler can do without answers.
 func (l *loop) adjustWindow() {
-	window := l.options.Parallel
+	// A window that is given stands for the pool too, so that the run can be repeated on any.
+	window, slots := l.options.Parallel, l.options.Parallel/sampler.Window(1)
 	if window == 0 {
-		window = max(1, min(int(l.gauge.depth.Load()), l.sampler.Depth(max(int(l.gauge.slots.Load()), 1))))
+		slots = max(int(l.gauge.slots.Load()), 1)
+		window = max(1, min(int(l.gauge.depth.Load()), l.sampler.Depth(slots)))
 	}
-	if window != l.window && !l.capped && !l.sampler.Done() {
-		l.window = window
-		l.store.SetWindow(store.WindowChange{Step: l.steps(), Size: window})
+	if (window != l.window || slots != l.history.Slots) && !l.capped && !l.sampler.Done() {
+		l.window, l.history.Slots = window, slots
+		l.store.SetWindow(store.WindowChange{Step: l.steps(), Size: window, Slots: slots})
 	}
 }
 

@@ -127,7 +127,7 @@ func (c *runState) replay(ctx context.Context, run *store.Run) (agreed int, err 
 			return 0, err
 		}
 		for ; len(windows) > 0 && windows[0].Step <= c.steps(); windows = windows[1:] {
-			c.window = windows[0].Size
+			c.window, c.history.Slots = windows[0].Size, windows[0].Slots
 		}
 		number := c.history.Asked()
 		if c.history.Pending() < c.window && c.sampler.Ask() {

@@ -133,20 +133,42 @@ func ChainCalls(d int) int {
 	return (freeChains + min(max(2*d, fewestEdgeChains), mostEdgeChains)) * max(chainSweeps*d, minChainSteps)
 }
 
-// askSteps moves along one axis at a time, since a tail may be long in only one of many.
+// stepsAhead is how many steps the chains make in a round. A large pool is asked for each step from
+// every place that the earlier ones could lead to (Brockwell 2006, doi:10.1198/106186006X100579).
+func (v *Verifier) stepsAhead() int {
+	perStep := func(steps int) float64 { return v.history.RoundTime(len(v.Check.Chains)*(1<<steps-1)) / float64(steps) }
+	steps := 1
+	for v.history.Wide() && steps < len(v.Axes) && perStep(steps+1) < 0.85*perStep(steps) {
+		steps++
+	}
+	return steps
+}
+
+// askSteps moves along one axis at a time, since a tail may be long in only one of many. A step's calls
+// are by the outcomes of the round's earlier steps, which are the bits of a number, and then by chain.
 func (v *Verifier) askSteps() {
 	c, normal := v.Check, v.coordinates()
 	slow := slices.DeleteFunc(resample.Indices(0, len(v.Axes)), func(j int) bool { return v.Axes[j].Oversample > 1 })
-	var positions [][]float64
+	var places [][]float64
 	for _, w := range c.Chains {
-		position := geometry.Moved(normal.Position(w.At), v.Random.Stream().NormFloat64(), w.Axes[c.Steps%len(w.Axes)])
-		// The chains take turns, so no worker has the slow work of this one's last step. It may as well move there too.
-		if v.Axes[c.Steps%len(w.Axes)].Oversample > 1 && len(slow) > 0 {
-			floats.AddScaled(position, slowDrift*v.Random.Stream().NormFloat64(), w.Axes[slow[c.Steps%len(slow)]])
-		}
-		positions = append(positions, position)
+		places = append(places, normal.Position(w.At))
 	}
-	v.askPositions(positions)
+	c.Ahead = v.stepsAhead()
+	for step := c.Steps; step < c.Steps+c.Ahead; step++ {
+		moved := make([][]float64, len(places))
+		for k, w := range c.Chains {
+			move := geometry.Scaled(v.Random.Stream().NormFloat64(), w.Axes[step%len(w.Axes)])
+			// The chains take turns, so no worker has the slow work of this one's last step. It may as well move there too.
+			if v.Axes[step%len(w.Axes)].Oversample > 1 && len(slow) > 0 {
+				floats.AddScaled(move, slowDrift*v.Random.Stream().NormFloat64(), w.Axes[slow[step%len(slow)]])
+			}
+			for i := k; i < len(places); i += len(c.Chains) {
+				moved[i] = geometry.Moved(places[i], 1, move)
+			}
+		}
+		places = append(places, moved...)
+	}
+	v.askPositions(places[len(c.Chains):])
 }
 
 func (v *Verifier) askPositions(positions [][]float64) {
@@ -161,18 +183,23 @@ func (v *Verifier) askPositions(positions [][]float64) {
 // takeSteps reads the answers that start at the number first.
 func (v *Verifier) takeSteps(first int) {
 	c, normal := v.Check, v.coordinates()
-	for k, logRatio := range c.logRatios(v.history, resample.Indices(first, first+len(c.Chains))) {
-		w, change := &c.Chains[k], stepShrinkage
-		if v.history.Allowed(first+k) &&
-			mcmc.Accept(normal.Height(first+k)+c.logPull(logRatio)-normal.Height(w.At)-c.logPull(w.LogRatio), 1, v.Random.Stream()) {
-			w.At, w.LogRatio, change = first+k, logRatio, stepGrowth
+	numbers := resample.Indices(first, first+len(c.Chains))
+	for ahead := range c.Ahead {
+		for k, logRatio := range c.logRatios(v.history, numbers) {
+			w, number, change := &c.Chains[k], numbers[k], stepShrinkage
+			numbers[k] += len(c.Chains) << ahead
+			if v.history.Allowed(number) &&
+				mcmc.Accept(normal.Height(number)+c.logPull(logRatio)-normal.Height(w.At)-c.logPull(w.LogRatio), 1, v.Random.Stream()) {
+				w.At, w.LogRatio, change = number, logRatio, stepGrowth
+				numbers[k] += len(c.Chains) << ahead
+			}
+			floats.Scale(change, w.Axes[c.Steps%len(w.Axes)])
+			if w.LogRatio > c.LogEscape && c.Steps >= len(w.Axes) {
+				w.Escape = w.At
+			}
 		}
-		floats.Scale(change, w.Axes[c.Steps%len(w.Axes)])
-		if w.LogRatio > c.LogEscape && c.Steps >= len(w.Axes) {
-			w.Escape = w.At
-		}
+		c.Steps++
 	}
-	c.Steps++
 }
 
 func (c *Check) escaped() bool {

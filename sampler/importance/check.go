@@ -59,9 +59,10 @@ type Check struct {
 	LogEvidence, LogEscape float64
 
 	Chains []chain
-	Steps  int
-	Fresh  []proposal.Mixture // The patches on trial.
-	Trials []Block
+	// Steps counts those that the chains have made, and Ahead those that are being asked.
+	Steps, Ahead int
+	Fresh        []proposal.Mixture // The patches on trial.
+	Trials       []Block
 	// Count is the checks so far, and Calls are theirs. Last means that no more mending is to be tried.
 	Count, Calls int
 	Last         bool

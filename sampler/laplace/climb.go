@@ -41,6 +41,8 @@ type Climb struct {
 	At     int // The best point so far.
 	Basis  geometry.Basis
 	Newton bool
+	// Whole has a quasi-Newton climb measure the whole Hessian too, which takes more calls and fewer steps.
+	Whole bool
 	// Stepping is set while steps are out, and not a stencil.
 	Stepping bool
 	Stride   float64
@@ -85,8 +87,10 @@ func (c *Climb) Calls() int {
 	if c.Stepping {
 		return len(stepMultiples)
 	}
-	return StencilCalls(len(c.Basis), c.Newton && !c.Sloped)
+	return StencilCalls(len(c.Basis), c.whole())
 }
+
+func (c *Climb) whole() bool { return (c.Newton || c.Whole) && !c.Sloped }
 
 // Position is one of them.
 func (c *Climb) Position(normal *Coordinates, index int) []float64 {
@@ -105,9 +109,28 @@ func (c *Climb) Positions(normal *Coordinates) [][]float64 {
 	return positions
 }
 
+// likelySteps index the multiples of a step, from the one that is best most often.
+var likelySteps = []int{1, 2, 0}
+
+// StencilsAhead has the stencils around the ends of up to so many of the planned steps, which saves a round if one of those is taken.
+// It also says which steps they are.
+func (c *Climb) StencilsAhead(normal *Coordinates, count int) (positions [][]float64, steps []int) {
+	for _, step := range likelySteps[:min(count, len(likelySteps))] {
+		end := c.Position(normal, step)
+		if _, inside := normal.UnitCube(end); !inside {
+			continue
+		}
+		for index := range StencilCalls(len(c.Basis), c.whole()) {
+			positions = append(positions, Stencil(c.Basis, end, c.Stride, index))
+		}
+		steps = append(steps, step)
+	}
+	return positions, steps
+}
+
 // ReadSlopes learns from the stencil's answers, which start at the number first.
 func (c *Climb) ReadSlopes(normal *Coordinates, first int) {
-	whole := c.Newton && !c.Sloped
+	whole := c.whole()
 	slope, hessian := normal.ReadStencil(first, normal.Height(c.At), c.Stride, whole)
 	if whole || c.Sloped && normal.CrossTerms(hessian, c.Basis, first, c.Stride) {
 		c.newton(slope, hessian)
@@ -165,7 +188,7 @@ func (c *Climb) TakeStep(normal *Coordinates, first int) (ended bool) {
 	if c.Newton {
 		return c.Steps == maxNewtonSteps || gain < 10*settled && !c.Rescaled
 	}
-	return c.Idle >= 2 && !c.Rescaled || c.Idle >= 5 || c.StepsLeft() < 0
+	return (c.Idle >= 2 || c.Whole && gain < 10*settled) && !c.Rescaled || c.Idle >= 5 || c.StepsLeft() < 0
 }
 
 // StepsLeft is how many more it may take.

@@ -161,7 +161,8 @@ func (e *Explorer) Reconsider(goal sampler.Goal, revived []int, verifying bool) 
 // Result is nil, since its draws are weighed.
 func (e *Explorer) Result() *sampler.Result { return nil }
 
-// Describe says how it searched.
+// Describe says how it searched. The best fit is among the samples, since the likelihood alone may be highest far from any mass.
 func (e *Explorer) Describe(result *sampler.Result, _ *sampler.Estimate) {
+	result.Best = slices.MaxFunc(result.Modes, func(a, b sampler.Mode) int { return e.Setting.history.Compare(a.Best, b.Best) }).Best
 	result.Search = &sampler.Search{Depth: e.Goal.Depth(), Climbs: e.Starts}
 }

@@ -24,6 +24,7 @@ type pipeline struct {
 	// Inherited is the result that another revision had come to, if any.
 	Inherited *sampler.Result
 	Gradients gradientTrust
+	Slots     int // The history's, at the snapshot.
 
 	history *sampler.History
 	// estimate is the headline of the last Result, which Progress repeats.
@@ -86,7 +87,7 @@ const (
 )
 
 func (p *pipeline) attach(history *sampler.History) {
-	p.history, p.estimate, history.Sloped = history, noEstimate, p.Gradients.trusted()
+	p.history, p.estimate, history.Sloped, history.Slots = history, noEstimate, p.Gradients.trusted(), p.Slots
 	for _, a := range p.Attempts {
 		a.Explorer.Attach(history)
 		for _, v := range a.verifiers() {

@@ -30,7 +30,10 @@ func (s snapshot) encode() ([]byte, error) {
 	return encoded.Bytes(), err
 }
 
-func (p *pipeline) Snapshot() ([]byte, error) { return snapshot{Pipeline: p}.encode() }
+func (p *pipeline) Snapshot() ([]byte, error) {
+	p.Slots = p.history.Slots
+	return snapshot{Pipeline: p}.encode()
+}
 
 // CanRestore reports whether a snapshot is of this revision.
 func CanRestore(encoded []byte) bool { return bytes.HasPrefix(encoded, header) }

@@ -48,7 +48,7 @@ const (
 	fewLivePoints = "nested sampling with few live points"
 	climbs        = "climbs to the modes"
 	scans         = "scans for many maxima"
-	structure = "tests of which parameters interact"
+	structure     = "tests of which parameters interact"
 	marginalizing = "integrating out latent parameters"
 	allLivePoints = "nested sampling"
 	longerChains  = "nested sampling with longer chains"
@@ -67,7 +67,7 @@ func register(name string, s step) {
 func init() {
 	register(probes, step{explorer: &rugged.Probe{}, start: startProbes, exploring: climbingCalls, prelude: true})
 	register(fewLivePoints, step{explorer: &modesearch.AfterNested{}, start: startFewLivePoints, exploring: climbingCalls})
-	register(climbs, step{explorer: &classic.Run{}, start: startClassic(classic.Laplace), exploring: climbingCalls})
+	register(climbs, step{explorer: &classic.Run{}, start: startClimbs, exploring: climbingCalls})
 	register(scans, step{explorer: &rugged.Explorer{}, start: startScans, exploring: scanningCalls})
 	register(structure, step{explorer: &latent.Structure{}, start: startStructure, exploring: structuredCalls, prelude: true})
 	register(marginalizing, step{explorer: &latent.Explorer{}, start: startMarginalizing, exploring: marginalizingCalls})
@@ -101,6 +101,13 @@ func Names() []string {
 // costs no more than climbing from the prior.
 const maxFewLivePointsDimensions = 4
 
+// manySlots is the pool on which nested sampling loses so many calls to stale contours that climbs are sooner even then.
+const manySlots = 128
+
+func (c Config) fewDimensions() bool {
+	return len(c.Axes) <= maxFewLivePointsDimensions && c.Exchangeable == nil
+}
+
 // maxScannedDimensions is the most in which a mixture of many Gaussians can be learned.
 const maxScannedDimensions = 30
 
@@ -114,10 +121,10 @@ func (c Config) route() []string {
 		first = []string{learning}
 	case c.climbs() && len(c.Axes) > maxScannedDimensions:
 		first = []string{climbs}
-	case c.climbs() && (len(c.Axes) > maxFewLivePointsDimensions || c.Exchangeable != nil):
+	case c.climbs() && !c.fewDimensions():
 		first = []string{climbs, scans}
 	case c.climbs():
-		first = []string{probes, fewLivePoints, scans}
+		first = []string{probes, climbs, fewLivePoints, scans}
 	}
 	if c.climbs() && c.Exchangeable == nil && latent.Applies(c.Axes) {
 		first = slices.Insert(first, 0, structure, marginalizing)
@@ -154,7 +161,9 @@ func scanningCalls(c Config, d int) int {
 	return int(c.effort() * math.Sqrt(c.Goal.Depth()) * float64(8000*d))
 }
 
-func marginalizingCalls(c Config, d int) int { return int(math.Sqrt(c.Goal.Depth()) * float64(5000+700*d)) }
+func marginalizingCalls(c Config, d int) int {
+	return int(math.Sqrt(c.Goal.Depth()) * float64(5000+700*d))
+}
 
 // structuredCalls is for a hierarchy if one is declared, since a hidden one cannot be foreseen.
 func structuredCalls(c Config, d int) int {
@@ -187,7 +196,16 @@ func startClassic(name string) func(*pipeline) explore.Explorer {
 }
 
 func (c Config) searchSettings() modesearch.Settings {
-	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), HandsOn: slices.Contains(c.route(), scans) && slices.Contains(c.route(), climbs), Orders: c.Method == "auto" && !c.EveryOrder, Exchangeable: c.Exchangeable, Guesses: c.Guesses}
+	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), HandsOn: slices.Contains(c.route(), scans) && !c.fewDimensions(), Orders: c.Method == "auto" && !c.EveryOrder && !c.fewDimensions(), Exchangeable: c.Exchangeable, Guesses: c.Guesses}
+}
+
+func startClimbs(p *pipeline) explore.Explorer {
+	if p.Config.fewDimensions() {
+		if probe, probed := p.present().Explorer.(*rugged.Probe); probed && (probe.Rugged || p.history.Slots < manySlots) {
+			return nil
+		}
+	}
+	return startClassic(classic.Laplace)(p)
 }
 
 func startProbes(p *pipeline) explore.Explorer {

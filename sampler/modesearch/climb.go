@@ -1,6 +1,8 @@
 package modesearch
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/sampler/laplace"
@@ -28,9 +30,13 @@ type climb struct {
 	HeaviestStep int
 	// InNeck is set if it has gone back there, since a neck has no top and little mass.
 	InNeck bool
+	// Ahead are the steps whose stencils were asked with them, from the place AheadFirst of that job on.
+	Ahead      []int
+	AheadFirst int
 }
 
 func (s *Search) askStencil(id int) {
+	s.Climbs[id].Whole = s.wholeIsSooner()
 	s.Climbs[id].PlanStencil(&s.Coordinates, laplace.Stride)
 	s.askClimb(id)
 }
@@ -45,6 +51,12 @@ func (s *Search) askClimb(id int) {
 	positions := c.Positions(&s.Coordinates)
 	if c.Stepping && s.checksWay(c) {
 		positions = append(positions, s.Stops(c.At, s.nearestPeak(c.At).At, risingStops)...)
+	}
+	c.Ahead, c.AheadFirst = nil, len(positions)
+	if c.Stepping {
+		var ahead [][]float64
+		ahead, c.Ahead = c.StencilsAhead(&s.Coordinates, s.stencilsAhead(c))
+		positions = append(positions, ahead...)
 	}
 	s.submitPositions(id, positions)
 }
@@ -109,6 +121,11 @@ func (s *Search) takeStep(id, first int) {
 		if c.Base != nil {
 			s.Bases, c.Base = append(s.Bases, *c.Base), nil
 		}
+		return
+	}
+	if k := slices.Index(c.Ahead, c.At-first); k >= 0 {
+		c.Stepping = false
+		s.tellClimb(id, first+c.AheadFirst+k*c.Calls())
 		return
 	}
 	s.askStencil(id)

@@ -123,10 +123,13 @@ func (a *AfterNested) Describe(result *sampler.Result, adapted *sampler.Estimate
 	}
 }
 
-// Depth is unlimited in the search, none of whose points goes stale.
+// Depth is unlimited in the search, none of whose points goes stale. Before it, each point in flight takes a live point.
 func (a *AfterNested) Depth(slots int) int {
 	if a.searching() {
 		return importance.Depth
+	}
+	if a.history.Wide() {
+		return min(a.Explorer.Depth(slots), 2*slots)
 	}
 	return a.Explorer.Depth(slots)
 }

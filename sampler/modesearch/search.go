@@ -87,6 +87,8 @@ type Search struct {
 	Sweeps    []importance.Block
 	Swept     int
 	SweepWave int
+	// Doubled means that the next wave stands for two: that of a new mode, and that of a sweep.
+	Doubled bool
 	// Quiet counts their draws since the last of the modes was Found.
 	Quiet, Found int
 
@@ -255,7 +257,8 @@ func (s *Search) endWave() {
 		}
 	}
 	s.askImages()
-	if len(s.Queue.Jobs) == 0 {
+	s.Doubled = len(s.Queue.Jobs) > 0 && s.sweepsEarly()
+	if len(s.Queue.Jobs) == 0 || s.Doubled {
 		s.sweepOrEnd()
 	}
 }

@@ -53,9 +53,9 @@ func (s *Search) screenStarts(numbers []int) {
 		return
 	}
 	surprising := s.bySurprise(numbers)
-	s.Chosen = s.fresh(s.fresh(s.newImages(), s.rises(), risingStarts), surprising, s.Effort*surprisingStarts)
-	s.Chosen = s.fresh(s.Chosen, isolated, s.Effort*isolatedStarts*float64(len(s.newModes())))
-	count := s.Effort * candidatesPerAxis * float64(len(s.Axes))
+	s.Chosen = s.fresh(s.fresh(s.newImages(), s.rises(), risingStarts), surprising, s.waveEffort()*surprisingStarts)
+	s.Chosen = s.fresh(s.Chosen, isolated, s.waveEffort()*isolatedStarts*float64(len(s.newModes())))
+	count := s.waveEffort() * candidatesPerAxis * float64(len(s.Axes))
 	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
 	var positions [][]float64
 	for i, better := range s.nearestBetter(append(s.Tops(), numbers...)) {
@@ -102,7 +102,7 @@ func (s *Search) chooseByDips(first int) {
 	}
 	s.Candidates = slices.DeleteFunc(s.Candidates, func(number int) bool { return dips[number] == 0 })
 	slices.SortStableFunc(s.Candidates, func(a, b int) int { return cmp.Compare(dips[b], dips[a]) })
-	s.Chosen = s.fresh(s.Chosen, s.Candidates, s.Effort*partedStarts)
+	s.Chosen = s.fresh(s.Chosen, s.Candidates, s.waveEffort()*partedStarts)
 }
 
 // byIsolation ranks the first draws by how many others are nearer than the nearest better point.

@@ -300,7 +300,7 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 			}
 			r.place(e, afterSnapshot, found)
 		case kindWindow:
-			if change := (WindowChange{Step: in.integer(), Size: in.integer()}); afterSnapshot {
+			if change := (WindowChange{Step: in.integer(), Size: in.integer(), Slots: in.integer()}); afterSnapshot {
 				r.Windows = append(r.Windows, change)
 			}
 		case kindAbandon:

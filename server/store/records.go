@@ -51,10 +51,9 @@ func (e *Evaluation) Answer() float64 { return cmp.Or(e.Penalty, e.LogLike) }
 // Failed reports whether the call failed.
 func (e *Evaluation) Failed() bool { return math.IsNaN(e.LogLike) }
 
-// WindowChange says that the window took a new size after Step asks and tells.
+// WindowChange says that the window took a new size after Step asks and tells, and for how many Slots.
 type WindowChange struct {
-	Step int
-	Size int
+	Step, Size, Slots int
 }
 
 // Tally counts a run's calls.

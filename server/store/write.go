@@ -34,7 +34,7 @@ func (s *Store) Append(evaluations ...Evaluation) {
 func (s *Store) SetWindow(change WindowChange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.buffer.begin(kindWindow, change.Step, change.Size)
+	s.buffer.begin(kindWindow, change.Step, change.Size, change.Slots)
 }
 
 // SetTally replaces the counts of calls.

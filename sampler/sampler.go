@@ -66,6 +66,8 @@ type Goal struct {
 	ExcludeFailures bool
 	// SearchDepth is the factor on the draws that must lead to no new mode. Zero means one.
 	SearchDepth float64
+	// Emulate means that calls have proved so slow that auto is to learn the likelihood.
+	Emulate bool
 }
 
 // Depth is SearchDepth with its default.

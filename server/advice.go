@@ -14,8 +14,17 @@ import (
 	"github.com/nestling/nestling/server/store"
 )
 
-// worthEmulating is the time of a call from which gp's own work is repaid.
-const worthEmulating = 100 * time.Millisecond
+const (
+	// worthEmulating is the time of a call from which gp's own work is repaid.
+	worthEmulating = 100 * time.Millisecond
+	// Auto turns to gp if the direct way would take longer than longestDirect. However large the pool, that takes about directRounds of calls.
+	longestDirect, directRounds = time.Hour, 100
+)
+
+func turnsToGP(file *runfile.File, callTime time.Duration, workers int) bool {
+	config := file.MethodConfig()
+	return config.MayEmulate() && file.StartFrom == "" && callTime.Seconds()*float64(config.Forecast()/workers+directRounds) > longestDirect.Seconds()
+}
 
 // Forecast says roughly what a run of slow calls will take, and what gp would
 // take instead. It is empty if calls are quick.
@@ -41,6 +50,9 @@ func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
 	if !config.Emulates() {
 		return text
 	}
+	if turnsToGP(file, callTime, workers) {
+		return text + " So auto turns to gp, which takes " + cost(config.Forecast()) + "; method: laplace would keep to the direct way."
+	}
 	text += " For such a posterior gp would take " + cost(config.Forecast()) + ": set method: gp"
 	if file.Method == "auto" && callTime >= method.SlowCall {
 		text += fmt.Sprintf(", or declare cost: %v under likelihood", callTime.Round(time.Second/10))
@@ -63,21 +75,39 @@ func roughTime(seconds float64) string {
 	return fmt.Sprintf("%.2g s", seconds)
 }
 
-// advise gives the forecast once, if a run that declared no cost proves slow.
-func (l *loop) advise() {
-	if l.advised || l.file.Likelihood.Cost > 0 || l.emulating || l.announced != "" || l.file.Likelihood.Emulator != "" {
-		return
+// advise acts once on a run whose calls prove slow. It turns to gp if it may, and else gives the forecast unless a cost was declared.
+func (l *loop) advise() error {
+	if l.advised || l.emulating || l.manifest.Emulates || l.announced != "" || l.file.Likelihood.Emulator != "" {
+		return nil
 	}
-	callTime, slots := l.gauge.sustainedCallTime(), int(l.gauge.slots.Load())
-	forecast := Forecast(l.file, callTime, max(slots, 1))
+	callTime, slots := l.gauge.sustainedCallTime(), max(int(l.gauge.slots.Load()), 1)
+	forecast := Forecast(l.file, callTime, slots)
 	l.advised = forecast != ""
-	if !l.advised {
-		return
+	switch {
+	case !l.advised:
+	case turnsToGP(l.file, callTime, slots) && l.options.Parallel == 0 && !l.capped && l.history.Told() < l.file.MethodConfig().Forecast()/2:
+		return l.emulate(forecast)
+	case l.file.Likelihood.Cost > 0:
+	case strings.Contains(forecast, "method: gp"):
+		l.notice(forecast + " In a new output folder, gp.reuse keeps the calls made here.")
+	default:
+		l.notice(forecast)
 	}
-	if strings.Contains(forecast, "method: gp") {
-		forecast += " In a new output folder, gp.reuse keeps the calls made here."
+	return nil
+}
+
+func (l *loop) emulate(forecast string) error {
+	encoded, err := l.amend(func(m *manifest) { m.Emulates = true })
+	if err != nil {
+		return err
 	}
-	l.notice(forecast)
+	l.emulating = true
+	l.sampler.Reconsider(l.goal())
+	// The snapshot keeps any replay from crossing the change.
+	if err = l.save(store.Checkpoint{Manifest: encoded}); err == nil {
+		l.notice(forecast)
+	}
+	return err
 }
 
 // warnOfDisk says once that the calls to come may not fit. Early projections can be several times too high.

@@ -17,7 +17,7 @@ const timedCalls = 300
 // callsPerDepth keeps a search that nobody asked for to a small part of max_calls.
 const callsPerDepth = 50_000
 
-// goal is the run file's, with the depth of search that the measured cost affords.
+// goal is the run file's, with what the measured cost has decided.
 func (m *manifest) goal(file *runfile.File) sampler.Goal {
 	goal := file.Goal()
 	if goal.SearchDepth == 0 && m.MeasuredCost > 0 {
@@ -26,6 +26,7 @@ func (m *manifest) goal(file *runfile.File) sampler.Goal {
 			goal.SearchDepth = min(goal.SearchDepth, float64(max(file.MaxCalls/callsPerDepth, 1)))
 		}
 	}
+	goal.Emulate = m.Emulates
 	return goal
 }
 

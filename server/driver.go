@@ -213,7 +213,7 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 	if options.Reserve != nil {
 		d.store.OutlastFullDisk(ctx, options.Reserve)
 	}
-	l := &loop{Driver: d, workers: workers, options: options, emulating: d.file.MethodConfig().Emulates()}
+	l := &loop{Driver: d, workers: workers, options: options, emulating: d.file.MethodConfig().Emulates() || d.manifest.Emulates}
 	if d.file.GP.Reuse != "" && !l.emulating {
 		d.notice("gp.reuse is ignored, since this run does not use gp")
 	}

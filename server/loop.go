@@ -294,9 +294,9 @@ func (l *loop) send() error {
 	l.publish()
 	l.followStages()
 	l.announce()
-	l.advise()
+	err := l.advise()
 	l.adjustWindow()
-	return nil
+	return err
 }
 
 func (l *loop) answerFromStore(number int) bool {

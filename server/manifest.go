@@ -39,6 +39,8 @@ type manifest struct {
 	Allowed *prior.Fraction `json:"allowed,omitempty"`
 	// MeasuredCost is the time of a call, to a power of ten, if that has set the depth of the search.
 	MeasuredCost runfile.Duration `json:"measured_cost,omitempty"`
+	// Emulates means that auto has turned to gp by itself.
+	Emulates bool `json:"emulates,omitempty"`
 	// Inherited is how many of the first points an earlier run had every value of.
 	Inherited int `json:"inherited,omitempty"`
 }
@@ -95,7 +97,7 @@ func (m *manifest) conflicts(file *runfile.File) []string {
 	}
 	switch was, is := stored.MethodConfig().Emulates(), file.MethodConfig().Emulates(); {
 	case was != is && len(changes) == 0:
-		choice := map[bool]string{true: "gp", false: "nested sampling"}
+		choice := map[bool]string{true: "gp", false: "the direct way"}
 		changes = append(changes, fmt.Sprintf("auto chose %s for a likelihood.cost of %v, and would choose %s for %v",
 			choice[was], stored.Likelihood.Cost, choice[is], file.Likelihood.Cost))
 	case was && is && describeGP(stored.GP) != describeGP(file.GP):

@@ -203,10 +203,24 @@ func TestDearerRunWritesAProvisionalResult(t *testing.T) {
 func TestSlowCallsGetAForecast(t *testing.T) {
 	s := newSite(t)
 	s.describe(box, "-sleep 800ms gauss")
-	validating, running := s.start("validate", "run.yaml"), s.run()
+	validating, running := s.start("validate", "run.yaml", "--workers", "8"), s.run("--workers", "8")
 	running.awaits(`will take some [\d,]+ calls.*set method: gp`)
 	if text := validating.exits(0).stdout.String(); !strings.Contains(text, "of work") || !strings.Contains(text, "declare cost:") {
 		t.Errorf("validate said:\n%s", text)
+	}
+}
+
+func TestAutoTurnsToGPWhenCallsProveSlow(t *testing.T) {
+	s := newSite(t)
+	s.describe(box, "-sleep 800ms gauss")
+	p := s.run("--workers", "1")
+	p.awaits("auto turns to gp")
+	p.kill()
+	s.describe(box, "gauss")
+	got := s.run("--workers", "1").exits(0).result()
+	hasEvidence(t, got, boxEvidence)
+	if got.Posterior != "emulated" || got.Calls > 500 {
+		t.Errorf("the resumed run:\n%s", got.Text())
 	}
 }
 

@@ -89,7 +89,7 @@ func run(name string, seed uint64) outcome {
 	}
 	config := method.Config{Method: "auto", Axes: problem.Axes(), Seed: seed, Goal: sampler.DefaultGoal()}
 	config.Goal.SearchDepth = method.SearchDepth(*cost)
-	history, before := &sampler.History{Dimensions: len(config.Axes)}, usage.Start()
+	history, before := &sampler.History{Dimensions: len(config.Axes), Slots: *window / sampler.Window(1)}, usage.Start()
 	s, err := method.New(config, history)
 	if err != nil {
 		log.Fatal(err)

@@ -70,18 +70,34 @@ const (
 func (c Config) Emulates() bool {
 	suited := len(c.Axes) <= maxAutoDimensions && c.MultiNest.ModeFloor == nil && c.Exchangeable == nil &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
-	return c.Method == "gp" || c.Method == "auto" && c.Cost >= SlowCall && c.Guide == nil && c.Start == nil && suited
+	return c.Method == "gp" || c.Method == "auto" && (c.Cost >= SlowCall || c.Goal.Emulate) && c.Guide == nil && c.Start == nil && suited
 }
 
-// climbs reports whether auto may find the modes by climbing, which saves calls but rests
-// on verification, and has no slope to follow in an integer.
+// maxUnaskedDimensions is the most in which gp has been measured to miss few enough modes to be chosen unasked.
+const maxUnaskedDimensions = 8
+
+// MayEmulate reports whether auto should turn to gp by itself, if its calls prove too slow.
+func (c Config) MayEmulate() bool {
+	emulating := c
+	emulating.Goal.Emulate = true
+	return !c.Emulates() && emulating.Emulates() && c.climbs() && len(c.Axes) <= maxUnaskedDimensions && !c.hierarchical()
+}
+
+func (c Config) hierarchical() bool {
+	return slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Parent })
+}
+
+// climbs reports whether auto may find the modes by climbing, at once or if gp does not suit.
+// That saves calls, but rests on verification, and has no slope to follow in an integer.
 func (c Config) climbs() bool {
-	return c.Method == "auto" && !c.Emulates() && c.Guide == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
+	return c.Method == "auto" && c.Guide == nil && c.Goal.Verify && c.MultiNest == MultiNest{} &&
 		!slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Integer })
 }
 
 // Searches reports whether the run begins with the search for modes.
-func (c Config) Searches() bool { return c.climbs() && c.Start == nil || steps[c.Method].ownFigures }
+func (c Config) Searches() bool {
+	return c.climbs() && c.Start == nil && !c.Emulates() || steps[c.Method].ownFigures
+}
 
 // SearchDepth spends a few seconds on looking for other modes, if that buys more than the usual search.
 // A call also costs some microseconds in nestling itself.
@@ -98,7 +114,7 @@ func (c Config) effort() float64 {
 
 // UsesGradients reports whether the likelihood's own gradients would save calls.
 func (c Config) UsesGradients() bool {
-	return c.climbs() || c.Searches() || c.draws() == nested.Galilean
+	return c.climbs() && !c.Emulates() || c.Searches() || c.draws() == nested.Galilean
 }
 
 // MultiNest holds the settings of ellipsoidal nested sampling. Zero values are

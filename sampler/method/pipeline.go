@@ -151,7 +151,15 @@ func (p *pipeline) enter(stage, reason string) {
 	p.Stages = append(p.Stages, sampler.StageRecord{Name: stage, First: p.history.Asked()})
 }
 
+// turning reports whether the run is to go over to gp. It waits for the pending points, so that gp learns from them too.
+func (p *pipeline) turning() bool {
+	return p.Config.Emulates() && !slices.Contains(p.Route, learning) && !p.Done()
+}
+
 func (p *pipeline) Ask() bool {
+	if p.turning() {
+		return false
+	}
 	switch a := p.present(); a.Phase {
 	case verifying:
 		return a.Verifier.Ask()
@@ -184,7 +192,7 @@ func (p *pipeline) Tell(logLike float64) {
 		a.Explorer.Tell(number)
 	case a.Verifier.Tell():
 		p.showDraws(a)
-	default:
+	case !p.turning():
 		return
 	}
 	p.advance()
@@ -203,6 +211,11 @@ func (p *pipeline) showDraws(a *attempt) {
 
 // advance changes the phase, or the attempt, until there is something to ask or the run has ended.
 func (p *pipeline) advance() {
+	if p.turning() && p.history.Pending() == 0 {
+		left := p.present().Step + 1
+		p.Route = slices.Concat(p.Route[:left], p.Config.route())
+		p.begin(left, "calls are too slow for it")
+	}
 	for moved := true; moved; {
 		switch a := p.present(); a.Phase {
 		case exploring:

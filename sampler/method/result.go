@@ -44,7 +44,7 @@ func (p *pipeline) Result() *sampler.Result {
 	if !p.Done() {
 		result = better(result, p.Inherited, otherVersion)
 	}
-	if result == nil && !p.Done() && slices.Contains(p.Route, probes) {
+	if result == nil && !p.Done() && slices.Contains(p.Route, probes) && !p.Config.Emulates() {
 		result = p.roughResult()
 	}
 	if result == nil {

@@ -117,8 +117,6 @@ func (c Config) route() []string {
 	switch {
 	case steps[c.Method].method:
 		first = []string{c.Method}
-	case c.Emulates():
-		first = []string{learning}
 	case c.climbs() && len(c.Axes) > maxScannedDimensions:
 		first = []string{climbs}
 	case c.climbs() && !c.fewDimensions():
@@ -128,6 +126,9 @@ func (c Config) route() []string {
 	}
 	if c.climbs() && c.Exchangeable == nil && latent.Applies(c.Axes) {
 		first = slices.Insert(first, 0, structure, marginalizing)
+	}
+	if c.Method == "auto" && c.Emulates() {
+		first = slices.Insert(first, 0, learning)
 	}
 	if c.Start != nil {
 		first = slices.Insert(first, 0, warmStart)
@@ -167,7 +168,7 @@ func marginalizingCalls(c Config, d int) int {
 
 // structuredCalls is for a hierarchy if one is declared, since a hidden one cannot be foreseen.
 func structuredCalls(c Config, d int) int {
-	if slices.ContainsFunc(c.Axes, func(axis sampler.Axis) bool { return axis.Parent }) {
+	if c.hierarchical() {
 		return marginalizingCalls(c, d)
 	}
 	return climbingCalls(c, d)
@@ -190,13 +191,29 @@ func classicStep(name string, callsPerDimension int) step {
 func startClassic(name string) func(*pipeline) explore.Explorer {
 	return func(p *pipeline) explore.Explorer {
 		c := p.Config
-		settings := classic.Settings{Method: name, Axes: c.Axes, Metropolis: c.Metropolis, SearchSettings: c.searchSettings()}
+		settings := classic.Settings{Method: name, Axes: c.Axes, Metropolis: c.Metropolis, SearchSettings: p.searchSettings()}
 		return classic.New(settings, c.Goal, p.newStream(), p.history)
 	}
 }
 
 func (c Config) searchSettings() modesearch.Settings {
 	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), HandsOn: slices.Contains(c.route(), scans) && !c.fewDimensions(), Orders: c.Method == "auto" && !c.EveryOrder && !c.fewDimensions(), Exchangeable: c.Exchangeable, Guesses: c.Guesses}
+}
+
+// searchSettings adds to the guesses the best points that an emulator had found before it was given up.
+func (p *pipeline) searchSettings() modesearch.Settings {
+	settings := p.Config.searchSettings()
+	for _, a := range p.Attempts {
+		if p.Route[a.Step] != learning {
+			continue
+		}
+		for _, number := range append(a.Explorer.Findings().Peaks, p.history.Best(a.First)) {
+			if number >= 0 && number < p.history.Told() {
+				settings.Guesses = append(slices.Clip(settings.Guesses), slices.Clone(p.history.Point(number)))
+			}
+		}
+	}
+	return settings
 }
 
 func startClimbs(p *pipeline) explore.Explorer {
@@ -264,6 +281,9 @@ func startWarm(p *pipeline) explore.Explorer {
 func startLearning(p *pipeline) explore.Explorer {
 	c := p.Config
 	settings := active.Settings{Axes: c.Axes, Kernel: cmp.Or(c.GP.Kernel, gp.RBF), Seed: c.Seed + uint64(p.history.Asked()), Start: c.GP.Start}
+	if c.Goal.Emulate && p.history.Pending() == 0 {
+		c.GP.Known = cmp.Or(c.GP.Known, p.history)
+	}
 	return active.New(settings, c.Goal, p.history, c.GP.Known)
 }
 
@@ -279,7 +299,7 @@ func startFewLivePoints(p *pipeline) explore.Explorer {
 	}
 	settings := p.Nested
 	settings.FewestLivePoints = 0
-	return modesearch.Follow(p.newNested(settings), p.Config.searchSettings(), p.newStream(), p.history)
+	return modesearch.Follow(p.newNested(settings), p.searchSettings(), p.newStream(), p.history)
 }
 
 // startNested keeps all the live points to the end, if an attempt with fewer has failed.

@@ -50,8 +50,11 @@ type Metropolis struct {
 // group is the chains of one mode. Its center is an offset from the mode's peak.
 type group struct {
 	geometry.Frame
-	Scale          float64
-	RMinusOne, ESS float64
+	// QuickAxes are those of the quick parameters' Gaussian, given the slow ones.
+	QuickAxes                   geometry.Basis
+	LogSlowWidth, LogQuickWidth float64
+	Scale, QuickScale           float64
+	RMinusOne, ESS              float64
 }
 
 func (r *Run) chains() int { return cmp.Or(r.Metropolis.Chains, DefaultChains) }
@@ -64,19 +67,22 @@ func (g *group) propose(w *walker) []float64 {
 		step[j] = w.Random.Stream().NormFloat64()
 	}
 	linalg.MulLower(g.Factor, step)
+	g.removeQuick(step)
 	return geometry.Moved(w.Position, g.Scale, step)
 }
 
 func (r *Run) startChains() {
-	d := len(r.Axes)
+	quick, _ := r.quickAxes()
 	for _, p := range r.Search.Modes {
-		r.Groups = append(r.Groups, group{Frame: geometry.NewFrame(make([]float64, d), r.firstFactor(p), nil), Scale: mcmc.StepScale(d)})
+		g := group{Scale: mcmc.StepScale(r.slowDimensions()), QuickScale: mcmc.StepScale(max(len(quick), 1))}
+		g.shape(geometry.NewFrame(make([]float64, len(r.Axes)), r.firstFactor(p), nil), quick)
+		r.Groups = append(r.Groups, g)
 		for range r.chains() {
 			r.Walkers = append(r.Walkers, r.newWalker(p.At))
 		}
 	}
-	r.Phase, r.Batch = burningIn, 30+20*d
-	r.walk(r.Batch)
+	r.Phase, r.Batch = burningIn, 30+20*r.slowDimensions()
+	r.walkChains()
 }
 
 // firstFactor shapes the first steps by the user's covariance, and else by the Hessian.
@@ -141,6 +147,33 @@ func (r *Run) diagnose(mode int) (mean, factor []float64) {
 	return mean, factor
 }
 
+// learn fits a group's steps to its samples' shape, and to the share of them that were accepted.
+func (r *Run) learn(mode int, mean, factor []float64) {
+	g, slowAccepted, quickAccepted := &r.Groups[mode], 0, 0
+	for _, w := range r.members(mode) {
+		slowAccepted, quickAccepted = slowAccepted+w.Accepted, quickAccepted+w.QuickAccepted
+	}
+	quick, _ := r.quickAxes()
+	slowTuning, quickTuning := retune(slowAccepted, r.Batch*r.chains()), 1.0
+	if quick != nil {
+		quickTuning = retune(quickAccepted, r.Cycle.Steps*r.chains())
+	}
+	g.Center = mean
+	// Chains that have hardly moved have no shape to teach.
+	const stuck, shortening = 0.5, 0.2
+	if slowTuning < stuck {
+		g.Scale *= shortening
+	}
+	if quickTuning < stuck {
+		g.QuickScale *= shortening
+	}
+	if min(slowTuning, quickTuning) >= stuck {
+		slowShrinking, quickShrinking := g.shape(geometry.NewFrame(mean, factor, nil), quick)
+		g.Scale = min(g.Scale*slowTuning*slowShrinking, mcmc.StepScale(r.slowDimensions()))
+		g.QuickScale = min(g.QuickScale*quickTuning*quickShrinking, mcmc.StepScale(max(len(quick), 1)))
+	}
+}
+
 // judgeChains ends a batch. The proposal learns during burn-in, and is then frozen.
 func (r *Run) judgeChains() {
 	d, worst, ess := len(r.Axes), 0.0, 0.0
@@ -148,17 +181,8 @@ func (r *Run) judgeChains() {
 		g := &r.Groups[m]
 		mean, factor := r.diagnose(m)
 		worst, ess = max(worst, g.RMinusOne), ess+g.ESS
-		if r.Phase != burningIn {
-			continue
-		}
-		// Chains that have hardly moved have no shape to teach.
-		tuning := retune(r.members(m), r.Batch)
-		g.Center = mean
-		if tuning < 0.5 {
-			g.Scale *= 0.2
-		} else {
-			change := math.Exp((g.LogDeterminant() - linalg.LogDiagonal(factor, d)) / float64(d))
-			g.Frame, g.Scale = geometry.NewFrame(mean, factor, nil), min(g.Scale*tuning*change, mcmc.StepScale(d))
+		if r.Phase == burningIn {
+			r.learn(m, mean, factor)
 		}
 	}
 	r.Steps += r.Batch
@@ -166,10 +190,10 @@ func (r *Run) judgeChains() {
 	if !r.Goal.Verify {
 		wanted = r.Goal.ESS
 	}
-	// An independent sample of a Gaussian takes some 4d steps, and the largest
+	// An independent sample of a Gaussian takes some 4 steps for each slow parameter, and the largest
 	// eigenvalue exceeds the mean by the Marchenko-Pastur factor.
 	excess := math.Pow(1+math.Sqrt(float64(d)/float64(r.chains())), 2)
-	usual := 4 * float64(d+1) * max(excess/min(target, DefaultRMinusOne), wanted/float64(len(r.Walkers)))
+	usual := 4 * float64(r.slowDimensions()+1) * max(excess/min(target, DefaultRMinusOne), wanted/float64(len(r.Walkers)))
 	switch {
 	case r.Phase == sampling && worst < target && ess >= wanted:
 		r.Own = r.reciprocalEstimate()
@@ -179,7 +203,7 @@ func (r *Run) judgeChains() {
 		r.giveUp(fmt.Sprintf("after %d steps each, the chains still disagree (R-1 = %.2g)", r.Steps, worst))
 		return
 	case r.Phase == sampling:
-		r.Batch = max(len(r.Walkers[0].Trail)/4, 10*d)
+		r.Batch = max(len(r.Walkers[0].Trail)/4, 10*r.slowDimensions())
 	default:
 		r.Batch += r.Batch / 2
 		if worst < burntIn {
@@ -189,7 +213,7 @@ func (r *Run) judgeChains() {
 			r.Walkers[id].Trail = nil
 		}
 	}
-	r.walk(r.Batch)
+	r.walkChains()
 }
 
 // reciprocalEstimate is the evidence by Gelfand and Dey's identity: the mean of

@@ -61,7 +61,8 @@ type Run struct {
 
 	Queue        sampler.Queue[int]
 	Walkers      []walker
-	Batch, Steps int // Steps of each walker, in this batch and in earlier ones.
+	Batch, Steps int // Slow steps of each walker, in this batch and in earlier ones.
+	Cycle        cycle
 	Groups       []group
 	Tempering    *ladder
 	Own          *sampler.MethodEstimate // Nil until the method has ended.
@@ -119,7 +120,7 @@ func (r *Run) Tell(number int) {
 	for len(r.Queue.Jobs) == 0 && r.Phase != searching && !r.Done() {
 		if r.Phase == tempering {
 			r.nextRung()
-		} else {
+		} else if !r.nextTurn() {
 			r.judgeChains()
 		}
 	}

@@ -71,9 +71,11 @@ func (r *Run) startTempering() {
 func (l *ladder) measure(r *Run) {
 	means := make([]float64, islands)
 	var all []float64
+	accepted := 0
 	for k := range means {
 		start := len(all)
 		for _, w := range r.Walkers[k*islandSize : (k+1)*islandSize] {
+			accepted += w.Accepted
 			for _, number := range w.Trail {
 				all = append(all, r.Search.LogLike(number)-l.Base)
 			}
@@ -88,7 +90,7 @@ func (l *ladder) measure(r *Run) {
 	if l.Rungs > 0 {
 		floats.AddScaled(l.Integrals, l.Step/2, geometry.Moved(means, 1, l.Means))
 		l.Correction -= l.Step * l.Step * (variance - l.Variance) / 12
-		l.Scale = min(l.Scale*retune(r.Walkers, r.Batch), 1)
+		l.Scale = min(l.Scale*retune(accepted, r.Batch*len(r.Walkers)), 1)
 	}
 	l.Means, l.Variance = means, variance
 	l.Rungs++
@@ -125,7 +127,7 @@ func (r *Run) nextRung() {
 	for island := range slices.Chunk(r.Walkers, islandSize) {
 		r.resample(island, l.Step)
 	}
-	r.walk(r.Batch)
+	r.walk(0, len(r.Walkers), r.Batch)
 }
 
 // resample redraws an island's walkers systematically, by a power of their likelihoods.
@@ -135,6 +137,6 @@ func (r *Run) resample(island []walker, power float64) {
 		logWeights[i] = power * (r.Search.LogLike(w.At) - r.Tempering.Base)
 	}
 	for i, parent := range resample.Systematic(resample.Weights(logWeights), len(island), r.Random.Stream().Float64()) {
-		island[i].At, island[i].Position, island[i].Trail = before[parent].At, before[parent].Position, nil
+		island[i].At, island[i].Position, island[i].Trail, island[i].Accepted = before[parent].At, before[parent].Position, nil, 0
 	}
 }

@@ -14,29 +14,41 @@ type walker struct {
 	Position []float64
 	Proposed []float64
 	Random   sampler.Random
-	Left     int   // Steps to go in this batch.
+	Left     int   // Steps to go in this turn.
 	Trail    []int // The point after each step that counts.
-	Accepted int   // In this batch.
+	// In this batch.
+	Accepted, QuickAccepted int
 }
 
 func (r *Run) newWalker(at int) walker {
 	return walker{At: at, Position: r.Search.Position(at), Random: r.Random.Split()}
 }
 
-// walk starts a batch of steps for every walker.
-func (r *Run) walk(steps int) {
-	for id := range r.Walkers {
-		r.Walkers[id].Left, r.Walkers[id].Accepted = steps, 0
+// walk starts so many steps for each of a range of walkers.
+func (r *Run) walk(first, end, steps int) {
+	for id := first; id < end; id++ {
+		r.Walkers[id].Left = steps
 		r.propose(id)
+	}
+}
+
+// endStep leaves quick steps out of the trail, where they would only repeat the slow values.
+func (r *Run) endStep(w *walker) {
+	w.Left--
+	if !r.Cycle.Quick {
+		w.Trail = append(w.Trail, w.At)
 	}
 }
 
 // propose asks for a walker's next step, after any that can be refused unseen.
 func (r *Run) propose(id int) {
-	for w := &r.Walkers[id]; w.Left > 0; w.Left, w.Trail = w.Left-1, append(w.Trail, w.At) {
-		if r.Phase == tempering {
+	for w := &r.Walkers[id]; w.Left > 0; r.endStep(w) {
+		switch {
+		case r.Phase == tempering:
 			w.Proposed = r.Tempering.propose(r, w)
-		} else {
+		case r.Cycle.Quick:
+			w.Proposed = r.Groups[id/r.chains()].proposeQuick(w)
+		default:
 			w.Proposed = r.Groups[id/r.chains()].propose(w)
 		}
 		// Metropolis chains keep to their own modes, where they can converge.
@@ -56,9 +68,13 @@ func (r *Run) tellWalker(id, number int) {
 	logRatio := power*(r.Search.LogLike(number)-r.Search.LogLike(w.At)) + r.Search.LogPrior(w.Proposed) - r.Search.LogPrior(w.Position)
 	if mcmc.Accept(logRatio, 1, w.Random.Stream()) {
 		w.At, w.Position = number, w.Proposed
-		w.Accepted++
+		if r.Cycle.Quick {
+			w.QuickAccepted++
+		} else {
+			w.Accepted++
+		}
 	}
-	w.Left, w.Trail = w.Left-1, append(w.Trail, w.At)
+	r.endStep(w)
 	r.propose(id)
 }
 
@@ -66,12 +82,8 @@ func (r *Run) tellWalker(id, number int) {
 const goodAcceptance = 0.27
 
 // retune is the factor on the length of a step that moves its acceptance toward goodAcceptance.
-func retune(walkers []walker, steps int) float64 {
-	accepted := 0
-	for _, w := range walkers {
-		accepted += w.Accepted
-	}
-	return math.Exp(3 * (float64(accepted)/float64(steps*len(walkers)) - goodAcceptance))
+func retune(accepted, steps int) float64 {
+	return math.Exp(3 * (float64(accepted)/float64(steps) - goodAcceptance))
 }
 
 // trails returns about so many evenly spaced points of the walkers' trails.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nestling/nestling/benchmarks/problems"
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
@@ -75,7 +77,14 @@ func (r *trial) moments(result *sampler.Result, j, mode int) posterior.Moments {
 			weights = append(weights, math.Exp(sample.LogWeight))
 		}
 	}
-	return posterior.WeightedMoments(values, weights)
+	moments := posterior.WeightedMoments(values, weights)
+	_, oversample := sampler.QuickAxes(r.Axes())
+	// As in a report, draws that share their slow values are worth less than their weights say.
+	if apparent := math.Pow(floats.Sum(weights), 2) / floats.Dot(weights, weights); oversample > 1 && apparent > result.ESS {
+		moments.MeanError *= math.Sqrt(apparent / result.ESS)
+		moments.SDError *= math.Sqrt(apparent / result.ESS)
+	}
+	return moments
 }
 
 func within(t *testing.T, what string, got, want, sd float64) {

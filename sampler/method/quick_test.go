@@ -36,6 +36,27 @@ func TestQuickParametersSaveSlowCalls(t *testing.T) {
 	}
 }
 
+// withNuisances runs a method on three slow parameters and five others, and returns its slow calls too.
+func withNuisances(t *testing.T, name string, oversample int) (*trial, *sampler.Result, int) {
+	t.Helper()
+	r := start(t, problems.Nuisance(3, 5, oversample, 0.1, 0), using(name))
+	result := r.finish(t)
+	r.checkConverged(t, result)
+	return r, result, problems.SlowCalls(r.history, r.Axes())
+}
+
+func TestMetropolisStepsInBlocks(t *testing.T) {
+	t.Parallel()
+	_, _, plain := withNuisances(t, "metropolis", 0)
+	r, result, slow := withNuisances(t, "metropolis", 10)
+	if 3*slow > 2*plain {
+		t.Errorf("%d slow calls, and %d with no quick parameters", slow, plain)
+	}
+	// Verification would make up for wrong chains, but their own estimate would not.
+	own := result.Estimates[len(result.Estimates)-1]
+	within(t, own.Name+"'s own ln Z", own.LogEvidence, r.LogEvidence, own.Error)
+}
+
 func TestErrorsByFamilyAreTrue(t *testing.T) {
 	const seeds = 40
 	squares := 0.0

@@ -33,10 +33,11 @@ type climb struct {
 	// Ahead are the steps whose stencils were asked with them, from the place AheadFirst of that job on.
 	Ahead      []int
 	AheadFirst int
+	WholeSteps int // Those that had a whole Hessian.
 }
 
 func (s *Search) askStencil(id int) {
-	s.Climbs[id].Whole = s.wholeIsSooner()
+	s.Climbs[id].Whole = s.wholeIsSooner(&s.Climbs[id])
 	s.Climbs[id].PlanStencil(&s.Coordinates, laplace.Stride)
 	s.askClimb(id)
 }
@@ -123,7 +124,10 @@ func (s *Search) takeStep(id, first int) {
 		}
 		return
 	}
-	if k := slices.Index(c.Ahead, c.At-first); k >= 0 {
+	if c.Whole {
+		c.WholeSteps++
+	}
+	if k := slices.Index(c.Ahead, c.At-first); k >= 0 && c.Whole == s.wholeIsSooner(c) {
 		c.Stepping = false
 		s.tellClimb(id, first+c.AheadFirst+k*c.Calls())
 		return

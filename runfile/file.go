@@ -157,6 +157,7 @@ func (f *File) MethodConfig() method.Config {
 	config := method.Config{
 		Method:       f.Method,
 		Axes:         f.Params.Axes(),
+		Parents:      f.Params.ParentsOf(),
 		Goal:         f.Goal(),
 		Guesses:      f.guessedPoints(),
 		Exchangeable: f.AxesOf(f.Exchangeable),

@@ -136,6 +136,10 @@ func keyAdvice(key string, known []string) string {
 
 // suggest names the nearest of the known words, and then all of them.
 func suggest(word string, known []string) string {
+	return fmt.Sprintf("did you mean %q? (choices: %s)", nearestOf(word, known), strings.Join(known, ", "))
+}
+
+func nearestOf(word string, known []string) string {
 	word = shorten(word)
 	distance := func(candidate string) float64 {
 		edits := levenshtein.ComputeDistance(word, candidate)
@@ -150,7 +154,7 @@ func suggest(word string, known []string) string {
 	if meant := synonyms[word]; slices.Contains(known, meant) {
 		nearest = meant
 	}
-	return fmt.Sprintf("did you mean %q? (choices: %s)", nearest, strings.Join(known, ", "))
+	return nearest
 }
 
 // synonyms are other programs' words, for which spelling is a poor guide.

@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -82,11 +83,14 @@ func (r *reader) argument(d *prior.Distribution, e entry, in scope) {
 	switch {
 	case r.err != nil:
 		return
+	case in.shapes != nil && in.shape == 0 && e.value.Kind == yaml.SequenceNode:
+		r.needsShape(e)
+		return
 	case isNumber || in.shapes == nil || e.value.Kind != yaml.ScalarNode:
 		d.Arguments[e.name] = r.number(e)
 		return
 	case !isName:
-		r.fail(e.value, "%s must be a number, such as 0.5 or 1e-3, or the name of a parameter, not %s", e.name, describe(e.value))
+		r.fail(e.value, "%s must be a number, such as 0.5 or 1e-3, or the name of a parameter, not %s; %s", e.name, describe(e.value), in.remedy(parent))
 	case shape > 0 && (shape != in.shape || whole != e.value):
 		r.fail(e.value, "%s names %s, a vector of %d; give this parameter that shape, or name an element, such as %s",
 			e.name, quote(parent), shape, quote(prior.ElementName(parent, 0)))
@@ -99,10 +103,31 @@ func (r *reader) argument(d *prior.Distribution, e entry, in scope) {
 	d.Parents[e.name] = parent
 }
 
+func (r *reader) needsShape(list entry) {
+	r.fail(list.value, "%s is a list, which only a vector takes; write shape: %d beside prior, or give one value", list.name, len(list.value.Content))
+}
+
+// remedy is for an argument that names no parameter.
+func (in scope) remedy(text string) string {
+	plain := strings.NewReplacer("[", "_", "(", "_", "]", "", ")", "", " ", "").Replace(text)
+	names := slices.Sorted(maps.Keys(in.shapes))
+	switch i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, plain) }); {
+	case i >= 0:
+		return "write " + names[i]
+	case strings.Contains(text, "["):
+		return "the elements of a vector a are a_0, a_1 and so on, up to its shape less one"
+	case strings.ContainsAny(text, "()+-*/^"):
+		return "it cannot be a formula, so give that quantity its own prior, such as lognorm for the exp of a norm, or compute it in the likelihood"
+	}
+	return "add it under params, or did you mean " + quote(nearestOf(text, names)) + "?"
+}
+
 func (r *reader) list(e entry, in scope) (numbers []float64) {
 	items := e.items()
 	if e.name == "cov" && in.shape > 0 {
 		items = r.covarianceRow(e, in)
+	} else if e.name == "cov" && len(items) > 0 && items[0].value.Kind == yaml.SequenceNode {
+		r.needsShape(e)
 	}
 	if r.listed += len(items); r.listed > maxListed {
 		r.fail(e.key, "the priors' lists hold more than %d numbers, with a table counted for each element, and half of cov; shorten them", maxListed)

@@ -111,6 +111,8 @@ type Progress struct {
 	// Notice is set when the run has become much dearer, and says why. Its
 	// Result is then worth writing out as a provisional one.
 	Notice string
+	// Warning is a fault that the user should hear of at once. Any Result has it too.
+	Warning string
 }
 
 // PeriodicAxes returns the indices of the periodic axes.

@@ -55,7 +55,7 @@ type loop struct {
 
 	// emulating holds until a gp run falls back on a method of many calls.
 	emulating             bool
-	announced             string // The sampler's last notice.
+	announced, warned     string // The sampler's last notice and warning.
 	advised, warnedOfDisk bool
 	timed                 bool // The cost of a call has been measured, or need not be.
 

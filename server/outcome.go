@@ -72,6 +72,9 @@ func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store
 		run.Warnings = []string{fmt.Sprintf(
 			"The run reached max_calls (%d) before its target. Raise max_calls and run the same command to go on.", file.MaxCalls)}
 	}
+	if warning := c.sampler.Progress().Warning; warning != "" && run.Result == nil {
+		run.Warnings = append(run.Warnings, warning)
+	}
 	return run, nil
 }
 
@@ -85,7 +88,7 @@ func (c *runState) firstFailure(space *prior.Space) string {
 }
 
 // DescribeFailure gives a failed call's point, at full precision so that the
-// user can repeat the call, and the worker's message.
+// user can repeat the call, and the worker's message. Hundreds of values would hide that, and are cut short.
 func DescribeFailure(space *prior.Space, unitCube []float64, message string) string {
 	names := space.InputNames()
 	values := make([]string, len(names))
@@ -95,6 +98,9 @@ func DescribeFailure(space *prior.Space, unitCube []float64, message string) str
 		if inputs[i].Mapped() {
 			values[i] += " (in the unit cube)"
 		}
+	}
+	if most := 50; len(values) > 2*most {
+		values = append(values[:most], fmt.Sprintf("and %d more", len(values)-most))
 	}
 	return "at " + strings.Join(values, ", ") + ":\n    " + strings.ReplaceAll(strings.TrimSpace(message), "\n", "\n    ")
 }

@@ -6,11 +6,16 @@ import (
 	"github.com/nestling/nestling/report"
 )
 
-// announce passes on the sampler's notice that the run has become more expensive, and
-// writes the answer so far. The workers have their points by then, and the files
+// announce passes on the sampler's warning, and its notice that the run has become more expensive.
+// With a notice it writes the answer so far. The workers have their points by then, and the files
 // are written beside the run.
 func (l *loop) announce() {
-	notice := l.Progress().Notice
+	progress := l.Progress()
+	if progress.Warning != l.warned && progress.Warning != "" {
+		l.warned = progress.Warning
+		l.notice(progress.Warning)
+	}
+	notice := progress.Notice
 	if notice == l.announced || l.sampler.Done() {
 		return
 	}

@@ -103,7 +103,7 @@ func row(problem problems.Problem, name string, seed uint64) error {
 		fmt.Fprintln(os.Stderr, "caveat:", caveat)
 	}
 	for _, warning := range result.Warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
+		fmt.Fprintf(os.Stderr, "warning for %s, %s, seed %d: %s\n", problem.Name, name, seed, warning)
 	}
 	return nil
 }

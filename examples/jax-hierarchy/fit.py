@@ -11,7 +11,7 @@ import nestling
 
 jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
-SITES = 8
+SITES, BATCH = 8, 128
 rng = np.random.RandomState(1)
 days = rng.randint(5, 30, SITES)
 counts = rng.poisson(days * np.exp(rng.normal(1.0, 0.5, SITES)))
@@ -25,10 +25,11 @@ def with_gradient(log_rate: jax.Array) -> jax.Array:
 
 
 def loglike(log_rate: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    # JAX compiles anew for each size of batch, so the rows are repeated up to a power of two.
+    # JAX compiles anew for each size of batch, so the rows are cut or repeated to one size.
     rows = len(log_rate)
-    values, gradients = with_gradient(np.resize(log_rate, (1 << (rows - 1).bit_length(), SITES)))
-    return np.asarray(values)[:rows], np.asarray(gradients)[:rows]
+    parts = [with_gradient(np.resize(log_rate[first:], (BATCH, SITES))) for first in range(0, rows, BATCH)]
+    values, gradients = zip(*parts, strict=True)
+    return np.concatenate(values)[:rows], np.concatenate(gradients)[:rows]
 
 
 params = {"mu": stats.norm(0, 2), "tau": stats.halfnorm(0, 1), "log_rate": {"shape": SITES, "prior": stats.norm("mu", "tau")}}

@@ -89,7 +89,10 @@ type gradientTrust struct {
 func (g *gradientTrust) trusted() bool { return g.Checked && g.Fault == "" }
 
 func (g *gradientTrust) warning() string {
-	return "the likelihood's gradient " + g.Fault + ". The run went on without it, which takes more calls; " +
+	if g.Fault == "" {
+		return ""
+	}
+	return "the likelihood's gradient " + g.Fault + ". The run goes on without it, which takes more calls; " +
 		"give the derivatives of ln L alone, without the prior, by each parameter in order, and start the run afresh"
 }
 
@@ -103,7 +106,7 @@ func (p *pipeline) screenGradient(number int) {
 	if point.Gradient == nil {
 		return
 	}
-	usable := g.Fault == "" && p.history.Allowed(number) && g.finite(point, p.Config.Axes)
+	usable := g.Fault == "" && p.history.Allowed(number) && g.finite(point, &p.Config)
 	switch check, checking := a.Explorer.(*gradientCheck); {
 	case !usable:
 	case checking:
@@ -123,7 +126,7 @@ func (p *pipeline) screenGradient(number int) {
 func (p *pipeline) afterCheck(a *attempt, check *gradientCheck) {
 	g := &p.Gradients
 	g.Checked, g.Noise = true, check.Noise
-	if wrong := check.verdict(); wrong != "" {
+	if wrong := check.verdict(&p.Config); wrong != "" {
 		g.Fault = wrong
 	}
 	p.history.Sloped = g.trusted()
@@ -138,19 +141,19 @@ func (p *pipeline) afterCheck(a *attempt, check *gradientCheck) {
 }
 
 // finite reports whether a gradient is, and gives them all up if too many are not.
-func (g *gradientTrust) finite(point sloped, axes []sampler.Axis) bool {
+func (g *gradientTrust) finite(point sloped, config *Config) bool {
 	g.Seen++
-	var names []string
+	var faulty []int
 	for j, slope := range point.Gradient {
 		if math.IsNaN(slope) || math.IsInf(slope, 0) {
-			names = append(names, axes[j].Name)
+			faulty = append(faulty, j)
 		}
 	}
-	if names == nil {
+	if faulty == nil {
 		return true
 	}
 	if g.NotFinite++; g.NotFinite >= mostNotFinite && g.NotFinite*mostNotFinite > g.Seen {
-		g.Fault = fmt.Sprintf("is NaN or infinite for %s, at %d of %d points where ln L is finite", someOf(names), g.NotFinite, g.Seen)
+		g.Fault = fmt.Sprintf("is NaN or infinite for %s, at %d of %d points where ln L is finite", someOf(config.Axes, config.toBlame(faulty)), g.NotFinite, g.Seen)
 	}
 	return false
 }
@@ -179,8 +182,34 @@ func (g *gradientTrust) watch(history *sampler.History, point sloped, axes []sam
 	}
 }
 
-func someOf(names []string) string {
+// toBlame leaves out the ancestors of faulty axes, since a parent's slope in the cube includes its children's.
+// Those that are no parents come first.
+func (c Config) toBlame(faulty []int) []int {
+	ancestor := make([]bool, len(c.Axes))
+	for open := slices.Clone(faulty); c.Parents != nil && len(open) > 0; open = open[1:] {
+		for _, parent := range c.Parents[open[0]] {
+			if !ancestor[parent] {
+				ancestor[parent], open = true, append(open, parent)
+			}
+		}
+	}
+	var others, parents []int
+	for _, j := range faulty {
+		if !c.Axes[j].Parent {
+			others = append(others, j)
+		} else if !ancestor[j] {
+			parents = append(parents, j)
+		}
+	}
+	return append(others, parents...)
+}
+
+func someOf(axes []sampler.Axis, chosen []int) string {
 	const most = 8
+	var names []string
+	for _, j := range chosen {
+		names = append(names, axes[j].Name)
+	}
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
@@ -280,24 +309,24 @@ func (c *gradientCheck) Tell(number int) {
 
 // verdict describes the wrong slopes, if there are any. The miss of a wrong slope grows with the step, which
 // that of noise, rounding or a jump does not.
-func (c *gradientCheck) verdict() string {
-	var names []string
-	var first difference
+func (c *gradientCheck) verdict(config *Config) string {
+	var wrong []int
+	examples := map[int]difference{}
 	for _, j := range c.Open {
 		steps := c.Differences[j]
 		grows := func(k int) bool { return steps[k-1].miss() != 0 && steps[k].miss()/steps[k-1].miss() > 5 }
 		for k := 2; k < len(steps); k++ {
 			if steps[k].contradicts(c.Noise) && grows(k) && grows(k-1) {
-				if names = append(names, c.Axes[j].Name); len(names) == 1 {
-					first = steps[k]
-				}
+				wrong, examples[j] = append(wrong, j), steps[k]
 				break
 			}
 		}
 	}
-	if names == nil {
+	if wrong == nil {
 		return ""
 	}
+	wrong = config.toBlame(wrong)
+	first := examples[wrong[0]]
 	return fmt.Sprintf("is wrong for %s: a small step in %s changed ln L by %.3g, where the gradient gave %.3g",
-		someOf(names), names[0], first.Rise, first.foretold())
+		someOf(c.Axes, wrong), c.Axes[wrong[0]].Name, first.Rise, first.foretold())
 }

@@ -67,6 +67,23 @@ func TestWrongGradientIsReportedAndDoesNoHarm(t *testing.T) {
 	}
 }
 
+func TestParentsAreNotBlamedForTheirChildren(t *testing.T) {
+	// x0 is the parent of x1, which is that of x2. x3 is the parent of x4.
+	r := start(t, find(t, "gauss-6"), func(c *method.Config) {
+		c.Parents = [][]int{1: {0}, 2: {1}, 4: {3}, 5: nil}
+		c.Axes[0].Parent, c.Axes[1].Parent, c.Axes[3].Parent = true, true, true
+	})
+	logLike := r.sloped(func(l float64, g []float64) float64 { g[0], g[2], g[3], g[5] = -g[0], -g[2], -g[3], -g[5]; return l })
+	for r.history.Told() < 300 {
+		if r.history.Pending() >= r.window || !r.Ask() {
+			r.Tell(logLike(r.history.Point(r.history.Told())))
+		}
+	}
+	if got := r.Progress(); !strings.Contains(got.Warning, "is wrong for x2, x5, x3: a small step in x2 ") || got.Notice != "" {
+		t.Errorf("warning = %q, notice = %q", got.Warning, got.Notice)
+	}
+}
+
 func TestTrueGradientIsTrusted(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, test := range []struct {

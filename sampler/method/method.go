@@ -26,6 +26,7 @@ import (
 type Config struct {
 	Method     string
 	Axes       []sampler.Axis
+	Parents    [][]int // For each axis, those that its prior names. It may be nil.
 	Seed       uint64
 	Goal       sampler.Goal
 	MultiNest  MultiNest

@@ -53,8 +53,8 @@ func (p *pipeline) Result() *sampler.Result {
 	if notice := p.notice(); notice != "" {
 		result.Warnings = append(result.Warnings, notice)
 	}
-	if p.Gradients.Fault != "" {
-		result.Warnings = append(result.Warnings, p.Gradients.warning())
+	if warning := p.Gradients.warning(); warning != "" {
+		result.Warnings = append(result.Warnings, warning)
 	}
 	result.Stages = slices.Clone(p.Stages)
 	p.estimate = sampler.Progress{Evidence: result.Evidence, ESS: result.ESS}
@@ -225,7 +225,7 @@ func (p *pipeline) Progress() sampler.Progress {
 		progress.CallsLeft += verificationCalls(p.Config.Goal)
 	}
 	progress.Evidence, progress.ESS, progress.Stages = p.estimate.Evidence, p.estimate.ESS, slices.Clone(p.Stages)
-	progress.Notice = cmp.Or(progress.Notice, p.notice())
+	progress.Notice, progress.Warning = cmp.Or(progress.Notice, p.notice()), p.Gradients.warning()
 	if p.step(a).judge != nil && a.Phase != finished {
 		progress.Notice = "no proposal fits this posterior, so the run explores again with chains twice as long, at twice the cost"
 	}

@@ -84,8 +84,8 @@ func (v vonMises) quantile(u float64) float64 {
 	}
 	tail := min(u, 1-u)
 	guess := min(-normal{}.quantile(tail)/math.Sqrt(v.kappa), math.Pi*(1-2*tail))
-	return math.Copysign(solve(guess, math.Pi, func(z float64) (float64, float64) {
+	return math.Copysign(solve(guess, math.Pi, func(z float64) (value, slope, bend float64) {
 		mass := v.massAbove(z)
-		return math.Log(tail) - math.Log(mass) - v.logDensity(z), z / mass
+		return math.Log(tail) - math.Log(mass) - v.logDensity(z), z / mass, 1 - v.kappa*z*math.Sin(z) + z/mass
 	}), u-0.5)
 }

@@ -59,7 +59,13 @@ func (b *single) logDensity(x []float64) float64 {
 }
 
 func (b *single) pullBack(byU, byX, x, u []float64) {
-	byU[b.first] = b.law.pullBack(byX, x, u[b.first], byX[b.first])
+	b.pullBackAfter(&built{}, byU, byX, x, u)
+}
+
+func (b *single) pullBackAfter(last *built, byU, byX, x, u []float64) {
+	if i := b.first; byX[i] != 0 {
+		byU[i] = b.law.pullBack(last.at(b.law, x), byX, x, u[i], x[i], byX[i])
+	}
 }
 
 // sorted is independent draws from one law, in rising order. Each axis places the
@@ -116,10 +122,10 @@ func (b *sorted) logDensity(x []float64) float64 {
 
 func (b *sorted) pullBack(byU, byX, x, u []float64) {
 	b.ranks(byU, u)
-	later := 0.0
+	l, later := b.law.at(x), 0.0
 	for i := b.end - 1; i >= b.first; i-- {
 		rank := offFaces(byU[i])
-		later += b.law.pullBack(byX, x, rank, byX[i]) * (1 - rank)
+		later += b.law.pullBack(&l, byX, x, rank, x[i], byX[i]) * (1 - rank)
 		byU[i] = later / (float64(b.end-i) * (1 - offFaces(u[i])))
 	}
 }

@@ -18,7 +18,25 @@ type conditional struct {
 	// shifted means that only loc and scale vary, so that no law need be built.
 	shifted    bool
 	loc, scale float64
+	// twin is the first of a run of axes that have this same law, as a population's elements do.
+	twin int
 }
+
+// built keeps the last law that was built at a point, for its twins.
+type built struct {
+	of  *conditional
+	law law
+}
+
+func (b *built) at(c *conditional, x []float64) *law {
+	if b.of == nil || b.of.twin != c.twin {
+		b.of, b.law = c, c.at(x)
+	}
+	return &b.law
+}
+
+// rebuilt reports whether each point needs a new law.
+func (c *conditional) rebuilt() bool { return c.links != nil && !c.shifted }
 
 // link is an argument that has the value of another axis.
 type link struct {
@@ -90,25 +108,64 @@ func (c *conditional) build(given arguments) law {
 	return l
 }
 
-// pullBack takes the gradient by the value at the quantile u. It adds the parents'
+// pullBack takes the gradient by the value at the quantile u of l, its law at x. It adds the parents'
 // shares to byX, and returns the gradient by u.
-func (c *conditional) pullBack(byX, x []float64, u, byValue float64) (byU float64) {
+func (c *conditional) pullBack(l *law, byX, x []float64, u, value, byValue float64) (byU float64) {
 	if byValue == 0 {
 		return 0
 	}
 	u = offFaces(u)
-	l := c.at(x)
-	z := l.shape.quantile(u) // Recovered from the value, it would have no digits where the scale is small.
+	z := l.standardized(u, value)
 	logDensity := l.shape.logDensity(z)
 	if c.shifted {
 		c.pullBackPlacement(byX, c.base.loc+c.base.scale*z, byValue)
 	} else if c.links != nil {
-		given := c.argumentsAt(x)
 		for _, k := range c.links {
-			byX[k.axis] += byValue * c.slope(k, given, &l, u, z)
+			slope, ok := c.slopeByTail(k, x, l, u, z, logDensity)
+			if !ok {
+				slope = c.slope(k, c.argumentsAt(x), l, u, z)
+			}
+			byX[k.axis] += byValue * slope
 		}
 	}
 	return byValue * l.scale * math.Exp(-logDensity)
+}
+
+// standardized is the shape's quantile u. It is recovered from the law's, which is the
+// value, if that saves a search and loses few digits.
+func (l *law) standardized(u, value float64) float64 {
+	if _, dear := l.shape.(inverted); dear && min(math.Abs(value-l.loc), l.greatest-value) > max(1e-3*math.Abs(value), 1e-100) {
+		return (value - l.loc) / l.scale
+	}
+	return l.shape.quantile(u)
+}
+
+// slopeByTail is slope for a shape argument, with no search: the quantile moves so as to keep
+// the mass beyond it. It fails for a quantile that was held to a limit, and for
+// large arguments, whose tails are too coarse for so short a step.
+func (c *conditional) slopeByTail(k link, x []float64, l *law, u, z, logDensity float64) (slope float64, ok bool) {
+	const greatest = 1000
+	shape, ok := l.shape.(inverted)
+	if !ok || k.domain != shapeNumber || math.Abs(z) < 1e-100 || math.Abs(z) > 1e100 {
+		return 0, false
+	}
+	value := x[k.axis]
+	smaller, larger := value, value
+	switch d := shape.(type) {
+	case beta:
+		smaller, larger = min(d.a, d.b), max(d.a, d.b)
+	case student:
+		smaller = d.ratio.a
+	}
+	if value <= MinShape || larger > greatest {
+		return 0, false
+	}
+	step := 1e-4 / math.Sqrt(1+smaller) // It moves the law by about 1e-4 of its width.
+	below, above := shape.tail(k.argument, value*(1-step), z, u), shape.tail(k.argument, value*(1+step), z, u)
+	logBelow, logAbove := math.Log(math.Abs(below)), math.Log(math.Abs(above))
+	tailOverDensity := math.Copysign(math.Exp((logBelow+logAbove)/2-logDensity), above)
+	slope = -l.scale * tailOverDensity * (logAbove - logBelow) / (2 * step * value)
+	return slope, finite(slope)
 }
 
 // pullBackPlacement does so for the value loc + scale z.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -57,6 +58,9 @@ func (s *Space) resolve() error {
 		}
 	}
 	for axis, p := range s.sampled {
+		if s.laws[axis].twin = axis; axis > 0 && s.laws[axis].rebuilt() && reflect.DeepEqual(p.Prior, s.sampled[axis-1].Prior) {
+			s.laws[axis].twin = s.laws[axis-1].twin
+		}
 		if p.Prior.Parents != nil {
 			s.sampled[axis].support = &h.supports[axis]
 			s.parameters[s.places[p.Name]] = s.sampled[axis]

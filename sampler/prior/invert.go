@@ -8,23 +8,28 @@ import (
 )
 
 // solve finds the x between tiny and upper at which an increasing function is
-// zero. The function also returns its derivative with respect to ln x.
+// zero. The function also returns its slope with respect to ln x, and that of ln slope.
 //
 // Callers compare logarithms of tail masses, which keeps the relative accuracy
-// of a far tail and makes the function nearly straight, so that Newton's method
+// of a far tail and makes the function nearly straight, so that Halley's method
 // needs few steps.
-func solve(x, upper float64, f func(x float64) (value, slope float64)) float64 {
+func solve(x, upper float64, f func(x float64) (value, slope, bend float64)) float64 {
 	lower := tiny
 	x = min(max(x, lower), upper)
 	for step := 0; ; step++ {
-		value, slope := f(x)
+		value, slope, bend := f(x)
 		if value < 0 {
 			lower = x
 		} else {
 			upper = x
 		}
-		next := x * math.Exp(-value/slope)
-		if math.Abs(value) < 1e-8 && math.Abs(next-x) <= 1e-9*x {
+		move := -value / slope
+		correction := move * bend / 2
+		if math.Abs(correction) < 0.5 { // Farther out, Newton's step is the safer.
+			move /= 1 + correction
+		}
+		next := x * math.Exp(move)
+		if max(math.Abs(value), math.Abs(move), math.Abs(correction)) < 5e-6 { // What is left is of the order of its cube.
 			return min(max(next, lower), upper)
 		}
 		if !(next > lower && next < upper) || step > 30 {
@@ -36,6 +41,13 @@ func solve(x, upper float64, f func(x float64) (value, slope float64)) float64 {
 		}
 		x = next
 	}
+}
+
+// inverted is a shape whose quantile takes a search, and so costs several times what a tail does.
+type inverted interface {
+	// tail is the distribution function at z, which is about u, with another value for
+	// one argument. A constant is taken off it, so that it keeps its digits.
+	tail(argument string, value, z, u float64) float64
 }
 
 // logPower is ln(x^exponent), with 0^0 = 1.
@@ -68,10 +80,18 @@ func (g gamma) between(below, above float64) float64 {
 	if below > 0.5 {
 		tail, target, sign = mathext.GammaIncRegComp, math.Log(above), -1
 	}
-	return solve(guess, 2*g.a+max(200, -4*math.Log(above)), func(z float64) (float64, float64) {
+	return solve(guess, 2*g.a+max(200, -4*math.Log(above)), func(z float64) (value, slope, bend float64) {
 		logTail := math.Log(tail(g.a, z))
-		return sign * (logTail - target), math.Exp(g.a*math.Log(z) - z - g.logNorm - logTail)
+		slope = math.Exp(g.a*math.Log(z) - z - g.logNorm - logTail)
+		return sign * (logTail - target), slope, g.a - z - sign*slope
 	})
+}
+
+func (gamma) tail(_ string, a, z, u float64) float64 {
+	if u > 0.5 {
+		return -mathext.GammaIncRegComp(a, z)
+	}
+	return mathext.GammaIncReg(a, z)
 }
 
 func normalScore(below, above float64) float64 {
@@ -88,6 +108,10 @@ func (g inverseGamma) quantile(u float64) float64 { return 1 / g.reciprocal.betw
 func (g inverseGamma) cdf(z float64) float64      { return g.standard().CDF(max(z, tiny)) }
 func (g inverseGamma) logDensity(z float64) float64 {
 	return g.standard().LogProb(min(z, math.MaxFloat64))
+}
+
+func (g inverseGamma) tail(argument string, a, z, u float64) float64 {
+	return -g.reciprocal.tail(argument, a, 1/z, 1-u)
 }
 
 // student is Student's t, for which z²/(df+z²) has a beta distribution. The quantile and
@@ -116,6 +140,13 @@ func (s student) cdf(z float64) float64 {
 		return 0.5 + math.Copysign(s.ratio.cdf(z*z/(df+z*z)), z)/2
 	}
 	return s.standard().CDF(z)
+}
+
+func (student) tail(_ string, df, z, _ float64) float64 {
+	if z*z < min(df, 1) {
+		return math.Copysign(mathext.RegIncBeta(0.5, df/2, z*z/(df+z*z)), z) / 2
+	}
+	return math.Copysign(mathext.RegIncBeta(df/2, 0.5, df/(df+z*z)), -z) / 2
 }
 
 type beta struct{ a, b, logNorm, massBelowHalf, massAboveHalf float64 }
@@ -152,21 +183,29 @@ func (d beta) fromNearerEnd(a, b, below, above float64) float64 {
 	if a > 1 {
 		guess = max(guess, mean+normalScore(below, above)*math.Sqrt(mean*(1-mean)/(a+b+1)))
 	}
-	return solve(guess, 0.5, func(z float64) (float64, float64) {
-		var tail float64
-		switch {
-		case below <= above:
-			tail = mathext.RegIncBeta(a, b, z)
-		case z < above: // Forming 1-z would lose more digits than this difference.
-			tail = 1 - mathext.RegIncBeta(a, b, z)
-		default:
-			tail = mathext.RegIncBeta(b, a, 1-z)
-		}
-		logTail := math.Log(max(tail, 0))
-		slope := math.Exp(a*math.Log(z) + (b-1)*math.Log1p(-z) - d.logNorm - logTail)
-		if below <= above {
-			return logTail - math.Log(below), slope
-		}
-		return math.Log(above) - logTail, slope
+	target, sign := math.Log(min(below, above)), math.Copysign(1, above-below)
+	return solve(guess, 0.5, func(z float64) (value, slope, bend float64) {
+		logTail := math.Log(betaTail(a, b, z, below, above))
+		slope = math.Exp(a*math.Log(z) + (b-1)*math.Log1p(-z) - d.logNorm - logTail)
+		return sign * (logTail - target), slope, a - (b-1)*z/(1-z) - sign*slope
 	})
+}
+
+// betaTail is the mass on the lighter side of z, given roughly those below and above it.
+func betaTail(a, b, z, below, above float64) float64 {
+	switch {
+	case below <= above:
+		return mathext.RegIncBeta(a, b, z)
+	case z < above: // Forming 1-z would lose more digits than this difference.
+		return max(1-mathext.RegIncBeta(a, b, z), 0)
+	}
+	return mathext.RegIncBeta(b, a, 1-z)
+}
+
+func (d beta) tail(argument string, value, z, u float64) float64 {
+	a, b := value, d.b
+	if argument == "b" {
+		a, b = d.a, value
+	}
+	return math.Copysign(betaTail(a, b, z, u, 1-u), 0.5-u)
 }

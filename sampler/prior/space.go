@@ -189,6 +189,19 @@ func (s *Space) Axes() []sampler.Axis {
 	return axes
 }
 
+// ParentsOf gives the axes that each axis's prior names, and is nil if none does.
+func (s *Space) ParentsOf() (parents [][]int) {
+	for i := range s.laws {
+		for _, k := range s.laws[i].links {
+			if parents == nil {
+				parents = make([][]int, len(s.laws))
+			}
+			parents[i] = append(parents[i], k.axis)
+		}
+	}
+	return parents
+}
+
 // parents marks the axes that other priors name.
 func (s *Space) parents() []bool {
 	parents := make([]bool, len(s.laws))
@@ -206,8 +219,13 @@ func (s *Space) parents() []bool {
 // little capacity, or if parents set other arguments than loc and scale.
 func (s *Space) Sampled(dst, unitCube []float64) []float64 {
 	dst = slices.Grow(dst[:0], len(s.laws))[:len(s.laws)]
+	var last built
 	for _, b := range s.blocks {
-		b.fill(dst, unitCube)
+		if one, ok := b.(*single); ok && one.law.rebuilt() {
+			dst[one.first] = last.at(one.law, dst).quantile(unitCube[one.first])
+		} else {
+			b.fill(dst, unitCube)
+		}
 	}
 	return dst
 }
@@ -233,8 +251,13 @@ func (s *Space) CubeGradient(unitCube, byInputs []float64) []float64 {
 	for i, position := range s.positions {
 		bySampled[i] = byInputs[position]
 	}
+	var last built
 	for _, b := range slices.Backward(s.blocks) {
-		b.pullBack(gradient, bySampled, sampled, unitCube)
+		if one, ok := b.(*single); ok {
+			one.pullBackAfter(&last, gradient, bySampled, sampled, unitCube)
+		} else {
+			b.pullBack(gradient, bySampled, sampled, unitCube)
+		}
 	}
 	return gradient
 }

@@ -45,9 +45,9 @@ func (f flank) distance(inner, logOuter float64) float64 {
 	}
 	fall := math.Log(f.mass) - logOuter
 	guess := 2 * fall / (f.start + math.Hypot(f.start, math.Sqrt(2*fall)))
-	return solve(min(guess, 0.9*f.width), min(f.width, 50), func(d float64) (float64, float64) {
+	return solve(min(guess, 0.9*f.width), min(f.width, 50), func(d float64) (value, slope, bend float64) {
 		rest := gaussianMass(f.start+d, f.width-d)
-		return logOuter + drop(f.start, d) - math.Log(rest), d / rest
+		return logOuter + drop(f.start, d) - math.Log(rest), d / rest, 1 - d*(f.start+d) + d/rest
 	})
 }
 
@@ -56,9 +56,10 @@ func reach(start, mass, limit float64) float64 {
 	if mass*(math.Abs(start)+1) < 1e-17 {
 		return mass
 	}
-	return solve(mass, min(limit, 3*mass), func(width float64) (float64, float64) {
+	return solve(mass, min(limit, 3*mass), func(width float64) (value, slope, bend float64) {
 		got := gaussianMass(start, width)
-		return math.Log(got / mass), width * math.Exp(-drop(start, width)) / got
+		slope = width * math.Exp(-drop(start, width)) / got
+		return math.Log(got / mass), slope, 1 - width*(start+width) - slope
 	})
 }
 

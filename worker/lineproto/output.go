@@ -143,7 +143,9 @@ func (o *output) line(line []byte) {
 	switch mark {
 	case chatter:
 	case markGradient:
-		if o.slopes > 0 && o.answers < o.expected {
+		if _, next, _ := findMarker(after, true); next == markLogLike { // No other answer will come.
+			o.answer(markError, []byte(errSharedLine.Error()))
+		} else if o.slopes > 0 && o.answers < o.expected {
 			o.badSlope = parseGradient(after, worker.GradientAt(o.batch, len(o.batch.LogLikes), o.points, o.slopes))
 		}
 	case markParams:

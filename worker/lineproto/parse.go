@@ -15,6 +15,8 @@ import (
 // MaxLineBytes is the longest line that a program may print on standard output.
 const MaxLineBytes = 1 << 20
 
+var errSharedLine = errors.New("@grad and @lnL are on one line; print @grad on a line of its own, before its @lnL")
+
 type marker int
 
 const (
@@ -92,6 +94,8 @@ func parseAnswer(text []byte, derived []float64) (float64, error) {
 	for field, rest := nextField(text); len(field) > 0; field, rest = nextField(rest) {
 		value, ok := number.Parse(field)
 		switch {
+		case !ok && bytes.HasPrefix(field, []byte("@grad")):
+			return 0, errSharedLine
 		case !ok:
 			return 0, fmt.Errorf("%.40q is not a number, in the answer %.200q", field, "@lnL"+string(text))
 		case count == 0:

@@ -62,6 +62,14 @@ func parse(text []byte, chunk, answers int, log io.Writer) *output {
 	return o
 }
 
+func TestGradientNeedsItsOwnLine(t *testing.T) {
+	for _, line := range []string{"@lnL -1 2 @grad 3 4\n", "@grad 3 4 @lnL -1 2\n"} {
+		if got := parse([]byte(line), 7, 1, io.Discard).batch.Errors; len(got) != 1 || !strings.Contains(got[0].Message, "a line of its own") {
+			t.Errorf("%q gave the errors %v", line, got)
+		}
+	}
+}
+
 const transcript = "mail me@id.example or @lnLike\n @params a  b\r\n@id v1 (data 3)\n@ready\n" +
 	"....@lnL-1.5 2\r\n@id late\n@error: bad @lnL 3\n @lnL -inf\n"
 

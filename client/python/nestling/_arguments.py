@@ -1,6 +1,8 @@
 """How a likelihood takes its parameters."""
 
+import difflib
 import inspect
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -41,6 +43,8 @@ class Arguments:
                 f"the likelihood takes only {name}, but the parameters are {', '.join(self._places)}; give it an argument "
                 "for each, or give its argument another name to get one array of all their values"
             )
+        if convention == "array" and arguments and len(taken) == 1 < len(self._places):
+            _warn_if_misspelled(arguments[0].name, *taken)
         return convention
 
     def caller(self, function: Callable[..., Any], vectorized: bool, gradient: bool) -> Callable[[Array], Any]:
@@ -70,6 +74,13 @@ class Arguments:
         whole = np.zeros((*rows, self._count))
         whole[..., columns] = given
         return (*rest, whole)
+
+
+def _warn_if_misspelled(argument: str, name: str) -> None:
+    """It cannot be refused, since an array of all the values may have any name."""
+    if difflib.SequenceMatcher(None, argument.lower(), name.lower()).ratio() >= 0.8:
+        message = f"the likelihood's argument {argument} gets all the values, with the parents; for {name} alone, name it {name}"
+        warnings.warn(message, stacklevel=2)
 
 
 def _signature(function: Callable[..., Any]) -> list[inspect.Parameter] | None:

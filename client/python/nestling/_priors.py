@@ -59,10 +59,11 @@ class Space:
 
     @property
     def parents(self) -> set[str]:
-        """The parameters that other priors name."""
+        """The parameters that other priors name, and the vectors of which they name elements."""
         arguments = [value for entry in self.entries for key, value in entry.get("prior", {}).items() if key != "dist"]
         items = [item for value in arguments for item in (value if isinstance(value, list | tuple) else [value])]
-        return {item for item in items if isinstance(item, str)}
+        named = {item for item in items if isinstance(item, str)}
+        return named | {entry["name"] for entry in self.entries if named.intersection(elements(entry))}
 
     @property
     def mapped(self) -> list[int]:
@@ -203,6 +204,11 @@ def _prior(name: str, given: Any) -> tuple[dict[str, Any], Transform | None]:
         raise InputError(f"the prior of {name!r} lacks its arguments; give them, as in stats.norm(0, 1)")
     if native := _native(given):
         return native, None
+    if _names_parents(given):
+        raise InputError(
+            f"the prior of {name!r} has a name for an argument, which only these distributions take: "
+            f"{', '.join(sorted({*_NATIVE, *_NATIVE_SHAPES} - {'randint'}))}; use one of them, or a prior_transform"
+        )
     quantile = getattr(given, "ppf", None) or getattr(given, "icdf", None)
     if quantile is None and hasattr(given, "rvs"):
         raise InputError(
@@ -221,6 +227,18 @@ def _is_family(given: Any) -> bool:
     return hasattr(given, "ppf") and getattr(stats, str(getattr(given, "name", "")), None) is given
 
 
+def _names_parents(frozen: Any) -> bool:
+    arguments = [*getattr(frozen, "args", ()), *getattr(frozen, "kwds", {}).values()] if hasattr(frozen, "dist") else []
+    return any(isinstance(item, str) for value in arguments for item in np.asarray(value, object).flat)
+
+
+def _argument(value: Any) -> Any:
+    """A number, a name, or a list of those."""
+    if isinstance(value, str):
+        return str(value)
+    return [_argument(item) for item in value] if np.ndim(value) else float(value)
+
+
 def _native(frozen: Any) -> dict[str, Any] | None:
     family: Any = getattr(frozen, "dist", frozen)
     if not type(family).__module__.startswith("scipy.stats"):
@@ -235,9 +253,9 @@ def _native(frozen: Any) -> dict[str, Any] | None:
         return None
     order = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
     given = {**dict(zip(order, frozen.args, strict=False)), **frozen.kwds}
-    arguments = {key: value if isinstance(value, str) else np.asarray(value, float).tolist() for key, value in given.items()}
+    arguments = {key: _argument(value) for key, value in given.items()}
     shape = arguments.get(_NATIVE_SHAPES.get(name, ""))
-    if isinstance(shape, float) and not _LEAST_SHAPE <= shape <= _GREATEST_SHAPE:
+    if isinstance(shape, float) and not _LEAST_SHAPE <= shape <= _GREATEST_SHAPE and not _names_parents(frozen):
         return None
     open_cuts = [("a", -np.inf), ("b", np.inf)] if name == "truncnorm" else []
     return {"dist": name, **{key: value for key, value in arguments.items() if (key, value) not in open_cuts}}

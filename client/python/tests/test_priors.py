@@ -110,6 +110,40 @@ def test_a_worker_without_params_finds_vectors_by_their_names():
     assert answer(lambda theta: theta[5], None).values.tolist() == [5, 11]
 
 
+@pytest.mark.parametrize("loc", [["a_0", "a_0", "a_1"], np.array(["a_0", "a_0", "a_1"]), ("a_0", 2, "a_0")])
+def test_groups_within_groups_need_no_parents(loc):
+    space = make_space({"a": {"shape": 2, "prior": (0, 1)}, "b": stats.norm(loc, 1), "c": (0, 1)})
+    assert space.entries[1] == {"name": "b", "shape": 3, "prior": {"dist": "norm", "loc": list(loc), "scale": 1}}
+    likelihood = Likelihood(lambda b, c: (c, {"b": b, "c": 7}), space, gradient=True)
+    assert likelihood.answer(Request(0, space.inputs, 0, np.arange(6.0)[None], True)).values.tolist() == [5, 0, 0, 2, 3, 4, 7]
+
+
+def test_only_native_families_take_names():
+    for prior in stats.laplace(0, "s"), stats.laplace(loc=["s", 1]):
+        with pytest.raises(nestling.InputError, match="only these distributions take: beta, cauchy"):
+            make_space({"s": (1, 2), "x": prior})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_misspelled_argument_is_warned_of():
+    with pytest.warns(UserWarning, match="thetas gets all the values.*name it theta"):
+        Likelihood(lambda thetas: 0.0, make_space(GROUPS))
+    Likelihood(lambda beta: 0.0, make_space(GROUPS))
+    Likelihood(lambda thetas: 0.0, make_space({"theta": {"shape": 2, "prior": (0, 1)}}))
+
+
+def test_a_wrong_gradient_is_told_at_once_and_in_a_stopped_result(capfd):
+    def loglike(theta):
+        return groups(theta), (Y - theta) * [1, 1, -1, 1]
+
+    result = nestling.run(loglike, GROUPS, **{**HERE, "gradient": True, "max_calls": 300, "progress": True})
+    blame = "gradient is wrong for theta_2: a small step in theta_2"
+    assert sum(blame in warning for warning in result.warnings) == 1
+    printed = "".join(capfd.readouterr())
+    assert f"nestling: the likelihood's {blame}" in printed
+    assert "provisional" not in printed
+
+
 def test_an_argument_that_could_be_a_vector_or_all_is_refused():
     with pytest.raises(nestling.InputError, match="takes only theta, but the parameters are theta, mu, tau, noise"):
         Likelihood(groups, make_space({**GROUPS, "noise": (0, 1)}))

@@ -26,7 +26,8 @@ func TestSlopesByTailsMatchThoseOfQuantiles(t *testing.T) {
 					quick++
 					want := c.slope(k, c.argumentsAt(x), &l, u, z)
 					// The step's own error grows with the square of the change in ln z.
-					tolerance := 1e-6 + 1e-8*math.Pow(want*x[k.axis]/z, 2)
+					change := want * x[k.axis] / z
+					tolerance := 1e-6 + 1e-8*change*change
 					if !(math.Abs(got-want) <= tolerance*math.Abs(want)+1e-7*math.Abs(z)/x[k.axis]) {
 						t.Errorf("%s at %v, u = %v: the slope by %s is %v, want %v", prior, x, u, k.argument, got, want)
 					}

@@ -8,9 +8,13 @@ import (
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/sampler/proposal"
 )
 
-const maxHeavyDraws = 4
+const (
+	maxHeavyDraws             = 4
+	manyDimensions, fewBlocks = 40, 3
+)
 
 // draws are those of the exploration of every round and of the checks' trials.
 func (v *Verifier) draws() Draws {
@@ -22,10 +26,25 @@ func (v *Verifier) draws() Draws {
 		all.Blocks = append(all.Blocks, &v.Check.Trials[t])
 	}
 	slices.SortStableFunc(all.Blocks, func(a, b *Block) int { return a.First - b.First })
-	if v.population() != nil && len(all.Blocks) > recentBlocks {
-		all.Earlier, all.Blocks, all.Modes = nil, all.Blocks[len(all.Blocks)-recentBlocks:], v.exploration.Partition
+	if old := len(all.Blocks) - v.pooledBlocks(); old > 0 {
+		for _, block := range all.Blocks[:old] {
+			block.Proposal, block.logProposals = proposal.Proposal{}, nil
+		}
+		all.Earlier, all.Blocks, all.Modes = nil, all.Blocks[old:], v.exploration.Partition
 	}
 	return all
+}
+
+// pooledBlocks is how many of the latest blocks are weighed together. Each point takes a density from
+// each, and in many dimensions a proposal takes much time and memory.
+func (v *Verifier) pooledBlocks() int {
+	switch {
+	case v.population() != nil:
+		return recentBlocks
+	case len(v.Axes) > manyDimensions:
+		return fewBlocks
+	}
+	return math.MaxInt
 }
 
 // HeavyDraws returns the points so far that hold a large part of the evidence

@@ -33,7 +33,8 @@ const (
 func (e *Explorer) startAdapting(climbs []*climb) {
 	l := e.Setting.Layout
 	for _, c := range climbs {
-		p := &peak{LogMass: c.logMass(l), Axes: c.Newton.Basis, Known: slices.DeleteFunc(c.conditionals(), func(own *conditional) bool { return own != c.Center && !own.Settled }), Rays: e.Setting.newRays(c), Flawless: true}
+		known := slices.DeleteFunc(c.conditionals(), func(own *conditional) bool { return own != c.Center && !own.Settled })
+		p := &peak{LogMass: c.logMass(l), Axes: c.Newton.Basis, Known: known, Rays: e.Setting.newRays(c), Flawless: true}
 		p.Part = part{Surface: c.Surface, Tables: make([]proposal.MarginalMap, len(l.Latent))}
 		for _, own := range c.Survey.Scans {
 			p.Part.Tables[own.Latent] = own.table(len(l.Latent))
@@ -91,22 +92,37 @@ func (e *Explorer) startFitting() {
 func (e *Explorer) afterFitting() {
 	l, history := e.Setting.Layout, e.Setting.history
 	for _, p := range e.Peaks {
-		if len(l.Hyper) == 0 {
-			break
-		}
 		for _, r := range p.Rays {
 			if bent := r.bent(); bent != nil {
 				e.promote(bent)
 				return
 			}
 		}
-		p.learn(l)
+		if len(l.Hyper) > 0 {
+			p.learn(l)
+		}
 	}
-	calls := e.grown(400+100*len(l.Hyper)) * len(e.Peaks)
-	block, points := importance.NewBlock(e.proposal(trialWideShare), history.Asked(), calls, e.Setting.Axes, e.Setting.Random.Stream())
+	q, calls := e.proposal(trialWideShare), e.grown(400+100*len(l.Hyper))*len(e.Peaks)
+	if !drawable(q.Whole) {
+		e.giveUp("its latent parameters are too narrow, or too far out in their priors, for double precision")
+		return
+	}
+	block, points := importance.NewBlock(q, history.Asked(), calls, e.Setting.Axes, e.Setting.Random.Stream())
 	e.Trial = &block
 	e.enter(trying)
 	e.Runner.Queue.Submit(0, points...)
+}
+
+// drawable reports whether a fair share of a density's draws stay in the cube.
+func drawable(q proposal.Density) bool {
+	const tries = 30
+	random := sampler.NewRandom(0, 0)
+	for range tries {
+		if q.Draw(random.Stream()) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // afterTrial fits the hyperparameters' proposal to the trial's draws. It goes on to the check once both that and the surface will do.

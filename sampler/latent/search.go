@@ -127,9 +127,9 @@ func (e *Explorer) afterClimbing() {
 	unsurveyed := slices.IndexFunc(peaks, func(c *climb) bool { return c.Survey == nil })
 	rare := slices.ContainsFunc(peaks, func(c *climb) bool { return c.Starts < leastStarts })
 	switch {
-	case unsurveyed >= 0 && e.Surveys < 2*maxPeaks:
+	case unsurveyed >= 0 && e.Surveys < 2*maxPeaks && (len(peaks) <= maxPeaks || e.Surveys == 0):
 		e.Surveys++
-		peaks[unsurveyed].Survey = e.Setting.newSurvey(peaks[unsurveyed], e.Goal.Depth())
+		peaks[unsurveyed].Survey = e.Setting.newSurvey(peaks[unsurveyed], e.Structure.Graph.Neighbors, e.Goal.Depth())
 		e.enter(surveying)
 	case unsurveyed >= 0 || len(peaks) > maxPeaks || rare && (e.Starts >= maxPeaks*each || len(e.Climbs) > maxPeaks+each/2):
 		e.giveUp("its climbs end at too many maxima")
@@ -150,6 +150,10 @@ func (e *Explorer) afterSurveying() {
 	} else if bent := c.Survey.Bends.bent(); bent != nil {
 		e.promote(bent)
 		return
+	} else {
+		for _, position := range c.Survey.otherModes(l, c) {
+			e.addClimb(position, leastStarts)
+		}
 	}
 	for _, position := range c.Survey.otherStarts(c) {
 		e.addClimb(position, 0)

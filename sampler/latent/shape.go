@@ -21,8 +21,8 @@ const (
 	resolution, cellWidth = 1.5, 0.2
 	// Over all the parameters, tables give tailShare to a Cauchy tail, and are left out where ln w would vary by under negligibleVariance.
 	tailShare, negligibleVariance = 0.3, 0.01
-	// A valley parts two hills if it is this deep.
-	valleyDepth = 1
+	// A valley parts two hills if it is valleyDepth deep, and two modes if it is deepValley.
+	valleyDepth, deepValley = 1, 4
 )
 
 var firstPlaces = []float64{-6, -4.1, -2.6, -1.2, 1.2, 2.6, 4.1, 6}
@@ -34,6 +34,8 @@ type scan struct {
 	Mean, Width     float64
 	Places, Heights []float64
 	Pending         []float64
+	// Alone means that the parameter interacts with no other, so that its table holds everywhere.
+	Alone bool
 
 	top []float64
 }
@@ -117,6 +119,17 @@ func hills(heights []float64) (tops []int) {
 		}
 	}
 	return tops
+}
+
+// farHills are the values at the tops of other hills that hold some mass, beyond valleys that no chain would cross.
+func (s *scan) farHills() (values []float64) {
+	home := slices.Index(s.Places, 0)
+	for _, k := range hills(s.Heights) {
+		if s.Heights[k] > s.Heights[home]-peakDepth && slices.Min(s.Heights[min(k, home):max(k, home)+1]) < s.Heights[k]-deepValley {
+			values = append(values, s.Mean+s.Places[k]*s.Width)
+		}
+	}
+	return values
 }
 
 // higher is the value at another hill's top, if that is well above where the scan began.

@@ -29,11 +29,12 @@ type survey struct {
 	Ended bool
 }
 
-func (s *setting) newSurvey(c *climb, depth float64) *survey {
+func (s *setting) newSurvey(c *climb, neighbors [][]int, depth float64) *survey {
 	l := s.Layout
 	own := &survey{Bends: newBends(l, c.Center), Sweep: &sweep{Base: c.top(l), Height: logspace.Zero}}
 	for _, i := range l.leaves() {
-		own.Scans = append(own.Scans, newScan(l, c.Center, i))
+		next := newScan(l, c.Center, i)
+		next.Alone, own.Scans = len(neighbors[l.Latent[i]]) == 0, append(own.Scans, next)
 	}
 	for _, j := range l.Hyper {
 		own.Lines = append(own.Lines, newLine(own.Sweep.Base, j, depth))
@@ -130,14 +131,26 @@ func (s *survey) higher(l *layout, c *climb) []float64 {
 	return position
 }
 
-// rugged lists the latent parameters that have several hills.
+// rugged lists the latent parameters that have several hills, all of which their tables stand for.
 func (s *survey) rugged() (latent []int) {
 	for _, own := range s.Scans {
-		if len(hills(own.Heights)) > 1 {
+		if len(hills(own.Heights)) > 1 && (own.Alone || own.farHills() == nil) {
 			latent = append(latent, own.Latent)
 		}
 	}
 	return latent
+}
+
+// otherModes are where one latent parameter is on a far hill. That moves as the parameters around it do, so it needs a peak of its own.
+func (s *survey) otherModes(l *layout, c *climb) (positions [][]float64) {
+	for _, own := range s.Scans {
+		for _, value := range own.farHills() {
+			if position := c.top(l); !own.Alone && len(positions) < maxPeaks {
+				position[l.Latent[own.Latent]], positions = value, append(positions, position)
+			}
+		}
+	}
+	return positions
 }
 
 // otherStarts are where the hyperparameters may have another peak.

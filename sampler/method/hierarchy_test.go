@@ -94,6 +94,19 @@ func TestAHyperparameterWithTwoModes(t *testing.T) {
 	r.checkIntegrated(t, r.finish(t))
 }
 
+// The two modes of the last effect are many widths apart, and their widths change with the scale.
+func TestAnEffectWithTwoModes(t *testing.T) {
+	r := start(t, changed(problems.Hierarchy("groups", 1, 12), func(plain func([]float64) float64, u []float64) float64 {
+		u[13] = math.Abs(2*u[13] - 1)
+		return plain(u)
+	}))
+	result := r.finish(t)
+	r.checkIntegrated(t, result)
+	if len(result.Modes) != 2 {
+		t.Errorf("%d modes, want 2", len(result.Modes))
+	}
+}
+
 func TestAHierarchyBearsSinglePrecisionAndExcludedRegions(t *testing.T) {
 	r := start(t, changed(problems.Hierarchy("groups", 4, 40), func(plain func([]float64) float64, u []float64) float64 {
 		switch {

@@ -65,3 +65,14 @@ func TestThinningKeepsTheTargetAndEveryMode(t *testing.T) {
 		}
 	}
 }
+
+func TestASketchHasFewerRowsTheMoreColumnsItHas(t *testing.T) {
+	result := emulatedRun(t, 20_000).Result
+	if report.Sketch(result, 10) != result {
+		t.Error("a small result was thinned")
+	}
+	// Each of the two modes keeps about a thousand rows.
+	if sketch := report.Sketch(result, 1000); len(sketch.Samples) > 2200 || sketch.ESS > float64(len(sketch.Samples)) {
+		t.Errorf("%d rows, with a stated ESS of %v", len(sketch.Samples), sketch.ESS)
+	}
+}

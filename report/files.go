@@ -11,6 +11,7 @@ import (
 
 	"github.com/nestling/nestling/emulator"
 	"github.com/nestling/nestling/internal/atomicfile"
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/report/chains"
 	"github.com/nestling/nestling/report/corner"
@@ -58,12 +59,13 @@ func WriteAll(dir string, run Run) (Summary, error) {
 	ledger, left := owned.In(dir, run.ID), Outputs(dir, run)
 	failures := []error{atomicfile.Sweep(left...)}
 	write := func(files ...owned.File) {
+		files = slices.DeleteFunc(files, func(file owned.File) bool { return !slices.Contains(left, file.Path) })
 		for _, file := range files {
-			if slices.Contains(left, file.Path) {
-				left = slices.DeleteFunc(left, func(path string) bool { return path == file.Path })
-				failures = append(failures, ledger.Write(file))
-			}
+			left = slices.DeleteFunc(left, func(path string) bool { return path == file.Path })
 		}
+		errs := make([]error, len(files))
+		linalg.Each(len(files), func(i int) { errs[i] = ledger.Write(files[i]) })
+		failures = append(failures, errs...)
 	}
 	// The plots come last, so that nothing that befalls them can lose a result.
 	plot := func(name string, figure func() (*corner.Figure, error)) {
@@ -77,10 +79,10 @@ func WriteAll(dir string, run Run) (Summary, error) {
 	}
 
 	write(SummaryFile(dir, s))
-	if run.hasSamples() {
+	if run.hasSamples() && (!run.Deferred || run.Result.Emulator != nil) { // No store has the emulator.
 		write(owned.Text(filepath.Join(dir, TableFile), s.LaTeX()))
-		write(chains.GetDist(chainRoot(DefaultPath(dir, "getdist")), source)...)
-		write(chains.MultiNest(chainRoot(DefaultPath(dir, "multinest")), source, s)...)
+		write(slices.Concat(chains.GetDist(chainRoot(DefaultPath(dir, "getdist")), source),
+			chains.MultiNest(chainRoot(DefaultPath(dir, "multinest")), source, s))...)
 		source = run.source() // The table of samples makes room for the plots.
 		if saved := filepath.Join(dir, EmulatorFile); run.Result.Emulator != nil && slices.Contains(left, saved) {
 			write(owned.File{Path: saved, Fill: func(w *bufio.Writer) error { return saveEmulator(w, run, source) }})
@@ -92,6 +94,14 @@ func WriteAll(dir string, run Run) (Summary, error) {
 	}
 	write(owned.Absent(left...)...)
 	return s, errors.Join(failures...)
+}
+
+// PackedSamples is the samples for a client library. It is empty if there are none.
+func PackedSamples(path string, run Run) owned.File {
+	if !run.hasSamples() {
+		return owned.Text(path, "")
+	}
+	return chains.Packed(path, run.source())
 }
 
 // Formats lists what Export can write.

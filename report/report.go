@@ -34,7 +34,9 @@ type Run struct {
 	Guided bool
 	// FromStore means that no sampler gave the result, which so lacks any emulator that it trained.
 	FromStore bool
-	Identity  string // What the likelihood calls itself, if anything.
+	// Deferred leaves the table, chains and plots to be written from the store, if anybody asks for them.
+	Deferred bool
+	Identity string // What the likelihood calls itself, if anything.
 
 	// Allowed is the share of the priors that the Constraints leave, or nil.
 	Constraints []string

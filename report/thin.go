@@ -15,6 +15,7 @@ const (
 	emulatedRows = 20_000
 	trueRows     = 500_000
 	modeRows     = 1000
+	sketchValues = 1_000_000 // In all the rows of a sketch.
 )
 
 // Thin cuts down a sample that runs to millions for the sake of the evidence. The
@@ -31,6 +32,18 @@ func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
 	if result.Emulated != nil {
 		rows = max(emulatedRows, 4*targetESS)
 	}
+	if thinned := thinTo(result, rows); thinned.ESS >= targetESS {
+		return thinned
+	}
+	return result
+}
+
+// Sketch cuts down a result that will soon be replaced, so that its chains stay small however many columns they have.
+func Sketch(result *sampler.Result, columns int) *sampler.Result {
+	return thinTo(result, sketchValues/float64(columns))
+}
+
+func thinTo(result *sampler.Result, rows float64) *sampler.Result {
 	if float64(len(result.Samples)) <= 1.5*rows {
 		return result
 	}
@@ -52,9 +65,6 @@ func Thin(result *sampler.Result, targetESS float64) *sampler.Result {
 		thinned.Modes[m].ESS = min(effectiveSize(weights), result.Modes[m].ESS)
 	}
 	thinned.ESS = effectiveSize(posterior.Weights(thinned.Samples))
-	if thinned.ESS < targetESS {
-		return result
-	}
 	return &thinned
 }
 

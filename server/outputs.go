@@ -35,6 +35,26 @@ func (d *Driver) WriteOutputs(ctx context.Context, outcome report.Run) (summary 
 	return summary, owned.In(d.dir, d.id).Write(report.SummaryFile(d.dir, summary))
 }
 
+// Complete writes the outputs that the ended run in dir has deferred.
+func Complete(ctx context.Context, dir string) (err error) {
+	writer, err := store.Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	m, err := readManifest(ctx, dir)
+	if err != nil {
+		return err
+	}
+	outcome, err := Inspect(ctx, dir)
+	if err != nil {
+		return err
+	}
+	outcome.ID = m.ID
+	_, err = report.WriteAll(dir, outcome)
+	return err
+}
+
 // claimOutputs refuses a folder in which the run would replace or delete a file
 // that is not its own, before any call is spent.
 func (d *Driver) claimOutputs(ctx context.Context) error {

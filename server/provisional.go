@@ -51,7 +51,7 @@ func (l *loop) announce() {
 
 func (d *Driver) writeProvisional(run report.Run) (err error) {
 	defer recoverAs(&err)
-	run.ID = d.id
+	run.ID, run.Result = d.id, report.Sketch(run.Result, len(run.Space.ColumnNames()))
 	_, err = report.WriteAll(d.dir, run)
 	return err
 }

@@ -12,10 +12,10 @@ import (
 )
 
 // newFilesCommand lets the drop-ins keep another program's file names under the
-// same rule as a run's own outputs.
+// same rule as a run's own outputs, and a client ask for those that were deferred.
 func newFilesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "files check|put|save|discard FOLDER [PATH]...",
+		Use:    "files check|put|save|discard|complete FOLDER [PATH]...",
 		Hidden: true,
 		Args:   cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -43,6 +43,8 @@ func newFilesCommand() *cobra.Command {
 					return badInput(err)
 				}
 				return owned.Derived("script", dir).Write(files...)
+			case "complete":
+				return server.Complete(ctx, dir)
 			case "discard":
 				return server.Discard(ctx, dir, paths...)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/worker/packed"
 )
@@ -20,6 +21,9 @@ var parent struct {
 	calls int // A socket on which the parent answers packed batches.
 	// fingerprint is that of the parent's likelihood, whose command names only temporary files.
 	fingerprint string
+	samples     string // A file in which the parent wants the samples, packed.
+	// temporary means that the user named no output folder, and may never look into it.
+	temporary bool
 }
 
 func addParentFlags(root *cobra.Command) {
@@ -27,10 +31,13 @@ func addParentFlags(root *cobra.Command) {
 	flags.IntVar(&parent.pid, "parent", 0, "")
 	flags.IntVar(&parent.calls, "parent-calls", 0, "")
 	flags.StringVar(&parent.fingerprint, "parent-fingerprint", "", "")
-	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint"} {
+	flags.StringVar(&parent.samples, "parent-samples", "", "")
+	flags.BoolVar(&parent.temporary, "parent-temporary", false, "")
+	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint", "parent-samples", "parent-temporary"} {
 		flags.Lookup(name).Hidden = true
 	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		atomicfile.Durable = !parent.temporary
 		if parent.pid != 0 {
 			command.SetContext(whileParentLives(command.Context()))
 		}

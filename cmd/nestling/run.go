@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nestling/nestling/internal/atomicfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/runfile"
@@ -190,6 +191,7 @@ func (f *runFlags) drive(ctx context.Context, driver *server.Driver, file *runfi
 	if err != nil {
 		return report.Summary{}, err
 	}
+	outcome.Deferred = parent.temporary && outcome.Status != server.Cancelled // A stopped run's folder is kept.
 	return writeOutputs(ctx, driver, outcome)
 }
 
@@ -201,6 +203,9 @@ func writeOutputs(ctx context.Context, driver *server.Driver, outcome report.Run
 	go func() {
 		var err error
 		summary, err = driver.WriteOutputs(ctx, outcome)
+		if err == nil && parent.samples != "" && outcome.Status != server.Cancelled {
+			err = atomicfile.Write(parent.samples, report.PackedSamples(parent.samples, outcome).Fill)
+		}
 		written <- err
 	}()
 	var err error

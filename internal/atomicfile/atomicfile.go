@@ -14,6 +14,10 @@ import (
 	"github.com/google/renameio/v2"
 )
 
+// Durable says whether this process's writes wait for the disk, and so outlast a power
+// cut. They outlast a kill either way. Change it only before the first of them.
+var Durable = true
+
 // Write streams what fill writes into a new file, which then takes the place of
 // path. Fill may ignore write errors: the writer keeps the first, and Write returns it.
 func Write(path string, fill func(*bufio.Writer) error) error {
@@ -44,6 +48,12 @@ func write(path string, fill func(*bufio.Writer) error) error {
 	}
 	if err := buffer.Flush(); err != nil {
 		return err
+	}
+	if !Durable {
+		if err := file.Close(); err != nil {
+			return err
+		}
+		return os.Rename(file.Name(), path)
 	}
 	return file.CloseAtomicallyReplace()
 }

@@ -68,17 +68,24 @@ func (r region) heaviest() int {
 }
 
 func (t *textWriter) weighted(r region) {
-	hasBest := false
-	write := func(weight float64, number int, row []float64) {
-		t.reals(weight, -2*t.source.LogLikes[number])
+	t.eachRow(r.samples, r.best, func(weight, deviance float64, row []float64) {
+		t.reals(weight, deviance)
 		t.reals(row...)
 		t.text("\n")
-		hasBest = hasBest || number == r.best
+	})
+}
+
+// eachRow visits the rows of a weighted chain, in which the deviance is −2 ln L.
+func (t *textWriter) eachRow(samples []sampler.Sample, best int, visit func(weight, deviance float64, row []float64)) {
+	hasBest := false
+	write := func(weight float64, number int, row []float64) {
+		visit(weight, -2*t.source.LogLikes[number], row)
+		hasBest = hasBest || number == best
 	}
-	eachSample(t.source, r.samples, write)
+	eachSample(t.source, samples, write)
 	// PyMultiNest looks for the best fit among these rows, but it need not be a sample.
-	if row := t.point(r.best); !hasBest && !slices.ContainsFunc(row, func(x float64) bool { return !posterior.Finite(x) }) {
-		write(10*minWeight, r.best, row)
+	if row := t.point(best); !hasBest && !slices.ContainsFunc(row, func(x float64) bool { return !posterior.Finite(x) }) {
+		write(10*minWeight, best, row)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/sampler"
@@ -138,11 +139,20 @@ func describeAll(source *posterior.Source, samples []sampler.Sample, best int, e
 		inflation = Number(math.Sqrt(apparent / ess))
 	}
 	parameters := make([]Parameter, len(source.Columns))
-	for j, values := range source.EachColumn(samples) {
-		column := source.Columns[j]
-		parameters[j] = Describe(column, posterior.NewMarginal(column, values, weights), bestFit[j])
-		parameters[j].MeanError *= inflation
-		parameters[j].SDError *= inflation
+	const atOnce = 8 // Each marginal holds a sorted copy of its column.
+	var batch [][]float64
+	for last, values := range source.EachColumn(samples) {
+		if batch = append(batch, slices.Clone(values)); len(batch) < atOnce && last < len(parameters)-1 {
+			continue
+		}
+		linalg.Each(len(batch), func(i int) {
+			j := last + 1 - len(batch) + i
+			column := source.Columns[j]
+			parameters[j] = Describe(column, posterior.NewMarginal(column, batch[i], weights), bestFit[j])
+			parameters[j].MeanError *= inflation
+			parameters[j].SDError *= inflation
+		})
+		batch = nil
 	}
 	return parameters
 }

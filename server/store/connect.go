@@ -16,6 +16,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/nestling/nestling/internal/atomicfile"
 	"github.com/nestling/nestling/internal/folderlock"
 )
 
@@ -31,7 +32,11 @@ func connect(path, mode string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := url.Values{"mode": {mode}, "_pragma": {"busy_timeout(60000)", "synchronous(FULL)"}}
+	synchronous := "synchronous(FULL)"
+	if !atomicfile.Durable {
+		synchronous = "synchronous(OFF)"
+	}
+	query := url.Values{"mode": {mode}, "_pragma": {"busy_timeout(60000)", synchronous}}
 	if folderlock.Inspect(filepath.Join(dir, lockName)).Unsupported {
 		query.Set("nolock", "1")
 	}

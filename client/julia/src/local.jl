@@ -25,14 +25,20 @@ function run(log_like, params; named::Bool = false, gradient::Bool = false, out 
     nestling = binary()
     remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
     lent = slots(Likelihood(named ? by_name(log_like, params) : log_like, lowercase(string(on_failure)) != "exclude", gradient), threads, processes)
-    out = output_folder(out)
+    temporary, out = out === nothing, output_folder(out)
     parent_fingerprint = fingerprint(log_like)
-    status = host(lent; names = nothing, id, progress) do folder, relay
-        file = write_run_file(folder, params, (command = [nestling; relay],); on_failure, settings...)
-        Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed, parent_fingerprint)) $remote`, `$file`)
+    return mktempdir() do scratch
+        samples = joinpath(scratch, "samples.packed")
+        place = server === nothing ? [remote; flags(; parent_samples = samples, parent_temporary = temporary)] : remote
+        status = host(lent; names = nothing, id, progress) do folder, relay
+            file = write_run_file(folder, params, (command = [nestling; relay],); on_failure, settings...)
+            Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed, parent_fingerprint)) $place`, `$file`)
+        end
+        status == 4 && throw(Stopped(out))
+        server === nothing || return load(out)
+        summary = parse_json(read(joinpath(out, "result.json"), String))
+        return Result(summary, unpack_tables(summary, samples), out; temporary)
     end
-    status == 4 && throw(Stopped(out))
-    return load(out)
 end
 
 """

@@ -37,6 +37,18 @@ struct Result
     modes::Vector{Mode}
     summary::Dict{String,Any}
     folder::String
+    temporary::Bool
+end
+
+# A temporary folder gets its chains and plots when it is first asked for.
+function Base.getproperty(result::Result, name::Symbol)
+    if name === :folder && result.temporary && !isempty(result.weights)
+        folder = getfield(result, :folder)
+        if isfile(joinpath(folder, "run.db")) && !isfile(joinpath(folder, "table.tex"))
+            follow(Child(`$(binary()) files`, `complete $folder`); progress = false)
+        end
+    end
+    return getfield(result, name)
 end
 
 function Base.getindex(result::Result, name::Union{Symbol,AbstractString})
@@ -54,10 +66,24 @@ evidence(fields) = figure(fields, "log_evidence"), figure(fields, "log_evidence_
 marginals(fields) = NamedTuple(Symbol(p["name"]) => (mean = figure(p, "mean"), sd = figure(p, "sd"), median = figure(p, "median"))
                                for p in items(fields, "parameters"))
 
-"Reads rows of weight, -2 ln L and parameters."
-function parse_chain(text, width)
-    table = reshape([parse(Float64, word) for word in eachsplit(text)], width + 2, :)
-    return permutedims(table[3:end, :]), table[1, :], table[2, :] ./ -2
+"Splits a table that has a column for each sample: its weight, -2 ln L and parameters."
+chain(table) = permutedims(table[3:end, :]), table[1, :], table[2, :] ./ -2
+
+"The tables of the whole posterior and then of the modes, unless one has it all, from MultiNest's files."
+function read_tables(summary, chains)
+    height = length(items(summary, "parameters")) + 2
+    isfinite(figure(summary, "log_evidence")) || return [zeros(height, 0)]
+    whole = read(joinpath(chains, "chain.txt"), String)
+    # Two empty lines come before each mode.
+    modes = split(read(joinpath(chains, "chainpost_separate.dat"), String), r"^\n\n"m)[2:end]
+    return [reshape([parse(Float64, word) for word in eachsplit(text)], height, :) for text in (modes == [whole] ? modes : [whole; modes])]
+end
+
+"The same tables, as the binary packs them for its parent. Zeros end each."
+function unpack_tables(summary, file)
+    packed = reshape(ltoh.(reinterpret(Float64, read(file))), length(items(summary, "parameters")) + 2, :)
+    ends = findall(iszero, packed[1, :])
+    return isempty(ends) ? [packed] : [packed[:, before+1:after-1] for (before, after) in zip([0; ends], ends)]
 end
 
 """
@@ -70,7 +96,7 @@ function load(folder::AbstractString)
     file = joinpath(folder, "result.json")
     summary = isfile(file) ? parse_json(read(file, String)) : nothing
     if summary !== nothing && summary["status"] != "cancelled"
-        return Result(summary, joinpath(folder, "multinest"), folder)
+        return Result(summary, read_tables(summary, joinpath(folder, "multinest")), folder)
     end
     return mktempdir() do chains
         file = joinpath(chains, "result.json")
@@ -79,20 +105,16 @@ function load(folder::AbstractString)
         if isfinite(figure(so_far, "log_evidence"))
             follow(Child(`$(binary()) export $(flags(; format = "multinest", out = chains))`, `$folder`); progress = false)
         end
-        Result(so_far, chains, folder)
+        Result(so_far, read_tables(so_far, chains), folder)
     end
 end
 
-function Result(summary::Dict, chains, folder)
+function Result(summary::Dict, tables, folder; temporary::Bool = false)
     parameters = marginals(summary)
-    has_samples = isfinite(figure(summary, "log_evidence"))
-    text(name) = has_samples ? read(joinpath(chains, name), String) : ""
-    # Two empty lines come before each mode.
-    tables = split(text("chainpost_separate.dat"), r"^\n\n"m)[2:end]
-    modes = [Mode(evidence(mode)..., figure(mode, "probability"), marginals(mode), parse_chain(table, length(parameters))...)
-             for (mode, table) in zip(items(summary, "modes"), tables)]
+    modes = [Mode(evidence(mode)..., figure(mode, "probability"), marginals(mode), chain(table)...)
+             for (mode, table) in zip(items(summary, "modes"), length(tables) == 1 ? tables : tables[2:end])]
     return Result(summary["status"], evidence(summary)..., figure(summary, "ess"), summary["calls"], items(summary, "warnings"),
-                  collect(Symbol, keys(parameters)), parameters, parse_chain(text("chain.txt"), length(parameters))..., modes, summary, folder)
+                  collect(Symbol, keys(parameters)), parameters, chain(tables[1])..., modes, summary, folder, temporary)
 end
 
 """

@@ -72,7 +72,10 @@ end
         @test [sum(mode.weights[mode.samples[:, 1].<0]) / sum(mode.weights) for mode in result.modes] ≈ [1, 0] atol = 1e-9
         draws = Nestling.resample(Xoshiro(1), result, 4000)
         @test count(<(0), draws[:, 1]) / 4000 ≈ result.modes[1].probability atol = 4 * 0.43 / sqrt(4000)
-        @test occursin("2 modes", repr("text/plain", Nestling.load(result.folder)))
+        @test !isfile(joinpath(getfield(result, :folder), "corner.png")) && isfile(joinpath(result.folder, "corner.png"))
+        loaded = Nestling.load(result.folder)
+        @test occursin("2 modes", repr("text/plain", loaded))
+        @test loaded.samples == result.samples && [mode.weights for mode in loaded.modes] == [mode.weights for mode in result.modes]
     end
 
     @testset "gradients" begin

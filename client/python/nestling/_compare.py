@@ -53,7 +53,7 @@ def compare(
         flags.append("--prior-odds=" + ":".join(repr(float(odds)) for odds in prior_odds))
     if plot is not None:
         flags.append(f"--plot={os.path.expanduser(plot)}")
-    folders = [os.path.expanduser(run.folder if isinstance(run, Result) else run) for run in runs]
+    folders = [os.path.expanduser(run._folder if isinstance(run, Result) else run) for run in runs]
     comparison = json.loads(_binary.call("compare", "--json", *flags, "--", *folders))
     for message in comparison["warnings"]:
         warnings.warn(message, ResultWarning, stacklevel=2)

@@ -17,6 +17,11 @@ def discard(folder: Path, paths: Iterable[str]) -> None:
     _files("discard", folder, paths)
 
 
+def complete(folder: Path) -> None:
+    """Writes the chains and plots that a temporary run has left out."""
+    _files("complete", folder, [])
+
+
 def put(folder: Path, sources: Mapping[str, Path | None]) -> None:
     """Copies its source to each path, and removes a path that has none."""
     _files("put", folder, (part for path, source in sources.items() for part in (os.fspath(source or ""), path)))

@@ -98,5 +98,5 @@ class _Reporter:
             # Waiting must not make the call time out. The caller still stops the run if it differs.
             deadline = (time.monotonic() + started + self._timeout) / 2
             while time.monotonic() < deadline and self._folder.exists() and not (self._folder / (name + PASSED)).exists():
-                time.sleep(0.005)
+                time.sleep(min(0.0005 + (time.monotonic() - started) / 10, 0.005))
         return answer

@@ -33,9 +33,24 @@ def _figures(summary: dict[str, Any], key: str) -> dict[str, float]:
     return {parameter["name"]: _number(parameter[key]) for parameter in summary["parameters"]}
 
 
-def _table(text: str, columns: int) -> Array:
-    table = np.array(text.split(), float).reshape(-1, 2 + columns)
+def _weighty(table: Array) -> Array:
     return table[table[:, 0] > _NO_WEIGHT]
+
+
+def _unpack_tables(packed: Array, columns: int) -> list[Array]:
+    """The whole posterior, and then the modes, unless one has it all. A row of zeros ends each."""
+    rows = packed.reshape(-1, columns)
+    return [_weighty(table) for table in np.split(rows, np.flatnonzero(rows[:, 0] == 0)[:-1])]
+
+
+def _read_tables(folder: Path, columns: int) -> list[Array]:
+    """The same tables, from MultiNest's files."""
+    if columns == 2:
+        return [np.empty((0, 2))]
+    whole = (folder / "multinest" / "chain.txt").read_text()
+    modes = (folder / "multinest" / "chainpost_separate.dat").read_text().split("\n\n")[1:]
+    texts = [whole] if modes == [whole] else [whole, *modes]
+    return [_weighty(np.loadtxt(text.splitlines(), ndmin=2)) if text.strip() else np.empty((0, columns)) for text in texts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +86,14 @@ class Result:
         weights: Their weights, which sum to one.
         modes: The separate peaks, by falling evidence.
         summary: The whole of ``result.json``.
-        folder: Where the output files are.
     """
 
-    def __init__(self, summary: dict[str, Any], folder: Path, temporary: bool = False) -> None:
+    def __init__(self, summary: dict[str, Any], folder: Path, temporary: bool = False, packed: Array | None = None) -> None:
         self._keeper = _Keeper()
         self._temporary = temporary
         if temporary:
             weakref.finalize(self._keeper, _remove, folder, os.getpid())
-        self.summary, self.folder = summary, folder
+        self.summary, self._folder = summary, folder
         self.status: str = summary["status"]
         self.log_evidence = _number(summary["log_evidence"])
         self.log_evidence_error = _number(summary["log_evidence_error"])
@@ -92,19 +106,26 @@ class Result:
         self.names = list(self.mean)
         self._places = places_of(self.names, [entry["vector"] for entry in summary["config"]["params"] if "vector" in entry])
 
-        def read(suffix: str) -> str:
-            return (folder / "multinest" / f"chain{suffix}").read_text() if self.names else ""
-
-        table = _table(read(".txt"), len(self.names))
-        self.weights: Array = table[:, 0]
-        self.log_likelihoods: Array = table[:, 1] / -2
-        self.samples: Array = table[:, 2:]
+        columns = 2 + len(self.names)
+        whole, *of_modes = _read_tables(folder, columns) if packed is None else _unpack_tables(packed, columns)
+        self.weights: Array = whole[:, 0]
+        self.log_likelihoods: Array = whole[:, 1] / -2
+        self.samples: Array = whole[:, 2:]
         self.modes = []
-        for mode, text in zip(summary["modes"], read("post_separate.dat").split("\n\n")[1:], strict=False):
-            table = _table(text, len(self.names))
+        for mode, table in zip(summary["modes"], of_modes or [whole.copy()], strict=False):
             evidence, error, share = (_number(mode[key]) for key in ("log_evidence", "log_evidence_error", "probability"))
             mean, sd = _figures(mode, "mean"), _figures(mode, "sd")
             self.modes.append(Mode(evidence, error, share, mean, sd, table[:, 2:], table[:, 0], table[:, 1] / -2))
+
+    @property
+    def folder(self) -> Path:
+        """Where the output files are. A temporary folder gets its chains and plots when it is first asked for."""
+        if self._temporary and len(self.weights) and not (self._folder / "table.tex").exists() and self._has_store():
+            _owned.complete(self._folder)
+        return self._folder
+
+    def _has_store(self) -> bool:
+        return (self._folder / "run.db").exists()
 
     def __getitem__(self, name: str) -> Array:
         """The weighted samples of one parameter. A vector has a column for each element."""
@@ -139,7 +160,7 @@ class Result:
     @functools.cached_property
     def emulator(self) -> Emulator | None:
         """The likelihood as the run has learned it, or None if its method learns none."""
-        path = self.folder / "emulator.nestling"
+        path = self._folder / "emulator.nestling"
         return Emulator(path, self.summary["config"]["params"], self._keeper) if path.exists() else None
 
     def corner(self, params: Iterable[str] | None = None) -> "Plot":
@@ -208,12 +229,12 @@ class Plot:
 
     def savefig(self, path: str | os.PathLike[str]) -> None:
         """Writes a .png, .pdf or .svg file."""
-        folder = self._result.folder
-        if self._result._temporary and (folder / "run.db").exists():
+        folder = self._result._folder
+        if self._result._temporary and self._result._has_store():
             drawn = folder / f"saved{Path(path).suffix}"
             self._draw(drawn)
             _owned.save(drawn, os.fspath(path))
-        elif (folder / "run.db").exists():
+        elif self._result._has_store():
             self._draw(path)
         elif not self._names and Path(path).suffix.lower() == ".png":
             _owned.put(folder, {os.fspath(path): folder / "corner.png"})
@@ -221,10 +242,10 @@ class Plot:
             raise NestlingError("the run's store is with its service, so only the whole plot is here, as a .png")
 
     def _draw(self, path: str | os.PathLike[str]) -> None:
-        _binary.call("plot", str(self._result.folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
+        _binary.call("plot", str(self._result._folder), f"--out={os.fspath(path)}", *_binary.list_flags("params", self._names))
 
     def _repr_png_(self) -> bytes:
-        if not self._names and (drawn := self._result.folder / "corner.png").exists():
+        if not self._names and (drawn := self._result._folder / "corner.png").exists():
             return drawn.read_bytes()
         with tempfile.TemporaryDirectory() as scratch:
             self.savefig(Path(scratch, "corner.png"))

@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _binary, _mpi, _pipe, _server
 from ._calls import Calls, Dispatcher, InProcess
 from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
@@ -34,6 +36,7 @@ Earlier = Result | str | os.PathLike[str]
 
 # A temporary run that fails after this long is kept, for its calls.
 _WORTH_KEEPING_SECONDS = 30
+_SAMPLES = "samples.packed"
 
 
 def run(
@@ -132,7 +135,7 @@ def _path_of(earlier: Earlier | None) -> str | None:
         return None
     if not isinstance(earlier, Result | str | os.PathLike):
         raise InputError("start_from and reweight take a result or a path; save an array of samples with numpy.save")
-    return os.path.expanduser(earlier.folder if isinstance(earlier, Result) else earlier)
+    return os.path.expanduser(earlier._folder if isinstance(earlier, Result) else earlier)
 
 
 def warn_about(result: Result) -> None:
@@ -185,6 +188,7 @@ class Job:
         try:
             with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
                 summary = self._drive(dispatcher, folder, Path(scratch))
+                packed = np.fromfile(Path(scratch, _SAMPLES), "<f8") if self.service is None else None
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt | Stopped)
             if stopped or time.monotonic() - started > _WORTH_KEEPING_SECONDS:
@@ -192,7 +196,7 @@ class Job:
             elif self.out is None:
                 shutil.rmtree(folder)
             raise
-        return Result(summary, folder, temporary=self.out is None)
+        return Result(summary, folder, temporary=self.out is None, packed=packed)
 
     def _drive(self, dispatcher: Dispatcher | None, folder: Path, scratch: Path) -> Any:
         settings = dict(self.settings)
@@ -200,6 +204,8 @@ class Job:
         if self.service is not None:
             flags |= {name: settings.pop(name, None) for name in ("tls_ca", "tls_cert", "tls_key", "plaintext")}
             flags["server"] = self.service
+        else:
+            flags |= {"parent_samples": scratch / _SAMPLES, "parent_temporary": self.out is None}
         arguments = ["run"] if self.reweighted is None else ["reweight", os.path.abspath(self.reweighted)]
         arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]

@@ -90,6 +90,6 @@ def attend(process: "subprocess.Popen[bytes]", groups: Iterable[Workers]) -> Non
     started = time.monotonic()
     while process.poll() is None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(min(0.005 + (time.monotonic() - started) / 200, 0.25))
+            process.wait(min(0.001 + (time.monotonic() - started) / 200, 0.25))
         for workers in groups:
             workers.compare()

@@ -109,6 +109,25 @@ def test_modes_converters_and_the_temporary_folder(folder):
     assert not list((folder / "tmp").glob("nestling-*"))
 
 
+@pytest.mark.parametrize("second_peak", [5, -5])
+def test_a_temporary_run_writes_its_files_on_demand(folder, second_peak):
+    def loglike(x):
+        return np.logaddexp(gaussian(x - 5), gaussian(x - second_peak)), x.sum()
+
+    result = nestling.run(loglike, BOX, derived=["total"], workers=0, **SAME)
+    assert len(result.modes) == len({5, second_peak})
+    assert not [path for pattern in ("*.png", "chain*") for path in (folder / "tmp").rglob(pattern)]
+
+    named = nestling.run(loglike, BOX, derived=["total"], workers=0, out="named", **SAME)
+    for path in [*named.folder.glob("*/chain*"), named.folder / "table.tex", named.folder / "corner.png"]:
+        assert (result.folder / path.relative_to(named.folder)).read_bytes() == path.read_bytes()
+    loaded = nestling.load(result.folder)
+    assert loaded.summary == result.summary
+    for packed, text in zip([result, *result.modes], [loaded, *loaded.modes], strict=True):
+        for name in ("samples", "weights", "log_likelihoods"):
+            np.testing.assert_array_equal(getattr(packed, name), getattr(text, name))
+
+
 def test_the_emulator_is_a_function():
     result = nestling.run(lambda x: (gaussian(x), x[0] + x[1]), BOX, derived=["s"], method="gp", workers=0, seed=1, parallel=1)
     check(result, BOX_EVIDENCE)

@@ -12,7 +12,7 @@ import nestling
 
 WAVELENGTHS = np.linspace(-5, 5, 60)
 NOISE = 0.1
-LEAST_SEARCH = 0.01
+LEAST_SEARCH = 0.01  # For a posterior that surely has one mode.
 PRIORS = {"height": (0, 5), "centre": (-3, 3), "width": (0.2, 3), "level": (-2, 2), "slope": (-1, 1)}
 
 
@@ -39,7 +39,12 @@ def fit(seed: int, workers: int | None) -> tuple[float, float, int, bool]:
     for x in result.samples[:500]:
         loglike(x)
     inside = (time.process_time() - started) / len(result.samples[:500]) * result.calls
-    return wall - inside / (1 if workers == 0 else workers or os.cpu_count() or 1), cpu - inside, result.calls, result.status == "converged"
+    return (
+        wall - inside / (1 if workers == 0 else workers or os.cpu_count() or 1),
+        cpu - inside,
+        result.calls,
+        result.status == "converged",
+    )
 
 
 if __name__ == "__main__":
@@ -49,4 +54,7 @@ if __name__ == "__main__":
     print("| Workers | Seconds a fit outside the likelihood | CPU seconds | Calls | Converged |\n|---|---|---|---|---|")
     for workers in (0, None):
         wall, cpu, calls, converged = map(statistics.fmean, zip(*(fit(seed, workers) for seed in range(fits)), strict=True))
-        print(f"| {'default' if workers is None else workers} | {wall:.3f} | {cpu:.3f} | {calls:.0f} | {converged:.0%} |", flush=True)
+        print(
+            f"| {'default' if workers is None else workers} | {wall:.3f} | {cpu:.3f} | {calls:.0f} | {converged:.0%} |",
+            flush=True,
+        )

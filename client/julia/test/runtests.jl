@@ -52,7 +52,7 @@ end
     @testset "modes, derived values and priors, on two threads" begin
         threads = zeros(Bool, Threads.maxthreadid())
         params = (x = (-5, 5), σ = 0.3, y = (dist = "norm", loc = 0, scale = 1), twice = :derived)
-        result = quietly(params; threads = 2) do (x, σ, y)
+        result = quietly(params; threads = 2, out = nothing) do (x, σ, y)
             threads[Threads.threadid()] = true
             while count(threads) < 2 # It keeps its thread, so the other call has to take the second.
                 GC.safepoint()

@@ -143,7 +143,7 @@ class Nestling(Sampler):  # type: ignore[misc]
     def _collect(self, part: Result | Mode, file: Path | None = None) -> Any:
         model = self.model
         written = {"output": self.output, "file_name": str(file)} if file else {}
-        collection = SampleCollection(model, **written, name="1", sample_type="nested")
+        collection = SampleCollection(model, **written, name="1", sample_type="nested", cache_size=max(1, len(part.weights)))
         cuts = np.cumsum([model.prior.d(), len(model.parameterization.derived_params()), len(list(model.prior))])
         for row, weight in zip(part.samples, part.weights, strict=True):
             point, derived, minus_log_priors, chi2 = np.split(row, cuts)

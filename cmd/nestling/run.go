@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -125,6 +126,8 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 }
 
 func (f *runFlags) runLocally(ctx context.Context, file *runfile.File) error {
+	// A small run would spend a fifth of its time on collecting a tiny heap. These pages are never touched.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	options := server.Options{Parallel: f.parallel, RetryFailed: f.retryFailed, Fingerprint: fingerprint(file)}
 	if f.maxTime > 0 {
 		options.Deadline = time.Now().Add(time.Duration(f.maxTime))

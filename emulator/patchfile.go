@@ -103,12 +103,19 @@ func decodePiecewiseGP(data []byte, description *Description) (Model, error) {
 // fits reports whether every length and index is one that prediction can use.
 func (p *Patch) fits(d, derived int) bool {
 	m := &p.Model
-	n := m.Count()
+	n, variables := m.Count(), 2*d
+	if chart := m.Chart; chart != nil {
+		variables = 3*d + 1
+		if len(chart.Coordinates) != d || !frameFits(&chart.Frame, d) || n < (d+1)*(d+2)/2 ||
+			slices.ContainsFunc(chart.Coordinates, func(c gp.Coordinate) bool { return !c.Valid() }) {
+			return false
+		}
+	}
 	return (m.Kernel == gp.RBF || m.Kernel == gp.Matern) && frameFits(&m.Frame, d) && frameFits(&p.Trust, d) &&
 		len(m.Lengths) == d && slices.Min(m.Lengths) > 0 && m.Amplitude > 0 &&
 		len(m.Points) == n*d && m.Appended >= 0 && m.Appended < n && len(m.Terms) > 0 && len(m.Terms) <= n &&
-		!slices.ContainsFunc(m.Terms, func(t gp.Term) bool { return !indexes(t, 2*d, maxDegree) }) &&
-		len(m.Outputs) == 1+derived && m.Outputs[0] != nil &&
+		!slices.ContainsFunc(m.Terms, func(t gp.Term) bool { return !indexes(t, variables, maxDegree) }) &&
+		len(m.Outputs) == 1+derived && indexes(m.Mapped, d, derived) && m.Outputs[0] != nil &&
 		!slices.ContainsFunc(m.Outputs, func(values []float64) bool { return values != nil && len(values) != n }) &&
 		classifierFits(p.HeightClassifier, d) && classifierFits(p.ExclusionClassifier, d)
 }

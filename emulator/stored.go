@@ -28,6 +28,19 @@ type storedProcess struct {
 	Outputs  [][]float64
 	Laxity   []float64
 	Appended int
+	Chart    *storedChart `json:",omitempty"`
+	Mapped   []int        `json:",omitempty"`
+}
+
+type storedChart struct {
+	Coordinates []storedCoordinate
+	Frame       storedFrame
+}
+
+type storedCoordinate struct {
+	Open, Signed, Bent      bool
+	Table                   []float64
+	Center, Power, Exponent float64
 }
 
 // Hyperparameters are those of a StoredPatch. Gob stores the name of an embedded
@@ -82,6 +95,7 @@ func storePatch(p *Patch) StoredPatch {
 		Model: storedProcess{
 			Kernel: string(m.Kernel), Frame: storedFrame(m.Frame), Terms: each(m.Terms, func(t gp.Term) []int { return t }),
 			Hyperparameters: Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, Laxity: m.NoiseScale, Appended: m.Appended,
+			Chart: storeChart(m.Chart), Mapped: m.Mapped,
 		},
 		Offset: p.Offset, Trust: storedFrame(p.Trust), Radius: p.Radius,
 		Classifier: (*storedClassifier)(p.HeightClassifier), Fence: (*storedClassifier)(p.ExclusionClassifier),
@@ -95,10 +109,30 @@ func (s *StoredPatch) Patch() *Patch {
 		Model: gp.Model{
 			Kernel: gp.Kernel(m.Kernel), Frame: geometry.Frame(m.Frame), Terms: each(m.Terms, func(t []int) gp.Term { return t }),
 			Hyperparameters: gp.Hyperparameters(m.Hyperparameters), Points: m.Points, Outputs: m.Outputs, NoiseScale: m.Laxity, Appended: m.Appended,
+			Chart: loadChart(m.Chart), Mapped: m.Mapped,
 		},
 		Offset: s.Offset, Trust: geometry.Frame(s.Trust), Radius: s.Radius,
 		HeightClassifier: (*svm.Classifier)(s.Classifier), ExclusionClassifier: (*svm.Classifier)(s.Fence),
 	}
+}
+
+func storeChart(chart *gp.Chart) *storedChart {
+	if chart == nil {
+		return nil
+	}
+	return &storedChart{Frame: storedFrame(chart.Frame), Coordinates: each(chart.Coordinates, func(c gp.Coordinate) storedCoordinate {
+		return storedCoordinate{Open: c.Open, Signed: c.Signed, Bent: c.Bent, Table: c.Table, Center: c.Center, Power: c.Power, Exponent: c.Exponent}
+	})}
+}
+
+func loadChart(s *storedChart) *gp.Chart {
+	if s == nil {
+		return nil
+	}
+	return &gp.Chart{Frame: geometry.Frame(s.Frame), Coordinates: each(s.Coordinates, func(c storedCoordinate) gp.Coordinate {
+		ruler := gp.Ruler{Open: c.Open, Signed: c.Signed, Table: c.Table}
+		return gp.Coordinate{Ruler: ruler, Center: c.Center, Bent: c.Bent, Power: c.Power, Exponent: c.Exponent}
+	})}
 }
 
 func storeRange(r *Range) storedRange {

@@ -3,12 +3,10 @@ package emulator
 import (
 	"math"
 
+	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
-
-// warpSigmas is how many sd of a normal prior the warped cube spans.
-const warpSigmas = 16
 
 // Warp lists the axes of the unit cube that are stretched by the normal quantile
 // function, and scaled back into (0, 1). It undoes the crowding of an unbounded
@@ -22,8 +20,8 @@ func (w Warp) Forward(points *linalg.Points) (warped *linalg.Points, logPriors [
 		axis := warped.Axis(j)
 		for i, u := range axis {
 			x := geometry.Probit(u)
-			axis[i] = 0.5 + x/warpSigmas
-			logPriors[i] += math.Log(warpSigmas/math.Sqrt(2*math.Pi)) - x*x/2
+			axis[i] = 0.5 + x/gp.OpenSigmas
+			logPriors[i] += math.Log(gp.OpenSigmas/math.Sqrt(2*math.Pi)) - x*x/2
 		}
 	}
 	return warped, logPriors
@@ -32,7 +30,7 @@ func (w Warp) Forward(points *linalg.Points) (warped *linalg.Points, logPriors [
 // Backward maps one warped point back to the unit cube, in place.
 func (w Warp) Backward(point []float64) []float64 {
 	for _, j := range w {
-		point[j] = geometry.InverseProbit((point[j] - 0.5) * warpSigmas)
+		point[j] = geometry.InverseProbit((point[j] - 0.5) * gp.OpenSigmas)
 	}
 	return point
 }
@@ -41,8 +39,8 @@ func (w Warp) Backward(point []float64) []float64 {
 // log-likelihood on the unit cube, in place. It may include the prior's.
 func (w Warp) backwardGradient(gradient, warped []float64, withPrior bool) []float64 {
 	for _, j := range w {
-		x := (warped[j] - 0.5) * warpSigmas
-		gradient[j] /= warpSigmas
+		x := (warped[j] - 0.5) * gp.OpenSigmas
+		gradient[j] /= gp.OpenSigmas
 		if withPrior {
 			gradient[j] += x
 		}

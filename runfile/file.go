@@ -170,12 +170,15 @@ func (f *File) MethodConfig() method.Config {
 			ModeFloor:          f.MultiNest.ModeFloor,
 		},
 		Metropolis: f.Metropolis.settings(f.Params),
-		GP:         method.GP{Kernel: f.GP.Kernel, Start: start(f.Params)},
+		GP:         method.GP{Kernel: f.GP.Kernel, Start: start(f.Params), Rulers: rulers(f.Params)},
 	}
 	if f.Likelihood.Emulator == "" { // An emulator is quick, and beside a likelihood it leaves nothing to learn.
 		config.Cost = time.Duration(f.Likelihood.Cost)
 	}
 	for j, p := range f.Params.Parameters(prior.Sampled) {
+		if p.Mapped() {
+			config.GP.Mapped = append(config.GP.Mapped, j)
+		}
 		if p.Quick { // The square root gives the least error for the time, if both blocks add alike to it.
 			config.Axes[j].Oversample = int(min(max(math.Round(math.Sqrt(f.CostRatio)), 2), mostOversample))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nestling/nestling/emulator/gp"
 	"github.com/nestling/nestling/sampler/active"
+	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/prior"
 )
 
@@ -93,4 +94,29 @@ func start(space *prior.Space) active.Start {
 		return active.Start{}
 	}
 	return active.Start{Center: center, Widths: widths}
+}
+
+// rulers tabulates the priors whose parameters cannot be read off their axes as they stand. It is nil if there are none.
+func rulers(space *prior.Space) (rulers []gp.Ruler) {
+	if space.Dimensions() > method.MaxEmulatedDimensions {
+		return nil
+	}
+	for j, p := range space.Parameters(prior.Sampled) {
+		lower, _ := p.Bounds()
+		plain := p.Prior.Name == "norm" || p.Prior.Name == "uniform" && lower <= 0
+		if plain || p.Periodic || p.Mapped() || p.Integer() || space.Dependent(j) {
+			continue
+		}
+		if rulers == nil {
+			rulers = make([]gp.Ruler, space.Dimensions())
+		}
+		rulers[j].Signed = math.IsInf(lower, -1)
+		rulers[j].Table = gp.Tabulate(func(u float64) float64 {
+			if rulers[j].Signed {
+				return space.Quantile(j, u)
+			}
+			return math.Log(space.Quantile(j, u) - min(lower, 0))
+		})
+	}
+	return rulers
 }

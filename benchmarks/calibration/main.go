@@ -95,10 +95,10 @@ func run(problem problems.Problem, config method.Config, window int) outcome {
 		return values, weights
 	}
 	for j, mean := range problem.Mean {
-		moments := posterior.WeightedMoments(column(j, -1))
-		o.mean = append(o.mean, (moments.Mean-mean)/moments.MeanError)
+		moments, inflation := posterior.WeightedMoments(column(j, -1)), posterior.EmulatorInflation(result, result.ESS)
+		o.mean = append(o.mean, (moments.Mean-mean)/moments.MeanError/inflation)
 		if j < len(problem.SD) {
-			o.sd = append(o.sd, (moments.SD-problem.SD[j])/moments.SDError)
+			o.sd = append(o.sd, (moments.SD-problem.SD[j])/moments.SDError/inflation)
 		}
 	}
 	for _, known := range problem.Modes {

@@ -164,11 +164,12 @@ func (m *Model) LogMarginal(gradient []float64) float64 {
 		gradient[d+2] += own * m.Slack * m.Slack * m.NoiseScale[i] * m.NoiseScale[i]
 		row := pull.Row(i)[:i]
 		floats.Mul(row, slopes.Row(i)[:i])
+		floats.Mul(row, m.amplitudes[:i])
 		for j := range d {
 			copy(offsets[:i], m.scaled.Axis(j))
 			floats.AddConst(-m.scaled.Axis(j)[i], offsets[:i])
 			floats.Mul(offsets[:i], offsets[:i])
-			gradient[j] += m.Amplitude * m.Amplitude * linalg.Dot(row, offsets)
+			gradient[j] += m.amplitudes[i] * linalg.Dot(row, offsets)
 		}
 	}
 	// Scaling all three scales the whole covariance.

@@ -158,12 +158,12 @@ func TestChooseTermsFindsSparseStructureAndNoOther(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	rows, weights := randomRows(random, n, d), slices.Repeat([]float64{1}, n)
 	m := modelOf(RBF, rows, d, func(x []float64) float64 { return (x[1]-x[0]*x[0])*(x[1]-x[0]*x[0]) + x[2]*x[3]*x[5] })
-	m.Terms = ChooseTerms(&m.Frame, linalg.PointsOf(rows, d), m.Outputs[0], weights, nil)
+	m.Terms = m.chooseTerms(&Survey{Points: linalg.PointsOf(rows, d), Values: m.Outputs[0], Weights: weights}, nil)
 	m.Prepare()
 	agree(t, "a far extrapolation", m.Means(linalg.PointsOf([]float64{5, -5, 10, 10, 0, -10}, d), 1)[0], []float64{900 - 1000}, 1e-6)
 
 	noise := randomRows(random, n, 1)
-	if terms := ChooseTerms(&m.Frame, linalg.PointsOf(rows, d), noise, weights, m.Terms); len(terms) != len(Quadratic(d)) {
+	if terms := m.chooseTerms(&Survey{Points: linalg.PointsOf(rows, d), Values: noise, Weights: weights}, m.Terms); len(terms) != len(Quadratic(d)) {
 		t.Errorf("%d higher terms were chosen for noise", len(terms)-len(Quadratic(d)))
 	}
 }

@@ -30,6 +30,7 @@ type Hyperparameters struct {
 type Model struct {
 	Kernel Kernel
 	Frame  geometry.Frame
+	Chart  *Chart // May be nil. Its frame is then used in place of Frame.
 	Terms  []Term // The mean's; there must be more points than terms.
 	Hyperparameters
 
@@ -37,6 +38,8 @@ type Model struct {
 	// Outputs are the values of each modeled function. All share the covariance,
 	// which is fitted to the first.
 	Outputs [][]float64
+	// Mapped has the axis of each of the next outputs that may follow from that axis alone. If one does, it is interpolated along it.
+	Mapped []int
 	// NoiseScale lets a point be missed by more, as those far below a peak may be.
 	NoiseScale []float64
 	// Appended counts the last points, which came by Append. It lets Prepare
@@ -45,6 +48,8 @@ type Model struct {
 
 	scaled       *linalg.Points // The points, in units of the lengths.
 	variables    [][]float64
+	curves       []*Curve      // For each output, or nil.
+	amplitudes   []float64     // The kernel's, at each point.
 	factor       linalg.Matrix // L, with L Lᵀ the covariance of the data.
 	basis, shape linalg.Matrix // Q and F, with (F Q)ᵀ the terms' values times L⁻¹.
 	weights      [][]float64   // Of the kernel at each point, for each output.
@@ -87,8 +92,36 @@ func (m *Model) Append(points []float64, outputs [][]float64, noiseScale []float
 }
 
 func (m *Model) place() {
-	m.variables = variablesIn(&m.Frame, linalg.PointsOf(m.Points, len(m.Frame.Center)))
-	m.scaled = m.scale(m.variables)
+	points := linalg.PointsOf(m.Points, len(m.Frame.Center))
+	m.variables = m.variablesAt(points)
+	m.scaled, m.amplitudes = m.scale(m.variables), m.amplitudesAt(m.variables)
+	m.curves = make([]*Curve, len(m.Outputs))
+	for k, axis := range m.Mapped {
+		m.curves[1+k] = NewCurve(points.Axis(axis), m.Outputs[1+k])
+	}
+}
+
+func (m *Model) variablesAt(points *linalg.Points) [][]float64 {
+	if m.Chart != nil {
+		return m.Chart.variables(points)
+	}
+	return variablesIn(&m.Frame, points)
+}
+
+// amplitudesAt gives the kernel the same factor as the mean.
+func (m *Model) amplitudesAt(variables [][]float64) []float64 {
+	if m.Chart != nil {
+		return geometry.Scaled(m.Amplitude, variables[2*len(m.Lengths)])
+	}
+	return slices.Repeat([]float64{m.Amplitude}, len(variables[0]))
+}
+
+// termsOf gives an output's terms. A factor is a property of the first alone.
+func (m *Model) termsOf(output int) []Term {
+	if output > 0 && m.Chart.scaled() {
+		return Quadratic(len(m.Lengths))
+	}
+	return m.Terms
 }
 
 func (m *Model) scale(variables [][]float64) *linalg.Points {
@@ -100,7 +133,7 @@ func (m *Model) scale(variables [][]float64) *linalg.Points {
 }
 
 func (m *Model) noiseVariance(i int, jitterShare float64) float64 {
-	return m.Noise*m.Noise + m.Slack*m.Slack*m.NoiseScale[i]*m.NoiseScale[i] + jitterShare*m.Amplitude*m.Amplitude
+	return m.Noise*m.Noise + m.Slack*m.Slack*m.NoiseScale[i]*m.NoiseScale[i] + jitterShare*m.amplitudes[i]*m.amplitudes[i]
 }
 
 // covariance fills the lower triangle for the first points. If slopes is not
@@ -114,7 +147,8 @@ func (m *Model) covariance(dst linalg.Matrix, jitterShare float64, slopes *linal
 			slope = slopes.Row(i)[:i+1]
 		}
 		m.Kernel.correlate(distances[:i+1], slope)
-		floats.ScaleTo(dst.Row(i)[:i+1], m.Amplitude*m.Amplitude, distances[:i+1])
+		floats.ScaleTo(dst.Row(i)[:i+1], m.amplitudes[i], distances[:i+1])
+		floats.Mul(dst.Row(i)[:i+1], m.amplitudes[:i+1])
 		dst.Row(i)[i] += m.noiseVariance(i, jitterShare)
 	}
 }
@@ -135,28 +169,36 @@ func (m *Model) extend() {
 		m.scaled.SquaredDistances(distances, m.scaled.Point(point, i))
 		m.Kernel.correlate(distances[:i], nil)
 		row, noise := m.factor.Row(i), m.noiseVariance(i, jitter)
-		floats.ScaleTo(row[:i], m.Amplitude*m.Amplitude, distances[:i])
+		floats.ScaleTo(row[:i], m.amplitudes[i], distances[:i])
+		floats.Mul(row[:i], m.amplitudes[:i])
 		linalg.SolveLowerVector(m.factor.Slice(0, i, 0, i), row[:i])
-		row[i] = math.Sqrt(max(m.Amplitude*m.Amplitude-linalg.Dot(row[:i], row), 0) + noise)
+		row[i] = math.Sqrt(max(m.amplitudes[i]*m.amplitudes[i]-linalg.Dot(row[:i], row), 0) + noise)
 	}
 }
 
 // solve finds the coefficients by generalized least squares, and the weights
 // that interpolate what they leave. It returns the first output's misfit.
 func (m *Model) solve() (chiSquared float64) {
-	m.basis, m.shape = orthonormalBasis(m.Terms, m.variables, func(column []float64) { linalg.SolveLowerVector(m.factor, column) })
+	whiten := func(column []float64) { linalg.SolveLowerVector(m.factor, column) }
+	m.basis, m.shape = orthonormalBasis(m.Terms, m.variables, whiten)
+	basis, shape := m.basis, m.shape
 	m.weights, m.coefficients = make([][]float64, len(m.Outputs)), make([][]float64, len(m.Outputs))
 	for o, values := range m.Outputs {
-		residual, coefficients := slices.Clone(values), make([]float64, len(m.Terms))
-		linalg.SolveLowerVector(m.factor, residual)
+		residual, coefficients := slices.Clone(values), make([]float64, len(m.termsOf(o)))
+		if o == 0 {
+			m.Chart.addPrior(residual, -1, linalg.PointsOf(m.Points, len(m.Lengths)))
+		} else if o == 1 && m.Chart.scaled() {
+			basis, shape = orthonormalBasis(m.termsOf(o), m.variables, whiten)
+		}
+		whiten(residual)
 		for t := range coefficients {
-			coefficients[t] = linalg.Dot(residual, m.basis.Row(t))
-			linalg.AddScaled(residual, -coefficients[t], m.basis.Row(t))
+			coefficients[t] = linalg.Dot(residual, basis.Row(t))
+			linalg.AddScaled(residual, -coefficients[t], basis.Row(t))
 		}
 		if o == 0 {
 			chiSquared = linalg.Dot(residual, residual)
 		}
-		linalg.SolveLowerTransposedVector(m.shape, coefficients)
+		linalg.SolveLowerTransposedVector(shape, coefficients)
 		linalg.SolveLowerTransposedVector(m.factor, residual)
 		m.weights[o], m.coefficients[o] = residual, coefficients
 	}

@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nestling/nestling/internal/geometry"
 	"github.com/nestling/nestling/internal/linalg"
 )
 
@@ -72,25 +71,26 @@ func products(d, first, degree, axes int, term Term) []Term {
 	return terms
 }
 
-// ChooseTerms returns the quadratic, and with it a few higher terms if those
+// chooseTerms returns the quadratic, and with it a few higher terms if those
 // explain nearly all that it leaves. They are picked by weighted forward
 // selection, under the extended Bayesian information criterion. That can miss
 // terms that it found before, so it is also tried from the earlier choice.
-func ChooseTerms(frame *geometry.Frame, points *linalg.Points, values, weights []float64, earlier []Term) []Term {
-	terms, n := Quadratic(points.Dimensions), points.Count
+func (m *Model) chooseTerms(survey *Survey, earlier []Term) []Term {
+	points, weights := survey.Points, survey.Weights
+	terms, n := m.Chart.quadratic(points.Dimensions), points.Count
 	if n-len(terms) < 8 {
 		return terms
 	}
-	s := selection{candidates: higherTerms(points.Dimensions), spare: n - len(terms), patience: 4 + points.Dimensions}
-	variables := variablesIn(frame, points)
+	s := selection{candidates: m.Chart.times(higherTerms(points.Dimensions)), spare: n - len(terms), patience: 4 + points.Dimensions}
+	variables := m.variablesAt(points)
 	basis, _ := orthonormalBasis(terms, variables, func(column []float64) { floats.Mul(column, weights) })
 	rows := linalg.NewMatrix(len(s.candidates)+1, n)
-	copy(rows.Row(len(s.candidates)), values)
+	copy(rows.Row(len(s.candidates)), survey.targets(m.Chart))
 	for c := range rows.Rows {
 		if c < len(s.candidates) {
 			s.candidates[c].evaluate(rows.Row(c), variables)
+			floats.Mul(rows.Row(c), weights)
 		}
-		floats.Mul(rows.Row(c), weights)
 		s.norms = append(s.norms, linalg.Dot(rows.Row(c), rows.Row(c)))
 	}
 	overlaps := linalg.NewMatrix(rows.Rows, basis.Rows)

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nestling/nestling/sampler"
 )
 
 // Moments are a weighted mean and standard deviation, each with its Monte
@@ -60,6 +62,19 @@ func WeightedMoments(values, weights []float64) Moments {
 		SD:        scale * math.Sqrt(variance),
 		SDError:   scale * math.Sqrt(varianceVariance/variance) / 2,
 	}
+}
+
+// EmulatorInflation is the factor by which an emulator's own error widens those of the moments of
+// samples with a given ESS. It is 1 unless they are an emulator's and true calls have measured that error.
+//
+// An error δ of ln L moves the mean of f by Cov(f, δ), and the variance of δ is twice the divergence.
+// That is as if the samples were fewer.
+func EmulatorInflation(result *sampler.Result, ess float64) float64 {
+	const share = 0.25 // Of that variance, along any one moment.
+	if result.Emulated == nil || result.Verification == nil || !(result.Verification.Divergence > 0) {
+		return 1
+	}
+	return math.Sqrt(1 + ess*share*2*result.Verification.Divergence)
 }
 
 // Wrap moves x by whole periods into the period that begins at start.

@@ -138,6 +138,7 @@ func describeAll(source *posterior.Source, samples []sampler.Sample, best int, e
 	if apparent := 1 / floats.Dot(weights, weights); source.Shared && apparent > ess {
 		inflation = Number(math.Sqrt(apparent / ess))
 	}
+	inflation *= Number(posterior.EmulatorInflation(source.Result, ess))
 	parameters := make([]Parameter, len(source.Columns))
 	const atOnce = 8 // Each marginal holds a sorted copy of its column.
 	var batch [][]float64

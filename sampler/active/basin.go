@@ -233,10 +233,11 @@ func (l *Learner) refit(b *Basin) {
 		values[i] = l.Observations[index].Value - b.Best
 		weights[i] = scale / (scale - values[i])
 	}
-	frame := gp.NewFrame(points, weights[:core], periodic)
-	terms := gp.ChooseTerms(&frame, l.gather(training), values, weights, patch.Model.Terms)
+	survey := gp.Survey{Points: l.gather(training), Values: values, Weights: weights, Core: core, Periodic: periodic, Rulers: l.rulers()}
+	form := survey.Choose(&patch.Model)
+	terms := form.Terms
 	model := func(observations []int, hyperparameters gp.Hyperparameters) gp.Model {
-		m := gp.Model{Kernel: l.Kernel, Frame: frame, Terms: terms, Hyperparameters: hyperparameters}
+		m := gp.Model{Kernel: l.Kernel, Frame: form.Frame, Chart: form.Chart, Terms: terms, Mapped: l.Mapped, Hyperparameters: hyperparameters}
 		var outputs [][]float64
 		m.Points, outputs, m.NoiseScale = l.rows(b, observations)
 		m.Outputs = make([][]float64, len(outputs[0]))
@@ -248,7 +249,7 @@ func (l *Learner) refit(b *Basin) {
 		return m
 	}
 	hyperparameters := patch.Model.Hyperparameters
-	if len(training) < 100 || len(b.Members)-b.Tuned > len(training)/8 || len(terms) != len(patch.Model.Terms) {
+	if len(training) < 100 || len(b.Members)-b.Tuned > len(training)/8 || len(terms) != len(patch.Model.Terms) || !form.Chart.Same(patch.Model.Chart) {
 		trial := model(resample.Evenly(training, len(terms)+maxFitted), hyperparameters)
 		trial.Fit(12)
 		hyperparameters, b.Tuned = trial.Hyperparameters, len(b.Members)

@@ -28,6 +28,10 @@ type Settings struct {
 	Seed   uint64
 	// Start is a guess at the posterior. It is empty if there is none.
 	Start Start
+	// Rulers read the parameters off the axes. They may be nil.
+	Rulers []gp.Ruler
+	// Mapped are the axes whose parameters the worker maps. Their values are the first derived ones.
+	Mapped []int
 }
 
 // Start is a place in the unit cube, with a width along each axis.

@@ -54,6 +54,10 @@ type GP struct {
 	Kernel gp.Kernel // RBF if empty.
 	// Start is where to look first. An axis whose width is zero has no guess.
 	Start active.Start
+	// Rulers read the parameters off the axes. They may be nil.
+	Rulers []gp.Ruler
+	// Mapped are the axes whose parameters the worker maps. Their values are the first derived ones.
+	Mapped []int
 	// Known are earlier calls of the same likelihood, in this run's unit cube.
 	Known *sampler.History
 }

@@ -280,7 +280,7 @@ func startWarm(p *pipeline) explore.Explorer {
 
 func startLearning(p *pipeline) explore.Explorer {
 	c := p.Config
-	settings := active.Settings{Axes: c.Axes, Kernel: cmp.Or(c.GP.Kernel, gp.RBF), Seed: c.Seed + uint64(p.history.Asked()), Start: c.GP.Start}
+	settings := active.Settings{Axes: c.Axes, Kernel: cmp.Or(c.GP.Kernel, gp.RBF), Seed: c.Seed + uint64(p.history.Asked()), Start: c.GP.Start, Rulers: c.GP.Rulers, Mapped: c.GP.Mapped}
 	if c.Goal.Emulate && p.history.Pending() == 0 {
 		c.GP.Known = cmp.Or(c.GP.Known, p.history)
 	}

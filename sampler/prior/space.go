@@ -230,6 +230,9 @@ func (s *Space) Sampled(dst, unitCube []float64) []float64 {
 	return dst
 }
 
+// Quantile is the value of a sampled parameter that is not Dependent, at a place on its axis.
+func (s *Space) Quantile(axis int, u float64) float64 { return s.laws[axis].base.quantile(u) }
+
 // Inputs returns what a likelihood receives at a point of the unit cube: the
 // sampled and fixed values, in file order. It writes them over dst, as Sampled does.
 func (s *Space) Inputs(dst, unitCube []float64) []float64 {

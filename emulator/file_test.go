@@ -92,13 +92,25 @@ func TestFirstFormatIsStillRead(t *testing.T) {
 }
 
 func TestSavingChangesNoPrediction(t *testing.T) {
-	file, err := Read(bytes.NewReader(encoded(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	charted := train()
+	model := &charted.Model.(*PiecewiseGP).Patches[0].Model
+	ruler := gp.Ruler{Open: true, Table: gp.Tabulate(math.Log)}
+	model.Chart = &gp.Chart{Frame: model.Frame, Coordinates: []gp.Coordinate{{Center: -1, Exponent: -2}, {Ruler: ruler, Bent: true, Power: 0.5}}}
+	model.Mapped, model.Outputs[1] = []int{1}, linalg.PointsOf(model.Points, 2).Axis(1)
+	model.Prepare()
 	points := linalg.PointsOf(slices.Concat(toCube(4.1, 0.7), toCube(3.7, 1.5)), 2)
-	if got, want := fmt.Sprint(file.Model.Predict(points)), fmt.Sprint(train().Model.Predict(points)); got != want {
-		t.Errorf("got %s, want %s", got, want)
+	for _, saved := range []*File{train(), charted} {
+		var data bytes.Buffer
+		if err := saved.Write(&data); err != nil {
+			t.Fatal(err)
+		}
+		file, err := Read(&data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := fmt.Sprint(file.Model.Predict(points)), fmt.Sprint(saved.Model.Predict(points)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

@@ -85,28 +85,32 @@ func modelOf(kernel Kernel, rows []float64, d int, f func([]float64) float64) *M
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
-	central := &fd.Settings{Formula: fd.Central, Step: 1e-5}
 	for _, kernel := range []Kernel{RBF, Matern} {
 		m := modelOf(kernel, randomRows(rand.New(rand.NewPCG(1, 1)), 50, 3), 3, bumpy)
 		m.Terms = append(m.Terms, Term{3, 3, 4}, Term{3, 4, 5, 5})
-		m.Prepare()
-		at := []float64{0.3, -0.2, 0.5}
-		mean := func(x []float64) float64 { return m.Means(linalg.PointsOf(x, 3), 1)[0][0] }
-		agree(t, "input gradient", m.Gradient(at), fd.Gradient(nil, mean, at, central), 1e-6)
-
-		fields, _ := m.fields()
-		logs, gradient := make([]float64, len(fields)), make([]float64, len(fields))
-		for k, field := range fields {
-			logs[k] = math.Log(*field)
-		}
-		m.LogMarginal(gradient)
-		agree(t, "hyperparameter gradient", gradient, fd.Gradient(nil, func(x []float64) float64 {
-			for k, field := range fields {
-				*field = math.Exp(x[k])
-			}
-			return m.LogMarginal(make([]float64, len(fields)))
-		}, logs, central), 1e-5)
+		checkGradients(t, m, []float64{0.3, -0.2, 0.5})
 	}
+}
+
+func checkGradients(t *testing.T, m *Model, at []float64) {
+	t.Helper()
+	central := &fd.Settings{Formula: fd.Central, Step: 1e-5}
+	m.Prepare()
+	mean := func(x []float64) float64 { return m.Means(linalg.PointsOf(x, 3), 1)[0][0] }
+	agree(t, "input gradient", m.Gradient(at), fd.Gradient(nil, mean, at, central), 1e-6)
+
+	fields, _ := m.fields()
+	logs, gradient := make([]float64, len(fields)), make([]float64, len(fields))
+	for k, field := range fields {
+		logs[k] = math.Log(*field)
+	}
+	m.LogMarginal(gradient)
+	agree(t, "hyperparameter gradient", gradient, fd.Gradient(nil, func(x []float64) float64 {
+		for k, field := range fields {
+			*field = math.Exp(x[k])
+		}
+		return m.LogMarginal(make([]float64, len(fields)))
+	}, logs, central), 1e-5)
 }
 
 func TestAppendingAndBelievingMatchAFreshModel(t *testing.T) {

@@ -117,6 +117,40 @@ func TestGPEmulatesDerivedValues(t *testing.T) {
 	}
 }
 
+// The worker maps a half-Cauchy noise level, whose posterior is far out in the prior's tail.
+func TestGPLearnsAScaleThatTheWorkerMaps(t *testing.T) {
+	t.Parallel()
+	const count, squares = 30, 30 * 50 * 50
+	config := method.Config{Method: "gp", Axes: []sampler.Axis{{}, {OpenAbove: true}}, Seed: 1, Goal: sampler.DefaultGoal()}
+	config.GP.Mapped = []int{1}
+	history := &sampler.History{Dimensions: 2, DerivedCount: 1}
+	s, err := method.New(config, history)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sigma := func(u []float64) float64 { return math.Tan(math.Pi * u[1] / 2) }
+	result, err := sampler.Run(s, history, 1, func(u []float64) float64 {
+		history.Derived = append(history.Derived, sigma(u))
+		return -(squares+count*math.Pow(1e4*(u[0]-0.3), 2))/2/sigma(u)/sigma(u) - count*math.Log(sigma(u))
+	})
+	if err != nil || !result.Converged || result.Emulated == nil || history.Told() > 300 {
+		t.Fatalf("error %v after %d calls, result %+v", err, history.Told(), result)
+	}
+	// Out there the prior is 2/πσ², and what is left is a gamma function.
+	logGamma, _ := math.Lgamma(count / 2)
+	want := math.Log(math.Sqrt(2*math.Pi/count)/1e4/math.Pi) + logGamma - count/2*math.Log(squares/2)
+	if got := result.Evidence; math.Abs(got.LogEvidence-want) > 4*got.Error {
+		t.Errorf("ln Z = %v, want %v", got, want)
+	}
+	misses := 0.0
+	for _, sample := range result.Samples {
+		misses += math.Exp(sample.LogWeight) * math.Pow(result.Emulated.DerivedAt(sample.Number)[0]/sigma(result.Emulated.Point(sample.Number))-1, 2)
+	}
+	if !(math.Sqrt(misses) < 1e-3) { // Its sd is 13%.
+		t.Errorf("the mapped values are off by %.2g", math.Sqrt(misses))
+	}
+}
+
 func TestGPNoticesFailuresOverAMode(t *testing.T) {
 	t.Parallel()
 	r := start(t, twins(t, "gauss-2", func(_ []float64, sigmas float64) bool { return sigmas < 3 }), withGP)

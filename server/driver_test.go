@@ -97,9 +97,13 @@ func (b *bench) checkPairs(outcome report.Run) {
 	}
 }
 
-func TestStopsDoNotChangeTheRun(t *testing.T) {
+func TestStopsDoNotChangeTheRun(t *testing.T) { checkStops(t, Options{Parallel: 24}) }
+
+func TestStopsDoNotChangeARunForALargePool(t *testing.T) { checkStops(t, Options{Parallel: 512}) }
+
+func checkStops(t *testing.T, options Options) {
+	t.Helper()
 	b := newBench(t, 3)
-	options := Options{Parallel: 24}
 	want := b.run(t.Context(), t.TempDir(), options)
 	b.checkPairs(want)
 

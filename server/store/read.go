@@ -300,8 +300,12 @@ func (r *Run) apply(records []byte, afterSnapshot bool, found []bool) bool {
 			}
 			r.place(e, afterSnapshot, found)
 		case kindWindow:
-			if change := (WindowChange{Step: in.integer(), Size: in.integer(), Slots: in.integer()}); afterSnapshot {
+			if change := (WindowChange{Step: in.integer(), Size: in.integer()}); afterSnapshot {
 				r.Windows = append(r.Windows, change)
+			}
+		case kindSlots:
+			if slots := in.integer(); len(r.Windows) > 0 {
+				r.Windows[len(r.Windows)-1].Slots = slots
 			}
 		case kindAbandon:
 			from := in.integer()

@@ -15,6 +15,7 @@ const (
 	kindFailure = 'F' // number, point, length of the message, message
 	kindSloped  = 'G' // as an answer, then the gradient
 	kindWindow  = 'W' // step, size
+	kindSlots   = 'S' // slots of the window before it
 	kindAbandon = 'X' // first number abandoned
 	kindTally   = 'T' // sent, abandoned, repeated, free, slow
 )

@@ -39,13 +39,13 @@ func answer(number int) Evaluation {
 
 func TestRunIsRebuiltAroundItsSnapshot(t *testing.T) {
 	s, dir := create(t, Shape{2, 1})
-	s.SetWindow(WindowChange{0, 4})
+	s.SetWindow(WindowChange{0, 4, 1})
 	s.Append(answer(2), answer(0), Evaluation{Number: 1, Point: answer(1).Point, LogLike: math.NaN(), Message: "boom"}, answer(4))
 	must(t, s.Save(Checkpoint{
 		Snapshot: Snapshot{State: []byte("later"), Told: 3, Pending: []float64{3, 3.5, 4, 4.5}, Window: 4},
 		Manifest: []byte("second"),
 	}))
-	s.SetWindow(WindowChange{9, 6})
+	s.SetWindow(WindowChange{9, 6, 2})
 	s.Append(answer(6), answer(1))
 	s.SetTally(Tally{Sent: 7, Repeated: 2})
 	must(t, s.Close())
@@ -61,7 +61,7 @@ func TestRunIsRebuiltAroundItsSnapshot(t *testing.T) {
 		"message":  run.Messages[1] == "boom",
 		"ahead":    len(run.Ahead) == 2 && run.Ahead[4].LogLike == -4 && slices.Equal(run.Ahead[6].Point, answer(6).Point),
 		"retried":  len(run.Retried) == 1 && run.Retried[0].LogLike == -1,
-		"windows":  slices.Equal(run.Windows, []WindowChange{{9, 6}}),
+		"windows":  slices.Equal(run.Windows, []WindowChange{{9, 6, 2}}),
 		"tally":    run.Tally == Tally{Sent: 7, Repeated: 2},
 	} {
 		if !ok {

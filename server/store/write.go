@@ -34,7 +34,8 @@ func (s *Store) Append(evaluations ...Evaluation) {
 func (s *Store) SetWindow(change WindowChange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.buffer.begin(kindWindow, change.Step, change.Size, change.Slots)
+	s.buffer.begin(kindWindow, change.Step, change.Size)
+	s.buffer.begin(kindSlots, change.Slots)
 }
 
 // SetTally replaces the counts of calls.

@@ -22,6 +22,7 @@ import (
 	"github.com/nestling/nestling/internal/version"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/runfile"
+	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/server/disk"
 	"github.com/nestling/nestling/server/pool"
@@ -264,9 +265,10 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Time, observer pool.Observer) (*pool.Session, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	_, family := sampler.QuickAxes(d.file.MethodConfig().Axes)
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
-		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe, Slow: d.file.Params.SlowInputs(),
+		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe, Slow: d.file.Params.SlowInputs(), Family: family,
 		Gradients: d.file.MethodConfig().UsesGradients(), Expensive: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {

@@ -43,7 +43,7 @@ func (l *Learner) acquire() {
 	if unsettled == nil { // The last points undid a streak or ended a basin.
 		unsettled = []int{slices.IndexFunc(l.Basins, func(b *Basin) bool { return !b.Dropped })}
 	}
-	asked := len(l.Observations) + len(l.Queue.Jobs)
+	asked := (len(l.Observations) + len(l.Queue.Jobs)) / l.familySize()
 	index := unsettled[asked%len(unsettled)]
 	b := l.Basins[index]
 	if len(b.Picks) >= maxPicks {
@@ -68,10 +68,16 @@ func (l *Learner) acquire() {
 	}
 	b.Picks = append(b.Picks, pick)
 	c.belief.Believe(pick)
+	l.planSiblings(index, l.planPick(Request{Phase: Learning, Index: index}, c, pick), asked/len(unsettled))
+}
+
+// planPick plans a candidate, notes what is predicted of it, and returns it.
+func (l *Learner) planPick(request Request, c *candidates, pick int) []float64 {
 	point := c.points.Point(make([]float64, l.dimensions()), pick)
 	_, logPrior := l.warped(l.unwarped(point))
-	l.Predictions = append(l.Predictions, sampler.Prediction{Number: l.history.Asked(), LogLike: c.means[pick] - logPrior, SD: c.sds[pick]})
-	l.plan(Request{Phase: Learning, Index: index}, point)
+	l.Predictions = append(l.Predictions, sampler.Prediction{Number: l.Queue.Next(l.history), LogLike: c.means[pick] - logPrior, SD: c.sds[pick]})
+	l.plan(request, point)
+	return point
 }
 
 // asked reports whether a point has been asked for, up to rounding.

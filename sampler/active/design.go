@@ -16,7 +16,7 @@ func (l *Learner) designSize() int {
 	if !l.Goal.Verify {
 		return l.minPoints()
 	}
-	return max(l.minPoints(), 30+7*l.dimensions())
+	return max(l.minPoints(), 30+7*l.dimensions(), (30+7*l.slowDimensions())*l.familySize())
 }
 
 // design returns the warped points of a Latin hypercube of the prior. With a start, enough points for a
@@ -42,7 +42,7 @@ func (l *Learner) design(count int) (points [][]float64) {
 		warped, _ := l.warped(l.fold(point))
 		points = append(points, warped)
 	}
-	return points
+	return l.inFamilies(points)
 }
 
 // withoutKnownGround drops the planned points that lie among inherited ones. Priors

@@ -129,10 +129,9 @@ func (l *Learner) Attach(history *sampler.History) {
 func (l *Learner) dimensions() int { return len(l.Axes) }
 
 // minPoints is the fewest points that a model is fitted to.
-func (l *Learner) minPoints() int {
-	d := l.dimensions()
-	return (d+1)*(d+2)/2 + d + 2
-}
+func (l *Learner) minPoints() int { return pointsForModel(l.dimensions()) }
+
+func pointsForModel(d int) int { return (d+1)*(d+2)/2 + d + 2 }
 
 // budget is the calls after which learning is no longer the cheaper way.
 func (l *Learner) budget() int { return min(500+30*l.minPoints(), 1500+8*l.minPoints()) }
@@ -324,7 +323,7 @@ func (l *Learner) Depth(slots int) int {
 		return 1
 	}
 	if l.Phase == Learning {
-		return slots + (slots+1)/2
+		return (slots + (slots+1)/2) * l.familySize()
 	}
-	return 2 * slots
+	return 2 * slots * l.familySize()
 }

@@ -57,6 +57,14 @@ func TestMetropolisStepsInBlocks(t *testing.T) {
 	within(t, own.Name+"'s own ln Z", own.LogEvidence, r.LogEvidence, own.Error)
 }
 
+func TestGPLearnsFromFamilies(t *testing.T) {
+	t.Parallel()
+	_, _, plain := withNuisances(t, "gp", 0)
+	if _, _, slow := withNuisances(t, "gp", 10); 4*slow > 3*plain {
+		t.Errorf("%d slow calls, and %d with no quick parameters", slow, plain)
+	}
+}
+
 func TestErrorsByFamilyAreTrue(t *testing.T) {
 	const seeds = 40
 	squares := 0.0

@@ -30,6 +30,8 @@ type Run struct {
 	// Slow, if set, holds the places of the inputs that are expensive to change. Points
 	// that share them go to one worker in a row.
 	Slow []int
+	// Family is about how many points in a row share them.
+	Family int
 	// Gradients asks the workers for theirs.
 	Gradients bool
 	// Timeout limits one call, from when a worker begins it. Zero is no limit.
@@ -220,7 +222,7 @@ func (s *Session) Depth() int {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	batches := sampler.Window(s.portion())
-	return max(1, batches, min(batches*s.batchSize(s.meter.speed), s.MostAtOnce()))
+	return max(1, batches, min(batches*max(s.batchSize(s.meter.speed), s.run.Family), s.MostAtOnce()))
 }
 
 // MostAtOnce is how many points can be submitted together at a modest cost in memory.

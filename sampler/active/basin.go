@@ -122,13 +122,13 @@ func (l *Learner) assign(index int) {
 func (l *Learner) unsettled() []int {
 	// With no check to follow, a lucky streak is final. It gets likelier the longer
 	// the learning has gone on beyond what a quadratic needs.
-	needed := (max(4, l.dimensions()/2) + max((len(l.Observations)-l.Inherited)/l.minPoints()-1, 0)) * l.familySize()
+	needed := max(4, l.dimensions()/2) + max((len(l.Observations)-l.Inherited)/l.minPoints()-1, 0)
 	if l.Goal.Verify {
 		needed = (6 + l.dimensions()/2) * max(l.Checks, 1)
 	}
 	var unsettled []int
 	for k, b := range l.Basins {
-		if !b.Dropped && b.Streak < needed {
+		if !b.Dropped && b.Streak < needed*l.familySize() { // A family tests the slow parameters only once.
 			unsettled = append(unsettled, k)
 		}
 	}

@@ -60,11 +60,12 @@ func (m *Model) Fit(evaluations int) {
 			*values[k], logSlopes[k] = s.value(x[k])
 		}
 	}
-	// A noise or a slack that is too small to matter has no slope to leave by.
+	// A noise or a slack that is too small to matter has no slope to leave by. Nor has such an amplitude,
+	// which is right only if the slack does not have to stand in for it.
 	earlier, logEarlier := m.Hyperparameters, m.rescale()
 	earlier.Lengths, earlier.Amplitude = slices.Clone(m.Lengths), m.Amplitude
-	if m.Amplitude > 10*amplitudeSpan.low {
-		guess := Guess(len(m.Lengths))
+	if guess := Guess(len(m.Lengths)); m.Amplitude > 10*amplitudeSpan.low || m.Slack > guess.Slack {
+		m.Amplitude = max(m.Amplitude, guess.Amplitude)
 		copy(m.Lengths, guess.Lengths)
 		m.Noise, m.Slack = max(m.Noise, guess.Noise), guess.Slack
 		if m.rescale() < logEarlier {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/nestling/nestling/benchmarks/problems"
+	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/method"
 	"github.com/nestling/nestling/sampler/warm"
@@ -59,9 +60,20 @@ func TestMetropolisStepsInBlocks(t *testing.T) {
 
 func TestGPLearnsFromFamilies(t *testing.T) {
 	t.Parallel()
-	_, _, plain := withNuisances(t, "gp", 0)
-	if _, _, slow := withNuisances(t, "gp", 10); 4*slow > 3*plain {
-		t.Errorf("%d slow calls, and %d with no quick parameters", slow, plain)
+	r, result, slow := withNuisances(t, "gp", 10)
+	if result.Emulated == nil {
+		t.Fatalf("the emulator was given up: %q", result.Warnings)
+	}
+	// The last calls are the check's, which share nothing, so that its errors hold.
+	checked := result.Verification.Calls
+	last := r.history.Select(resample.Indices(r.history.Told()-checked, r.history.Told()))
+	if got := problems.SlowCalls(last, r.Axes()); got != checked {
+		t.Errorf("%d of the check's %d calls were slow", got, checked)
+	}
+	// A family has three members here.
+	rest := r.history.Told() - checked
+	if shared := r.history.Told() - slow; shared < rest/3 {
+		t.Errorf("only %d of %d other calls were quick", shared, rest)
 	}
 }
 

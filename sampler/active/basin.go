@@ -66,6 +66,9 @@ type Basin struct {
 }
 
 func (l *Learner) newBasin(members []int) {
+	for _, index := range members {
+		l.Observations[index].Scouted = false
+	}
 	b := &Basin{Members: members, Best: logspace.Zero}
 	b.Patch.Model.Hyperparameters = gp.Guess(l.dimensions())
 	l.Basins = append(l.Basins, b)
@@ -113,7 +116,7 @@ func (l *Learner) assign(index int) {
 		}
 	}
 	if nearest != nil {
-		nearest.Members = append(nearest.Members, index)
+		nearest.Members, l.Observations[index].Scouted = append(nearest.Members, index), false
 	}
 }
 
@@ -267,7 +270,7 @@ func (l *Learner) classify(b *Basin) {
 	whitened := b.Patch.Trust.Whitened(l.gather(all))
 	distances := geometry.SquaredLengths(whitened)
 	near := slices.DeleteFunc(all, func(i int) bool {
-		return distances[i] > b.Patch.Radius*b.Patch.Radius || l.Observations[i].Value == logspace.Zero && l.forbids(l.Observations[i].Point)
+		return distances[i] > b.Patch.Radius*b.Patch.Radius || l.Observations[i].Scouted || l.Observations[i].Value == logspace.Zero && l.forbids(l.Observations[i].Point)
 	})
 	train := func(least float64) *svm.Classifier {
 		labels := make([]bool, len(near))

@@ -69,7 +69,7 @@ type Trial struct {
 
 // startCheck freezes the emulator, and draws the calls that will test it.
 func (l *Learner) startCheck() {
-	if l.missesKnownPoints() {
+	if len(l.missedPoints()) > 0 {
 		l.fail(math.Inf(1), "it misses a peak that the calls have found")
 		return
 	}
@@ -192,15 +192,15 @@ func (c *Check) answerRepeats() {
 	}
 }
 
-// missesKnownPoints reports whether a call in the posterior's bulk was far above
+// missedPoints lists the calls in the posterior's bulk that were far above
 // the emulator. A model can pass off a narrow peak as noise, and a check that
 // draws from the model would never come near it.
-func (l *Learner) missesKnownPoints() bool {
+func (l *Learner) missedPoints() []int {
 	all := l.everything()
 	points := l.gather(all)
 	expected, _ := l.Emulator().LogPosteriors(points)
 	bulk := floats.Max(l.constrain(expected, points, l.forbids)) - l.depth(2)
-	return slices.ContainsFunc(all, func(i int) bool { return l.Observations[i].Value > max(bulk, expected[i]+maxMissedHeight) })
+	return slices.DeleteFunc(all, func(i int) bool { return l.Observations[i].Value <= max(bulk, expected[i]+maxMissedHeight) })
 }
 
 // checked takes the answer to one of the check's calls.

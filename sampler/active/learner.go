@@ -19,6 +19,7 @@ import (
 	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 // Settings fix the course of the learning.
@@ -32,6 +33,8 @@ type Settings struct {
 	Rulers []gp.Ruler
 	// Mapped are the axes whose parameters the worker maps. Their values are the first derived ones.
 	Mapped []int
+	// SearchSettings are for the search for other modes, whose depth is the goal's.
+	SearchSettings modesearch.Settings
 }
 
 // Start is a place in the unit cube, with a width along each axis.
@@ -57,20 +60,18 @@ const (
 
 // Observation is a call of the true likelihood.
 type Observation struct {
-	Number   int // In the history, or -1 if it came from elsewhere.
-	Point    []float64
-	Value    float64 // -Inf if the point is excluded or the call failed.
-	Derived  []float64
-	Failed   bool
-	Followed bool // A basin has been started from it as a misfit.
-	Scouted  bool // It has been tested for lying in a basin of its own.
+	Number  int // In the history, or -1 if it came from elsewhere.
+	Point   []float64
+	Value   float64 // -Inf if the point is excluded or the call failed.
+	Derived []float64
+	Failed  bool
+	Scouted bool // The search for modes asked for it, and no basin has taken it in.
 }
 
 // Request is a point that has been planned, and not yet told.
 type Request struct {
 	Phase Phase
-	// Index is that of the basin in Learning, of the observation that is tested
-	// in Scouting, and of the check in Checking.
+	// Index is that of the basin in Learning, and of the check in Checking.
 	Index int
 	Point []float64
 }
@@ -88,11 +89,9 @@ type Learner struct {
 	Inherited    int // How many of them do not count against the budget.
 	Queue        sampler.Queue[Request]
 	Basins       []*Basin
-	DesignEnd    int // The count of observations at which the first design is done.
-	Designs      int // How often the prior has been filled.
-	Followed     int // How often misfits have been followed.
-	ScoutCalls   int
-	Checks       int // How many have begun.
+	DesignEnd    int                // The count of observations at which the first design is done.
+	Search       *modesearch.Search // The latest for other modes, if any.
+	Checks       int                // How many have begun.
 	Check        *Check
 	Predictions  []sampler.Prediction
 
@@ -103,7 +102,7 @@ type Learner struct {
 // New starts learning after the points that the history holds. Known are earlier
 // calls of the same likelihood, and may be nil.
 func New(settings Settings, goal sampler.Goal, history, known *sampler.History) *Learner {
-	l := &Learner{Settings: settings, Goal: goal, Designs: 1, history: history}
+	l := &Learner{Settings: settings, Goal: goal, history: history}
 	if known != nil {
 		for number := range known.Told() {
 			o := l.observation(known, number)
@@ -121,6 +120,10 @@ func New(settings Settings, goal sampler.Goal, history, known *sampler.History) 
 // Attach gives a restored learner its history.
 func (l *Learner) Attach(history *sampler.History) {
 	l.history = history
+	if l.Search != nil {
+		l.Search.Attach(history, nil)
+		l.Search.Trust(l.foresaw)
+	}
 	for _, basin := range l.Basins {
 		basin.Patch.Model.Prepare()
 	}
@@ -220,6 +223,8 @@ func (l *Learner) Ask() bool {
 		l.plan(Request{Phase: Designing}, l.design(l.minPoints())...)
 	case l.Phase == Learning:
 		l.acquire()
+	case l.Phase == Scouting:
+		return l.askSearch()
 	}
 	return l.Queue.Ask(l.history)
 }
@@ -241,8 +246,8 @@ func (l *Learner) Tell(number int) {
 	switch {
 	case request.Phase == Learning:
 		l.judge(l.Basins[request.Index], index)
-	case request.Phase == Scouting && l.Phase == Scouting:
-		l.scouted(request.Index, index)
+	case request.Phase == Scouting:
+		l.scouted(number, index)
 	case request.Phase == Checking && l.Phase == Checking && request.Index == l.Checks:
 		l.checked(number, index)
 	default:
@@ -255,9 +260,6 @@ func (l *Learner) Tell(number int) {
 func (l *Learner) advance() {
 	if l.Phase == Designing {
 		l.endDesign()
-	}
-	if l.Phase == Scouting && len(l.Queue.Jobs) == 0 {
-		l.Phase = Learning
 	}
 	if l.Phase != Learning {
 		return
@@ -274,7 +276,7 @@ func (l *Learner) advance() {
 	switch {
 	case !l.Goal.Verify:
 		l.Phase = Learned
-	case l.spent() || !l.scout():
+	case !l.scout():
 		l.startCheck()
 	}
 }
@@ -298,10 +300,10 @@ func (l *Learner) Reconsider(goal sampler.Goal, _ []int, _ bool) (misled bool) {
 			l.refit(b)
 			l.renew(b)
 		}
-		l.Inherited, l.ScoutCalls = len(l.Observations), 0
+		l.Inherited, l.Search = len(l.Observations), nil
 		l.learnAgain()
 	case l.Phase == Learned && goal.Verify &&
-		(l.Check == nil || stricter && (l.Check.estimate().Error > goal.LogEvidenceError || l.Check.ESS < goal.ESS)):
+		(l.Check == nil || l.Search.Depth < goal.Depth() || stricter && (l.Check.estimate().Error > goal.LogEvidenceError || l.Check.ESS < goal.ESS)):
 		l.Phase, l.Check = Learning, nil
 		l.advance()
 	}

@@ -29,6 +29,9 @@ func (l *Learner) Findings() explore.Findings {
 	f := explore.Findings{
 		Exploration: importance.Draws{History: l.history, Modes: func() modes.Partition { return l.sample().partition }}, Verified: l.Phase == Learned,
 	}
+	if l.Phase == Lost && l.Search != nil {
+		f.Peaks = l.Search.Tops()
+	}
 	if l.Phase == Inexact {
 		f.Adaptation = func() importance.Adaptation {
 			return importance.Adaptation{Proposal: l.sample().proposal, Anchored: true}
@@ -158,6 +161,9 @@ func (l *Learner) describe(result *sampler.Result) {
 
 	result.Estimates = append(result.Estimates, sampler.MethodEstimate{Name: "emulated", Estimate: own})
 	result.Emulator = piecewise
+	if l.Search != nil {
+		l.Search.Describe(result)
+	}
 	result.Predictions = slices.DeleteFunc(slices.Clone(l.Predictions), func(p sampler.Prediction) bool { return p.Number >= l.history.Told() })
 	if warning := cmp.Or(l.failuresMatter(), p.unseen); warning != "" {
 		result.Warnings = append(result.Warnings, warning)

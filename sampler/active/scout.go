@@ -7,21 +7,23 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/emulator/gp"
+	"github.com/nestling/nestling/internal/linalg"
 	"github.com/nestling/nestling/internal/logspace"
-	"github.com/nestling/nestling/sampler/modes"
+	"github.com/nestling/nestling/internal/resample"
+	"github.com/nestling/nestling/sampler"
+	"github.com/nestling/nestling/sampler/laplace"
+	"github.com/nestling/nestling/sampler/modesearch"
 )
 
 const (
-	// With more than maxModes modes, or half as many live basins, or maxBasins ever begun,
-	// others are likely to have been missed.
+	// With more than maxModes modes, or half as many basins, others are likely to have been missed.
 	maxModes     = 10
-	maxBasins    = 24
 	tooManyModes = "it has too many modes for so few calls to be sure of them all"
-	// maxFollowed is how often misfits may be followed.
-	maxFollowed = 6
-	// scoutBatch is how many observations are tested at once.
-	scoutBatch = 6
+	// The first sweep has what learning has left of sweptBy calls, but at least leastSweep, or a quarter of the calls so far.
+	sweptBy, leastSweep = 212, 40
+	// A mode that is narrower than this part of the prior can hide little, and gets a smaller sweep.
+	broadMode = 0.01
 )
 
 // distancesFrom returns every observation's distance from the given one.
@@ -33,137 +35,154 @@ func (l *Learner) distancesFrom(index int) []float64 {
 	return distances
 }
 
-// scout plans tests of low observations that stand above their neighbors, and
-// reports whether there are any. Such a point may be on the slope of a mode that
-// lies beyond every model. The test is one call, halfway to the nearest better
-// point: on a single hill that call cannot be the lowest of the three.
+// scout starts the search for other modes, and reports whether the check must wait. One that found any is
+// made again once they are learned, since against their true shapes a few odd draws stand out.
 func (l *Learner) scout() bool {
-	best, live := l.best(), len(l.live())
-	if live > maxModes/2 || len(l.Basins) >= maxBasins {
-		l.giveUp(Lost, tooManyModes)
-		return true
+	earlier := l.Search
+	if earlier != nil && earlier.Depth >= l.Goal.Depth() && len(l.newPeaks()) == 0 {
+		return !l.spent() && l.takeInMissedCalls()
 	}
-	if live > l.Designs { // Where there are some modes there may be more.
-		l.plan(Request{Phase: Designing}, l.design(l.designSize())...)
-		l.Phase = Scouting
-		l.Designs++
-		return true
+	p := l.sample()
+	if p == nil || p.partition.Count > maxModes {
+		return false // The check fails at once.
 	}
-	followed := l.followMisfits()
-	if followed {
-		return true
+	l.enter(Scouting)
+	known, settings := modesearch.Known{Modes: l.knownModes(p)}, l.SearchSettings
+	known.Draws, settings.Depth = l.firstSweep(known.Modes), l.Goal.Depth()
+	l.Search = modesearch.Beside(known, l.Axes, settings, sampler.NewRandom(l.Seed, l.newStream()), l.history)
+	l.Search.Trust(l.foresaw)
+	if earlier != nil {
+		l.Search.Continue(earlier)
 	}
-	allowance := (10+2*l.dimensions())*live - l.ScoutCalls
-	if allowance <= 0 {
-		return false
-	}
-	type suspect struct{ index, better, isolation int }
-	var suspects []suspect
-	// Later points crowd around known peaks, and the first show the whole prior.
-	for index, o := range l.Observations[:min(len(l.Observations), 400*live)] {
-		if o.Scouted || o.Value == logspace.Zero || o.Value > best-l.depth(5) || l.isBasinTop(index) {
-			continue
-		}
-		better, isolation := modes.NearestBetter(l.distancesFrom(index), func(i int) bool { return l.Observations[i].Value > o.Value })
-		if better >= 0 && isolation > 2 {
-			suspects = append(suspects, suspect{index, better, isolation})
-		}
-	}
-	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.isolation, a.isolation) })
-	for _, s := range suspects[:min(len(suspects), scoutBatch, allowance)] {
-		o := &l.Observations[s.index]
-		halfway := geometry.Moved(o.Point, 0.5, l.offset(o.Point, l.Observations[s.better].Point))
-		l.plan(Request{Phase: Scouting, Index: s.index}, l.fold(halfway))
-		o.Scouted, l.Phase = true, Scouting
-		l.ScoutCalls++
-	}
-	return l.Phase == Scouting
-}
-
-func (l *Learner) isBasinTop(index int) bool {
-	return slices.ContainsFunc(l.Basins, func(b *Basin) bool { return b.Top == index })
-}
-
-// scouted starts a basin at the tested observation if there is a valley on the
-// way from it to higher ground.
-func (l *Learner) scouted(tested, halfway int) {
-	l.assign(halfway)
-	if between := &l.Observations[halfway]; between.Value < l.Observations[tested].Value && !between.Failed {
-		l.startBasinAt(tested, nil)
-	}
-}
-
-// startBasinAt starts a basin from an observation, some companions, and as many
-// of its lower neighbors as a model needs. It reports whether there were enough.
-func (l *Learner) startBasinAt(top int, companions []int) bool {
-	members, nearestFirst := slices.Clone(companions), l.everything()
-	floats.ArgsortStable(l.distancesFrom(top), nearestFirst)
-	for _, i := range nearestFirst {
-		value := l.Observations[i].Value
-		if len(members) < l.minPoints() && value <= l.Observations[top].Value && value > logspace.Zero && !slices.Contains(members, i) {
-			members = append(members, i)
-		}
-	}
-	if len(l.ranked(members)) < l.minPoints() {
-		return false
-	}
-	l.newBasin(members)
 	return true
 }
 
-// followMisfits starts a basin among low observations that lie well above the Gaussians of
-// all known peaks, if those Gaussians fit the other observations. The slope of another
-// mode shows in that way long before any point stands above its neighbors.
-func (l *Learner) followMisfits() bool {
-	const slack = 0.15 // A point lies on a Gaussian if it is off by less than this part of its depth.
-	best, expected := l.best(), slices.Repeat([]float64{logspace.Zero}, len(l.Observations))
-	for _, b := range l.live() {
-		peak, shape := l.climb(b)
-		gaussian := geometry.NewFrame(peak, shape.Factor(), b.Patch.Trust.Periodic)
-		for i, o := range l.Observations {
-			expected[i] = max(expected[i], b.Best-gaussian.Distance(o.Point)/2)
+// knownModes gives each mode of the emulated posterior its top and its covariance.
+func (l *Learner) knownModes(p *posterior) (known []modesearch.KnownMode) {
+	d, periodic, normal := l.dimensions(), sampler.PeriodicAxes(l.Axes), laplace.New(l.Axes, p.draws)
+	for _, w := range p.partition.Divide(p.draws, p.allowed()) {
+		if len(w.Numbers) <= d {
+			continue
 		}
-	}
-	var misfits []int
-	fits, under := 0, 0
-	for i, o := range l.Observations {
-		switch depth := best - expected[i]; {
-		case o.Value == logspace.Zero || depth < l.depth(3):
-		case math.Abs(o.Value-expected[i]) < slack*depth:
-			fits++
-		case o.Value < expected[i]:
-			under++
-		case !o.Followed:
-			misfits = append(misfits, i)
+		weights := resample.Weights(w.LogWeights)
+		plain, _ := normal.Plain(w.Numbers...)
+		bulk := gp.NewFrame(plain, weights, periodic)
+		// In many dimensions no draw is as near the top as the mean is.
+		best := slices.MaxFunc(w.Numbers, func(a, b int) int { return cmp.Compare(normal.Height(a), normal.Height(b)) })
+		mean := l.fold(gp.NewFrame(p.draws.Gather(w.Numbers), weights, periodic).Center)
+		top := p.draws.Point(best)
+		if l.logLikes(linalg.PointsOf(mean, d))[0] > p.draws.LogLikes[best] {
+			top = mean
 		}
+		known = append(known, modesearch.KnownMode{Top: slices.Clone(top), Bulk: bulk.Basis()})
 	}
-	// A peak that is merely skewed has misfits on both sides. Another mode only adds.
-	misfits = l.ranked(misfits)
-	if len(misfits) == 0 || 10*under > fits || 3*under > len(misfits) || l.Followed >= maxFollowed {
+	return known
+}
+
+// firstSweep is the number of draws that a posterior with one mode pays for the search.
+func (l *Learner) firstSweep(known []modesearch.KnownMode) int {
+	calls, width := len(l.Observations)-l.Inherited, 0.0
+	for _, mode := range known {
+		width = max(width, math.Exp(mode.Bulk.LogVolume()/float64(l.dimensions())))
+	}
+	if l.Search != nil && len(l.newPeaks()) > 0 {
+		return leastSweep
+	}
+	if l.spent() { // Thousands of calls will follow.
+		return calls
+	}
+	return max(leastSweep, calls/4, int(float64(sweptBy-calls)*min(width/broadMode, 1)))
+}
+
+// foresaw reports whether some basin's model predicts a call's value. Above the floor it may be off by its
+// own doubt. Below that, only a model that has the likelihood's very form is right by more than chance.
+func (l *Learner) foresaw(number int) bool {
+	point, logPrior := l.warped(l.history.Point(number))
+	value, at := l.history.LogLikes[number]+logPrior, linalg.PointsOf(point, len(point))
+	return slices.ContainsFunc(l.live(), func(b *Basin) bool {
+		expected := b.Patch.Model.Means(at, 1)[0][0] + b.Patch.Offset
+		depth := max(b.Best-value, 0)
+		miss := math.Abs(value-expected) - 1 - depth/200
+		return miss < 0 || value > b.Floor && miss < depth/4 && miss < 3*b.Patch.Model.Belief(at).SD(0)
+	})
+}
+
+// askSearch passes on the search's next point. The queue only notes whose it is.
+func (l *Learner) askSearch() bool {
+	if !l.Search.Ask() {
 		return false
 	}
-	l.Followed++
-	if len(misfits) >= l.minPoints() {
-		for _, i := range misfits {
-			l.Observations[i].Followed = true
-		}
-		return l.startBasinAt(misfits[0], misfits)
-	}
+	point, _ := l.warped(l.history.Point(l.history.Asked() - 1))
+	l.Queue.Promise(Request{Phase: Scouting, Point: point}, 1)
+	return true
+}
 
-	// A model of points from both slopes would lead back to the known peak, so
-	// more misfits are sought first.
-	hint, random := l.Observations[misfits[0]].Point, l.random(l.newStream())
-	reach := math.Inf(1)
-	for _, b := range l.live() {
-		reach = min(reach, floats.Norm(l.offset(hint, l.Observations[b.Top].Point), 2))
+// scouted takes the answer to one of the search's calls. They join no basin yet, so the emulator stays as it is.
+func (l *Learner) scouted(number, index int) {
+	l.Observations[index].Scouted = true
+	l.Inherited++
+	if l.Phase != Scouting || number < l.Search.Start {
+		return
 	}
-	for range l.minPoints() - len(misfits) + 2 {
-		point := slices.Clone(hint)
-		for j := range point {
-			point[j] += reach / 5 / math.Sqrt(float64(len(point))) * random.NormFloat64()
+	l.Search.Tell(number)
+	if !l.Search.Done() {
+		return
+	}
+	found := l.newPeaks()
+	switch {
+	case l.Search.GaveUp != "":
+		l.giveUp(Lost, l.Search.GaveUp)
+	case len(l.live())+len(found) > maxModes/2 || len(l.Basins) > maxModes:
+		l.giveUp(Lost, tooManyModes)
+	default:
+		l.Phase = Learning
+		for _, peak := range found {
+			l.startBasinAt(peak)
 		}
-		l.plan(Request{Phase: Designing}, l.fold(point))
 	}
-	l.Phase = Scouting
+}
+
+// newPeaks are the modes that the latest search added to the emulator's.
+func (l *Learner) newPeaks() []modesearch.Peak {
+	return slices.DeleteFunc(slices.Clone(l.Search.Modes), func(p modesearch.Peak) bool { return p.Wave == 0 })
+}
+
+// startBasinAt starts a basin from the search's calls nearest to a peak, and renews the budget.
+// Those of the Hessian are too close together to teach a model, and come last.
+func (l *Learner) startBasinAt(peak modesearch.Peak) {
+	var called []int
+	var distances []float64
+	for index, o := range l.Observations {
+		if o.Number < 0 || o.Value == logspace.Zero {
+			continue
+		}
+		point, _ := l.Search.Plain(o.Number)
+		distance := peak.Shape.Distance(point.Point(make([]float64, l.dimensions()), 0))
+		if distance < 1 && o.Number != peak.At {
+			distance += 4 * l.depth(5)
+		}
+		called, distances = append(called, index), append(distances, distance)
+	}
+	order := make([]int, len(called))
+	floats.ArgsortStable(distances, order)
+	members := resample.At(called, order[:min(len(order), 3*l.minPoints()/2)])
+	if len(l.ranked(members)) < l.minPoints() {
+		l.giveUp(Lost, "one of its modes is too flat to model")
+		return
+	}
+	l.newBasin(members)
+	l.Inherited = len(l.Observations)
+}
+
+// takeInMissedCalls gives the basins a few of the search's calls that lie far above the emulator, and reports whether there were any.
+func (l *Learner) takeInMissedCalls() bool {
+	missed := l.ranked(slices.DeleteFunc(l.missedPoints(), func(index int) bool { return !l.Observations[index].Scouted }))
+	if len(missed) == 0 {
+		return false
+	}
+	for _, index := range resample.Evenly(missed, l.minPoints()) {
+		l.assign(index)
+	}
+	l.learnAgain()
 	return true
 }

@@ -176,3 +176,30 @@ func TestGPStartsFromKnownCallsAndExtends(t *testing.T) {
 		t.Errorf("error %v and ESS %v", result.Evidence.Error, result.ESS)
 	}
 }
+
+func TestGPFindsNarrowModes(t *testing.T) {
+	for _, name := range []string{"narrow-major-mode", "unequal-modes"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := start(t, find(t, name), withGP)
+			result := r.finish(t)
+			r.checkConverged(t, result)
+			if r.history.Told() > 1500 || result.Emulated == nil || result.Search == nil || result.Search.Climbs == 0 {
+				t.Errorf("%d calls, emulated = %v, search = %+v", r.history.Told(), result.Emulated != nil, result.Search)
+			}
+		})
+	}
+}
+
+func TestGPSearchesDeeperOnRequest(t *testing.T) {
+	t.Parallel()
+	r := start(t, find(t, "desi-lcdm"), withGP)
+	first, goal := r.finish(t).Search, sampler.DefaultGoal()
+	goal.SearchDepth = 10
+	r.Reconsider(goal)
+	result := r.finish(t)
+	r.checkConverged(t, result)
+	if result.Search.Depth < 10 || result.Search.QuietDraws < 10*first.QuietDraws {
+		t.Errorf("the search went from %+v to %+v", first, result.Search)
+	}
+}

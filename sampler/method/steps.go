@@ -115,6 +115,8 @@ const maxScannedDimensions = 30
 func (c Config) route() []string {
 	var first []string
 	switch {
+	case c.Method == learning && c.Goal.Verify && !c.fewDimensions() && len(c.Axes) <= maxScannedDimensions:
+		first = []string{learning, climbs, scans}
 	case steps[c.Method].method:
 		first = []string{c.Method}
 	case c.climbs() && len(c.Axes) > maxScannedDimensions:
@@ -197,7 +199,7 @@ func startClassic(name string) func(*pipeline) explore.Explorer {
 }
 
 func (c Config) searchSettings() modesearch.Settings {
-	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), HandsOn: slices.Contains(c.route(), scans) && !c.fewDimensions(), Orders: c.Method == "auto" && !c.EveryOrder && !c.fewDimensions(), Exchangeable: c.Exchangeable, Guesses: c.Guesses}
+	return modesearch.Settings{Effort: c.effort(), Depth: c.Goal.Depth(), HandsOn: slices.Contains(c.route(), scans) && !c.fewDimensions(), Orders: (c.Method == "auto" || c.Method == learning) && !c.EveryOrder && !c.fewDimensions(), Exchangeable: c.Exchangeable, Guesses: c.Guesses}
 }
 
 // searchSettings adds to the guesses the best points that an emulator had found before it was given up.
@@ -281,6 +283,7 @@ func startWarm(p *pipeline) explore.Explorer {
 func startLearning(p *pipeline) explore.Explorer {
 	c := p.Config
 	settings := active.Settings{Axes: c.Axes, Kernel: cmp.Or(c.GP.Kernel, gp.RBF), Seed: c.Seed + uint64(p.history.Asked()), Start: c.GP.Start, Rulers: c.GP.Rulers, Mapped: c.GP.Mapped}
+	settings.SearchSettings = c.searchSettings()
 	if c.Goal.Emulate && p.history.Pending() == 0 {
 		c.GP.Known = cmp.Or(c.GP.Known, p.history)
 	}

@@ -114,7 +114,7 @@ func (s *Search) takeStep(id, first int) {
 		return
 	}
 	ended := c.TakeStep(&s.Coordinates, first)
-	c.Explained = !c.Newton && s.hopeless(c)
+	c.Explained = !c.Newton && (s.hopeless(c) || s.arrived(c.At))
 	if c.Explained {
 		return
 	}

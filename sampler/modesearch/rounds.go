@@ -39,7 +39,7 @@ func (s *Search) stencilsAhead(c *climb) int {
 
 // sweepsEarly reports whether a sweep should go with a new mode's own draws, so that one wave of climbs follows both.
 func (s *Search) sweepsEarly() bool {
-	return s.history.Wide() && s.significant() > s.Found && s.Depth*QuietDraws >= leastSweep
+	return s.history.Wide() && s.Known == nil && s.significant() > s.Found && s.Depth*QuietDraws >= leastSweep
 }
 
 // waveEffort is the factor on the numbers of the next wave's starts.

@@ -44,6 +44,7 @@ const (
 	polishing
 	fittingWidths
 	tracing
+	glancing
 	ended
 )
 
@@ -92,6 +93,7 @@ type Search struct {
 	// Quiet counts their draws since the last of the modes was Found.
 	Quiet, Found int
 
+	Known    *Known          // Nil unless it follows an emulator.
 	Symmetry *symmetry.Trial // Nil until the first climbs have ended.
 	// Order, if set, holds every later point. OrderHeight is that of the peak that set it.
 	Order       symmetry.Order
@@ -188,7 +190,7 @@ func (s *Search) Tell(number int) {
 		s.NoteGradient(number, first)
 	}
 	switch {
-	case !whole || s.Phase == drawing || s.Phase == mirroring || s.Phase == reordering:
+	case !whole || s.Phase == drawing || s.Phase == glancing || s.Phase == mirroring || s.Phase == reordering:
 	case s.Phase == screening:
 		s.chooseByDips(first)
 	case s.Phase == merging:
@@ -213,6 +215,8 @@ func (s *Search) advance() {
 	switch s.Phase {
 	case drawing:
 		s.startWave()
+	case glancing:
+		s.glance()
 	case screening:
 		s.startClimbs()
 	case climbing, reordering:
@@ -284,7 +288,7 @@ func (s *Search) startWave() {
 }
 
 func (s *Search) startClimbs() {
-	s.Chosen = s.fresh(s.Chosen, s.guessedStarts(), guessStarts)
+	s.Chosen = s.fresh(s.Chosen, slices.DeleteFunc(s.guessedStarts(), s.arrived), guessStarts)
 	s.Phase, s.Starts = climbing, append(s.Starts, s.Chosen...)
 	for id, start := range s.Chosen {
 		s.Climbs = append(s.Climbs, climb{Climb: laplace.Climb{At: start, Basis: s.firstBasis(start)}})
@@ -319,7 +323,7 @@ func (s *Search) end() {
 	major := countOffRidges(slices.DeleteFunc(slices.Clone(s.Modes), func(p Peak) bool { return p.logBulk() < logMajor }))
 	if count := countOffRidges(s.Modes); s.earlier == nil && count > maxModes || s.earlier != nil && major > maxMissed {
 		s.giveUp("the search found %d modes, so there may be more", count)
-	} else if len(s.Axes) > 1 {
+	} else if len(s.Axes) > 1 && s.Known == nil {
 		s.startTraces()
 	}
 }

@@ -52,11 +52,11 @@ func (s *Search) screenStarts(numbers []int) {
 		s.Chosen = s.fresh(nil, isolated, firstStarts)
 		return
 	}
-	surprising := s.bySurprise(numbers)
-	s.Chosen = s.fresh(s.fresh(s.newImages(), s.rises(), risingStarts), surprising, s.waveEffort()*surprisingStarts)
-	s.Chosen = s.fresh(s.Chosen, isolated, s.waveEffort()*isolatedStarts*float64(len(s.newModes())))
-	count := s.waveEffort() * candidatesPerAxis * float64(len(s.Axes))
-	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
+	if s.Known != nil {
+		s.pickThriftily(numbers, isolated)
+	} else {
+		s.pick(numbers, isolated)
+	}
 	var positions [][]float64
 	for i, better := range s.nearestBetter(append(s.Tops(), numbers...)) {
 		positions = append(positions, s.Stops(s.Candidates[i], better, screeningStops)...)
@@ -64,6 +64,15 @@ func (s *Search) screenStarts(numbers []int) {
 	if positions != nil {
 		s.submitPositions(0, positions)
 	}
+}
+
+// pick chooses the starts and the candidates of a wave.
+func (s *Search) pick(numbers, isolated []int) {
+	surprising := s.bySurprise(numbers)
+	s.Chosen = s.fresh(s.fresh(s.newImages(), s.rises(), risingStarts), surprising, s.waveEffort()*surprisingStarts)
+	s.Chosen = s.fresh(s.Chosen, isolated, s.waveEffort()*isolatedStarts*float64(len(s.newModes())))
+	count := s.waveEffort() * candidatesPerAxis * float64(len(s.Axes))
+	s.Candidates = s.fresh(s.fresh(slices.Clone(s.Chosen), surprising, count), isolated, count)[len(s.Chosen):]
 }
 
 // nearestBetter gives each candidate the nearest of some draws that is higher, or else the first.
@@ -102,6 +111,10 @@ func (s *Search) chooseByDips(first int) {
 	}
 	s.Candidates = slices.DeleteFunc(s.Candidates, func(number int) bool { return dips[number] == 0 })
 	slices.SortStableFunc(s.Candidates, func(a, b int) int { return cmp.Compare(dips[b], dips[a]) })
+	if s.Known != nil {
+		s.chooseThriftily(dips)
+		return
+	}
 	s.Chosen = s.fresh(s.Chosen, s.Candidates, s.waveEffort()*partedStarts)
 }
 
@@ -125,5 +138,8 @@ func (s *Search) firstBasis(start int) geometry.Basis {
 	}
 	nearest := s.nearestPeak(start)
 	stretch := floats.DivTo(make([]float64, len(s.Axes)), s.PlainSlopes(nearest.At), s.PlainSlopes(start))
+	if s.Known != nil { // It is not, and its own peak may be far narrower.
+		return nearest.Bulk.Stretched(stretch, 1).Scaled(0.2)
+	}
 	return nearest.Bulk.Stretched(stretch, 1).Scaled(1)
 }

@@ -53,8 +53,18 @@ func (s slope) at(distance float64) ring {
 	return ring{distance, inner.fall + power*(distance-inner.distance), max(inner.spread, outer.spread)}
 }
 
+// surprise is the log of the fall that was expected at a draw over the true one, with the usual scatter of that.
+type surprise struct{ rise, spread float64 }
+
+func (s surprise) score() float64 { return s.rise / (s.spread + 0.01) }
+
 // bySurprise ranks the draws by how far they lie above the slopes of the known peaks.
 func (s *Search) bySurprise(numbers []int) []int {
+	ranked, _ := s.surprises(numbers)
+	return ranked
+}
+
+func (s *Search) surprises(numbers []int) ([]int, map[int]surprise) {
 	_, tops := s.Plain(s.Tops()...)
 	distances, slopes := make([][]float64, len(s.Peaks)), make([]slope, len(s.Peaks))
 	var heights []float64
@@ -88,13 +98,13 @@ func (s *Search) bySurprise(numbers []int) []int {
 		}
 		linalg.Each(len(slopes), func(k int) { slopes[k] = measureSlope(owned[k]) })
 	}
-	surprises, ranked := map[int]float64{}, slices.Clone(numbers)
+	surprises, ranked := map[int]surprise{}, slices.Clone(numbers)
 	for i, number := range numbers {
 		k, expected := owner(i)
 		// Near a top, a few nats are no surprise.
 		margin := 2 + float64(len(s.Axes))
-		surprises[number] = math.Log((margin+math.Exp(expected.fall))/max(margin+tops[k]-heights[i], 1e-3)) / (expected.spread + 0.01)
+		surprises[number] = surprise{math.Log((margin + math.Exp(expected.fall)) / max(margin+tops[k]-heights[i], 1e-3)), expected.spread}
 	}
-	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(surprises[b], surprises[a]) })
-	return ranked
+	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(surprises[b].score(), surprises[a].score()) })
+	return ranked, surprises
 }

@@ -36,7 +36,11 @@ func (s *Search) significant() int {
 }
 
 func (s *Search) quietEnough() int {
-	return int(s.Depth * QuietDraws * float64(1+min(max(s.Found, 1), 3)) / 2)
+	draws := QuietDraws
+	if s.Known != nil {
+		draws = s.thriftyQuiet()
+	}
+	return int(s.Depth * float64(draws) * float64(1+min(max(s.Found, 1), 3)) / 2)
 }
 
 // sweepOrEnd follows a wave that has left nothing to climb from.
@@ -50,13 +54,29 @@ func (s *Search) sweepOrEnd() {
 		s.end()
 		return
 	}
-	s.Swept = min(left, max(QuietDraws, min(s.Quiet/2, maxSweepValues/len(s.Axes))))
-	block, points := importance.NewBlock(s.sweepProposal(), s.Queue.Next(s.history), s.Swept, s.Axes, s.Random.Stream())
+	size := max(QuietDraws, min(s.Quiet/2, maxSweepValues/len(s.Axes)))
+	if s.Known != nil { // A new mode starts the count again, so those that are easy to find get a small sweep.
+		size = min(size, max(leastSweep, s.history.Slots, 8*s.Quiet))
+	}
+	s.sweep(min(left, size))
+}
+
+func (s *Search) sweep(count int) {
+	s.Swept = count
+	p, even := s.sweepProposal(), 0
+	if s.Known != nil && count <= mostEven {
+		p, even = s.aroundPeaks(), int((1-peakShare/2)*float64(count))
+	}
+	block, points := importance.NewBlock(p, s.Queue.Next(s.history), count-even, s.Axes, s.Random.Stream())
+	if even > 0 { // They have no known density, which only a verifier of the search's own would ask for.
+		points, block.Calls = append(points, s.evenDraws(even)...), block.Calls+even
+	}
 	s.Phase, s.Sweeps, s.SweepWave = drawing, append(s.Sweeps, block), s.Waves
 	s.Queue.Submit(0, points...)
 }
 
-func (s *Search) sweepProposal() proposal.Proposal {
+// wideProposal is the part of a sweep that does not depend on the peaks.
+func (s *Search) wideProposal() proposal.Proposal {
 	d := len(s.Axes)
 	factor := geometry.Scaled(centralWidth, geometry.Identity(d))
 	for _, j := range sampler.PeriodicAxes(s.Axes) {
@@ -67,9 +87,17 @@ func (s *Search) sweepProposal() proposal.Proposal {
 		Transform:  proposal.Transform{proposal.ProbitMap{Cuts: make([]float64, d), Probit: slices.Repeat([]bool{true}, d)}},
 		Components: []proposal.Component{proposal.NewComponent(1, make([]float64, d), factor)},
 	}, 1)
+	return proposal.Prior(d).Blend(central, centralShare/(1-peakShare))
+}
+
+func (s *Search) aroundPeaks() proposal.Proposal {
 	scaled := s.scaledProposals(s.Peaks[:min(len(s.Peaks), maxModes)], nil)
 	scaled.Normalize()
-	return proposal.Prior(d).Blend(central, centralShare/(1-peakShare)).Blend(scaled, peakShare)
+	return scaled
+}
+
+func (s *Search) sweepProposal() proposal.Proposal {
+	return s.wideProposal().Blend(s.aroundPeaks(), peakShare)
 }
 
 // Deepen takes a new depth, and reports whether a search that had ended goes on. No point of its own may be pending then.

@@ -144,7 +144,7 @@ func (f *File) guessedPoints() (points [][]float64) {
 
 // IgnoredGuesses says, a sentence each, what of the guesses a run will not use.
 func (f *File) IgnoredGuesses() (notices []string) {
-	if len(f.Guesses) > 0 && !f.MethodConfig().Searches() {
+	if c := f.MethodConfig(); len(f.Guesses) > 0 && !c.Searches() && (!c.Emulates() || !c.Goal.Verify) {
 		return []string{"guesses is ignored, since this run does not begin with a search for modes, " +
 			"as method auto does with its default settings and no integer parameter"}
 	}

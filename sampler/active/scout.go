@@ -20,8 +20,8 @@ const (
 	// With more than maxModes modes, or half as many basins, others are likely to have been missed.
 	maxModes     = 10
 	tooManyModes = "it has too many modes for so few calls to be sure of them all"
-	// The first sweep has what learning has left of sweptBy calls, but at least leastSweep, or a quarter of the calls so far.
-	sweptBy, leastSweep = 212, 40
+	// The first sweep has what learning has left of sweptBy calls, but at least leastSweep, or half of the calls beyond hardLearning.
+	sweptBy, leastSweep, hardLearning = 212, 40, 300
 	// A mode that is narrower than this part of the prior can hide little, and gets a smaller sweep.
 	broadMode = 0.01
 )
@@ -91,7 +91,7 @@ func (l *Learner) firstSweep(known []modesearch.KnownMode) int {
 	if l.spent() { // Thousands of calls will follow.
 		return calls
 	}
-	return max(leastSweep, calls/4, int(float64(sweptBy-calls)*min(width/broadMode, 1)))
+	return max(leastSweep, (calls-hardLearning)/2, int(float64(sweptBy-calls)*min(width/broadMode, 1)))
 }
 
 // foresaw reports whether some basin's model predicts a call's value. Above the floor it may be off by its
@@ -103,6 +103,9 @@ func (l *Learner) foresaw(number int) bool {
 		expected := b.Patch.Model.Means(at, 1)[0][0] + b.Patch.Offset
 		depth := max(b.Best-value, 0)
 		miss := math.Abs(value-expected) - 1 - depth/200
+		if depth < l.depth(5) { // Less than this may be noise, and is for the check to judge.
+			return math.Abs(value-expected) < maxMissedHeight
+		}
 		return miss < 0 || value > b.Floor && miss < depth/4 && miss < 3*b.Patch.Model.Belief(at).SD(0)
 	})
 }

@@ -27,7 +27,7 @@ const (
 	// So many draws of each ranking are tested for a valley, and so many of those may start climbs.
 	thriftyCandidates, thriftyStarts = 5, 3
 	// A valley is deep if it adds this part to the fall from the best point.
-	deepValley = 0.2
+	deepValley = 0.25
 	// An even sweep picks from so many times as many draws, which takes too long for a sweep of over mostEven.
 	evenPool, mostEven = 12, 2000
 )
@@ -184,14 +184,15 @@ func (s *Search) pickThriftily(numbers, isolated []int) {
 	s.Known.Tested = append(s.Known.Tested, s.Candidates...)
 }
 
-// chooseThriftily takes the candidates, which are sorted by their dips, if any dip is deep. Shallow ones come of curved ridges.
+// chooseThriftily takes some of the candidates, which are sorted by their dips. Until there is reason for more, it
+// takes only those beyond deep valleys, since a curved ridge makes shallow ones. One that the emulator foresaw is no such reason.
 func (s *Search) chooseThriftily(dips map[int]float64) {
-	if len(s.Candidates) > 0 && dips[s.Candidates[0]] > deepValley/max(s.Depth, 1) {
-		s.Known.Parted = true
+	deep := slices.DeleteFunc(slices.Clone(s.Candidates), func(number int) bool { return dips[number] < deepValley/max(s.Depth, 1) })
+	s.Known.Parted = s.Known.Parted || slices.ContainsFunc(deep, func(number int) bool { return !s.Known.explains(number) })
+	if !s.suspects() {
+		s.Candidates = deep
 	}
-	if s.suspects() {
-		s.Chosen = s.fresh(s.Chosen, s.Candidates, thriftyStarts*math.Sqrt(max(s.Depth, 1)))
-	}
+	s.Chosen = s.fresh(s.Chosen, s.Candidates, thriftyStarts*math.Sqrt(max(s.Depth, 1)))
 }
 
 // evenDraws spreads draws of the wide part of a sweep into the gaps between the calls so far. In few dimensions that

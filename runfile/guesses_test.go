@@ -42,7 +42,7 @@ func TestIgnoredGuessesAreNamed(t *testing.T) {
 		{guessable + "method: multinest", ""},
 		{guessable + "guesses: {period: [0.5, 10, 2e4], k: 1}", "period outside its prior are ignored: 2 of 3"},
 		{guessable + "guesses: {k: 1}\nmethod: multinest", "guesses is ignored"},
-		{guessable + "guesses: {k: 1}\nmethod: gp", "guesses is ignored"},
+		{guessable + "guesses: {k: 1}\nmethod: gp\nverify: false", "guesses is ignored"},
 		{"params: {x: {prior: {dist: worker}}}\n" + someLikelihood + "guesses: {x: 42}", "coordinate in the unit cube"},
 	} {
 		got := strings.Join(mustParse(t, test.text).IgnoredGuesses(), "\n")

@@ -21,7 +21,7 @@ const (
 	maxModes     = 10
 	tooManyModes = "it has too many modes for so few calls to be sure of them all"
 	// The first sweep has what learning has left of sweptBy calls, but at least leastSweep, or half of the calls beyond hardLearning.
-	sweptBy, leastSweep, hardLearning = 212, 40, 300
+	sweptBy, leastSweep, hardLearning = 212, 40, 400
 	// A mode that is narrower than this part of the prior can hide little, and gets a smaller sweep.
 	broadMode = 0.01
 )

@@ -163,12 +163,13 @@ func (s *Search) suspects() bool { return s.Known.Parted || s.significant() > 1 
 // pickThriftily chooses the starts and the candidates of a wave.
 func (s *Search) pickThriftily(numbers, isolated []int) {
 	clearest, fits := s.clearSurprises(numbers)
-	if !fits && !s.suspects() { // A skewed posterior has such draws too, so they must pass the test for a valley.
+	several := s.significant() > 1
+	if !fits && !several { // A skewed posterior has such draws too, so they must pass the test for a valley.
 		clearest = nil
 	}
 	s.Chosen = s.fresh(s.fresh(nil, slices.DeleteFunc(s.rises(), s.arrived), risingStarts), clearest, thriftyStarts)
 	images := slices.DeleteFunc(s.newImages(), s.arrived)
-	if s.suspects() {
+	if several {
 		s.Chosen = s.fresh(s.Chosen, slices.DeleteFunc(s.bySurprise(numbers), s.Known.explains), thriftyStarts)
 	}
 	if fits && images == nil {

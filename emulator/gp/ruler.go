@@ -40,15 +40,23 @@ func Tabulate(reading func(u float64) float64) []float64 {
 // Valid reports whether the ruler can be read.
 func (r *Ruler) Valid() bool { return len(r.Table) == 0 || len(r.Table) == 2*tableSigmas*tableSteps+1 }
 
+// Quantile is the normal quantile of a place on the axis.
+func (r *Ruler) Quantile(x float64) float64 {
+	if r.Open {
+		return (x - 0.5) * OpenSigmas
+	}
+	return geometry.Probit(offFaces(x))
+}
+
+func offFaces(u float64) float64 { return min(max(u, 1e-300), 1-0x1p-53) }
+
 // read gives the reading at a place on the axis, and its derivative.
 func (r *Ruler) read(x float64) (reading, slope float64) {
-	quantile, slope := (x-0.5)*OpenSigmas, float64(OpenSigmas)
+	if !r.Open && len(r.Table) == 0 {
+		return math.Log(offFaces(x)), 1 / offFaces(x)
+	}
+	quantile, slope := r.Quantile(x), float64(OpenSigmas)
 	if !r.Open {
-		x = min(max(x, 1e-300), 1-0x1p-53)
-		if len(r.Table) == 0 {
-			return math.Log(x), 1 / x
-		}
-		quantile = geometry.Probit(x)
 		slope = math.Sqrt(2*math.Pi) * math.Exp(quantile*quantile/2)
 	}
 	if len(r.Table) == 0 {

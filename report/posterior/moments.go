@@ -70,7 +70,7 @@ func WeightedMoments(values, weights []float64) Moments {
 // An error δ of ln L moves the mean of f by Cov(f, δ), and the variance of δ is twice the divergence.
 // That is as if the samples were fewer.
 func EmulatorInflation(result *sampler.Result, ess float64) float64 {
-	const share = 0.25 // Of that variance, along any one moment.
+	const share = 0.125 // Of that variance, along any one moment. It is measured: see benchmarks/calibration.
 	if result.Emulated == nil || result.Verification == nil || !(result.Verification.Divergence > 0) {
 		return 1
 	}

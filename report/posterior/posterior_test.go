@@ -172,3 +172,14 @@ func TestColumnsAreTheSameWhetherOrNotRowsAreHeld(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmulatorWidensErrorsByItsDivergence(t *testing.T) {
+	result := &sampler.Result{Verification: &sampler.Verification{Divergence: 0.004}}
+	if got := EmulatorInflation(result, 8000); got != 1 {
+		t.Errorf("true samples are widened by %v", got)
+	}
+	result.Emulated = &sampler.History{}
+	if got := EmulatorInflation(result, 8000); math.Abs(got-3) > 1e-12 {
+		t.Errorf("emulated samples are widened by %v, want 3", got)
+	}
+}

@@ -25,9 +25,10 @@ func (l *Learner) rulers() []gp.Ruler {
 // measure makes the ruler of a parameter that the worker maps, from the values that it has returned.
 func (l *Learner) measure(axis, output int) gp.Ruler {
 	var quantiles, values []float64
+	plain := gp.Ruler{Open: l.Axes[axis].Open()}
 	for _, o := range l.Observations {
 		if output < len(o.Derived) {
-			quantiles, values = append(quantiles, geometry.Probit(l.unwarped(o.Point)[axis])), append(values, o.Derived[output])
+			quantiles, values = append(quantiles, plain.Quantile(o.Point[axis])), append(values, o.Derived[output])
 		}
 	}
 	signed := slices.ContainsFunc(values, func(value float64) bool { return value <= 0 })

@@ -170,7 +170,10 @@ func (f *File) MethodConfig() method.Config {
 			ModeFloor:          f.MultiNest.ModeFloor,
 		},
 		Metropolis: f.Metropolis.settings(f.Params),
-		GP:         method.GP{Kernel: f.GP.Kernel, Start: start(f.Params), Rulers: rulers(f.Params)},
+		GP:         method.GP{Kernel: f.GP.Kernel, Start: start(f.Params)},
+	}
+	if config.Method == "auto" || config.Method == "gp" {
+		config.GP.Rulers = rulers(f.Params)
 	}
 	if f.Likelihood.Emulator == "" { // An emulator is quick, and beside a likelihood it leaves nothing to learn.
 		config.Cost = time.Duration(f.Likelihood.Cost)

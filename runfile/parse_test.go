@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -235,4 +236,20 @@ func BenchmarkParse(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestGPIsToldHowToReadItsParameters(t *testing.T) {
+	settings := mustParse(t, `
+likelihood: {command: model}
+params:
+  x: {prior: {min: -1, max: 1}}
+  scale: {prior: {dist: halfcauchy, scale: 3}}
+  shift: {prior: {dist: cauchy, loc: 5}}
+  own: {prior: {dist: worker}}
+`).MethodConfig().GP
+	median := func(j int) float64 { return settings.Rulers[j].Table[len(settings.Rulers[j].Table)/2] }
+	if settings.Rulers[0].Table != nil || math.Abs(median(1)-math.Log(3))+math.Abs(median(2)-5) > 1e-12 || !settings.Rulers[2].Signed {
+		t.Errorf("rulers = %v", settings.Rulers)
+	}
+	wantEqual(t, settings.Mapped, []int{3})
 }

@@ -16,7 +16,8 @@ func logHalfCauchy(u float64) float64 { return math.Log(math.Tan(math.Pi * u / 2
 func noisyFit(x []float64) float64 {
 	quantile := (x[2] - 0.5) * OpenSigmas
 	logSigma := logHalfCauchy(geometry.InverseProbit(quantile))
-	return -(20+90*math.Pow(x[0]-x[1], 2)+30*math.Pow(x[1]-0.3, 2))/2*math.Exp(-2*logSigma) - 20*logSigma - quantile*quantile/2
+	a, b := x[0]-x[1], x[1]-0.3
+	return -(20+90*a*a+30*b*b)/2*math.Exp(-2*logSigma) - 20*logSigma - quantile*quantile/2
 }
 
 // surveyed fits a function of three axes.

@@ -131,7 +131,8 @@ func TestGPLearnsAScaleThatTheWorkerMaps(t *testing.T) {
 	sigma := func(u []float64) float64 { return math.Tan(math.Pi * u[1] / 2) }
 	result, err := sampler.Run(s, history, 1, func(u []float64) float64 {
 		history.Derived = append(history.Derived, sigma(u))
-		return -(squares+count*math.Pow(1e4*(u[0]-0.3), 2))/2/sigma(u)/sigma(u) - count*math.Log(sigma(u))
+		mean := 1e4 * (u[0] - 0.3)
+		return -(squares+count*mean*mean)/2/sigma(u)/sigma(u) - count*math.Log(sigma(u))
 	})
 	if err != nil || !result.Converged || result.Emulated == nil || history.Told() > 300 {
 		t.Fatalf("error %v after %d calls, result %+v", err, history.Told(), result)
@@ -144,7 +145,8 @@ func TestGPLearnsAScaleThatTheWorkerMaps(t *testing.T) {
 	}
 	misses := 0.0
 	for _, sample := range result.Samples {
-		misses += math.Exp(sample.LogWeight) * math.Pow(result.Emulated.DerivedAt(sample.Number)[0]/sigma(result.Emulated.Point(sample.Number))-1, 2)
+		miss := result.Emulated.DerivedAt(sample.Number)[0]/sigma(result.Emulated.Point(sample.Number)) - 1
+		misses += math.Exp(sample.LogWeight) * miss * miss
 	}
 	if !(math.Sqrt(misses) < 1e-3) { // Its sd is 13%.
 		t.Errorf("the mapped values are off by %.2g", math.Sqrt(misses))

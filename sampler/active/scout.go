@@ -81,7 +81,7 @@ func (l *Learner) knownModes(p *posterior) (known []modesearch.KnownMode) {
 
 // firstSweep is the number of draws that a posterior with one mode pays for the search.
 func (l *Learner) firstSweep(known []modesearch.KnownMode) int {
-	calls, width := len(l.Observations)-l.Inherited, 0.0
+	calls, width := (len(l.Observations)-l.Inherited)/l.familySize(), 0.0 // The sweep is of slow calls.
 	for _, mode := range known {
 		width = max(width, math.Exp(mode.Bulk.LogVolume()/float64(l.dimensions())))
 	}

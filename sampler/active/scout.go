@@ -91,7 +91,11 @@ func (l *Learner) firstSweep(known []modesearch.KnownMode) int {
 	if l.spent() { // Thousands of calls will follow.
 		return calls
 	}
-	return max(leastSweep, (calls-hardLearning)/2, int(float64(sweptBy-calls)*min(width/broadMode, 1)))
+	left := sweptBy - calls
+	if l.dimensions() <= 2 { // There so few draws meet even a very narrow mode, which is worth it at any stage.
+		left = max(left, 3*sweptBy/4)
+	}
+	return max(leastSweep, (calls-hardLearning)/2, int(float64(left)*min(width/broadMode, 1)))
 }
 
 // foresaw reports whether some basin's model predicts a call's value. Above the floor it may be off by its

@@ -25,7 +25,9 @@ func (s *Search) wholeIsSooner(c *climb) bool {
 	if c.Steps >= usualSteps+d {
 		saving = max(saving, float64(d)/3)
 	}
-	step := func(whole bool) float64 { return h.RoundTime(s.climbing()*laplace.StencilCalls(d, whole)) + h.RoundTime(0) }
+	step := func(whole bool) float64 {
+		return h.RoundTime(s.climbing()*laplace.StencilCalls(d, whole)) + h.RoundTime(0)
+	}
 	return h.Wide() && !h.Sloped && c.WholeSteps < usualSteps+d && step(true) < saving*step(false)
 }
 

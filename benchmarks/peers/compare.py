@@ -1,6 +1,6 @@
 """Run nestling, nautilus, MultiNest, dynesty and UltraNest on the reference problems, and draw calls against true error.
 
-    python benchmarks/peers/compare.py [--samplers NAME,...] [--plot FILE] [--gpry PYTHON] [PROBLEM...]
+    python benchmarks/peers/compare.py [--samplers NAME,...] [--plot FILE] [PROBLEM...]
 
 nestling-strict has the target that nautilus aims for, and nautilus-lowered as few live points as stay right.
 It needs tools/setup, and benchmarks/peers/requirements.txt. CPU time leaves out the likelihood.
@@ -9,7 +9,6 @@ It needs tools/setup, and benchmarks/peers/requirements.txt. CPU time leaves out
 import argparse
 import math
 import statistics
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -133,14 +132,10 @@ def main() -> None:
     parser.add_argument("problems", nargs="*", default=PROBLEMS, help="by default %(default)s")
     add_options(parser, list(SAMPLERS))
     parser.add_argument("--plot", default=str(runs.KEPT.with_name("calls.png")), help="by default %(default)s")
-    parser.add_argument("--gpry", metavar="PYTHON", help="one that has GPry, to run emulators.py as well")
     options = parser.parse_args()
     results = tabulate(options.problems, options)
     Path(options.plot).parent.mkdir(exist_ok=True)
     plot(results, options.plot)
-    if options.gpry:
-        print(flush=True)
-        subprocess.run([options.gpry, str(Path(__file__).with_name("emulators.py"))], check=True)
 
 
 if __name__ == "__main__":

@@ -1,71 +1,78 @@
-"""Run `method: gp` with `verify: false` beside GPry, in priors a few sd wide.
+"""Run `method: gp` beside GPry, PyVBMC and BOBE, and say where it reaches a peer's true error of ln Z in half the calls.
 
-    python benchmarks/peers/emulators.py [--seeds N] [PROBLEM...]
+    python benchmarks/peers/emulators.py [--gpry PYTHON] [--pyvbmc PYTHON] [--bobe PYTHON] [PROBLEM...]
 
-It needs Go, a C compiler, and gpry from PyPI with numpy older than 2.3. KL is the divergence between the Gaussians
-that have the moments of the true and of the emulated posterior. CPU time leaves out the likelihood,
-and for GPry alone the final sampling of the emulator.
+It needs Go, a C compiler, and the peers of requirements.txt. The peers' runs are kept, in the file that NESTLING_PEER_RUNS
+names or in peers.out, so a second command redoes only nestling's and needs no peer. CPU time leaves out the likelihood.
 """
 
 import argparse
-import contextlib
-import io
-import time
-import warnings
+import math
+import statistics
+import sys
+from typing import Any, NamedTuple
 
-import numpy as np
-import problems
 import runs
-from scipy.special import softmax
-from scipy.stats import multivariate_t
 
-# Each prior reaches this many sd from the mean.
-BOXES = {"gauss-2": 5, "gauss-4": 5, "gauss-8": 5, "desi-lcdm": 8, "desi-union3-w0wa": 8}
-
-
-def divergence(truth: dict[str, list[float]], mean: np.ndarray, covariance: np.ndarray) -> float:
-    true_covariance = np.reshape(truth["covariance"], (len(mean), len(mean)))
-    ratio, offset = np.linalg.solve(np.reshape(covariance, true_covariance.shape), true_covariance), mean - truth["mean"]
-    spread = np.trace(ratio) - len(mean) - np.linalg.slogdet(ratio)[1]
-    return float(spread + offset @ np.linalg.solve(np.reshape(covariance, true_covariance.shape), offset)) / 2
+# A prior reaches so many sd from the mean, since the peers are meant for narrow ones. Zero leaves it whole.
+BOXES = {"desi-lcdm": 8, "desi-union3-lcdm": 8, "gauss-4": 5, "rosenbrock-2": 0, "loggamma-2": 0}
+PEERS = ["GPry", "PyVBMC", "BOBE"]
 
 
-def run_gpry(name: str, truth: dict[str, list[float]], seed: int) -> str:
-    import gpry
+class Row(NamedTuple):
+    calls: float
+    cpu_seconds: float
+    error: float
 
-    problem = problems.Problem(name)
-    start = time.process_time()
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        runner = gpry.Runner(
-            lambda point: problem.log_like(point), list(zip(truth["min"], truth["max"], strict=True)), seed=seed, verbose=0
+    def __str__(self) -> str:
+        return f"{self.calls:,.0f} | {self.cpu_seconds:.{2 if self.cpu_seconds < 1 else 0}f} | {self.error:.3f}"
+
+
+def summarize(outcomes: list[Any]) -> Row:
+    """The median costs, and the RMS of the true errors."""
+    calls, cpu_seconds = (statistics.median(run[key] for run in outcomes) for key in ("calls", "cpu_seconds"))
+    return Row(calls, cpu_seconds, math.sqrt(statistics.mean((run["log_evidence"] - run["truth"]) ** 2 for run in outcomes)))
+
+
+def verdict(ours: Row, theirs: Row) -> str:
+    shortfalls = ["calls"] * (ours.calls > theirs.calls / 2) + ["error"] * (ours.error > theirs.error)
+    return "no: " + ", ".join(shortfalls) if shortfalls else "yes"
+
+
+def doubt(outcomes: list[Any]) -> str:
+    if not all(run.get("ended", True) for run in outcomes):
+        return ", not ended"
+    return "" if all(run["converged"] for run in outcomes) else ", not converged"
+
+
+def tabulate(problem: str, options: argparse.Namespace) -> None:
+    box, ours = BOXES.get(problem, 0), []
+    for title, label, verify in (f"`{problem}`", "nestling, `verify: false`", False), ("", "nestling", True):
+        outcomes = [runs.nestling(problem, box=box, method="gp", verify=verify, seed=seed + 1) for seed in range(options.seeds)]
+        ours.append(summarize(outcomes))
+        print(f"| {title} | {label}{doubt(outcomes)} | {ours[-1]} | | |", flush=True)
+    for peer in PEERS:
+        name = peer.lower()
+        run = runs.peer(
+            name, problem, python=getattr(options, name), script="learners.py", seed=1, box=box, cpu_limit=options.cpu
         )
-        # Its own last step, nested sampling of the emulator, takes minutes without PolyChord.
-        runner.generate_mc_sample, runner.diagnose_last_mc_sample = lambda **_: None, lambda: True
-        runner.run()
-    cpu_seconds = time.process_time() - start - problem.seconds
-
-    proposal = multivariate_t(truth["mean"], 1.3 * np.reshape(truth["covariance"], (len(truth["mean"]), -1)), df=5, seed=seed)
-    draws = proposal.rvs(50_000)
-    draws = draws[np.all((draws > truth["min"]) & (draws < truth["max"]), axis=1)]
-    weights = softmax(runner.logp(draws) - proposal.logpdf(draws))
-    mean, covariance = np.average(draws, axis=0, weights=weights), np.cov(draws.T, aweights=weights)
-    return f"{problem.calls} | {cpu_seconds:.1f} | {divergence(truth, mean, covariance):.3f}"
+        theirs = summarize([run])
+        verdicts = " | ".join(verdict(row, theirs) if run["ended"] else "–" for row in ours)
+        print(f"| | {peer}{doubt([run])} | {theirs} | {verdicts} |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", nargs="*", default=list(BOXES))
-    parser.add_argument("--seeds", type=int, default=2)
-    arguments = parser.parse_args()
-    print("| Problem | Seed | nestling: calls | CPU s | KL | GPry: calls | CPU s | KL |\n|" + "---|" * 8)
-    for name in arguments.problems:
-        truth = runs.nestling(name, box=BOXES[name], ess=100_000)
-        for seed in range(1, arguments.seeds + 1):
-            ours = runs.nestling(name, box=BOXES[name], method="gp", verify=False, seed=seed)
-            kl = divergence(truth, np.array(ours["mean"]), np.array(ours["covariance"]))
-            row = f"{ours['calls']} | {ours['cpu_seconds']:.2f} | {kl:.3f} | {run_gpry(name, truth, seed)}"
-            print(f"| `{name}` | {seed} | {row} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("problems", nargs="*", default=list(BOXES), help="by default %(default)s")
+    for peer in PEERS:
+        parser.add_argument(f"--{peer.lower()}", metavar="PYTHON", default=sys.executable, help=f"one that has {peer}")
+    parser.add_argument("--seeds", type=int, default=5, help="of nestling, by default %(default)s; a peer has one")
+    parser.add_argument("--cpu", type=int, default=90, help="seconds after which a peer is stopped, by default %(default)s")
+    options = parser.parse_args()
+    print("| Problem | Sampler | Calls | CPU s | True error | Met with `verify: false` | Met by default |")
+    print("|---|---|--:|--:|--:|---|---|")
+    for problem in options.problems:
+        tabulate(problem, options)
 
 
 if __name__ == "__main__":

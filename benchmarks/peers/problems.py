@@ -33,8 +33,9 @@ def library() -> ctypes.CDLL:
 class Problem:
     """A likelihood with a uniform prior on a box, which counts its calls. A process holds one at a time."""
 
-    def __init__(self, name: str) -> None:
-        described = json.loads(library().choose(name.encode()))
+    def __init__(self, name: str, box: float = 0) -> None:
+        """A box cuts the prior to so many sd around the mean."""
+        described = json.loads(library().choose(name.encode(), ctypes.c_double(box)))
         self.low, self.high, self.truth = (
             np.array(described["low"], float),
             np.array(described["high"], float),

@@ -26,8 +26,16 @@ def nestling(problem: str, **flags: object) -> Any:
     return json.loads(subprocess.check_output(command, cwd=problems.ROOT))
 
 
-def peer(sampler: str, problem: str, seconds: float | None = None, **settings: object) -> Any:
-    """Takes the settings of a function in samplers.py. Gives None for a run that takes longer than so many seconds."""
+def peer(
+    sampler: str,
+    problem: str,
+    seconds: float | None = None,
+    *,
+    python: str = sys.executable,
+    script: str = "samplers.py",
+    **settings: object,
+) -> Any:
+    """Takes the settings of a function in the script. Gives None for a run that takes longer than so many seconds."""
     key = [sampler, problem, settings]
     KEPT.parent.mkdir(exist_ok=True)
     KEPT.touch()
@@ -37,8 +45,8 @@ def peer(sampler: str, problem: str, seconds: float | None = None, **settings: o
     problems.library()
     with tempfile.NamedTemporaryFile() as output:
         command = [
-            sys.executable,
-            str(Path(__file__).with_name("samplers.py")),
+            python,
+            str(Path(__file__).with_name(script)),
             sampler,
             problem,
             json.dumps(settings),

@@ -16,10 +16,13 @@ import (
 var problem problems.Problem
 
 //export choose
-func choose(name *C.char) (description *C.char) {
+func choose(name *C.char, box float64) (description *C.char) {
 	var err error
 	if problem, err = problems.Find(C.GoString(name)); err != nil {
 		log.Fatal(err)
+	}
+	if box > 0 {
+		problem = problem.Narrowed(box)
 	}
 	periodic := []int{}
 	for j, axis := range problem.Axes() {

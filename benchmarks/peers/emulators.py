@@ -50,7 +50,8 @@ def tabulate(problem: str, options: argparse.Namespace) -> None:
     for title, label, verify in (f"`{problem}`", "nestling, `verify: false`", False), ("", "nestling", True):
         outcomes = [runs.nestling(problem, box=box, method="gp", verify=verify, seed=seed + 1) for seed in range(options.seeds)]
         ours.append(summarize(outcomes))
-        print(f"| {title} | {label}{doubt(outcomes)} | {ours[-1]} | | |", flush=True)
+        # Without verification no run is called converged.
+        print(f"| {title} | {label}{doubt(outcomes) if verify else ''} | {ours[-1]} | | |", flush=True)
     for peer in PEERS:
         name = peer.lower()
         run = runs.peer(

@@ -141,8 +141,9 @@ func (e *Explorer) afterTrial() {
 	}
 	steady := slices.Max(w.LogWeights)-w.LogEvidence() < math.Log(steadyShare)
 	tolerance := importance.Tolerance(e.Goal)
-	switch good := divergence < goodDivergence && lost < tolerance && flawless; {
-	case e.Generations < maxGenerations && !(good && steady && (e.Generations > 1 || len(e.Setting.Layout.Hyper) == 0)):
+	fitted := e.Generations > 1 || len(e.Setting.Layout.Hyper) == 0 // The first test is only of a plane.
+	switch good := divergence < goodDivergence && lost < tolerance && flawless && steady && fitted; {
+	case e.Generations < maxGenerations && !good:
 		e.startFitting()
 	case lost > 4*tolerance:
 		e.giveUp("the latent parameters change too unevenly with the hyperparameters")

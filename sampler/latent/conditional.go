@@ -122,7 +122,7 @@ func (c *conditional) read(s *setting, told []answer) {
 type quadratic struct{ slope, diagonal, below []float64 }
 
 // walled is the curvature along an axis whose stencil met excluded points. It halves the stride.
-func walled(stride float64) float64 { return math.Pow(2*laplace.Stride/stride, 2) }
+func walled(stride float64) float64 { return 4 * laplace.Stride * laplace.Stride / (stride * stride) }
 
 func (c *conditional) fromHeights(l *layout, told []answer) quadratic {
 	n, strides := len(l.Latent), c.stride(l)

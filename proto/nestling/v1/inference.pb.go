@@ -95,7 +95,7 @@ func (Run_State) EnumDescriptor() ([]byte, []int) {
 // Run is the state of one run.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Where the run is in its life.
 	State Run_State `protobuf:"varint,2,opt,name=state,proto3,enum=nestling.v1.Run_State" json:"state,omitempty"`
@@ -114,7 +114,9 @@ type Run struct {
 	// The owner of the token that created it.
 	Owner string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The bytes of its store and files. Only ListRuns sets it.
-	SizeBytes     uint64 `protobuf:"varint,10,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
+	SizeBytes uint64 `protobuf:"varint,10,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
+	// What its user calls it. Runs may share a name, and it may be empty.
+	Name          string `protobuf:"bytes,11,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +219,13 @@ func (x *Run) GetSizeBytes() uint64 {
 		return x.SizeBytes
 	}
 	return 0
+}
+
+func (x *Run) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Progress is a running estimate, for display only.
@@ -579,7 +588,7 @@ func (x *CreateRunRequest) GetFingerprint() string {
 // GetRunRequest names a run to describe.
 type GetRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -735,7 +744,7 @@ func (x *ListRunsResponse) GetNextPageToken() string {
 // WatchRunRequest names a run to follow.
 type WatchRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -781,7 +790,7 @@ func (x *WatchRunRequest) GetId() string {
 // CancelRunRequest names a run to stop.
 type CancelRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -828,7 +837,7 @@ func (x *CancelRunRequest) GetId() string {
 // it is, unless the request would change it, which is an error.
 type ResumeRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// If set, the run file to go on with: it may have another target, max_calls or pool.
 	RunFile string `protobuf:"bytes,2,opt,name=run_file,json=runFile,proto3" json:"run_file,omitempty"`
@@ -912,7 +921,7 @@ func (x *ResumeRunRequest) GetFingerprint() string {
 // DeleteRunRequest names a run to remove.
 type DeleteRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -995,7 +1004,7 @@ func (*DeleteRunResponse) Descriptor() ([]byte, []int) {
 // StreamSamplesRequest names the run whose samples are wanted.
 type StreamSamplesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1132,7 +1141,7 @@ func (x *Samples) GetEmulated() bool {
 // StreamFilesRequest names the run whose files are wanted.
 type StreamFilesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1178,7 +1187,7 @@ func (x *StreamFilesRequest) GetId() string {
 // ExportRunRequest names a run, which may still be running, and a format.
 type ExportRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// One of "json", "getdist", "multinest", "latex" and "csv", or for the corner
 	// plot "png", "pdf" or "svg".
@@ -1298,7 +1307,7 @@ func (x *FileChunk) GetData() []byte {
 // PredictRequest holds points within the priors of a run that has an emulator.
 type PredictRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run's name.
+	// The run's id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The names of each point's values: every sampled parameter, in any order, and
 	// any fixed ones. If it is empty, they are the sampled parameters in order.
@@ -1465,7 +1474,7 @@ var File_nestling_v1_inference_proto protoreflect.FileDescriptor
 
 const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\n" +
-	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
+	"\x1bnestling/v1/inference.proto\x12\vnestling.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xff\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x16.nestling.v1.Run.StateR\x05state\x12\x12\n" +
@@ -1479,7 +1488,8 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x05owner\x18\t \x01(\tR\x05owner\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\n" +
-	" \x01(\x04R\tsizeBytes\"\x8f\x01\n" +
+	" \x01(\x04R\tsizeBytes\x12\x12\n" +
+	"\x04name\x18\v \x01(\tR\x04name\"\x8f\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x12\n" +

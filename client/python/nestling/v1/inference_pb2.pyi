@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Run(_message.Message):
-    __slots__ = ("id", "state", "pool", "create_time", "progress", "result", "error", "notices", "owner", "size_bytes")
+    __slots__ = ("id", "state", "pool", "create_time", "progress", "result", "error", "notices", "owner", "size_bytes", "name")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Run.State]
@@ -35,6 +35,7 @@ class Run(_message.Message):
     NOTICES_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: Run.State
     pool: str
@@ -45,7 +46,8 @@ class Run(_message.Message):
     notices: _containers.RepeatedScalarFieldContainer[str]
     owner: str
     size_bytes: int
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Run.State, str]] = ..., pool: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[Result, _Mapping]] = ..., error: _Optional[str] = ..., notices: _Optional[_Iterable[str]] = ..., owner: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
+    name: str
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Run.State, str]] = ..., pool: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[Result, _Mapping]] = ..., error: _Optional[str] = ..., notices: _Optional[_Iterable[str]] = ..., owner: _Optional[str] = ..., size_bytes: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "log_evidence", "log_evidence_error", "ess", "calls", "failed_calls", "slots", "busy_slots", "seconds_left", "waiting", "calls_left", "stages")

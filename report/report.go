@@ -43,6 +43,7 @@ type Run struct {
 	Allowed     *prior.Fraction
 
 	ID     string // Whose files these are.
+	Name   string
 	Status string
 	Method string
 	Seed   uint64
@@ -78,7 +79,7 @@ func Summarize(run Run) Summary { return summarize(run, run.source()) }
 
 func summarize(run Run, source *posterior.Source) Summary {
 	s := summary.New(source)
-	s.Status, s.Method, s.Seed, s.Version = run.Status, run.Method, run.Seed, run.Version
+	s.Name, s.Status, s.Method, s.Seed, s.Version = run.Name, run.Status, run.Method, run.Seed, run.Version
 	s.Calls, s.FailedCalls, s.RepeatedCalls = run.Calls, run.FailedCalls, run.RepeatedCalls
 	s.SlowCalls, s.Warnings = run.SlowCalls, append(s.Warnings, run.Warnings...)
 	s.Stages = append(s.Stages, run.Stages...)

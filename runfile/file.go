@@ -32,6 +32,8 @@ const defaultCostRatio, mostOversample = 100, 32
 // File is a checked run file, with its defaults filled in. Its JSON form has
 // the run file's keys, and Parse reads that too.
 type File struct {
+	// Name is what the user calls the run. It has no effect on the answer.
+	Name       string       `json:"name,omitempty"`
 	Params     *prior.Space `json:"params"`
 	Likelihood Likelihood   `json:"likelihood"`
 	// Constraints are inequalities that cut the prior down.

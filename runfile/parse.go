@@ -23,7 +23,7 @@ const mostCalls = 1e15
 var (
 	fileKeys = []string{
 		"params", "likelihood", "constraints", "exchangeable", "guesses", "cost_ratio", "start_from", "method", "seed", "target", "search",
-		"max_calls", "verify", "multinest", "metropolis", "gp",
+		"max_calls", "verify", "multinest", "metropolis", "gp", "name",
 	}
 	targetKeys    = []string{"log_evidence_error", "ess"}
 	multiNestKeys = []string{"live_points", "efficiency", "constant_efficiency", "tolerance", "mode_floor"}
@@ -137,6 +137,7 @@ func (r *reader) file(root *yaml.Node) *File {
 		space = r.params(fields["params"])
 	}
 	file := &File{
+		Name:       r.runName(fields["name"]),
 		Folder:     r.folder,
 		Params:     space,
 		Likelihood: r.likelihood(fields["likelihood"]),

@@ -30,7 +30,7 @@ const (
 // identify gives the part of an outcome that needs no sampler.
 func identify(file *runfile.File, status string, tally store.Tally) report.Run {
 	return report.Run{
-		Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
+		Name: file.Name, Space: file.Params, Status: status, Method: file.Method, Seed: *file.Seed,
 		Calls: tally.Calls(), RepeatedCalls: tally.Repeated, SlowCalls: tally.Slow,
 		History: &sampler.History{Dimensions: file.Params.Dimensions()},
 		Config:  file, Version: version.String(), OnEmulator: len(emulatedParts(file)) > 0, Guided: file.Likelihood.Emulator != "",

@@ -356,7 +356,7 @@ func sameFigures(t testing.TB, got, want report.Summary) {
 	t.Helper()
 	var texts [2]strings.Builder
 	for i, summary := range []report.Summary{got, want} {
-		summary.RepeatedCalls, summary.Config = 0, nil
+		summary.Name, summary.RepeatedCalls, summary.Config = "", 0, nil
 		if err := summary.WriteJSON(&texts[i]); err != nil {
 			t.Fatal(err)
 		}

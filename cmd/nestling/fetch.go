@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,44 +26,55 @@ type fetchFlags struct {
 }
 
 func (f *fetchFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.server, "server", "", "read the run, named by its id or its local folder, from the nestling serve at this `address`")
+	flags.StringVar(&f.server, "server", "", "read the run, named by its id, its name or its local folder, from the nestling serve at this `address`")
 	f.security.DialFlags(flags)
 }
 
-// remoteRun takes an id, or anything that names a folder which has one.
-func remoteRun(argument string) (id, dir string) {
-	dir = outputFolder(argument)
-	if kept, err := os.ReadFile(filepath.Join(dir, remoteIDFile)); err == nil {
-		return strings.TrimSpace(string(kept)), dir
+// link is a connection to the service that has a run.
+type link struct {
+	*nestling.Client
+	address string
+	id, dir string // Dir is the run's local folder, which may not exist.
+}
+
+func (f *fetchFlags) open(ctx context.Context, argument string) (*link, error) {
+	client, err := nestling.Connect(f.server, f.security)
+	if err != nil {
+		return nil, badInput(err)
 	}
-	return argument, url.PathEscape(argument) + ".out"
+	l := &link{Client: client, address: f.server}
+	if l.id, l.dir, err = remoteRun(ctx, client, argument); err != nil {
+		_ = client.Close()
+		return nil, remoteError(f.server, err)
+	}
+	return l, nil
 }
 
 // fetch has the service write an export, and hands use a folder with its files.
-func (f *fetchFlags) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(staging string, run *pb.Run) error) error {
-	client, err := nestling.Connect(f.server, f.security)
+func (l *link) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(staging string, run *pb.Run) error) error {
+	request.Id = l.id
+	run, err := l.GetRun(ctx, &pb.GetRunRequest{Id: request.Id})
 	if err != nil {
-		return badInput(err)
-	}
-	defer client.Close()
-	run, err := client.GetRun(ctx, &pb.GetRunRequest{Id: request.Id})
-	if err != nil {
-		return remoteError(f.server, err)
+		return remoteError(l.address, err)
 	}
 	staging, err := os.MkdirTemp("", "nestling-export")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	if err := client.Export(ctx, request, staging); err != nil {
-		return remoteError(f.server, err)
+	if err := l.Export(ctx, request, staging); err != nil {
+		return remoteError(l.address, err)
 	}
 	return use(staging, run)
 }
 
 func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool) error {
-	id, _ := remoteRun(argument)
-	return f.fetch(ctx, &pb.ExportRunRequest{Id: id, Format: "json"}, func(staging string, run *pb.Run) error {
+	l, err := f.open(ctx, argument)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return l.fetch(ctx, &pb.ExportRunRequest{Format: "json"}, func(staging string, run *pb.Run) error {
 		if run.Error != "" {
 			fmt.Fprintln(os.Stderr, "nestling:", printable(run.Error))
 		}
@@ -77,10 +87,9 @@ func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool
 	})
 }
 
-// save writes an export to out, which is a folder if the format has one. Dir is the
-// run's local folder, if it has one.
-func (f *fetchFlags) save(ctx context.Context, request *pb.ExportRunRequest, dir, out string) error {
-	return f.fetch(ctx, request, func(staging string, run *pb.Run) error {
+// save writes an export to out, which is a folder if the format has one.
+func (l *link) save(ctx context.Context, request *pb.ExportRunRequest, out string) error {
+	return l.fetch(ctx, request, func(staging string, run *pb.Run) error {
 		var files []owned.File
 		err := fs.WalkDir(os.DirFS(staging), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && path != owned.LedgerName {
@@ -92,9 +101,9 @@ func (f *fetchFlags) save(ctx context.Context, request *pb.ExportRunRequest, dir
 		if err != nil {
 			return err
 		}
-		ledger := owned.Elsewhere(request.Id)
-		if owned.Within(dir, out) {
-			if ledger, err = fetchedLedger(dir, request.Id); err != nil {
+		ledger := owned.Elsewhere(l.id)
+		if owned.Within(l.dir, out) {
+			if ledger, err = fetchedLedger(l.dir, l.id); err != nil {
 				return err
 			}
 		}
@@ -106,7 +115,7 @@ func (f *fetchFlags) save(ctx context.Context, request *pb.ExportRunRequest, dir
 // the run and has no ledger, the outputs in it are the run's.
 func fetchedLedger(dir, id string) (owned.Ledger, error) {
 	ledger := owned.In(dir, id)
-	if kept, _ := remoteRun(dir); kept != id || kept == dir {
+	if idInFolder(dir) != id {
 		return ledger, nil
 	}
 	return ledger, ledger.Start(report.Outputs(dir, report.Run{})...)

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"text/tabwriter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -203,28 +202,23 @@ func newRunsCommand() *cobra.Command {
 		Example: "  nestling runs --server head-node:7433",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, client *nestling.Client, _ []string) error {
-		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "ID\tOWNER\tCREATED\tPOOL\tSTATUS\tCALLS\tSIZE\tLN Z")
-		for request := (&pb.ListRunsRequest{}); ; {
-			page, err := client.ListRuns(ctx, request)
-			if err != nil {
-				return err
-			}
-			for _, run := range page.Runs {
-				evidence := math.NaN()
-				if run.Progress != nil {
-					evidence = run.Progress.LogEvidence
-				}
-				fmt.Fprintln(table, printable(strings.Join([]string{
-					run.Id, run.Owner, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
-					grouped(run.Progress.GetCalls()), humanize.Bytes(run.SizeBytes), formatEvidence(evidence, run.Progress.GetLogEvidenceError()),
-				}, "\t")))
-			}
-			request.PageToken = page.NextPageToken
-			if request.PageToken == "" {
-				return table.Flush()
-			}
+		runs, err := listRuns(ctx, client)
+		if err != nil {
+			return err
 		}
+		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "ID\tOWNER\tCREATED\tPOOL\tSTATUS\tCALLS\tSIZE\tLN Z\tNAME")
+		for _, run := range runs {
+			evidence := math.NaN()
+			if run.Progress != nil {
+				evidence = run.Progress.LogEvidence
+			}
+			fmt.Fprintln(table, printable(strings.Join([]string{
+				run.Id, run.Owner, createdAt(run), run.Pool, statusOf(run),
+				grouped(run.Progress.GetCalls()), humanize.Bytes(run.SizeBytes), formatEvidence(evidence, run.Progress.GetLogEvidenceError()), run.Name,
+			}, "\t")))
+		}
+		return table.Flush()
 	})
 }
 
@@ -240,9 +234,12 @@ func newCancelCommand() *cobra.Command {
 		Use:     "cancel ID",
 		Short:   "Stop a run of a service, keeping its calls",
 		Example: "  nestling cancel k3v9q2m7x1ab --server head-node:7433",
-		Args:    oneArgument("the id that nestling runs shows"),
+		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, _ := remoteRun(args[0])
+		id, _, err := remoteRun(ctx, client, args[0])
+		if err != nil {
+			return err
+		}
 		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: id})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
@@ -256,9 +253,12 @@ func newResumeCommand() *cobra.Command {
 		Use:     "resume ID",
 		Short:   "Go on with a run of a service that was cancelled, held or failed",
 		Example: "  nestling resume k3v9q2m7x1ab --server head-node:7433",
-		Args:    oneArgument("the id that nestling runs shows"),
+		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, _ := remoteRun(args[0])
+		id, _, err := remoteRun(ctx, client, args[0])
+		if err != nil {
+			return err
+		}
 		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
@@ -274,15 +274,18 @@ func newDeleteCommand() *cobra.Command {
 		Example: "  nestling delete k3v9q2m7x1ab p4w8r1n6y2cd --server head-node:7433",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("delete takes one or more of the ids that nestling runs shows")
+				return errors.New("delete takes one or more of the ids or names that nestling runs shows")
 			}
 			return nil
 		},
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
 		var refusals []error
 		for _, name := range args {
-			id, _ := remoteRun(name)
-			switch _, err := client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id}); status.Code(err) {
+			id, _, err := remoteRun(ctx, client, name)
+			if err == nil {
+				_, err = client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id})
+			}
+			switch status.Code(err) {
 			case codes.OK:
 				fmt.Println(printable(id + ": deleted"))
 			case codes.NotFound, codes.FailedPrecondition: // The others can still go.

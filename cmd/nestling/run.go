@@ -105,6 +105,8 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 		if file.Folder, err = os.Getwd(); err != nil {
 			return nil, err
 		}
+	} else if file.Name == "" {
+		file.Name = runfile.DefaultName(path)
 	}
 	if command.Flags().Changed("method") {
 		if file.Method, err = runfile.ParseMethod(f.method); err != nil {

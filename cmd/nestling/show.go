@@ -102,8 +102,12 @@ func newExportCommand() *cobra.Command {
 				return badInput(fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(report.Formats(), ", ")))
 			}
 			if remote.server != "" {
-				id, dir := remoteRun(args[0])
-				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format}, dir, cmp.Or(out, report.DefaultPath(dir, format)))
+				l, err := remote.open(command.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				defer l.Close()
+				return l.save(command.Context(), &pb.ExportRunRequest{Format: format}, cmp.Or(out, report.DefaultPath(l.dir, format)))
 			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)
@@ -135,13 +139,17 @@ func newPlotCommand() *cobra.Command {
 		Args:    oneArgument(folderArgument),
 		RunE: func(command *cobra.Command, args []string) error {
 			if remote.server != "" {
-				id, dir := remoteRun(args[0])
-				out = cmp.Or(out, filepath.Join(dir, report.CornerFile))
+				l, err := remote.open(command.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				defer l.Close()
+				out = cmp.Or(out, filepath.Join(l.dir, report.CornerFile))
 				format, err := report.PlotFormat(out)
 				if err != nil {
 					return badInput(err)
 				}
-				return remote.save(command.Context(), &pb.ExportRunRequest{Id: id, Format: format, Parameters: names}, dir, out)
+				return l.save(command.Context(), &pb.ExportRunRequest{Format: format, Parameters: names}, out)
 			}
 			dir := outputFolder(args[0])
 			outcome, err := inspect(command.Context(), dir)

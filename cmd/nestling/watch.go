@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +20,16 @@ func newWatchCommand() *cobra.Command {
 		Use:     "watch ID",
 		Short:   "Follow a run of a service to its end, and fetch its files",
 		Example: "  nestling watch k3v9q2m7x1ab --server head-node:7433 --out bao.out",
-		Args:    oneArgument("the id that nestling runs shows"),
+		Args:    oneArgument(runArgument),
 	}
 	command.Flags().StringVar(&f.out, "out", "", "the output `folder` (default: ID.out)")
 	command.Flags().BoolVar(&f.json, "json", false, "print the result as JSON, in place of the summary")
 	return clientCommand(command, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id := args[0]
-		f.server, f.out = command.Flag("server").Value.String(), cmp.Or(f.out, url.PathEscape(id)+".out")
+		id, err := findID(ctx, client, args[0])
+		if err != nil {
+			return err
+		}
+		f.server, f.out = command.Flag("server").Value.String(), cmp.Or(f.out, folderOfID(id))
 		if kept, err := f.keptID(); err != nil {
 			return err
 		} else if kept != "" && kept != id {

@@ -14,6 +14,7 @@ import (
 
 // Summary is the content of result.json. docs/results.md explains each field.
 type Summary struct {
+	Name          string `json:"name,omitempty"`
 	Status        string `json:"status"`
 	Method        string `json:"method"`
 	Seed          uint64 `json:"seed"`

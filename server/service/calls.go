@@ -15,6 +15,7 @@ import (
 
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/runfile"
 )
 
 const watchInterval = 200 * time.Millisecond
@@ -45,7 +46,7 @@ func (s *Service) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 		return nil, err
 	}
 	asked := settings{RunFile: request.RunFile, Parallel: int(request.Parallel), Fingerprint: request.Fingerprint}
-	if err := s.start(r, record{settings: asked, Owner: owner, Created: time.Now().UTC()}); err != nil {
+	if err := s.start(r, record{settings: asked, Name: runfile.DefaultName(request.FileName), Owner: owner, Created: time.Now().UTC()}); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -159,7 +160,7 @@ func (s *Service) ResumeRun(ctx context.Context, request *pb.ResumeRunRequest) (
 		if err = s.checkRoom(stored.Owner, false); err == nil {
 			err = s.start(r, next)
 		}
-	} else if next.settings != stored.settings {
+	} else if next.unnamed() != stored.unnamed() {
 		err = status.Errorf(codes.FailedPrecondition, "the run %s is running with other settings; cancel it first, then resume it", r.id)
 	}
 	if err != nil {

@@ -94,7 +94,8 @@ func (s *Service) prepare(r *run, next *record, withSpace func(func() error) err
 	if err != nil {
 		return nil, err
 	}
-	next.Pool = file.Likelihood.Pool
+	file.Name = cmp.Or(file.Name, next.Name)
+	next.Name, next.Pool = file.Name, file.Likelihood.Pool
 	size, _ := store.Measure(s.ctx, r.dir) // Opening the store says what is wrong with it.
 	if err := current.claim.keep(s.ctx, server.StoredMemory(size)); err != nil {
 		return nil, err
@@ -297,7 +298,7 @@ func (r *run) finish(summary report.Summary, err error) {
 		next.Error = status.Convert(err).Message()
 	} else if next.State != Running {
 		next.Headline = &report.Summary{
-			Status: summary.Status, Method: summary.Method, Seed: summary.Seed, Evidence: summary.Evidence, ESS: summary.ESS,
+			Name: summary.Name, Status: summary.Status, Method: summary.Method, Seed: summary.Seed, Evidence: summary.Evidence, ESS: summary.ESS,
 			Calls: summary.Calls, FailedCalls: summary.FailedCalls,
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/nestling/nestling/internal/atomicfile"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server"
 	"github.com/nestling/nestling/server/disk"
 )
@@ -36,9 +37,21 @@ type settings struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
+// unnamed is the same for settings that differ only in the run's name.
+func (s settings) unnamed() settings {
+	if file, err := runfile.Parse([]byte(s.RunFile), "run file"); err == nil {
+		file.Name = ""
+		if text, err := json.Marshal(file); err == nil {
+			s.RunFile = string(text)
+		}
+	}
+	return s
+}
+
 // record is what the service keeps of a run beside its store.
 type record struct {
 	settings
+	Name    string    `json:"name,omitempty"`
 	Owner   string    `json:"owner"`
 	Created time.Time `json:"created"`
 	Ended   time.Time `json:"ended,omitzero"`
@@ -188,7 +201,7 @@ func (r *run) state() (record, *execution) {
 // message leaves out Result.Json.
 func (v RunView) message() *pb.Run {
 	out := &pb.Run{
-		Id: v.ID, Owner: v.Owner, State: pb.Run_State(pb.Run_State_value[string(v.State)]), Pool: v.Pool,
+		Id: v.ID, Name: v.Name, Owner: v.Owner, State: pb.Run_State(pb.Run_State_value[string(v.State)]), Pool: v.Pool,
 		CreateTime: timestamppb.New(v.Created), Error: v.Error, Notices: v.Notices, Progress: ProgressMessage(v.Progress),
 	}
 	if h := v.Headline; h != nil {

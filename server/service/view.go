@@ -38,10 +38,11 @@ const (
 // Word is the state as people write it, such as "running".
 func (s State) Word() string { return strings.ToLower(strings.TrimPrefix(string(s), "STATE_")) }
 
-// RunView is a run at one moment. Pool, Error, Notices and Progress.Waiting hold
+// RunView is a run at one moment. Name, Pool, Error, Notices and Progress.Waiting hold
 // the text of users and workers.
 type RunView struct {
 	ID, Owner string
+	Name      string // May be empty.
 	Pool      string
 	// Shared is set once the run has taken up a shared pool.
 	Shared         bool
@@ -203,7 +204,7 @@ func (r *run) view() RunView {
 	defer r.mu.Unlock()
 	c := &r.record
 	v := RunView{
-		ID: r.id, Owner: c.Owner, Pool: c.Pool, Shared: c.Bound && c.PoolOwner == "", State: c.State, Created: c.Created,
+		ID: r.id, Name: c.Name, Owner: c.Owner, Pool: c.Pool, Shared: c.Bound && c.PoolOwner == "", State: c.State, Created: c.Created,
 		Error: c.Error, Notices: slices.Clip(r.notices), Headline: c.Headline, Folder: r.dir,
 	}
 	if r.execution != nil {

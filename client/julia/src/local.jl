@@ -17,7 +17,7 @@ the order of `params`, and returns ln L, or `(ln L, derived values)`. `-Inf` exc
 - `server`: the address of a service to hold the run. The calls are still made here, in a private pool.
   `token_file`, `tls_ca`, `tls_cert`, `tls_key` and `plaintext` go with it.
 - `progress = false` prints nothing. `parallel`, `max_time` and `retry_failed` are as on the command line.
-- Other settings are the run file's: `seed`, `method`, `target = (ess = 5000,)`, `guesses = (x = [1.5, 4],)`, `max_calls`, `cost`, ...
+- Other settings are the run file's: `name`, `seed`, `method`, `target = (ess = 5000,)`, `guesses = (x = [1.5, 4],)`, `max_calls`, `cost`, ...
 """
 function run(log_like, params; named::Bool = false, gradient::Bool = false, out = nothing, threads::Integer = 1, processes = nothing,
              on_failure = nothing, id = nothing, progress::Bool = true, parallel = nothing, max_time = nothing, retry_failed = nothing, server = nothing,

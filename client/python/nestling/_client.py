@@ -45,6 +45,7 @@ class RunState:
     waiting: str  # What holds it up, if anything does.
     error: str
     notices: tuple[str, ...]
+    name: str = ""
 
     def __str__(self) -> str:
         evidence = f": ln Z = {self.log_evidence:.3f} ± {self.log_evidence_error:.3f}" if math.isfinite(self.log_evidence) else ""
@@ -56,7 +57,7 @@ def _state(run: pb.Run) -> RunState:
     state = pb.Run.State.Name(run.state).removeprefix("STATE_").lower()
     evidence = p.log_evidence if run.HasField("progress") else math.nan
     figures = evidence, p.log_evidence_error, p.ess, p.calls, p.failed_calls
-    return RunState(run.id, run.pool, state, p.stage, *figures, p.waiting, run.error, tuple(run.notices))
+    return RunState(run.id, run.pool, state, p.stage, *figures, p.waiting, run.error, tuple(run.notices), run.name)
 
 
 class Client:
@@ -113,10 +114,11 @@ class Client:
 
     def submit_file(self, path: str | os.PathLike[str], *, id: str = "", parallel: int = 0) -> str:
         """Starts the run of a run file whose likelihood is a pool, and returns its id."""
-        return self._create(Path(path).read_text(encoding="utf-8"), id, parallel)
+        return self._create(Path(path).read_text(encoding="utf-8"), id, parallel, Path(path).name)
 
-    def _create(self, text: str, id: str, parallel: int) -> str:
-        return str(self._call("CreateRun", pb.CreateRunRequest(id=id, run_file=text, parallel=parallel)).id)
+    def _create(self, text: str, id: str, parallel: int, file_name: str = "") -> str:
+        request = pb.CreateRunRequest(id=id, run_file=text, parallel=parallel, file_name=file_name)
+        return str(self._call("CreateRun", request).id)
 
     def get(self, id: str) -> RunState:
         return _state(self._call("GetRun", pb.GetRunRequest(id=id)))

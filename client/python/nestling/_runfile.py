@@ -16,6 +16,7 @@ from ._priors import Space
 
 _OF_THE_LIKELIHOOD = ("timeout", "startup_timeout", "cost", "on_failure")
 _OF_THE_FILE = (
+    "name",
     "method",
     "seed",
     "target",

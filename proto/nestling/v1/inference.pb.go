@@ -522,7 +522,9 @@ type CreateRunRequest struct {
 	Parallel uint32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// Up to 128 bytes that change whenever the likelihood's code does, if the client
 	// can see that code.
-	Fingerprint   string `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Fingerprint string `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The name of the run file, such as "bao.yaml". It names a run whose file has no name key.
+	FileName      string `protobuf:"bytes,5,opt,name=file_name,json=fileName,proto3" json:"file_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +583,13 @@ func (x *CreateRunRequest) GetParallel() uint32 {
 func (x *CreateRunRequest) GetFingerprint() string {
 	if x != nil {
 		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *CreateRunRequest) GetFileName() string {
+	if x != nil {
+		return x.FileName
 	}
 	return ""
 }
@@ -1523,12 +1532,13 @@ const file_nestling_v1_inference_proto_rawDesc = "" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12!\n" +
 	"\flog_evidence\x18\x02 \x01(\x01R\vlogEvidence\x12,\n" +
 	"\x12log_evidence_error\x18\x03 \x01(\x01R\x10logEvidenceError\x12\x12\n" +
-	"\x04json\x18\x04 \x01(\tR\x04json\"{\n" +
+	"\x04json\x18\x04 \x01(\tR\x04json\"\x98\x01\n" +
 	"\x10CreateRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\brun_file\x18\x02 \x01(\tR\arunFile\x12\x1a\n" +
 	"\bparallel\x18\x03 \x01(\rR\bparallel\x12 \n" +
-	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint\"\x1f\n" +
+	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint\x12\x1b\n" +
+	"\tfile_name\x18\x05 \x01(\tR\bfileName\"\x1f\n" +
 	"\rGetRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"M\n" +
 	"\x0fListRunsRequest\x12\x1b\n" +

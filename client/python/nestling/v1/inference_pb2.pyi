@@ -100,16 +100,18 @@ class Result(_message.Message):
     def __init__(self, status: _Optional[str] = ..., log_evidence: _Optional[float] = ..., log_evidence_error: _Optional[float] = ..., json: _Optional[str] = ...) -> None: ...
 
 class CreateRunRequest(_message.Message):
-    __slots__ = ("id", "run_file", "parallel", "fingerprint")
+    __slots__ = ("id", "run_file", "parallel", "fingerprint", "file_name")
     ID_FIELD_NUMBER: _ClassVar[int]
     RUN_FILE_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
     id: str
     run_file: str
     parallel: int
     fingerprint: str
-    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ..., fingerprint: _Optional[str] = ...) -> None: ...
+    file_name: str
+    def __init__(self, id: _Optional[str] = ..., run_file: _Optional[str] = ..., parallel: _Optional[int] = ..., fingerprint: _Optional[str] = ..., file_name: _Optional[str] = ...) -> None: ...
 
 class GetRunRequest(_message.Message):
     __slots__ = ("id",)

@@ -196,6 +196,22 @@ func (t *Table) Numbers(columns []int) (linalg.Matrix, error) {
 	return m, nil
 }
 
+// Exponentials undoes a column of logs, among which may be -inf. The largest result is 1.
+func (t *Table) Exponentials(column int) ([]float64, error) {
+	values, largest := make([]float64, t.Rows), -math.MaxFloat64
+	for i := range values {
+		x, err := t.number(i, column)
+		if err != nil || math.IsNaN(x) || math.IsInf(x, 1) {
+			return nil, t.CellError(i, column, fmt.Errorf("%.40q is neither a finite number nor -inf; correct it, or remove its row", t.text(i, column)))
+		}
+		values[i], largest = x, max(largest, x)
+	}
+	for i, x := range values {
+		values[i] = math.Exp(x - largest)
+	}
+	return values, nil
+}
+
 // Labels returns a column as text, in which no cell may be missing.
 func (t *Table) Labels(column int) ([]string, error) {
 	labels := make([]string, t.Rows)

@@ -45,6 +45,10 @@ func Read(path string, names []string) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
+	scales, err := readScaleFactors(root)
+	if err != nil {
+		return nil, err
+	}
 	properties, _ := os.ReadFile(root + ".properties.ini") // Most chains have none.
 	c := &Chain{Files: len(files)}
 	if line := exchangeable.FindSubmatch(properties); line != nil && json.Unmarshal(line[1], &c.Exchangeable) != nil {
@@ -58,7 +62,7 @@ func Read(path string, names []string) (*Chain, error) {
 		if t.Shape != nil && !t.Named {
 			err = c.addArray(t, len(names))
 		} else {
-			err = c.addTable(t, names, listed, !burnRemoved.Match(properties) && !strings.HasSuffix(file, equalWeights))
+			err = c.addTable(t, names, listed, scales, !burnRemoved.Match(properties) && !strings.HasSuffix(file, equalWeights))
 		}
 		if err != nil {
 			return nil, err
@@ -110,7 +114,7 @@ func (c *Chain) nameColumns(t *table.Table, names, listed []string) error {
 	return nil
 }
 
-func (c *Chain) addTable(t *table.Table, names, listed []string, mayBurn bool) error {
+func (c *Chain) addTable(t *table.Table, names, listed []string, scales scaleFactors, mayBurn bool) error {
 	if !t.Named {
 		if err := c.nameColumns(t, names, listed); err != nil {
 			return err
@@ -119,6 +123,7 @@ func (c *Chain) addTable(t *table.Table, names, listed []string, mayBurn bool) e
 	for j, name := range t.Names {
 		t.Names[j] = strings.TrimSuffix(name, "*")
 	}
+	shortenNames(t.Names, names)
 	columns := make([][]float64, len(names))
 	for k, name := range names {
 		// "H0" and "h0" are the same parameter, unless the run has both.
@@ -129,6 +134,11 @@ func (c *Chain) addTable(t *table.Table, names, listed []string, mayBurn bool) e
 		var err error
 		if columns[k], err = column(t, name); err != nil {
 			return err
+		}
+		if j, _ := t.Find(name); j >= 0 && !t.Named { // MontePython writes no header.
+			if err := scales.apply(t.Names[j], columns[k]); err != nil {
+				return err
+			}
 		}
 	}
 	if !slices.ContainsFunc(columns, func(values []float64) bool { return values != nil }) {
@@ -179,6 +189,11 @@ func weightsOf(t *table.Table, parameters []string) ([]float64, error) {
 			return nil, fmt.Errorf("%s has a negative weight; if its first column is a parameter, add a header line of names", t.Source)
 		}
 		return weights, nil
+	}
+	if j, err := t.Find("log_weight"); err != nil {
+		return nil, err
+	} else if j >= 0 && !slices.Contains(parameters, "log_weight") {
+		return t.Exponentials(j)
 	}
 	return slices.Repeat([]float64{1}, t.Rows), nil
 }

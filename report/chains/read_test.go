@@ -34,6 +34,21 @@ func read(t *testing.T, path string, files map[string]string) (*Chain, error) {
 	return Read(filepath.Join(dir, path), []string{"a", "H0"})
 }
 
+func montePython(scale string) map[string]string {
+	return map[string]string{
+		"c__1.txt": rows("2  1.5\t%d\t%d\t0\t\n") + "# After 10 accepted steps: update proposal\n", "c_.paramnames": "A \t 2 A \nH0 \t H0 \nz \t z \n",
+		"log.param": "data.parameters['A*']  = [1, None, None, 0.1, 2, 'nuisance', 'gaussian', 1, 3]\n" +
+			"data.parameters[\"H0\"]=[7,-1,-1,1, " + scale + " ,'cosmo']\n# data.parameters['H0'] = [7, 0, 9, 1, 5, 'cosmo']\n" +
+			"data.parameters['z'] = [1, None, None, 0, 1./3, 'derived']\n",
+	}
+}
+
+func TestAScaleFactorHasToBeANumber(t *testing.T) {
+	if _, err := read(t, ".", montePython("1./10")); err == nil || !strings.Contains(err.Error(), `gives H0 the scale factor "1./10"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestChainsAsPeopleHaveThem(t *testing.T) {
 	cobaya := "#  weight  minuslogpost  H0  chi2__bao  a\n" + rows(" 2  1.5  %[2]d  nan  %[1]d\n")
 	getDist := map[string]string{
@@ -55,6 +70,11 @@ func TestChainsAsPeopleHaveThem(t *testing.T) {
 		"MultiNest":          {"1-", map[string]string{"1-.txt": rows("0.1E+00 3 %d %d 7\n"), "1-summary.txt": "1"}, "10 [0 10] 0.1"},
 		"PyMultiNest":        {"m", map[string]string{"m.txt": rows("0.1 3 %[2]d %[1]d\n"), "mparams.json": `["H0", "a"]`}, "10 [0 10] 0.1"},
 		"equal weights":      {"mpost_equal_weights.dat", map[string]string{"mpost_equal_weights.dat": rows("%d %d -3.5\n")}, "10 [0 10] 1"},
+		"CosmoSIS":           {"c.txt", map[string]string{"c.txt": "#cosmo--h0\tNUISANCE--A\tpost\n#sampler=emcee\n" + rows("%[2]d\t%[1]d\t-1\n")}, "7 [3 13] 1"},
+		"a short name twice": {"c.txt", map[string]string{"c.txt": "#one--a two--a cosmo--h0\n" + rows("5 %d %d\n")}, "7 [NaN 13] 1"},
+		"a whole name first": {"c.txt", map[string]string{"c.txt": "#one--a a H0\n" + rows("5 %d %d\n")}, "7 [3 13] 1"},
+		"logs of weights":    {"c.txt", map[string]string{"c.txt": "#a H0 log_weight\n7 8 -inf\n1 1 -2001\n" + rows("%d %d -2000\n")}, "12 [7 8] 0"},
+		"MontePython":        {".", montePython("1.e-1"), "7 [6 1.3] 2"},
 		"a spreadsheet":      {"s.csv", map[string]string{"s.csv": "Fit 3\n\nA;b;Weight\n" + rows("%d;%d;0,5\n")}, "10 [0 NaN] 0.5"},
 		"emcee":              {"e.npy", map[string]string{"e.npy": array("4, 1, 2", 0, 10, 1, 11, 2, 12, 3, 13)}, "3 [1 11] 1"},
 		"emcee's older form": {"e.npy", map[string]string{"e.npy": array("1, 4, 2", 0, 10, 1, 11, 2, 12, 3, 13)}, "3 [1 11] 1"},
@@ -76,6 +96,7 @@ func TestBadChainsNameTheirCause(t *testing.T) {
 		"the list beside it has 1":    {"c.txt": rows("1 2 %d %d\n"), "c.paramnames": "a"},
 		"the list beside it has 0":    {"c.txt": rows("1 2 %d %d\n"), "c.paramnames": ""},
 		"row 11 has 2 cells":          {"c.txt": rows("1 2 %d %d\n") + "1 2"},
+		"neither a finite number nor": {"c.txt": "# a log_weight\n" + rows("%d %d\n") + "1 inf"},
 		"negative weight":             {"c.txt": rows("-1 2 %d %d\n")},
 		"last axis has to be the 2 s": {"c": array("1, 3", 1, 2, 3)},
 	} {

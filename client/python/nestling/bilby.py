@@ -2,6 +2,9 @@
 
 import contextlib
 import math
+import signal
+import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -53,6 +56,14 @@ class Nestling(NestedSampler):  # type: ignore[misc]
         self.cached_result = None
 
     def run_sampler(self) -> Any:
+        try:
+            with _interruptible():
+                return self._sample()
+        except _Signalled as interruption:  # The run has been saved on the way here.
+            self._log_interruption(signum=interruption.args[0])
+            sys.exit(self.exit_code)
+
+    def _sample(self) -> Any:
         keys, world = list(self.search_parameter_keys), _mpi.world()
         periodic = [key for key in keys if self.priors[key].boundary == "periodic"]
         labels = {key: label.strip("$") for key in keys if _is_formula(label := self.priors[key].latex_label)}
@@ -114,6 +125,24 @@ class Nestling(NestedSampler):  # type: ignore[misc]
             logger.warning(f"None of {draws} draws from the prior met its constraints, so the evidence cannot be normalised")
             return math.nan, math.nan
         return math.log(hits / draws), math.sqrt(1 / hits - 1 / draws)
+
+
+class _Signalled(KeyboardInterrupt):
+    """Bilby's own handler raises SystemExit, which inside the likelihood would count as a failed call."""
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Takes the signals on which bilby's samplers save and exit. Only the main thread can."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise _Signalled(number)
+
+    with contextlib.ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
+                handlers.callback(signal.signal, number, signal.signal(number, interrupt) or signal.SIG_DFL)
+        yield
 
 
 @contextlib.contextmanager

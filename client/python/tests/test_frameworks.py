@@ -1,5 +1,8 @@
+import contextlib
 import math
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import bilby
@@ -89,6 +92,32 @@ def test_bilby_constraints_boundaries_and_workers():
     assert (result.posterior["x"] > result.posterior["y"]).all()
     own = nestling.load("outdir/nestling_label")
     assert len(own.modes) == 1 and own.summary["nested_sampling"]["live_points"] == 300
+
+
+@pytest.mark.parametrize(("number", "npool"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGALRM, 2)])
+def test_bilby_saves_and_exits_on_a_signal(number, npool, capsys):
+    caller, handler = os.getpid(), signal.getsignal(number)
+
+    class Likelihood(bilby.Likelihood):
+        calls = 0
+
+        def log_likelihood(self, parameters):
+            Likelihood.calls += 1
+            if Likelihood.calls == 500:
+                with contextlib.suppress(FileExistsError), open("signalled", "x"):
+                    os.kill(caller, number)
+            return gaussian([parameters["x"], parameters["y"]])
+
+    def fit():
+        priors = {name: bilby.prior.Uniform(*ends) for name, ends in BOX.items()}
+        return bilby.run_sampler(Likelihood(), priors, sampler="nestling", npool=npool, exit_code=77, seed=1, save=False)
+
+    with pytest.raises(SystemExit) as stop:
+        fit()
+    assert stop.value.code == 77 and signal.getsignal(number) == handler
+    result = fit()
+    assert "resuming the run" in capsys.readouterr().err
+    check_evidence(result.log_evidence, result.log_evidence_err, BOX_EVIDENCE)
 
 
 def test_bilby_joint_and_conditional_priors():

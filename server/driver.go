@@ -45,6 +45,8 @@ type Options struct {
 	Drain <-chan struct{}
 	// Notice, if set, is given messages for the user, from any goroutine.
 	Notice func(message string)
+	// Running, if set, is given each running estimate that has samples. The run waits for it, and it may keep nothing.
+	Running func(report.Run)
 	// Observer, if set, is told of the run's calls, apart from those of RetryFailed.
 	Observer pool.Observer
 	// Memory, if set, stops the run with ErrMemory once it needs more bytes.

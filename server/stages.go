@@ -42,14 +42,29 @@ func (l *loop) estimate() *store.Outcome {
 	return outcome
 }
 
+// shareEstimate is estimate, and tells Options.Running, whose time counts toward the estimate's cost.
+func (l *loop) shareEstimate() *store.Outcome {
+	found := l.estimate()
+	if l.options.Running == nil || found.Result == nil || len(found.Result.Samples) == 0 {
+		return found
+	}
+	if run, err := l.conclude(found); err == nil && run.Status == Cancelled { // Otherwise the run is about to end, and says so itself.
+		run.Status = Running
+		l.options.Running(run)
+	}
+	l.estimateCost += time.Since(l.estimatedAt)
+	l.estimatedAt = time.Now()
+	return found
+}
+
 // followStages stores the outcome at the end of each stage, and says why if one was
 // given up. Between those it keeps the running estimate fresh.
 func (l *loop) followStages() {
 	stages := l.Progress().Stages
 	if wait, stale := l.estimateDue(); len(stages) > l.stagesSeen && l.stagesSeen > 0 {
-		l.store.SetOutcome(l.estimate())
+		l.store.SetOutcome(l.shareEstimate())
 	} else if stale && wait <= 0 {
-		l.estimate()
+		l.shareEstimate()
 		l.gauge.askedAt = time.Time{}
 		l.publish()
 	}

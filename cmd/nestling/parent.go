@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nestling/nestling/internal/atomicfile"
+	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/worker/packed"
 )
@@ -22,6 +24,7 @@ var parent struct {
 	// fingerprint is that of the parent's likelihood, whose command names only temporary files.
 	fingerprint string
 	samples     string // A file in which the parent wants the samples, packed.
+	running     string // A file in which it wants each running result.
 	// temporary means that the user named no output folder, and may never look into it.
 	temporary bool
 }
@@ -32,8 +35,9 @@ func addParentFlags(root *cobra.Command) {
 	flags.IntVar(&parent.calls, "parent-calls", 0, "")
 	flags.StringVar(&parent.fingerprint, "parent-fingerprint", "", "")
 	flags.StringVar(&parent.samples, "parent-samples", "", "")
+	flags.StringVar(&parent.running, "parent-running", "", "")
 	flags.BoolVar(&parent.temporary, "parent-temporary", false, "")
-	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint", "parent-samples", "parent-temporary"} {
+	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint", "parent-samples", "parent-running", "parent-temporary"} {
 		flags.Lookup(name).Hidden = true
 	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
@@ -58,6 +62,20 @@ func whileParentLives(ctx context.Context) context.Context {
 
 func tellParent(kind string, value any) {
 	_ = json.NewEncoder(os.Stderr).Encode(map[string]any{kind: value}) // A parent that is gone stops the run anyway.
+}
+
+// showParent leaves the summary on one line, and then the packed samples. One file keeps the two in step.
+func showParent(run report.Run) {
+	run.Result = report.Sketch(run.Result, len(run.Space.ColumnNames()))
+	err := atomicfile.Write(parent.running, func(w *bufio.Writer) error {
+		if err := json.NewEncoder(w).Encode(report.Summarize(run)); err != nil {
+			return err
+		}
+		return report.PackedSamples(parent.running, run).Fill(w)
+	})
+	if err != nil {
+		tellParent("notice", "cannot pass on the running result: "+err.Error())
+	}
 }
 
 func attachParent(workers *pool.Pool, slots int) error {

@@ -183,6 +183,9 @@ func (f *runFlags) drive(ctx context.Context, driver *server.Driver, file *runfi
 		close(drain)
 	}()
 	options.Drain, options.Notice = drain, screen.say
+	if parent.running != "" {
+		options.Running = showParent
+	}
 	outcome, err := driver.Run(ctx, workers.Pool, options)
 	screen.close()
 
@@ -208,7 +211,7 @@ func writeOutputs(ctx context.Context, driver *server.Driver, outcome report.Run
 	go func() {
 		var err error
 		summary, err = driver.WriteOutputs(ctx, outcome)
-		if err == nil && parent.samples != "" && outcome.Status != server.Cancelled {
+		if err == nil && parent.samples != "" && (outcome.Status != server.Cancelled || ctx.Err() == nil) {
 			err = atomicfile.Write(parent.samples, report.PackedSamples(parent.samples, outcome).Fill)
 		}
 		written <- err

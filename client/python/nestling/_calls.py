@@ -4,7 +4,7 @@ import contextlib
 import queue
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from ._frames import Answer, Request, read_requests
@@ -19,6 +19,7 @@ class Calls:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self.exceptions: list[bytes] = []
+        self.after_reply: Callable[[], None] = lambda: None
 
     def __iter__(self) -> Iterator[Request]:
         with self._connection.makefile("rb") as stream:
@@ -41,6 +42,7 @@ class Calls:
             self.exceptions.append(answer.exception)
         with contextlib.suppress(ConnectionError):  # The run has ended.
             self._connection.sendall(answer.frame())
+        self.after_reply()
 
 
 class Dispatcher(Protocol):

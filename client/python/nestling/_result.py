@@ -80,7 +80,7 @@ class Result:
     """The outcome of a run. Look at ``status`` first.
 
     Attributes:
-        status: ``converged``, ``unverified``, ``out_of_calls`` or ``cancelled``.
+        status: ``converged``, ``unverified``, ``out_of_calls`` or ``cancelled``; in a callback, ``running``.
         names: The sampled parameters, then the derived ones.
         samples: Weighted posterior samples: a row each, and a column for each name.
         weights: Their weights, which sum to one.

@@ -1,5 +1,6 @@
 """nestling.run, and the steps that the drop-ins share with it."""
 
+import functools
 import inspect
 import json
 import os
@@ -19,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from . import _binary, _mpi, _pipe, _server
+from ._callback import Callback, Watcher
 from ._calls import Calls, Dispatcher, InProcess
 from ._errors import InputError, LikelihoodError, NestlingError, ResultWarning, Stopped
 from ._executor import OnExecutor
@@ -59,6 +61,7 @@ def run(
     reweight: Earlier | None = None,
     id: str | None = None,
     progress: bool = True,
+    callback: Callback | None = None,
     server: str | None = None,
     token: str | None = None,
     **settings: Any,
@@ -90,6 +93,7 @@ def run(
             names, or come first if it had only one, and are called only if new samples are needed.
         id: The version of the code and data. A run is not resumed under another.
         progress: Whether to show progress and messages.
+        callback: Is given the running result from time to time. If it returns ``True``, the run stops and returns what it has.
         server: The address of a service to hold the run. The calls are still made here, in a private pool.
         token: The service's token, if it is neither ``NESTLING_TOKEN`` nor in the default file.
         **settings: A run file's ``name``, ``method``, ``seed``, ``target``, ``max_calls``, ``verify``, ``search``, ``exchangeable``,
@@ -115,9 +119,14 @@ def run(
         likelihood = Likelihood(loglike, space, vectorized, gradient, identity)
     if reweight is not None and (start_from is not None or server is not None):
         raise InputError("reweight goes with neither start_from nor server")
+    if callback is not None and not callable(callback):
+        raise InputError("callback has to be a function, which is given the running result")
+    if callback is not None and server is not None:
+        raise InputError("callback does not go with server; follow such a run with Client.watch")
     settings["start_from"] = _path_of(start_from)
     folder = None if out is None else Path(out)
     job = Job(space, likelihood, settings, folder, progress, workers, threads_per_worker, server, token, _path_of(reweight))
+    job.callback = callback
     if executor is not None and (mpi or workers == 0):
         raise InputError("executor goes with neither mpi=True nor workers=0; choose one way to make the calls")
     if isinstance(likelihood, Sum):
@@ -174,6 +183,7 @@ class Job:
     token: str | None = None
     reweighted: str | None = None
     model: Any = None  # What the fingerprint is taken of, if the likelihood reaches more than the model.
+    callback: Callback | None = None
 
     def run(self, dispatcher: Dispatcher | None = None) -> Result:
         """Without a dispatcher, the calls are made by the job's own workers."""
@@ -210,6 +220,8 @@ class Job:
         arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
         arguments.append(f"--parent-fingerprint={fingerprint(self.model or self.likelihood)}")
+        watcher = Watcher(self.callback, folder, scratch)
+        arguments += watcher.flags
         groups: list[Workers] = []
         near, far = socket.socketpair()
         with near, far, open(scratch / "result.json", "w+b") as output:
@@ -241,11 +253,13 @@ class Job:
             inherited = [] if dispatcher is None else [far.fileno()]
             with _server.started(arguments, Display(self.progress), output, environment, inherited) as server:
                 far.close()
+                calls.after_reply = look = functools.partial(watcher.look, server.process)
                 if dispatcher is None:
-                    attend(server.process, groups)
+                    attend(server.process, groups, look)
                 else:
                     dispatcher.serve(calls)
-            if server.process.returncode in (0, _binary.MISSED):
+            as_asked = watcher.stopped and server.process.returncode == _binary.STOPPED and (scratch / _SAMPLES).exists()
+            if as_asked or server.process.returncode in (0, _binary.MISSED):
                 output.seek(0)
                 return json.load(output)
         exceptions = [packed for group in groups for packed in group.exceptions()]

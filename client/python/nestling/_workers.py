@@ -8,7 +8,7 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ._agreement import Referee
@@ -85,7 +85,7 @@ class Workers:
             self._spare = None
 
 
-def attend(process: "subprocess.Popen[bytes]", groups: Iterable[Workers]) -> None:
+def attend(process: "subprocess.Popen[bytes]", groups: Iterable[Workers], meanwhile: Callable[[], None] = lambda: None) -> None:
     """Compares the workers' calls until the binary ends."""
     started = time.monotonic()
     while process.poll() is None:
@@ -93,3 +93,4 @@ def attend(process: "subprocess.Popen[bytes]", groups: Iterable[Workers]) -> Non
             process.wait(min(0.001 + (time.monotonic() - started) / 200, 0.25))
         for workers in groups:
             workers.compare()
+        meanwhile()

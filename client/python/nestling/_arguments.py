@@ -54,7 +54,7 @@ class Arguments:
             "named": lambda x: function(**dict(zip(names, split(x), strict=True))),
             "positional": lambda x: function(*split(x)),
         }
-        call = calls.get(self._convention, function)
+        call: Callable[[Array], Any] = calls.get(self._convention, function)
         return (lambda x: self._with_whole_gradient(call(x), x.shape[:-1])) if gradient and not self._plain else call
 
     def _split(self, x: Array) -> list[Any]:

@@ -96,9 +96,9 @@ def run(
         callback: Is given the running result from time to time. If it returns ``True``, the run stops and returns what it has.
         server: The address of a service to hold the run. The calls are still made here, in a private pool.
         token: The service's token, if it is neither ``NESTLING_TOKEN`` nor in the default file.
-        **settings: A run file's ``name``, ``method``, ``seed``, ``target``, ``max_calls``, ``verify``, ``search``, ``exchangeable``,
-            ``guesses``, ``constraints``, ``cost_ratio`` and method blocks; its likelihood's ``timeout``, ``startup_timeout``,
-            ``cost`` and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``,
+        **settings: A run file's ``name``, ``method``, ``seed``, ``target``, ``max_calls``, ``verify``, ``search``,
+            ``exchangeable``, ``guesses``, ``constraints``, ``cost_ratio`` and method blocks; its likelihood's ``timeout``,
+            ``startup_timeout``, ``cost`` and ``on_failure``; and the flags ``parallel``, ``max_time`` and ``retry_failed``,
             and for a server ``tls_ca``, ``tls_cert``, ``tls_key`` and ``plaintext``.
 
     Raises:

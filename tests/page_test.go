@@ -21,7 +21,7 @@ type tab struct {
 	ctx context.Context
 }
 
-func (s site) openBrowser() tab {
+func (s site) openBrowser(extra ...chromedp.ExecAllocatorOption) tab {
 	s.Helper()
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath("chromium"), chromedp.WindowSize(1280, 800), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for _, flag := range []string{
@@ -32,7 +32,7 @@ func (s site) openBrowser() tab {
 	options = append(options, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	s.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options, extra...)...)
 	s.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	s.Cleanup(cancel)
@@ -79,6 +79,25 @@ func (b tab) photograph(name string) {
 	}
 }
 
+// fits checks, at a desk's width and a phone's, that no text of the selection is cut or off screen.
+func (b tab) fits(name, selector string) {
+	b.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		b.value("refresh()")
+		b.photograph(fmt.Sprintf("%s-%d", name, width))
+		b.holds(fmt.Sprintf(`((nodes) => nodes.length && document.documentElement.scrollWidth <= %d && nodes.every((node) => {
+			const inner = node.getBoundingClientRect(), outer = node.closest("svg, .card").getBoundingClientRect();
+			return !inner.width || inner.left >= outer.left && inner.right <= outer.right && (node instanceof SVGElement || node.scrollWidth <= node.clientWidth);
+		}))([...document.querySelectorAll(%q)])`, width, selector))
+	}
+}
+
+func (b tab) signIn(token string) {
+	b.Helper()
+	b.do(chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
+}
+
 func TestPageInABrowser(t *testing.T) {
 	const markup = "<img id=planted src=x>"
 	s := newSite(t)
@@ -90,7 +109,7 @@ func TestPageInABrowser(t *testing.T) {
 	b.shows("The token is missing or wrong.")
 	b.photograph("sign-in")
 	b.value(`addEventListener("securitypolicyviolation", (event) => (window.fault = event.violatedDirective))`)
-	b.do(chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
+	b.signIn(token)
 	b.shows("alice", "There are none yet")
 
 	submit := func(out, pool, rest string) (*process, string) {
@@ -140,8 +159,8 @@ func TestPageInABrowser(t *testing.T) {
 	})
 
 	b.click("#to-workers")
-	b.shows("Time busy", "steady", markup)
-	b.photograph("workers")
+	b.shows("Time busy", "steady", markup, "empty", "1 run waiting for a worker")
+	b.fits("workers", "td")
 	if got := b.value(`[window.fault, document.querySelector("#planted"), document.cookie].join("")`); got != "" {
 		t.Errorf("the page broke its policy, ran markup or set a cookie: %s", got)
 	}
@@ -183,7 +202,7 @@ func TestPageShowsALongVectorAndWhatSeparatesModes(t *testing.T) {
 
 	b := s.openBrowser()
 	b.do(chromedp.Navigate(w.url+"/#/runs/"+id), chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
-	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Not all 24 parameters")
+	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Show all 24 parameters")
 	b.holds(`document.querySelector("img.vectors")?.naturalWidth > 0`)
 	b.photograph("vectors")
 }

@@ -21,14 +21,7 @@ const (
 // not tell it from an earlier mode. The sentences say what is left out.
 func (s Summary) ModeRows() (modes []Mode, omitted []string) {
 	modes = slices.Clone(s.Modes[:min(len(s.Modes), shownModes)])
-	var pairs []modePair
-	for i, mode := range modes {
-		for _, earlier := range modes[:i] {
-			if by := separating(earlier.Parameters, mode.Parameters); slices.Contains(by, true) {
-				pairs = append(pairs, modePair{i, by})
-			}
-		}
-	}
+	pairs := s.modePairs()
 	var shared []int
 	alike := slices.Clone(pairs)
 	for len(shared) < min(len(s.Parameters), modeColumns) {
@@ -63,6 +56,37 @@ func (s Summary) ModeRows() (modes []Mode, omitted []string) {
 	return modes, omitted
 }
 
+// SeparatingOrder lists every parameter's position, first those that separate the most pairs of ModeRows.
+func (s Summary) SeparatingOrder() []int {
+	order, separated := make([]int, len(s.Parameters)), make([]int, len(s.Parameters))
+	pairs := s.modePairs()
+	for j := range order {
+		order[j], separated[j] = j, countSeparated(pairs, j)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return separated[b] - separated[a] })
+	return order
+}
+
+func (s Summary) modePairs() (pairs []modePair) {
+	for i, mode := range s.Modes[:min(len(s.Modes), shownModes)] {
+		for _, earlier := range s.Modes[:i] {
+			if by := separating(earlier.Parameters, mode.Parameters); slices.Contains(by, true) {
+				pairs = append(pairs, modePair{i, by})
+			}
+		}
+	}
+	return pairs
+}
+
+func countSeparated(pairs []modePair, column int) (n int) {
+	for _, p := range pairs {
+		if p.separatedBy(column) {
+			n++
+		}
+	}
+	return n
+}
+
 // modePair is a mode and an earlier one.
 type modePair struct {
 	later int
@@ -93,17 +117,9 @@ func separating(a, b []Parameter) []bool {
 // addSeparating adds the column that separates most of the pairs that still look
 // alike, or at a tie most of all pairs, and returns the pairs that it leaves alike.
 func addSeparating(chosen []int, alike, all []modePair, columns int) ([]int, []modePair) {
-	count := func(pairs []modePair, j int) (n int) {
-		for _, p := range pairs {
-			if p.separatedBy(j) {
-				n++
-			}
-		}
-		return n
-	}
 	best, most := 0, -1
 	for j := range columns {
-		if score := count(alike, j)*(len(all)+1) + count(all, j); score > most && !slices.Contains(chosen, j) {
+		if score := countSeparated(alike, j)*(len(all)+1) + countSeparated(all, j); score > most && !slices.Contains(chosen, j) {
 			best, most = j, score
 		}
 	}

@@ -61,6 +61,8 @@ type RunView struct {
 	Headline *report.Summary
 	// Folder holds the run's files. IsOutput says which are for its owner.
 	Folder string
+	// RunFile is the text that its client sent.
+	RunFile string
 }
 
 // PoolView is a pool at one moment.
@@ -205,7 +207,7 @@ func (r *run) view() RunView {
 	c := &r.record
 	v := RunView{
 		ID: r.id, Name: c.Name, Owner: c.Owner, Pool: c.Pool, Shared: c.Bound && c.PoolOwner == "", State: c.State, Created: c.Created,
-		Error: c.Error, Notices: slices.Clip(r.notices), Headline: c.Headline, Folder: r.dir,
+		Error: c.Error, Notices: slices.Clip(r.notices), Headline: c.Headline, Folder: r.dir, RunFile: c.RunFile,
 	}
 	if r.execution != nil {
 		v.Progress, v.Memory = r.execution.progress(), r.execution.claim.size()

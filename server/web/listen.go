@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/nestling/nestling/internal/auth"
@@ -95,6 +96,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	viewer, err := s.keys.Authenticate(auth.BearerToken(r.Header.Get("Authorization")))
 	if err == nil {
+		w.Header().Set("Nestling-Viewer", url.PathEscape(viewer.Name)) // So that the page has it even from an error.
 		s.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), viewerKey{}, viewer)))
 		return
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/report/summary"
+	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server/service"
 )
 
@@ -39,10 +41,11 @@ func (s *Site) withRun(next runHandler) handler {
 // keyOf tells a run from a deleted one that had its id, and perhaps another owner.
 func keyOf(run service.RunView) string { return fmt.Sprintf("%s %d", run.ID, run.Created.UnixNano()) }
 
-// describeRun gives under each of plotFields a value that changes when the plot does.
-func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.Principal, run service.RunView) {
+// describeRun gives under each of plotFields, and under "settings", a value that changes when that does.
+func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, _ auth.Principal, run service.RunView) {
 	files := outputsOf(run)
 	fields := map[string]any{"run": rowOf(run), "trace": s.traces.of(run), "notices": append([]string{}, run.Notices...), "files": files}
+	fields["settings"] = fmt.Sprintf("%x", sha256.Sum256([]byte(run.RunFile)))
 	if run.State == service.Running {
 		fields["stages"] = run.Progress.Stages
 	}
@@ -63,7 +66,19 @@ func (s *Site) describeRun(w http.ResponseWriter, _ *http.Request, viewer auth.P
 			fields[plotFields[name]] = p.drawn.Format(time.RFC3339Nano)
 		}
 	}
-	writeJSON(w, viewer, fields)
+	writeJSON(w, fields)
+}
+
+// sendSettings gives the run file with its defaults, as result.json's config has it.
+func sendSettings(w http.ResponseWriter, _ *http.Request, _ auth.Principal, run service.RunView) {
+	if file, err := runfile.Parse([]byte(run.RunFile), "run file"); err != nil {
+		writeJSON(w, map[string]string{"problem": err.Error()})
+	} else {
+		writeJSON(w, struct {
+			*runfile.File
+			Seed *uint64 `json:"seed,omitempty,string"` // JavaScript would round a large one.
+		}{file, file.Seed})
+	}
 }
 
 func readResult(run service.RunView) (result report.Summary, err error) {
@@ -79,7 +94,8 @@ type digest struct {
 	report.Summary
 	Parameters   []summary.Row `json:"parameters"`
 	Abridged     string        `json:"abridged,omitempty"`
-	ModesOmitted []string      `json:"modes_omitted,omitempty"`
+	Modes        []modeRow     `json:"modes"`
+	ModesOmitted string        `json:"modes_omitted,omitempty"`
 	Failures     []failure     `json:"failures"`
 }
 
@@ -93,11 +109,11 @@ type failure struct {
 func abridge(s report.Summary) *digest {
 	d := &digest{Summary: s, Failures: []failure{}}
 	d.Parameters, d.Abridged = s.Rows()
-	d.Modes, d.ModesOmitted = s.ModeRows()
+	d.Modes, d.ModesOmitted = modeRows(s)
 	for _, call := range s.Failures {
 		d.Failures = append(d.Failures, failure{call.Number, call.Message, s.Where(call)})
 	}
-	d.Config, d.Summary.Parameters, d.Summary.Failures = nil, nil, nil
+	d.Config, d.Summary.Parameters, d.Summary.Modes, d.Summary.Failures = nil, nil, nil, nil
 	return d
 }
 

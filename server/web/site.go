@@ -7,8 +7,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 
 	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/report"
@@ -46,6 +50,7 @@ func (s *Site) routes() map[string]handler {
 		"GET /api/runs":                      s.listRuns,
 		"GET /api/workers":                   s.listWorkers,
 		"GET /api/runs/{id}":                 s.withRun(s.describeRun),
+		"GET /api/runs/{id}/settings":        s.withRun(sendSettings),
 		"GET /api/runs/{id}/corner.png":      s.withRun(s.sendPlot(report.CornerFile)),
 		"GET /api/runs/{id}/vectors.png":     s.withRun(s.sendPlot(report.VectorsFile)),
 		"GET /api/runs/{id}/files/{path...}": s.withRun(sendFile),
@@ -74,14 +79,14 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func writeJSON(w http.ResponseWriter, viewer auth.Principal, fields map[string]any) {
-	fields["viewer"] = viewer.Name
+func writeJSON(w http.ResponseWriter, fields any) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(fields) // The fields always encode, so the viewer has gone.
 }
 
 type runRow struct {
 	ID      string    `json:"id"`
+	Name    string    `json:"name"`
 	Owner   string    `json:"owner"`
 	Pool    string    `json:"pool"`
 	Created time.Time `json:"created"`
@@ -102,7 +107,7 @@ type runRow struct {
 func rowOf(run service.RunView) runRow {
 	p := run.Progress
 	row := runRow{
-		ID: run.ID, Owner: run.Owner, Pool: run.Pool, Created: run.Created, Running: run.State == service.Running,
+		ID: run.ID, Name: run.Name, Owner: run.Owner, Pool: run.Pool, Created: run.Created, Running: run.State == service.Running,
 		Status: run.State.Word(), Stage: string(p.Stage), Waiting: p.Waiting, Error: run.Error, point: pointOf(p), ESS: summary.Number(p.ESS),
 		FailedCalls: p.FailedCalls, CallsLeft: p.CallsLeft, SecondsLeft: p.TimeLeft.Seconds(), Slots: p.Slots, BusySlots: p.BusySlots,
 	}
@@ -112,11 +117,17 @@ func rowOf(run service.RunView) runRow {
 	return row
 }
 
-// listRuns puts those that are running first, and then the newest.
+// listRuns gives those whose name or id contains the query's name, in any letter case.
+// Unless it sorts by name, it puts those that are running first, and then the newest.
 func (s *Site) listRuns(w http.ResponseWriter, r *http.Request, viewer auth.Principal) {
 	offset, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("offset"), "0"))
 	if err != nil || offset < 0 {
 		http.Error(w, "The offset has to be a whole number, 0 or more.", http.StatusBadRequest)
+		return
+	}
+	direction, known := map[string]int{"": 0, "name": 1, "-name": -1}[r.URL.Query().Get("sort")]
+	if !known {
+		http.Error(w, "The sort has to be name or -name, or be left out.", http.StatusBadRequest)
 		return
 	}
 	var running, ended []service.RunView
@@ -128,11 +139,22 @@ func (s *Site) listRuns(w http.ResponseWriter, r *http.Request, viewer auth.Prin
 		}
 	}
 	all, rows := slices.Concat(running, ended), []runRow{}
+	wanted := strings.ToLower(strings.TrimSpace(r.URL.Query().Get("name")))
+	all = slices.DeleteFunc(all, func(run service.RunView) bool {
+		return !strings.Contains(strings.ToLower(run.Name), wanted) && !strings.Contains(run.ID, wanted)
+	})
+	if direction != 0 {
+		names := collate.New(language.Und, collate.Numeric) // So fit-2 comes before fit-10.
+		slices.SortStableFunc(all, func(a, b service.RunView) int {
+			return direction * names.CompareString(cmp.Or(a.Name, a.ID), cmp.Or(b.Name, b.ID))
+		})
+	}
 	for i := offset; i < len(all) && len(rows) < runsShown; i++ {
 		rows = append(rows, rowOf(all[i]))
 	}
-	writeJSON(w, viewer, map[string]any{
-		"runs": rows, "total": len(all), "running": len(running), "offset": offset, "page_size": runsShown, "pools": s.poolRows(viewer, 0),
+	writeJSON(w, map[string]any{
+		"runs": rows, "total": len(running) + len(ended), "matching": len(all), "running": len(running),
+		"offset": offset, "page_size": runsShown, "pools": s.poolRows(viewer, 0),
 	})
 }
 
@@ -144,6 +166,7 @@ type poolRow struct {
 	BusySlots int         `json:"busy_slots"`
 	Runs      int         `json:"runs"`
 	Queued    int         `json:"queued"`
+	Waiting   int         `json:"waiting"` // Runs that it has no worker for.
 	Members   []workerRow `json:"members"`
 }
 
@@ -160,14 +183,14 @@ type workerRow struct {
 }
 
 func (s *Site) listWorkers(w http.ResponseWriter, _ *http.Request, viewer auth.Principal) {
-	writeJSON(w, viewer, map[string]any{"pools": s.poolRows(viewer, workersShown)})
+	writeJSON(w, map[string]any{"pools": s.poolRows(viewer, workersShown)})
 }
 
 // poolRows puts workers in trouble first, so that a large pool does not hide them.
 func (s *Site) poolRows(viewer auth.Principal, mostWorkers int) []poolRow {
 	rows := []poolRow{}
 	for _, p := range s.runs.Pools(viewer) {
-		row := poolRow{p.Name, p.Owner, len(p.Workers), p.Slots, p.BusySlots, p.Runs, p.Queued, []workerRow{}}
+		row := poolRow{p.Name, p.Owner, len(p.Workers), p.Slots, p.BusySlots, p.Runs, p.Queued, 0, []workerRow{}}
 		for _, troubled := range []bool{true, false} {
 			for _, w := range p.Workers {
 				if (w.Trouble != "") == troubled && len(row.Members) < mostWorkers {
@@ -178,5 +201,25 @@ func (s *Site) poolRows(viewer auth.Principal, mostWorkers int) []poolRow {
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return withWaitingRuns(rows, s.runs.Runs(viewer))
+}
+
+// withWaitingRuns counts the runs that have no worker, and adds the pools that only they name.
+func withWaitingRuns(pools []poolRow, runs []service.RunView) []poolRow {
+	for _, run := range runs {
+		if run.State != service.Running || run.Progress.Slots > 0 || run.Progress.Waiting == "" || run.NeedsSpace {
+			continue
+		}
+		i := slices.IndexFunc(pools, func(p poolRow) bool { return p.Name == run.Pool && p.Owner == run.Owner && !run.Shared })
+		if i < 0 {
+			i = slices.IndexFunc(pools, func(p poolRow) bool { return p.Name == run.Pool && p.Owner == "" })
+		}
+		if i < 0 {
+			i, pools = len(pools), append(pools, poolRow{Name: run.Pool, Owner: run.Owner, Members: []workerRow{}})
+		}
+		if pools[i].Workers == 0 {
+			pools[i].Waiting++
+		}
+	}
+	return pools
 }

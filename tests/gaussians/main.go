@@ -18,6 +18,7 @@ import (
 var (
 	twin  = flag.Bool("twin", false, "put a third of the mass in a second mode")
 	bend  = flag.Float64("bend", 0, "the curvature of the first two parameters")
+	shift = flag.Float64("shift", 0, "a constant to add to ln L")
 	sleep = flag.Duration("sleep", 0, "the time of a call")
 )
 
@@ -50,6 +51,6 @@ func main() {
 			x = append(x, value)
 		}
 		time.Sleep(*sleep)
-		fmt.Println("@lnL", logLike(x), x[0]+x[1])
+		fmt.Println("@lnL", logLike(x)+*shift, x[0]+x[1])
 	}
 }

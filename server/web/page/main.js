@@ -8,20 +8,29 @@ const $ = (selector) => document.querySelector(selector);
 
 class Refused extends Error {}
 
+// A proxy may serve the page under a path, with or without a last slash.
+const root = location.origin + location.pathname.replace(/\/?$/, "/");
+const noAnswer = "The service does not answer";
+
 async function get(path) {
-  const response = await fetch(path, { headers: { Authorization: `Bearer ${sessionStorage.token}` }, signal: AbortSignal.timeout(path.includes("/files/") ? 36e5 : 2e4) });
+  const token = sessionStorage.token;
+  const response = await fetch(root + path, { headers: { Authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(path.includes("/files/") ? 36e5 : 2e4) });
+  const viewer = response.headers.get("Nestling-Viewer");
+  if (viewer !== null && token === sessionStorage.token) $("#who").textContent = decodeURIComponent(viewer);
   if (response.ok) return response;
-  const message = await response.text();
+  if ([502, 503, 504].includes(response.status)) throw new TypeError(noAnswer); // From a proxy, so as if fetch had failed.
+  const message = (await response.text()) || `The answer had the status ${response.status}.`;
   throw response.status === 401 || response.status === 403 ? new Refused(message) : new Error(message);
 }
 
-function complain(message) {
-  $("#trouble").hidden = !message;
-  $("#trouble").textContent = message;
+function complain(message, where = "#trouble") {
+  $(where).hidden = !message;
+  $(where).textContent = message;
 }
 
 function signOut(reason) {
   sessionStorage.removeItem("token");
+  $("#who").textContent = "";
   $("#refusal").textContent = reason;
   refresh();
 }
@@ -38,15 +47,24 @@ async function plotURL(path, name, version) {
   return plots[name].url;
 }
 
+let settings;
+
+async function settingsOf(path, version) {
+  if (settings?.key !== path + version) settings = { key: path + version, file: await (await get(`${path}/settings`)).json() };
+  return settings.file;
+}
+
 // load gives the title and the nodes of the view that the address names.
 async function load(hash) {
   const [, id] = hash.match(/^#\/runs\/([\w-]+)$/) ?? [];
-  const [, offset = 0] = hash.match(/offset=(\d+)/) ?? [];
-  const path = id ? `api/runs/${id}` : hash === "#/workers" ? "api/workers" : `api/runs?offset=${offset}`;
+  const query = new URLSearchParams(hash.split("?")[1]);
+  const path = id ? `api/runs/${id}` : hash === "#/workers" ? "api/workers" : `api/runs?${query}`;
   const data = await (await get(path)).json();
-  $("#who").textContent = data.viewer;
-  if (id) return [id, runView(data, await plotURL(path, "corner", data.corner), await plotURL(path, "vectors", data.vectors))];
-  return hash === "#/workers" ? ["Workers", workersView(data)] : ["Runs", runsView(data)];
+  if (id) {
+    const parts = [plotURL(path, "corner", data.corner), plotURL(path, "vectors", data.vectors), settingsOf(path, data.settings)];
+    return [data.run.name || id, runView(data, ...(await Promise.all(parts)))];
+  }
+  return hash === "#/workers" ? ["Workers", workersView(data)] : ["Runs", runsView(data, query)];
 }
 
 let timer, latest, shown;
@@ -58,7 +76,11 @@ async function refresh() {
   $("nav").hidden = !signedIn;
   $("#to-runs").ariaCurrent = hash !== "#/workers";
   $("#to-workers").ariaCurrent = hash === "#/workers";
-  if (!signedIn || hash !== shown) $("main").replaceChildren();
+  if (!signedIn || hash !== shown) {
+    $("main").replaceChildren();
+    complain("", "#failed-download");
+    unfolded.clear();
+  }
   if (!signedIn) {
     complain("");
     document.title = "nestling";
@@ -74,7 +96,7 @@ async function refresh() {
   } catch (error) {
     if (turn !== latest) return;
     if (error instanceof Refused) return signOut(error.message);
-    complain(error.name === "Error" ? error.message : "The service does not answer, so these figures are old. Trying again.");
+    complain(error.name === "Error" ? error.message : `${noAnswer}, so these figures are old. Trying again.`);
   }
   if (!document.hidden) timer = setTimeout(refresh, refreshMilliseconds);
 }
@@ -98,7 +120,20 @@ $("#sign-in").addEventListener("submit", (event) => {
 $("#sign-out").addEventListener("click", () => signOut(""));
 $("main").addEventListener("click", (event) => {
   const file = event.target.closest("[data-file]")?.dataset.file;
-  if (file) download(file).catch((error) => complain(`Cannot download ${file}: ${error.message}`));
+  if (file) {
+    complain("", "#failed-download");
+    download(file).catch((error) => complain(`Cannot download ${file}: ${error.name === "Error" || error instanceof Refused ? error.message : noAnswer + "."}`, "#failed-download"));
+  }
+  const fold = event.target.closest("[data-fold]")?.dataset.fold;
+  if (fold) {
+    if (!unfolded.delete(fold)) unfolded.add(fold);
+    refresh();
+  }
+});
+// The filter goes into the address, but the view stays, so that typing keeps its focus.
+$("main").addEventListener("input", () => {
+  history.replaceState(null, "", (shown = `#/?${new URLSearchParams({ name: $("#name").value, sort: $("#sort").value })}`));
+  refresh();
 });
 addEventListener("hashchange", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

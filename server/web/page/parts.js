@@ -63,10 +63,16 @@ const card = (title, note, ...content) =>
 const tile = (label, value, ...below) =>
   el("div", { class: "card" }, el("span", { class: "muted" }, label), el("strong", {}, value), below);
 
+// unfolded holds the keys of the folds that are open. What a closed one hides is not built.
+const unfolded = new Set();
+const fold = (key, closed, open) =>
+  el("button", { type: "button", "data-fold": key, "aria-expanded": unfolded.has(key) }, unfolded.has(key) ? open : closed);
+
 // A column is its heading, a function from a row to its cell, and perhaps a class.
-function table(rows, columns) {
-  const line = (tag, content) => el("tr", {}, columns.map((column) => el(tag, { class: column[2] ?? "" }, content(column))));
-  return el("table", {},
+// On a narrow screen, each row of a "wide" table becomes a block with its own headings.
+function table(rows, columns, kind = "") {
+  const line = (tag, content) => el("tr", {}, columns.map((column) => el(tag, { class: column[2] ?? "", "data-heading": column[0] }, content(column))));
+  return el("table", { class: kind },
     el("thead", {}, line("th", ([heading]) => heading)),
     el("tbody", {}, rows.map((row, i) => line("td", ([, cell]) => cell(row, i)))));
 }
@@ -81,20 +87,23 @@ function ticks(low, high) {
 // chart draws ln Z against calls. Early estimates lie far below the last, so the
 // scale is set by the errors and the later estimates, and the rest is cut off.
 function chart(trace) {
-  const [width, height, left, top] = [500, 200, 66, 8];
   const later = trace.slice(Math.floor(trace.length / 2)), last = trace.at(-1);
   const values = later.map((point) => point.log_evidence);
   const margin = Math.max(1.5 * Math.min(5, Math.max(...later.map((point) => point.log_evidence_error))), 0.02, 1e-9 * Math.abs(last.log_evidence));
   const low = Math.max(Math.min(...values), last.log_evidence - 50) - 2 * margin, high = Math.max(...values) + margin;
+  const levels = ticks(low, high), label = (value) => rounded(value, 10.1 * levels.step);
+  // The labels get the room they need, and on a narrow screen the plot shrinks, not they.
+  const left = 12 + 8 * Math.max(...levels.values.map((value) => label(value).length));
+  const [width, height, top] = [Math.max(120, Math.min(566, innerWidth - 92) - left), 200, 8];
   const most = Math.max(last.calls, 5);
   const x = (calls) => (width * calls) / most;
   const y = (value) => Math.max(-1e4, Math.min(1e4, (height * (high - value)) / (high - low)));
   const path = (errors) => trace.map((point) => `${x(point.calls)},${y(point.log_evidence + errors * point.log_evidence_error)}`);
-  const levels = ticks(low, high), compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+  const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
   return shape("svg", { class: "chart", viewBox: `${-left} ${-top} ${width + left + 18} ${height + top + 24}`, role: "img", "aria-label": "ln Z against calls" },
     levels.values.map((value) => [
       shape("line", { x1: 0, x2: width, y1: y(value), y2: y(value) }),
-      shape("text", { x: -8, y: y(value) + 4, "text-anchor": "end" }, rounded(value, 10.1 * levels.step)),
+      shape("text", { x: -8, y: y(value) + 4, "text-anchor": "end" }, label(value)),
     ]),
     ticks(0, most).values.map((calls) => shape("text", { x: x(calls), y: height + 18, "text-anchor": "middle" }, compact.format(calls))),
     shape("svg", { width, height },

@@ -9,7 +9,7 @@ function badge(run) {
 
 const progressBar = (run) => run.running && run.calls_left > 0 && bar(run.calls, run.calls + run.calls_left);
 const timeLeft = (run) => run.running && !run.waiting && (run.seconds_left > 0 ? `about ${duration(run.seconds_left)} left` : "time left unknown");
-const runLink = (id) => el("a", { href: `#/runs/${encodeURIComponent(id)}` }, id);
+const runLink = ({ id, name }) => [el("a", { href: `#/runs/${encodeURIComponent(id)}` }, name || id), name && muted(el("small", {}, id))];
 const failed = (of) => el("span", { class: of.failed_calls ? "warn" : "muted" }, count(of.failed_calls));
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 
@@ -22,26 +22,33 @@ function poolTiles(pools) {
   ];
 }
 
-function runsView({ runs, total, running, offset, page_size: pageSize, pools }) {
+function runsView({ runs, total, matching, running, offset, page_size: pageSize, pools }, query) {
   const columns = [
-    ["Run", (run) => runLink(run.id)],
+    ["Run", runLink],
     ["Status", badge],
     ["ln Z", evidence, "number"],
     ["ESS", (run) => count(run.ess || null), "number"],
     ["Calls", (run) => count(run.calls), "number"],
     ["Failed", failed, "number"],
-    ["Progress", (run) => [progressBar(run), el("small", { class: "muted" }, timeLeft(run))]],
+    ["Progress", (run) => timeLeft(run) && [progressBar(run), el("small", { class: "muted" }, timeLeft(run))]],
     ["Pool", (run) => run.pool],
     ["Owner", (run) => run.owner],
     ["Created", (run) => el("span", { class: "muted" }, date(run.created))],
   ];
+  const from = (offset) => `#/?${new URLSearchParams({ ...Object.fromEntries(query), offset })}`;
+  const option = (value, text) => el("option", { value, ...(query.get("sort") === value && { selected: "" }) }, text);
   return [
     el("div", { class: "tiles" }, tile("Running", count(running), muted(`of ${counted(total, "run")}`)), poolTiles(pools)),
-    card("Runs", total > pageSize && `${count(offset + 1)} to ${count(offset + runs.length)}`,
-      total ? table(runs, columns) : muted("There are none yet. Submit one with ", el("code", {}, "nestling run FILE --server ADDRESS"), "."),
+    card("Runs", matching > pageSize && `${count(offset + 1)} to ${count(offset + runs.length)} of ${count(matching)}`,
+      el("div", { class: "row filter" },
+        el("input", { id: "name", type: "search", placeholder: "Filter by name or id", "aria-label": "Filter by name or id", value: query.get("name") ?? "" }),
+        el("select", { id: "sort", "aria-label": "Order" }, option("", "Newest first"), option("name", "Name, A to Z"), option("-name", "Name, Z to A"))),
+      matching ? table(runs, columns, "wide")
+        : total ? muted("No run has that in its name or id.")
+          : muted("There are none yet. Submit one with ", el("code", {}, "nestling run FILE --server ADDRESS"), "."),
       el("div", { class: "row" },
-        offset > 0 && el("a", { href: `#/?offset=${Math.max(0, offset - pageSize)}` }, "← Newer"),
-        offset + pageSize < total && el("a", { href: `#/?offset=${offset + pageSize}` }, "Older →"))),
+        offset > 0 && el("a", { href: from(Math.max(0, offset - pageSize)) }, "← Previous"),
+        offset + pageSize < matching && el("a", { href: from(offset + pageSize) }, "Next →"))),
   ];
 }
 
@@ -59,13 +66,38 @@ const parametersCard = (summary, note) =>
     ["95%", (p) => interval(p.interval_95, p), "number"],
   ]), summary.abridged && muted(`${summary.abridged} result.json and nestling show --all have them all.`));
 
-const modesCard = (summary, note) =>
-  card("Modes", note, table(summary.modes, [
-    ["Mode", (_, i) => i + 1],
-    ["Share", (mode) => percent(mode.probability), "number"],
-    ["ln Z", evidence, "number"],
-    ["At", (mode) => mode.parameters.map((p) => muted(`${p.name} = ${estimate(p.mean, p.sd)}`))],
-  ].slice(0, summary.modes.length > 1 ? 4 : 3)), summary.modes_omitted && muted(summary.modes_omitted.join(" ")));
+function modesCard({ modes, modes_omitted: omitted }, note) {
+  const values = (mode) => (unfolded.has("modes") ? mode.parameters : mode.parameters.slice(0, mode.leading));
+  return card("Modes", note, el("div", { class: "list", id: "modes" },
+    modes.map((mode, i) => el("div", { class: "mode" },
+      el("div", { class: "row" }, el("strong", {}, `Mode ${i + 1}`), el("span", {}, `share ${percent(mode.probability)}`), el("span", {}, `ln Z = ${evidence(mode)}`)),
+      el("div", { class: "values" }, values(mode).map((p) => muted(`${p.name} = ${estimate(p.mean, p.sd)}`))))),
+    omitted && muted(omitted),
+    modes.length > 1 && el("div", { class: "row" }, muted("Mean ± sd. Those that separate the modes come first."),
+      modes.some((mode) => mode.leading < mode.parameters.length) && fold("modes", `Show all ${counted(modes[0].parameters.length, "parameter")}`, "Show fewer"))));
+}
+
+const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const pairs = (fields) => Object.entries(fields).map(([key, value]) => (value === true ? key : `${key} = ${plain(value)}`));
+// Such as min before max, and loc before scale.
+const lowFirst = ({ min, loc, ...rest }) => ({ ...(min != null && { min }), ...(loc != null && { loc }), ...rest });
+
+function priorText({ name, vector, index, latex, prior: { dist, ...shape } = {}, value, ...rest }) {
+  return [dist && `${dist}(${pairs(lowFirst(shape)).join(", ")})`, value != null && `fixed at ${value}`, ...pairs(rest)].filter(Boolean).join(", ");
+}
+
+function priorsCard(params) {
+  const most = 20;
+  return card("Priors", "", table(unfolded.has("priors") ? params : params.slice(0, most), [["Name", (p) => p.name], ["Prior", (p) => el("p", {}, priorText(p))]]),
+    params.length > most && fold("priors", `Show all ${counted(params.length, "parameter")}`, "Show fewer"));
+}
+
+// settingRows names each setting by its path in the run file.
+const settingRows = (fields, prefix = "") =>
+  Object.entries(fields).flatMap(([key, value]) => (value?.constructor === Object ? settingRows(value, `${prefix}${key}.`) : [[prefix + key, plain(value)]]));
+
+const settingsCard = ({ params, ...rest }) =>
+  card("Settings", "", el("div", { class: "scroll" }, table(settingRows(rest), [["Key", ([key]) => key], ["Value", ([, value]) => el("p", {}, value)]])));
 
 const picture = (url, name, alt) => el("a", { href: url, target: "_blank", title: "Open at full size" }, el("img", { class: name, src: url, alt }));
 
@@ -88,18 +120,18 @@ function downloadsCard(files) {
       el("button", { type: "button", "data-file": file.path }, file.path.slice(folder.length), " ", el("small", { class: "muted" }, bytes(file.size)))))))));
 }
 
-function runView({ run, trace, notices, summary, provisional, problem, files, stages = summary?.stages }, cornerURL, vectorsURL) {
+function runView({ run, trace, notices, summary, provisional, problem, files, stages = summary?.stages }, cornerURL, vectorsURL, settings) {
   const note = provisional && summary && `provisional, at ${counted(summary.calls, "call")}`;
   const warnings = summary?.warnings ?? [];
   return [
-    el("div", { class: "row" }, el("h1", {}, run.id), badge(run),
-      muted([`pool ${run.pool}`, run.owner, summary && `method ${summary.method}`, date(run.created)].filter(Boolean).join(" · "))),
+    el("div", { class: "row" }, el("h1", {}, run.name || run.id), badge(run),
+      muted([run.name && run.id, `pool ${run.pool}`, run.owner, summary && `method ${summary.method}`, date(run.created)].filter(Boolean).join(" · "))),
     run.error && banner("bad", el("pre", {}, run.error)),
     run.waiting && banner("warn", el("p", {}, run.waiting)),
     summary?.posterior === "emulated" && banner("active", el("p", {}, "An emulator weighted these samples, not the true likelihood.")),
     summary?.exchangeable && banner("active", el("p", {}, "Components that can be swapped are shown in one order. ln Z counts all of their orders.")),
     warnings.length > 0 && el("div", { class: "list", id: "warnings" }, warnings.map((warning) => banner("warn", el("p", {}, warning)))),
-    el("div", { class: "tiles" },
+    el("div", { class: "tiles headline" },
       tile("ln Z", evidence(run), muted(run.status === "converged" ? "verified" : run.running ? "running estimate" : "not verified")),
       tile("Effective samples", count(run.ess || null)),
       tile("Calls", count(run.calls), progressBar(run), muted(timeLeft(run))),
@@ -113,6 +145,8 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
         summary?.parameters?.length > 0 && parametersCard(summary, note),
         summary?.modes?.length > 0 && modesCard(summary, note))),
     vectorsURL && card("Vectors", note, picture(vectorsURL, "vectors", "The intervals of each long vector's elements")),
+    settings.problem ? card("Settings", "", muted(settings.problem))
+      : el("div", { class: "columns", id: "settings" }, priorsCard(settings.params), settingsCard(settings)),
     files.length > 0 && downloadsCard(files),
     summary?.failures?.length > 0 && failuresCard(run, summary),
     notices.length > 0 && card("Messages", "", el("div", { class: "list scroll" }, notices.map((notice) => el("pre", {}, notice)))),
@@ -131,8 +165,8 @@ function workersView({ pools }) {
     ["Joined", (worker) => el("span", { class: "muted" }, date(worker.joined))],
   ];
   const poolCard = (pool) =>
-    card(pool.name, [pool.owner, counted(pool.workers, "worker"), counted(pool.runs, "active run"), `${count(pool.queued)} queued`].filter(Boolean).join(" · "),
-      pool.members.length ? table(pool.members, columns) : muted("No worker has joined."),
+    card(pool.name, [pool.owner, counted(pool.workers, "worker"), counted(pool.runs, "active run"), pool.waiting && `${counted(pool.waiting, "run")} waiting for a worker`, `${count(pool.queued)} queued`].filter(Boolean).join(" · "),
+      pool.members.length ? table(pool.members, columns, "wide") : muted("No worker has joined."),
       pool.workers > pool.members.length && muted(`and ${count(pool.workers - pool.members.length)} more`));
   return [
     el("div", { class: "tiles" }, poolTiles(pools)),

@@ -58,7 +58,7 @@ def collectively(world: Any, likelihood: Likelihood, drive: Callable[[Dispatcher
     if comm.rank > 0:
         value: T = _work(comm, likelihood)
         return value
-    ranks = _Ranks(comm, likelihood)
+    ranks = Ranks(comm, likelihood)
     try:
         value = drive(ranks)
     except BaseException as error:
@@ -88,7 +88,7 @@ def _work(comm: Any, likelihood: Likelihood) -> Any:
         comm.send(likelihood.answer(message), dest=0)
 
 
-class _Ranks:
+class Ranks:
     def __init__(self, comm: Any, likelihood: Likelihood) -> None:
         self._comm = comm
         self._busy: dict[int, Request] = {}  # By slot.
@@ -109,6 +109,12 @@ class _Ranks:
                 return
             self._comm.send(request, dest=request.slot + 1)
             self._busy[request.slot], since = request, time.monotonic()
+
+    def answer_all(self, requests: list[Request]) -> list[Answer]:
+        """Has each request answered by the rank of its slot, while no run is being served."""
+        for request in requests:
+            self._comm.send(request, dest=request.slot + 1)
+        return [self._comm.recv(source=request.slot + 1) for request in requests]
 
     def _receive(self) -> Answer:
         """The binary compares the ranks with each other, so any of them can stand for all."""

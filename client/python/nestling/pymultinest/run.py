@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from .._frames import Array
 from .._likelihood import Likelihood
 from .._priors import Space, make_space
 from .._result import Result
-from .._run import Job, warn_about
-from ._files import paths, write_files
+from .._run import warn_about
+from ._files import Layout, paths
+from ._job import MultiNestJob, was_removed
 
 _EFFICIENCIES = {"parameter": 0.8, "model": 0.3}
 _NO_TOLERANCE = -1e90
@@ -58,12 +60,11 @@ def run(
     refusals = {
         "n_dims": (n_dims < 1, "it has to be at least 1"),
         "n_params": (n_params < n_dims, "it cannot be less than n_dims"),
-        "n_clustering_params": (n_clustering_params not in (None, n_dims), "modes are found in all parameters; leave it out"),
+        "n_clustering_params": (n_clustering_params is not None and n_clustering_params < 1, "it has to be at least 1"),
         "wrapped_params": (wrapped_params is not None and len(wrapped_params) < n_dims, "it needs a flag for each dimension"),
         "n_live_points": (n_live_points < 2 * n_dims + 8, f"{n_dims} dimensions need at least {2 * n_dims + 8}"),
         "evidence_tolerance": (not evidence_tolerance > 0, "it has to be above 0"),
-        "sampling_efficiency": (isinstance(efficiency, str) or not 0 < efficiency <= 1, "it has to be above 0 and at most 1"),
-        "max_iter": (max_iter > 0, "a run cannot be cut short by iterations; leave it out, or use nestling.run with max_calls"),
+        "sampling_efficiency": (isinstance(efficiency, str) or not efficiency > 0, "it has to be above 0"),
     }
     for name, (refused, reason) in refusals.items():
         if refused:
@@ -74,24 +75,40 @@ def run(
     )
     block = {
         "live_points": int(n_live_points),
-        "efficiency": efficiency,
+        "efficiency": min(efficiency, 1),  # A bound smaller than the contour would cut into the posterior.
         "constant_efficiency": bool(const_efficiency_mode),
         "tolerance": evidence_tolerance,
     }
     settings = {"method": "multinest", "multinest": block, "seed": int(seed) if seed >= 0 else None}
-    root = os.fspath(outputfiles_basename)
+    root = os.path.expanduser(outputfiles_basename)
+    clustering = n_clustering_params if n_clustering_params is not None and n_clustering_params < n_dims else None
 
     def finish(result: Result) -> None:
-        if write_output:
-            write_files(result, root, bool(multimodal), mode_tolerance)
-        if dump_callback is not None:
-            _dump(result, dump_callback)
+        if len(result.weights):
+            job.publish(str(result.folder / "multinest" / "chain"))
         if verbose:
             print(result)
+            if job.allowed.count < job.allowed.draws:
+                evidence, error = job.allowed.normalize(result.log_evidence, result.log_evidence_error)
+                print(f"With the prior normalized above log_zero, as in the files, ln Z = {evidence:.3f} ± {error:.3f}")
         warn_about(result)
 
-    job = Job(space, likelihood, settings, Path(root + "nestling") if write_output else None, bool(verbose), workers=0)
-    run_job(job, _mpi.world() if use_MPI else None, bool(resume), "pass resume=False to start afresh", finish, paths(root))
+    with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
+        job = MultiNestJob(
+            space,
+            likelihood,
+            settings,
+            Path(root + "nestling" if write_output else scratch),
+            bool(verbose),
+            workers=0,
+            root=root if write_output else None,
+            layout=Layout(bool(importance_nested_sampling), bool(multimodal), mode_tolerance, clustering),
+            n_dims=n_dims,
+            max_iter=int(max_iter),
+            dump_callback=dump_callback,
+        )
+        world, outputs = _mpi.world() if use_MPI else None, paths(root) if write_output else []
+        run_job(job, world, bool(resume) and not was_removed(root), "pass resume=False to start afresh", finish, outputs)
 
 
 def _problem(
@@ -129,12 +146,3 @@ def _problem(
         for entry in space.entries[:n_dims]:
             entry["prior"] = {"dist": "worker"}
     return space, Likelihood(evaluate, None, identity=space.identity)
-
-
-def _dump(result: Result, callback: Callable[..., Any]) -> None:
-    live = np.loadtxt(result.folder / "multinest" / "chainphys_live.points", ndmin=2)[:, :-1]
-    posterior = np.column_stack([result.samples, result.log_likelihoods, result.weights])
-    figures = [np.array(list(figure.values())) for figure in (result.mean, result.sd, result.best_fit)]
-    constraints = (*figures, result.samples[result.weights.argmax()])
-    evidence = result.summary["max_log_likelihood"], result.log_evidence, result.log_evidence_error
-    callback(len(posterior), len(live), len(result.names), live, posterior, constraints, *evidence, 0)

@@ -5,19 +5,12 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nestling/nestling/report/posterior"
 	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/prior"
-)
-
-// A summary keeps this many failed calls, and this many bytes of each message.
-const (
-	maxFailures     = 20
-	maxMessageBytes = 8 << 10
 )
 
 // Run is everything that a report is made from. Nothing in it is changed.
@@ -49,9 +42,10 @@ type Run struct {
 	Seed   uint64
 
 	Calls, FailedCalls, RepeatedCalls int
-	SlowCalls                         int       // 0 unless some parameters are quick.
-	Failures                          []Failure // Some of the failed calls.
-	Warnings                          []string  // Beyond those of the Result.
+	SlowCalls                         int           // 0 unless some parameters are quick.
+	Failures                          []Failure     // Some of the failed calls.
+	FailureKinds                      []FailureKind // Of all of them.
+	Warnings                          []string      // Beyond those of the Result.
 
 	Stages []Stage
 	// MeasuredCost is the time of a call that set the depth of the search, or zero.
@@ -59,12 +53,6 @@ type Run struct {
 
 	Config  any // Written by encoding/json.
 	Version string
-}
-
-// Failure is a failed call.
-type Failure struct {
-	Number  int
-	Message string
 }
 
 // Stage is one stage of a run, with its calls.
@@ -89,28 +77,12 @@ func summarize(run Run, source *posterior.Source) Summary {
 	if run.Allowed != nil {
 		s.Prior = &summary.Prior{Constraints: run.Constraints, AllowedFraction: run.Allowed.Value, AllowedFractionError: run.Allowed.Error}
 	}
-	for _, failure := range run.Failures[:min(len(run.Failures), maxFailures)] {
-		call := summary.FailedCall{Number: failure.Number, Message: shorten(failure.Message), Point: []summary.Number{}}
-		if failure.Number < run.History.Asked() {
-			for _, value := range run.Space.Columns(nil, run.History.Point(failure.Number), nil)[:run.Space.Dimensions()] {
-				call.Point = append(call.Point, summary.Number(value))
-			}
-		}
-		s.Failures = append(s.Failures, call)
-	}
+	run.addFailures(&s)
 	var err error
 	if s.Config, err = json.Marshal(run.Config); err != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("The configuration is missing from result.json: %v.", err))
 	}
 	return s
-}
-
-// shorten keeps both ends of a long message, since either may name the cause.
-func shorten(message string) string {
-	if len(message) > maxMessageBytes {
-		message = message[:maxMessageBytes/2] + "\n...\n" + message[len(message)-maxMessageBytes/2:]
-	}
-	return strings.ToValidUTF8(message, "\uFFFD")
 }
 
 // Emulated reports whether an emulator weighted the samples.

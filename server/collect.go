@@ -8,9 +8,9 @@ import (
 	"math"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/nestling/nestling/internal/failure"
 	"github.com/nestling/nestling/report"
 	"github.com/nestling/nestling/runfile"
 	"github.com/nestling/nestling/server/pool"
@@ -24,8 +24,8 @@ const (
 	// The probe moves toward the peak as a run goes on, and is stored this often.
 	probeInterval = time.Second
 
-	failuresShown = 3   // Distinct messages that the user sees as they happen.
-	failuresKept  = 100 // Messages stored whole; of later ones, the last line.
+	failuresShown = 3   // Kinds of failure that the user sees as they happen.
+	failuresKept  = 100 // Messages stored whole, as are the first of this many kinds; of the rest, the gist.
 )
 
 // collector is the goroutine that stores answers and passes them to the loop.
@@ -38,7 +38,7 @@ type collector struct {
 	polledAt    time.Time
 	probedAt    time.Time
 	failures    int
-	shown       []string
+	kinds       map[string]bool // Of the failures so far.
 }
 
 type ending struct {
@@ -48,7 +48,7 @@ type ending struct {
 
 // collect starts the loop, and serves it until it ends or has to be stopped.
 func (d *Driver) collect(ctx context.Context, l *loop) (report.Run, error) {
-	c := &collector{Driver: d, session: l.session}
+	c := &collector{Driver: d, session: l.session, kinds: map[string]bool{}}
 	c.poll()
 	loopCtx, stopLoop := context.WithCancel(ctx)
 	defer stopLoop()
@@ -200,29 +200,26 @@ func (c *collector) handleFailures() error {
 		}
 		if c.file.Likelihood.OnFailure == runfile.StopOnFailure {
 			stop := fmt.Errorf("on_failure is stop, and a call failed %s", DescribeFailure(c.file.Params, e.Point, e.Message))
+			arrived := len(c.evaluations)
 			// Left out of the store, the points are called again on resuming.
 			c.evaluations = slices.DeleteFunc(c.evaluations, func(e store.Evaluation) bool { return e.Failed() })
+			c.gauge.fatal.Add(int64(arrived - len(c.evaluations)))
 			return stop
 		}
-		gist := lastLine(e.Message)
-		if len(c.shown) < failuresShown && !slices.Contains(c.shown, gist) {
-			c.shown = append(c.shown, gist)
+		kind := failure.Kind(e.Message)
+		novel := !c.kinds[kind] && len(c.kinds) < failuresKept
+		if novel {
+			c.kinds[kind] = true
+		}
+		if novel && len(c.kinds) <= failuresShown {
 			c.notice("a call failed " + DescribeFailure(c.file.Params, e.Point, e.Message))
 		}
 		c.failures++
-		if c.failures > failuresKept {
-			e.Message = gist
+		if c.failures > failuresKept && !novel {
+			e.Message = failure.Gist(e.Message)
 		}
 	}
 	return nil
-}
-
-// lastLine is the end of a traceback, which names the error.
-func lastLine(message string) string {
-	const longest = 200
-	message = strings.TrimSpace(message)
-	line := message[strings.LastIndexByte(message, '\n')+1:]
-	return strings.Clone(strings.ToValidUTF8(line[:min(len(line), longest)], ""))
 }
 
 // toEvaluations appends a batch's answers, as yet without their points.

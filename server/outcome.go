@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -60,8 +61,15 @@ func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store
 	_, run.FromStore = c.sampler.(storedSampler)
 	run.Derived, run.Stages = c.history.DerivedAt, c.countStages(c.sampler.Progress().Stages, tally, run.Calls)
 	for _, number := range c.failures(failuresKept) {
-		run.Failures = append(run.Failures, report.Failure{Number: number, Message: c.messages[number]})
+		run.Failures = append(run.Failures, c.failure(number))
 	}
+	run.FailureKinds = report.GroupFailures(func(yield func(report.Failure) bool) {
+		for number, logLike := range c.history.LogLikes {
+			if math.IsNaN(logLike) && !yield(c.failure(number)) {
+				return
+			}
+		}
+	})
 	switch {
 	case done && run.Result != nil && run.Result.Converged:
 		run.Status = Converged
@@ -78,13 +86,17 @@ func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store
 	return run, nil
 }
 
+func (c *runState) failure(number int) report.Failure {
+	return report.Failure{Number: number, Message: c.messages.Of(number)}
+}
+
 func (c *runState) allFailed(space *prior.Space) error {
 	return fmt.Errorf("the first %d calls of the likelihood all failed, the first %s", c.failed, c.firstFailure(space))
 }
 
 func (c *runState) firstFailure(space *prior.Space) string {
 	number := c.failures(1)[0]
-	return DescribeFailure(space, c.history.Point(number), c.messages[number])
+	return DescribeFailure(space, c.history.Point(number), c.messages.Of(number))
 }
 
 // DescribeFailure gives a failed call's point, at full precision so that the

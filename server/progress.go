@@ -30,7 +30,7 @@ type Progress struct {
 	sampler.Progress
 	// Stages hides the sampler's own, and has the calls of each.
 	Stages             []report.Stage
-	Calls, FailedCalls int // Of the points told.
+	Calls, FailedCalls int // Of the points told, and of any whose failure stopped the run.
 	ExcludedCalls      int
 	// Counted is false until the run has read its stored calls, and so knows their outcomes.
 	Counted          bool
@@ -50,6 +50,8 @@ func (d *Driver) Progress() Progress {
 		progress.Stage, progress.Evidence.LogEvidence = stageStarting, math.Inf(-1)
 	}
 	progress.Slots, progress.BusySlots, progress.Waiting = g.pool.Slots, g.pool.BusySlots, g.pool.Waiting
+	fatal := int(g.fatal.Load())
+	progress.Calls, progress.FailedCalls = progress.Calls+fatal, progress.FailedCalls+fatal
 	progress.CallTime = cmp.Or(g.pool.CallTime, time.Duration(d.file.Likelihood.Cost))
 	return progress
 }
@@ -58,6 +60,8 @@ func (d *Driver) Progress() Progress {
 type gauge struct {
 	// The loop reads these often.
 	slots, depth, callTime, repeated, slow atomic.Int64
+	// fatal counts the failed calls that stopped the run, which are neither stored nor told.
+	fatal atomic.Int64
 	// retry is the session that is calling stored points again, if there is one.
 	retry atomic.Pointer[pool.Session]
 

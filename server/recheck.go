@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nestling/nestling/internal/failure"
 	"github.com/nestling/nestling/server/pool"
 	"github.com/nestling/nestling/server/store"
 )
@@ -173,7 +174,7 @@ func (l *loop) mismatch(w *checkPoint, column int) error {
 	}
 	difference := fmt.Sprintf("it gives %s = %.10g, but the run has %.10g", name, now[column], w.stored[column])
 	if math.IsNaN(now[0]) {
-		difference = fmt.Sprintf("the run has ln L = %.10g, but each call now fails: %s", w.stored[0], lastLine(w.failure))
+		difference = fmt.Sprintf("the run has ln L = %.10g, but each call now fails: %s", w.stored[0], failure.Gist(w.failure))
 	}
 	return fmt.Errorf("%w: %s", pool.ErrMismatch, DescribeFailure(l.file.Params, w.point, difference))
 }

@@ -54,7 +54,7 @@ func newRunState(dir string, file *runfile.File, known *sampler.History, warmSta
 	if err != nil {
 		return nil, refusal{err}
 	}
-	return &runState{sampler: s, history: history, messages: store.Messages{}, cuts: cuts{allows: history.Allows, history: history}}, nil
+	return &runState{sampler: s, history: history, cuts: cuts{allows: history.Allows, history: history}}, nil
 }
 
 func restore(run *store.Run, file *runfile.File) (c *runState, err error) {
@@ -152,7 +152,7 @@ func (c *runState) repair(e store.Evaluation) {
 		return
 	}
 	c.failed--
-	delete(c.messages, e.Number)
+	c.messages.Keep(e.Number, "")
 	c.history.SetAnswer(e.Number, e.Answer())
 	copy(c.history.DerivedAt(e.Number), e.Derived)
 }

@@ -65,14 +65,22 @@ func (c *Client) Watch(ctx context.Context, id string, update func(*Run)) (*Run,
 		update = func(*Run) {}
 	}
 	var last *Run
+	var told []string
 	for {
 		stream, err := c.WatchRun(ctx, &pb.WatchRunRequest{Id: id})
-		for err == nil {
+		for first := true; err == nil; first = false {
 			var run *Run
 			if run, err = stream.Recv(); err != nil {
 				break
 			}
-			last = run
+			if first { // A new stream begins with all of the run's messages.
+				again := 0
+				for again < min(len(told), len(run.Notices)) && told[again] == run.Notices[again] {
+					again++
+				}
+				told, run.Notices = told[:again], run.Notices[again:]
+			}
+			last, told = run, append(told, run.Notices...)
 			update(run)
 			if run.Error != "" {
 				return run, errors.New(run.Error)

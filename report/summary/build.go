@@ -24,7 +24,7 @@ func New(source *posterior.Source) Summary {
 	s := Summary{
 		Evidence: Evidence{nan, nan}, Posterior: "true", InformationGain: nan, MaxLogLike: nan,
 		Stages: []Stage{}, Parameters: []Parameter{}, Modes: []Mode{}, Estimates: map[string]Estimate{},
-		Warnings: []string{}, Failures: []FailedCall{},
+		Warnings: []string{}, Failures: []FailedCall{}, FailureKinds: []FailureKind{},
 	}
 	if source.Emulated {
 		s.Posterior = Emulated

@@ -40,10 +40,11 @@ type Summary struct {
 	Search       *Search             `json:"search,omitempty"`
 	Exchangeable [][][]string        `json:"exchangeable,omitempty"`
 
-	Warnings []string        `json:"warnings"`
-	Failures []FailedCall    `json:"failures"`
-	Version  string          `json:"version"`
-	Config   json.RawMessage `json:"config"`
+	Warnings     []string        `json:"warnings"`
+	Failures     []FailedCall    `json:"failures"`
+	FailureKinds []FailureKind   `json:"failure_kinds"`
+	Version      string          `json:"version"`
+	Config       json.RawMessage `json:"config"`
 }
 
 // Emulated is the Posterior of samples that an emulator weighted.

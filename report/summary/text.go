@@ -15,12 +15,6 @@ import (
 	"github.com/nestling/nestling/report/posterior"
 )
 
-// The text is a digest; result.json has everything.
-const (
-	shownFailures     = 3
-	shownMessageLines = 12
-)
-
 // Text returns the summary for a terminal, each number rounded to its error.
 func (s Summary) Text() string { return s.text(s.Rows()) }
 
@@ -196,29 +190,6 @@ func (s Summary) search() string {
 	return fmt.Sprintf("Search (%s): %d climbs, and the last %d draws led to no new mode.\nOne that stands highest over less than "+
 		"%s of the prior may have been missed; search: %g would look harder.\n", depth, search.Climbs, search.QuietDraws,
 		fmt.Sprintf("1/%.0f", 1/search.UnseenShare), min(10*search.Depth, 1000))
-}
-
-// failures shows the first few distinct messages.
-func (s Summary) failures() string {
-	var text strings.Builder
-	var seen []string
-	for _, failure := range s.Failures {
-		if len(seen) == shownFailures || slices.Contains(seen, failure.Message) {
-			continue
-		}
-		seen = append(seen, failure.Message)
-		fmt.Fprintf(&text, "Call %d failed at %s\n", failure.Number, s.Where(failure))
-		lines := splitLines(failure.Message)
-		// Some languages put the cause before the traceback, and some after it.
-		if len(lines) > shownMessageLines {
-			lines = slices.Replace(lines, shownMessageLines/2, len(lines)-shownMessageLines/2, "...")
-		}
-		text.WriteString("    " + strings.Join(lines, "\n    ") + "\n")
-	}
-	if more := s.FailedCalls - len(seen); more > 0 && seen != nil {
-		fmt.Fprintf(&text, "Failed calls not shown: %d\n", more)
-	}
-	return text.String()
 }
 
 func (s Summary) warnings() string {

@@ -53,6 +53,7 @@ func (s *Service) start(r *run, next record) error {
 	if err := r.write(next, s.reserve.Draw); err != nil {
 		return asStatus(errors.Join(err, current.abandon()), codes.Internal)
 	}
+	r.clearNotices()
 	s.launch(r, next, current)
 	return nil
 }
@@ -139,7 +140,7 @@ func (current *execution) progress() server.Progress {
 
 func (s *Service) launch(r *run, next record, current *execution) {
 	r.mu.Lock()
-	r.record, r.execution, r.notices, r.partial = next, current, nil, ""
+	r.record, r.execution, r.partial = next, current, ""
 	r.mu.Unlock()
 	r.log.Info("running", "owner", next.Owner, "pool", next.Pool, "seed", current.driver.Seed())
 	s.running.Go(func() {

@@ -24,10 +24,7 @@ import (
 	"github.com/nestling/nestling/server/disk"
 )
 
-const (
-	recordFile  = "service.json"
-	noticesKept = 100
-)
+const recordFile = "service.json"
 
 // settings are what a client asks for.
 type settings struct {
@@ -128,6 +125,7 @@ func (r *run) load() error {
 	if err != nil {
 		return err
 	}
+	r.loadNotices()
 	return json.Unmarshal(data, &r.record)
 }
 
@@ -181,15 +179,6 @@ func (r *run) remove() error {
 	defer r.writeMu.Unlock()
 	r.unwritten = nil
 	return os.RemoveAll(r.dir)
-}
-
-func (r *run) notice(message string) {
-	r.log.Warn("notice", "text", message)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.notices) < noticesKept {
-		r.notices = append(r.notices, message)
-	}
 }
 
 func (r *run) state() (record, *execution) {

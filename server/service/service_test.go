@@ -3,14 +3,18 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,6 +25,7 @@ import (
 	nestling "github.com/nestling/nestling/client/go"
 	"github.com/nestling/nestling/internal/auth"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
+	"github.com/nestling/nestling/report"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -224,5 +229,68 @@ func TestClientsNameNoCommandPathOrAddress(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(filepath.Join(data, "runs")); len(left) > 0 {
 		t.Errorf("refused runs left %v", left)
+	}
+}
+
+func TestFailuresAreGroupedByKind(t *testing.T) {
+	s := open(t, Config{Data: t.TempDir()})
+	var calls atomic.Int64
+	s.join(security, "group", func(params, derived []float64) (float64, error) {
+		switch x := params[0]; {
+		case calls.Add(1) > 1000 && math.Abs(x) < 0.1:
+			return 0, fmt.Errorf("in the solver:\nsingular at %v", x)
+		case math.Abs(x) > 2:
+			return 0, fmt.Errorf("in the table:\n%v is out of range", x)
+		}
+		return gaussian(params, derived)
+	})
+	id, err := s.Submit(t.Context(), model+"likelihood: {pool: group, on_failure: exclude}\nmethod: multinest\nmax_calls: 3000\n")
+	must(t, err)
+	run, err := s.Watch(t.Context(), id, nil)
+	must(t, err)
+	var result report.Summary
+	must(t, json.Unmarshal([]byte(run.Result.Json), &result))
+	kinds := result.FailureKinds
+	if len(kinds) != 2 || kinds[0].Count+kinds[1].Count != result.FailedCalls || kinds[0].Count < kinds[1].Count {
+		t.Fatalf("%d failed calls are grouped as %v", result.FailedCalls, kinds)
+	}
+	for _, kind := range kinds {
+		if x := fmt.Sprint(float64(kind.Point[0])); !strings.HasPrefix(kind.Message, "in the ") || !strings.Contains(kind.Message, x) {
+			t.Errorf("the example at %s has the message %q", x, kind.Message)
+		}
+		if want := fmt.Sprintf("%d calls failed alike", kind.Count); !strings.Contains(result.Text(), want) {
+			t.Errorf("the summary lacks %q:\n%s", want, result.Text())
+		}
+	}
+}
+
+func TestMessagesAndAFatalCallOutlastARestart(t *testing.T) {
+	config, ctx := Config{Data: t.TempDir()}, t.Context()
+	s := open(t, config)
+	s.join(security, "group", func(params, derived []float64) (float64, error) {
+		if params[0] > 3 {
+			return 0, errors.New("out of range")
+		}
+		return gaussian(params, derived)
+	})
+	for id, policy := range map[string]string{"stopped": "stop", "finished": "exclude"} {
+		_, err := s.CreateRun(ctx, &pb.CreateRunRequest{Id: id, FileName: "bao.yaml", RunFile: model + "likelihood: {pool: group, on_failure: " + policy + "}\nmax_calls: 300\n"})
+		must(t, err)
+		if _, err = s.Watch(ctx, id, nil); (err != nil) != (id == "stopped") {
+			t.Fatalf("the run %s ended with %v", id, err)
+		}
+	}
+	s.stop()
+
+	s = open(t, config)
+	run, err := s.GetRun(ctx, &pb.GetRunRequest{Id: "stopped"})
+	must(t, err)
+	if p := run.Progress; p.FailedCalls == 0 || p.Calls < p.FailedCalls || run.Name != "bao" {
+		t.Errorf("the stopped run is %v", run)
+	}
+	run, err = s.GetRun(ctx, &pb.GetRunRequest{Id: "finished"})
+	must(t, err)
+	if !strings.Contains(strings.Join(run.Notices, "\n"), "out of range") {
+		t.Errorf("after a restart, the messages are %q", run.Notices)
 	}
 }

@@ -51,17 +51,6 @@ type Run struct {
 	lastLog int64
 }
 
-// Messages say why calls failed, by number.
-type Messages map[int]string
-
-// Keep takes a message unless there are far more than are ever shown.
-func (m Messages) Keep(number int, message string) {
-	const most = 10_000
-	if delete(m, number); message != "" && len(m) < most {
-		m[number] = message
-	}
-}
-
 var errDamaged = errors.New("its contents fail their checks")
 
 // Read loads the run in a folder. It does not disturb a writer.
@@ -93,7 +82,7 @@ func Skim(ctx context.Context, dir string) (*Run, error) {
 func load(ctx context.Context, dir string, history func(*Run) *sampler.History) (*Run, error) {
 	var run *Run
 	err := read(ctx, dir, func(db *sql.DB) error {
-		run = &Run{Messages: Messages{}, Ahead: map[int]Evaluation{}}
+		run = &Run{Ahead: map[int]Evaluation{}}
 		var snapshotLog, lastLog int64
 		err := transact(db, func(tx *sql.Tx) (err error) {
 			if err := run.readHeader(tx); err != nil {

@@ -58,7 +58,7 @@ func TestRunIsRebuiltAroundItsSnapshot(t *testing.T) {
 		"points":   slices.Equal(run.History.Points, []float64{0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5}),
 		"values":   run.History.Told() == 3 && math.IsNaN(run.History.LogLikes[1]) && run.History.LogLikes[2] == -2,
 		"derived":  math.IsNaN(run.History.Derived[1]) && run.History.Derived[2] == 4,
-		"message":  run.Messages[1] == "boom",
+		"message":  run.Messages.Of(1) == "boom",
 		"ahead":    len(run.Ahead) == 2 && run.Ahead[4].LogLike == -4 && slices.Equal(run.Ahead[6].Point, answer(6).Point),
 		"retried":  len(run.Retried) == 1 && run.Retried[0].LogLike == -1,
 		"windows":  slices.Equal(run.Windows, []WindowChange{{9, 6, 2}}),

@@ -141,6 +141,9 @@ func TestPageInABrowser(t *testing.T) {
 
 	b.do(chromedp.Navigate(w.url + "/#/runs/" + troubledID))
 	b.shows("not verified", result.Warnings[0], "the solver diverged "+markup, "Downloads")
+	if got, want := b.value(`[...document.querySelectorAll("#failures strong")].map((kind) => kind.innerText.replace(",", ""))`), fmt.Sprint(result.FailedCalls, " calls"); got != want {
+		t.Errorf("the kinds of failure have %q, want one with %q", got, want)
+	}
 	shown, err := strconv.ParseFloat(strings.Fields(b.value(`document.querySelector(".tiles strong").innerText`))[0], 64)
 	s.must(err)
 	near(t, "the ln Z shown", shown, float64(result.LogEvidence), float64(result.LogEvidenceError)/10)

@@ -99,7 +99,9 @@ type digest struct {
 	Failures     []failure     `json:"failures"`
 }
 
+// failure is a kind of failed call, with an example.
 type failure struct {
+	Count   int    `json:"count"`
 	Number  int    `json:"number"`
 	Message string `json:"message"`
 	Where   string `json:"where"`
@@ -110,10 +112,10 @@ func abridge(s report.Summary) *digest {
 	d := &digest{Summary: s, Failures: []failure{}}
 	d.Parameters, d.Abridged = s.Rows()
 	d.Modes, d.ModesOmitted = modeRows(s)
-	for _, call := range s.Failures {
-		d.Failures = append(d.Failures, failure{call.Number, call.Message, s.Where(call)})
+	for _, kind := range s.Kinds() {
+		d.Failures = append(d.Failures, failure{kind.Count, kind.Number, kind.Message, s.Where(kind.FailedCall)})
 	}
-	d.Config, d.Summary.Parameters, d.Summary.Modes, d.Summary.Failures = nil, nil, nil, nil
+	d.Config, d.Summary.Parameters, d.Summary.Modes, d.Summary.Failures, d.FailureKinds = nil, nil, nil, nil, nil
 	return d
 }
 

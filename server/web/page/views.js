@@ -107,10 +107,12 @@ const stagesCard = (stages) =>
     ["Calls", (stage) => count(stage.calls), "number"],
   ]));
 
-function failuresCard(run, { failures }) {
-  return card("Failed calls", `the first ${count(failures.length)} of ${count(Math.max(run.failed_calls, failures.length))}`,
-    el("div", { class: "list scroll" }, [...Map.groupBy(failures, (call) => call.message)].map(([message, calls]) =>
-      el("div", {}, el("pre", {}, message), el("small", {}, calls.map((call) => muted(`call ${count(call.number)}, at ${call.where}`)))))));
+function failuresCard({ failures, failed_calls: total }, note) {
+  const others = total - sum(failures, "count");
+  return card("Failed calls", note || "by kind", el("div", { class: "list scroll", id: "failures" }, failures.map((kind) =>
+    el("div", {}, el("strong", {}, counted(kind.count, "call")), el("pre", {}, kind.message),
+      muted(el("small", {}, `${kind.count > 1 ? "such as call" : "call"} ${count(kind.number)}, at ${kind.where}`))))),
+    others > 0 && muted(`and ${counted(others, "other failed call")}`));
 }
 
 function downloadsCard(files) {
@@ -148,7 +150,7 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
     settings.problem ? card("Settings", "", muted(settings.problem))
       : el("div", { class: "columns", id: "settings" }, priorsCard(settings.params), settingsCard(settings)),
     files.length > 0 && downloadsCard(files),
-    summary?.failures?.length > 0 && failuresCard(run, summary),
+    summary?.failures?.length > 0 && failuresCard(summary, note),
     notices.length > 0 && card("Messages", "", el("div", { class: "list scroll" }, notices.map((notice) => el("pre", {}, notice)))),
   ];
 }

@@ -163,3 +163,12 @@ func TestLikelihoodThatFailsAtStartIsQuotedToTheClient(t *testing.T) {
 		watcher.awaits("no module named camb")
 	})
 }
+
+func TestServiceKeepsWhyAClientsOwnLikelihoodFailedAtStart(t *testing.T) {
+	s := newSite(t)
+	address := s.start("serve", "--listen", "127.0.0.1:0", "--data", "data").address()
+	s.write("broken.sh", "echo no module named camb >&2; exit 1\n")
+	s.write("run.yaml", box+"likelihood: {command: sh broken.sh}\n")
+	id := s.run("--server", address).exits(1).says("no module named camb").awaits(`watching run (\S+)`)
+	s.start("watch", id, "--server", address).exits(4).says("cannot start", "no module named camb")
+}

@@ -39,7 +39,7 @@ func (f *runFlags) startLocalWorkers(ctx context.Context, file *runfile.File) (l
 }
 
 // attachLocalWorkers follows a run whose workers are this process's, in a pool of the run's own.
-// The service learns nothing of the likelihood but its values.
+// The service learns nothing of the likelihood but its values, and why it fails.
 func (f *runFlags) attachLocalWorkers(ctx context.Context, client *nestling.Client, id string, file *runfile.File) (report.Summary, error) {
 	local, err := f.startLocalWorkers(ctx, file)
 	if err != nil {
@@ -67,19 +67,13 @@ func (f *runFlags) attachLocalWorkers(ctx context.Context, client *nestling.Clie
 		defer close(left)
 		giveUp(worker.Join(working, worker.Membership{
 			Server: f.server, Pool: pooled.Likelihood.Pool, Options: f.security, Wait: time.Minute,
-			Log: func(string) {}, // The run's own notices and progress say it all.
+			Departure: worker.Departure{Broken: local.Broken},
+			Log:       func(string) {}, // The run's own notices and progress say it all.
 		}, local.Evaluator))
 	}()
 	defer func() {
 		dismiss()
 		<-left
-	}()
-	go func() {
-		select {
-		case err := <-local.Broken:
-			giveUp(err)
-		case <-watching.Done():
-		}
 	}()
 	summary, err := f.watch(watching, client, id)
 	if err == nil || watching.Err() == nil {

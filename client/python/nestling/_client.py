@@ -147,11 +147,16 @@ class Client:
     def watch(self, id: str) -> Iterator[RunState]:
         """Yields the run's state a few times a second until it ends. If the service goes away, it waits for its return."""
         seen = False
+        told: list[str] = []
         while True:
             stream = self._call("WatchRun", pb.WatchRunRequest(id=id))
             with self._explained():
                 try:
-                    for run in stream:
+                    for place, run in enumerate(stream):
+                        if place == 0:  # A new stream begins with all of the run's messages.
+                            told = told if run.notices[: len(told)] == told else []
+                            del run.notices[: len(told)]
+                        told += run.notices
                         seen = True
                         yield _state(run)
                         if run.state != pb.Run.STATE_RUNNING:

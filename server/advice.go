@@ -19,11 +19,23 @@ const (
 	worthEmulating = 100 * time.Millisecond
 	// Auto turns to gp if the direct way would take longer than longestDirect. However large the pool, that takes about directRounds of calls.
 	longestDirect, directRounds = time.Hour, 100
+	// The speed of gp grows as this power of the workers, since each call is chosen before the last are known.
+	gpScaling = 0.75
 )
+
+// wait is about how long a run takes on a pool.
+func wait(config method.Config, callTime time.Duration, workers int) time.Duration {
+	calls := float64(config.Forecast())
+	rounds := calls/float64(workers) + directRounds
+	if config.Emulates() {
+		rounds = calls / math.Pow(float64(workers), gpScaling)
+	}
+	return time.Duration(min(rounds*float64(callTime), math.MaxInt64/2))
+}
 
 func turnsToGP(file *runfile.File, callTime time.Duration, workers int) bool {
 	config := file.MethodConfig()
-	return config.MayEmulate() && file.StartFrom == "" && callTime.Seconds()*float64(config.Forecast()/workers+directRounds) > longestDirect.Seconds()
+	return config.MayEmulate() && file.StartFrom == "" && wait(config, callTime, workers) > longestDirect
 }
 
 // Forecast says roughly what a run of slow calls will take, and what gp would
@@ -33,27 +45,28 @@ func Forecast(file *runfile.File, callTime time.Duration, workers int) string {
 		return ""
 	}
 	config := file.MethodConfig()
-	cost := func(calls int) string {
+	cost := func(config method.Config) string {
+		calls := config.Forecast()
 		unit := math.Pow10(int(math.Log10(float64(calls))))
 		rounded := unit * math.Round(float64(calls)/unit)
-		return fmt.Sprintf("some %s calls, or %s of work", humanize.Comma(int64(rounded)), roughTime(rounded*callTime.Seconds()/float64(workers)))
+		return fmt.Sprintf("some %s calls, or %s of work", humanize.Comma(int64(rounded)), roughTime(wait(config, callTime, workers).Seconds()))
 	}
 	opening := fmt.Sprintf("At %s a call with %d workers, this run will take ", roughTime(callTime.Seconds()), workers)
 	if workers == 1 {
 		opening = strings.Replace(opening, "1 workers", "one worker", 1)
 	}
 	if config.Emulates() {
-		return opening + cost(config.Forecast()) + ", if its posterior is smooth."
+		return opening + cost(config) + ", if its posterior is smooth."
 	}
-	text := opening + cost(config.Forecast()) + " if its posterior is smooth and has one mode, and perhaps far more if not."
+	text := opening + cost(config) + " if its posterior is smooth and has one mode, and perhaps far more if not."
 	config.Method, config.Cost = "auto", method.SlowCall
 	if !config.Emulates() {
 		return text
 	}
 	if turnsToGP(file, callTime, workers) {
-		return text + " So auto turns to gp, which takes " + cost(config.Forecast()) + "; method: laplace would keep to the direct way."
+		return text + " So auto turns to gp, which takes " + cost(config) + "; method: laplace would keep to the direct way."
 	}
-	text += " For such a posterior gp would take " + cost(config.Forecast()) + ": set method: gp"
+	text += " For such a posterior gp would take " + cost(config) + ": set method: gp"
 	if file.Method == "auto" && callTime >= method.SlowCall {
 		text += fmt.Sprintf(", or declare cost: %v under likelihood", callTime.Round(time.Second/10))
 	}
@@ -75,19 +88,21 @@ func roughTime(seconds float64) string {
 	return fmt.Sprintf("%.2g s", seconds)
 }
 
-// advise acts once on a run whose calls prove slow. It turns to gp if it may, and else gives the forecast unless a cost was declared.
+// advise acts on a run whose calls prove slow. It turns to gp if it may, and else gives the forecast once, unless a cost was declared.
 func (l *loop) advise() error {
-	if l.advised || l.emulating || l.manifest.Emulates || l.announced != "" || l.file.Likelihood.Emulator != "" {
+	if l.emulating || l.manifest.Emulates || l.announced != "" || l.file.Likelihood.Emulator != "" {
 		return nil
 	}
 	callTime, slots := l.gauge.sustainedCallTime(), max(int(l.gauge.slots.Load()), 1)
-	forecast := Forecast(l.file, callTime, slots)
-	l.advised = forecast != ""
+	if callTime < worthEmulating {
+		return nil
+	}
+	forecast, advised := Forecast(l.file, callTime, slots), l.advised
+	l.advised = true
 	switch {
-	case !l.advised:
 	case turnsToGP(l.file, callTime, slots) && l.options.Parallel == 0 && !l.capped && l.history.Told() < l.file.MethodConfig().Forecast()/2:
 		return l.emulate(forecast)
-	case l.file.Likelihood.Cost > 0:
+	case advised || forecast == "" || l.file.Likelihood.Cost > 0:
 	case strings.Contains(forecast, "method: gp"):
 		l.notice(forecast + " In a new output folder, gp.reuse keeps the calls made here.")
 	default:

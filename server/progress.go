@@ -143,12 +143,12 @@ func (g *gauge) update(c *runState, tally store.Tally, maxCalls int) {
 }
 
 // sustainedCallTime leaves out a start-up that counted as part of the first calls.
-// It is 0 until each worker could have answered twice since then.
+// It is 0 until each worker could have answered twice since then, and a few more, since answers may come in bursts.
 func (g *gauge) sustainedCallTime() time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	calls := g.progress.Calls - g.tally.Abandoned - g.firstTold
-	if g.firstAt.IsZero() || calls < 2*max(g.pool.Slots, 1) {
+	if g.firstAt.IsZero() || calls < 2*max(g.pool.Slots, 1)+4 {
 		return 0
 	}
 	return min(g.pool.CallTime, time.Since(g.firstAt)*time.Duration(g.pool.Slots)/time.Duration(calls))

@@ -1,10 +1,8 @@
 // Command workers measures how busy many slow workers are kept over a whole run,
-// and how many more calls that takes than one worker would need. With -gp, it
-// measures how much sooner 5 and 32 workers finish a gp run than one does.
+// and how many more calls that takes than one worker would need.
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -24,21 +22,16 @@ import (
 )
 
 var (
-	name       = flag.String("problem", "", "the problem (default gauss-8, or desi-union3-w0wa with -gp)")
-	emulate    = flag.Bool("gp", false, "time method gp")
+	name       = flag.String("problem", "gauss-8", "the problem")
 	livePoints = flag.Int("live-points", 1000, "the live points")
 	workers    = flag.Int("workers", 64, "the workers")
-	median     = flag.Duration("median", 0, "the median time of a call (default 50ms, or 2s with -gp)")
+	median     = flag.Duration("median", 50*time.Millisecond, "the median time of a call")
 	sigma      = flag.Float64("sigma", 0.5, "the scatter of the log of that time")
 	seed       = flag.Uint64("seed", 1, "the seed")
 )
 
 func main() {
 	flag.Parse()
-	if *emulate {
-		*name, *median = cmp.Or(*name, "desi-union3-w0wa"), cmp.Or(*median, 2*time.Second)
-	}
-	*name, *median = cmp.Or(*name, "gauss-8"), cmp.Or(*median, 50*time.Millisecond)
 	if err := compare(); err != nil {
 		log.Fatal(err)
 	}
@@ -48,9 +41,6 @@ func compare() error {
 	problem, err := problems.Find(*name)
 	if err != nil {
 		return err
-	}
-	if *emulate {
-		return compareGP(problem)
 	}
 	settings := fmt.Sprintf("multinest: {live_points: %d}", *livePoints)
 	// A window of one point wastes no call, whatever a call's time, so the lone

@@ -78,6 +78,7 @@ func (l *loop) run(ctx context.Context) (report.Run, error) {
 	if err := l.sample(ctx); err != nil {
 		return report.Run{}, err
 	}
+	l.warn(l.sampler.Progress().Warning) // A quick run may end before its progress is next read.
 	// A stopped run's last points may never have reached a worker.
 	for _, number := range slices.Backward(l.session.Withdraw()) {
 		if int(number) == l.tally.Sent-1 && l.tally.Sent > l.sentBefore {

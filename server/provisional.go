@@ -11,10 +11,7 @@ import (
 // are written beside the run.
 func (l *loop) announce() {
 	progress := l.Progress()
-	if progress.Warning != l.warned && progress.Warning != "" {
-		l.warned = progress.Warning
-		l.notice(progress.Warning)
-	}
+	l.warn(progress.Warning)
 	notice := progress.Notice
 	if notice == l.announced || l.sampler.Done() {
 		return
@@ -47,6 +44,14 @@ func (l *loop) announce() {
 			l.notice("a provisional result, which has not been verified, is in " + l.dir)
 		}
 	}()
+}
+
+// warn says a warning once.
+func (l *loop) warn(warning string) {
+	if warning != l.warned && warning != "" {
+		l.warned = warning
+		l.notice(warning)
+	}
 }
 
 func (d *Driver) writeProvisional(run report.Run) (err error) {

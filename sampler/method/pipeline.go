@@ -215,6 +215,8 @@ func (p *pipeline) advance() {
 		left := p.present().Step + 1
 		p.Route = slices.Concat(p.Route[:left], p.Config.route())
 		p.begin(left, "calls are too slow for it")
+		// What was cut short would take gp's calls for the rest of its own draws.
+		p.Attempts = p.Attempts[len(p.Attempts)-1:]
 	}
 	for moved := true; moved; {
 		switch a := p.present(); a.Phase {

@@ -49,7 +49,7 @@ func TestHardLikelihoodsOnALargePool(t *testing.T) {
 }
 
 func TestAutoTurnsToGPAndBack(t *testing.T) {
-	for name, emulated := range map[string]bool{"gauss-3": true, "gauss-7": true, "eggbox": false} {
+	for name, emulated := range map[string]bool{"gauss-3": true, "gauss-6": true, "gauss-7": true, "eggbox": false} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := start(t, find(t, name))
@@ -62,6 +62,14 @@ func TestAutoTurnsToGPAndBack(t *testing.T) {
 			goal := sampler.DefaultGoal()
 			goal.Emulate = true
 			r.Reconsider(goal)
+			for logLike := r.OnUnitCube(); r.history.Told() < 130; {
+				if r.history.Pending() >= r.window || !r.Ask() {
+					r.Tell(logLike(r.history.Point(r.history.Told())))
+				}
+			}
+			if early := r.Result(); emulated && early != nil && early.Evidence.LogEvidence > r.LogEvidence+1 {
+				t.Errorf("ln Z = %v while it learns, want %v", early.Evidence, r.LogEvidence)
+			}
 			result := r.finish(t)
 			r.checkConverged(t, result)
 			learned := slices.ContainsFunc(result.Stages, func(s sampler.StageRecord) bool { return s.Name == "gp" })

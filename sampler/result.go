@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"math"
+	"slices"
 
 	"github.com/nestling/nestling/internal/linalg"
 )
@@ -72,6 +73,11 @@ func (r *Result) Rescale(headline Estimate) {
 		}
 	}
 	r.Evidence = headline
+}
+
+// BestOfModes is the highest of the modes' best points.
+func (r *Result) BestOfModes(history *History) int {
+	return slices.MaxFunc(r.Modes, func(a, b Mode) int { return history.Compare(a.Best, b.Best) }).Best
 }
 
 // StageRecord is one stage of a run: a way of exploring, or verification.

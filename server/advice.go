@@ -97,15 +97,18 @@ func (l *loop) advise() error {
 	if callTime < worthEmulating {
 		return nil
 	}
-	forecast, advised := Forecast(l.file, callTime, slots), l.advised
+	if l.options.Parallel == 0 && !l.capped && turnsToGP(l.file, callTime, slots) && l.history.Told() < l.file.MethodConfig().Forecast()/2 {
+		return l.emulate(Forecast(l.file, callTime, slots))
+	}
+	if l.advised || l.file.Likelihood.Cost > 0 {
+		return nil
+	}
 	l.advised = true
-	switch {
-	case turnsToGP(l.file, callTime, slots) && l.options.Parallel == 0 && !l.capped && l.history.Told() < l.file.MethodConfig().Forecast()/2:
-		return l.emulate(forecast)
-	case advised || forecast == "" || l.file.Likelihood.Cost > 0:
-	case strings.Contains(forecast, "method: gp"):
-		l.notice(forecast + " In a new output folder, gp.reuse keeps the calls made here.")
-	default:
+	forecast := Forecast(l.file, callTime, slots)
+	if strings.Contains(forecast, "method: gp") {
+		forecast += " In a new output folder, gp.reuse keeps the calls made here."
+	}
+	if forecast != "" {
 		l.notice(forecast)
 	}
 	return nil

@@ -163,6 +163,6 @@ func (e *Explorer) Result() *sampler.Result { return nil }
 
 // Describe says how it searched. The best fit is among the samples, since the likelihood alone may be highest far from any mass.
 func (e *Explorer) Describe(result *sampler.Result, _ *sampler.Estimate) {
-	result.Best = slices.MaxFunc(result.Modes, func(a, b sampler.Mode) int { return e.Setting.history.Compare(a.Best, b.Best) }).Best
+	result.Best = result.BestOfModes(e.Setting.history)
 	result.Search = &sampler.Search{Depth: e.Goal.Depth(), Climbs: e.Starts}
 }

@@ -110,7 +110,7 @@ func (p *pipeline) resultOf(a *attempt, v *importance.Verifier) (result *sampler
 	if f.Order != nil {
 		// The best point of all may be from before the order was set.
 		result.Exchangeable = f.Order.Components()
-		result.Best = slices.MaxFunc(result.Modes, func(a, b sampler.Mode) int { return p.history.Compare(a.Best, b.Best) }).Best
+		result.Best = result.BestOfModes(p.history)
 	}
 	if v != nil {
 		result.Warnings = append(result.Warnings, v.Warnings()...)

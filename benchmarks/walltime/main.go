@@ -1,7 +1,7 @@
 // Walltime measures how long auto takes on pools of slow workers, in mean call times. The calls are made at
 // once, and a simulated clock gives each a log-normal time. So the sampler's own time is left out.
 //
-//	go run ./benchmarks/walltime [-workers 1,64,512] [-seeds 5] [PROBLEM...]
+//	go run ./benchmarks/walltime [--workers 1,64,512] [--seeds 5] [PROBLEM...]
 package main
 
 import (

@@ -49,7 +49,7 @@ var badFiles = []badFile{
 	{minimal + "target: {ess: 0}", 5, "greater than 0"},
 	{minimal + "target: 0.1", 5, "key: value"},
 	{minimal + "multinest: {live_points: 1}", 5, "from 10 to"},
-	{minimal + "multinest: {efficiency: 2}", 5, "at most 1"},
+	{minimal + "multinest: {efficiency: 2, constant_efficiency: true}", 5, "at most 1"},
 
 	{minimal + "\tseed: 1\n", 5, "spaces, not tabs"},
 	{minimal + "# caf\xe9\nseed: 1\n", 5, "UTF-8"},

@@ -222,8 +222,8 @@ func (r *reader) multiNest(block entry, dimensions int) MultiNest {
 		ConstantEfficiency: r.boolean(fields["constant_efficiency"], false),
 		Tolerance:          r.positive(fields["tolerance"], 0),
 	}
-	if settings.Efficiency > 1 {
-		r.fail(fields["efficiency"].value, "efficiency must be at most 1, not %v", settings.Efficiency)
+	if settings.ConstantEfficiency && settings.Efficiency > 1 {
+		r.fail(fields["efficiency"].value, "a constant efficiency is a share of the calls, so it must be at most 1, not %v", settings.Efficiency)
 	}
 	if floor := fields["mode_floor"]; floor.given() {
 		settings.ModeFloor = new(r.finite(floor))

@@ -126,8 +126,8 @@ func (c Config) UsesGradients() bool {
 // chosen from the dimension and the goal.
 type MultiNest struct {
 	LivePoints int
-	// Efficiency, in (0, 1], is the largest share of the bound that the volume
-	// inside the contour may take up.
+	// Efficiency is the largest share of the bound that the volume expected inside
+	// the contour may take up. Above 1 the bound still encloses the live points.
 	Efficiency float64
 	// ConstantEfficiency shrinks the bound to hold the acceptance rate at
 	// Efficiency, which biases the nested estimate.
@@ -222,9 +222,9 @@ func (c Config) settings() (nested.Settings, error) {
 	case settings.LivePoints < bound.MinPoints(d):
 		return settings, fmt.Errorf("%d live points cannot define an ellipsoid in %d dimensions; set live_points to at least %d",
 			settings.LivePoints, d, bound.MinPoints(d))
-	case !(settings.Efficiency > 0 && settings.Efficiency <= 1 && settings.Tolerance > 0):
+	case !(settings.Efficiency > 0 && (settings.Efficiency <= 1 || !settings.ConstantEfficiency) && settings.Tolerance > 0):
 		return settings, fmt.Errorf("an efficiency of %v with a tolerance of %v is not possible; both must be above 0, "+
-			"and the efficiency at most 1", settings.Efficiency, settings.Tolerance)
+			"and a constant efficiency at most 1", settings.Efficiency, settings.Tolerance)
 	case !(c.Goal.LogEvidenceError > 0 && c.Goal.ESS >= 0):
 		return settings, errors.New("the target's log_evidence_error must be above 0, and its ess not below 0")
 	}

@@ -65,6 +65,10 @@ def run(
         "n_live_points": (n_live_points < 2 * n_dims + 8, f"{n_dims} dimensions need at least {2 * n_dims + 8}"),
         "evidence_tolerance": (not evidence_tolerance > 0, "it has to be above 0"),
         "sampling_efficiency": (isinstance(efficiency, str) or not efficiency > 0, "it has to be above 0"),
+        "const_efficiency_mode": (
+            const_efficiency_mode and not isinstance(efficiency, str) and efficiency > 1,
+            "it needs a sampling_efficiency of at most 1",
+        ),
     }
     for name, (refused, reason) in refusals.items():
         if refused:
@@ -75,7 +79,7 @@ def run(
     )
     block = {
         "live_points": int(n_live_points),
-        "efficiency": min(efficiency, 1),  # A bound smaller than the contour would cut into the posterior.
+        "efficiency": efficiency,
         "constant_efficiency": bool(const_efficiency_mode),
         "tolerance": evidence_tolerance,
     }

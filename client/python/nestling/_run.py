@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -147,7 +147,7 @@ def _path_of(earlier: Earlier | None) -> str | None:
     return os.path.expanduser(earlier._folder if isinstance(earlier, Result) else earlier)
 
 
-def warn_about(result: Result) -> None:
+def warn_about(result: Result, respell: Callable[[str], str] = str) -> None:
     """Warns the caller's caller, since a script may never look at the status."""
     doubts = []
     if result.status != "converged" and (result.status != "unverified" or result.summary["config"]["verify"]):
@@ -159,7 +159,7 @@ def warn_about(result: Result) -> None:
             f"to raise the error, or 'exclude' if this is meant. The first:\n{result.failures[0]['message']}"
         )
     if doubts:
-        warnings.warn(_in_python("\n".join(doubts)), ResultWarning, stacklevel=3)
+        warnings.warn(respell(_in_python("\n".join(doubts))), ResultWarning, stacklevel=3)
 
 
 def _in_python(message: str) -> str:
@@ -202,11 +202,14 @@ class Job:
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt | Stopped)
             if stopped or time.monotonic() - started > _WORTH_KEEPING_SECONDS:
-                Display(True).say(f"the calls are stored; the same call with out={str(folder)!r} resumes the run")
+                Display(True).say(self.how_to_resume(folder))
             elif self.out is None:
                 shutil.rmtree(folder)
             raise
         return Result(summary, folder, temporary=self.out is None, packed=packed)
+
+    def how_to_resume(self, folder: Path) -> str:
+        return f"the calls are stored; the same call with out={str(folder)!r} resumes the run"
 
     def _drive(self, dispatcher: Dispatcher | None, folder: Path, scratch: Path) -> Any:
         settings = dict(self.settings)

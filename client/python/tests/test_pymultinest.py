@@ -1,7 +1,10 @@
+import inspect
 import json
 import math
 import re
+import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,7 @@ from support import BOX_EVIDENCE, EXAMPLES, check_evidence, gaussian, python, un
 import nestling
 import nestling.pymultinest as pymultinest
 from nestling.pymultinest import _job
+from nestling.pymultinest.run import multinest_complete
 from nestling.pymultinest.solve import solve
 
 
@@ -77,6 +81,8 @@ def test_analyzer_reads_what_multinest_wrote(importance):
         two_peaks, prior, 2, 3, importance_nested_sampling=importance, n_live_points=50, outputfiles_basename="a-", seed=1
     )
     assert stats_of("a-")["modes"]
+    Path("a-params.json").touch()
+    assert multinest_complete("a-")
 
 
 def test_a_likelihood_that_applies_the_prior():
@@ -101,10 +107,18 @@ def test_solve(folder):
         solve(lambda x: x[2], lambda u: u, 2)
 
 
-@pytest.mark.parametrize(("name", "value"), [("n_clustering_params", 0), ("sampling_efficiency", 0), ("n_live_points", 5)])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("n_clustering_params", 0), ("sampling_efficiency", 0), ("n_live_points", 5), ("outputfiles_basename", 300 * "a")],
+)
 def test_refusals_name_the_argument(name, value):
     with pytest.raises(ValueError, match=name):
         pymultinest.run(two_peaks, prior, 2, 3, **{name: value})
+
+
+def test_a_constant_efficiency_above_one_is_refused():
+    with pytest.raises(ValueError, match="const_efficiency_mode.*at most 1"):
+        pymultinest.run(two_peaks, prior, 2, 3, const_efficiency_mode=True, sampling_efficiency=1.5)
 
 
 @pytest.mark.parametrize("ranks", [False, True])
@@ -171,13 +185,71 @@ def test_removing_the_files_starts_afresh():
 def test_max_iter_cuts_a_run_short_and_a_resume_goes_on():
     options, dead = {"n_live_points": 100, "seed": 1, "sampling_efficiency": 1.5}, 0
     for _ in range(2):
-        with pytest.warns(nestling.ResultWarning, match="out_of_calls"):
+        with pytest.warns(nestling.ResultWarning, match="(?s)out_of_calls.*max_iter.*resume=True"):
             pymultinest.run(peak, prior, 2, max_iter=120, **options)
         before, dead = dead, len(np.loadtxt("chains/1-ev.dat"))
         assert 120 <= dead - before <= 170  # The last step may be of 50 calls.
     pymultinest.run(peak, prior, 2, max_iter=1000, **options)
     assert nestling.load("chains/1-nestling").status == "converged"
+    assert nestling.load("chains/1-nestling").summary["config"]["multinest"]["efficiency"] == 1.5
     check_evidence(*evidence_of(), BOX_EVIDENCE)
+
+
+def interrupted_at(call):
+    calls = iter(range(call - 1))
+
+    def log_like(x):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return gaussian(x)
+
+    return log_like
+
+
+def test_an_interrupted_run_says_what_to_do_and_holds_nothing_of_a_removed_one(capsys):
+    options = {"Prior": lambda u: 20 * u - 10, "n_dims": 2, "n_live_points": 50, "seed": 1}
+    with pytest.raises(KeyboardInterrupt):
+        solve(interrupted_at(700), **options)
+    assert "nothing is stored" in capsys.readouterr().err
+
+    options["outputfiles_basename"] = "a-"
+    solve(lambda x: gaussian(x) + 5, **options)
+    for path in Path().glob("a-*.*"):
+        path.unlink()
+    with pytest.raises(KeyboardInterrupt):
+        solve(interrupted_at(700), **options)
+    assert "resume=True goes on from a-resume.dat" in capsys.readouterr().err
+    kept = {path.name for path in Path("a-nestling").rglob("[!.]*") if path.is_file() and path.stat().st_size}
+    assert kept == {"run.db", "result.json"} and json.loads(Path("a-nestling/result.json").read_text())["status"] == "cancelled"
+
+    found = solve(gaussian, **options)
+    check_evidence(found["logZ"], found["logZerr"], BOX_EVIDENCE)
+    assert not multinest_complete("a-")
+    Path("a-params.json").touch()
+    assert multinest_complete("a-")
+
+
+def test_a_package_that_silences_warnings_does_not_hide_a_failed_run(capsys):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pymultinest.run(peak, prior, 2, n_live_points=50, max_iter=50, seed=1)
+    assert "do not rely on this ln Z" in capsys.readouterr().err
+
+
+def test_the_interface_has_all_of_the_original_s_names():
+    def arguments(function):  # juliet finds the arguments in this way.
+        return function.__code__.co_varnames[: function.__code__.co_argcount]
+
+    assert arguments(pymultinest.run) == arguments(original.run)
+    assert pymultinest.run.__defaults__ == original.run.__defaults__
+    for part in ("analyse", "plot", "solve", "watch"):
+        ours, theirs = (sys.modules[f"{package.__name__}.{part}"] for package in (pymultinest, original))
+        for name, kind in vars(theirs).items():
+            if getattr(kind, "__module__", None) == theirs.__name__:
+                assert hasattr(ours, name)
+                for method, function in vars(kind).items():
+                    if inspect.isfunction(function) and (method == "__init__" or not method.startswith("_")):
+                        assert arguments(getattr(getattr(ours, name), method)) == arguments(function)
 
 
 def test_modes_are_told_apart_in_the_clustering_parameters():
@@ -209,10 +281,13 @@ def test_the_callback_and_the_files_are_updated_during_the_run(monkeypatch):
         pymultinest.run(slow_until_seen, prior, 2, seed=1, dump_callback=dump)
     assert math.isfinite(evidence_of()[0])
     assert Path("chains/1-nestling/allowed.json").read_text() == ""  # It is filled when the run ends.
+    Path("chains/1-params.json").touch()
+    assert not multinest_complete()
 
 
 def test_the_progress_and_plotting_classes(capsys):
     from matplotlib import pyplot
+    from matplotlib.collections import PolyCollection
 
     watchers = [kind(2, interval_ms=10) for kind in (pymultinest.ProgressPrinter, pymultinest.ProgressPlotter)]
     for watcher in watchers:
@@ -236,4 +311,13 @@ def test_the_progress_and_plotting_classes(capsys):
     modes.plot_conditional(0, 1)
     assert pyplot.gca().collections[0].get_array().sum() == pytest.approx(1, abs=0.01)
     assert plain.plot_conditional(0, 1).get_array().sum() == len(analyzer.get_equal_weighted_posterior())
+    assert isinstance(pyplot.colorbar().mappable, PolyCollection)
+
+    # Over the other axis of a unit Gaussian, the highest L is at its middle, and the posterior's mean L is 1/√2 of that.
+    for kind, height in (("max", 1), ("mean", 0.5**0.5)):
+        pyplot.clf()
+        modes.plot_marginal(0, marginalization_type=kind, grid_points=15)
+        assert pyplot.gca().patches[0].get_data().values[7] == pytest.approx(height, abs=0.05)
+    modes.plot_conditional(0, 1, marginalization_type="count", only_interpolate=True)
+    assert pyplot.gci().get_array().sum() > 0.9 * len(analyzer.get_data())
     pyplot.close()

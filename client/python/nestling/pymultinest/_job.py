@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _binary
 from .._calls import Calls, Dispatcher, InProcess
-from .._errors import InputError, NestlingError
+from .._errors import InputError, NestlingError, Stopped
 from .._frames import Array, Request
 from .._likelihood import Likelihood
 from .._mpi import Ranks
@@ -29,9 +29,20 @@ _UPDATE_SPACING = 20  # Updates are at least this many times their own cost apar
 _LEAST_CALLS = 50  # Of a step towards max_iter.
 
 
+class TemporaryRoot(str):
+    """An outputfiles_basename whose files are deleted as soon as they have been read."""
+
+
 def was_removed(root: str) -> bool:
     """``rm ROOT*`` spares the folder, but not resume.dat. A run of an earlier release has neither that nor the record."""
     return Path(root + "nestling", _RECORD).exists() and not Path(root + "resume.dat").exists()
+
+
+def was_finished(root: str) -> bool:
+    """The record is filled when a run ends. MultiNest's own runs have none, and write the equally weighted samples last."""
+    if (record := Path(root + "nestling", _RECORD)).exists():
+        return bool(record.read_text())
+    return Path(root + "post_equal_weights.dat").stat().st_mtime >= Path(root + ".txt").stat().st_mtime
 
 
 @dataclass(kw_only=True)
@@ -53,7 +64,10 @@ class MultiNestJob(Job):
         self.allowed = Allowed(saved.get("allowed_draws", 0), saved.get("draws", 0))
         self.allowed.measure(lambda points: self._log_likes(inner, points), self.n_dims, seed, exists=False)
         self._update_at = time.monotonic() + _UPDATE_SECONDS
-        result = self._iterate(_Watched(inner, self._update), self.out)
+        try:
+            result = self._iterate(_Watched(inner, self._update), self.out)
+        except Stopped:
+            raise Stopped(f"stopped; {self.how_to_resume(self.out)}") from None
         if not len(result.weights):  # max_iter came first.
             return result
         self.allowed.measure(lambda points: self._log_likes(inner, points), self.n_dims, seed, exists=True)
@@ -65,6 +79,11 @@ class MultiNestJob(Job):
         draft.write_text(json.dumps(saved, indent=2) + "\n")
         draft.replace(record)
         return result
+
+    def how_to_resume(self, folder: Path) -> str:
+        if self.root is None or isinstance(self.root, TemporaryRoot):
+            return "nothing is stored; a run can be resumed if it has an outputfiles_basename and write_output=True"
+        return f"the calls are stored; the same script with resume=True goes on from {self.root}resume.dat"
 
     def publish(self, chain: str) -> None:
         """Writes the files and calls the callback, from nestling's own chain."""

@@ -16,6 +16,10 @@ _EVIDENCE = re.compile(r"(?im)^(.*log-evidence)[ :]+(\S+) +\+/- +(\S+)")
 _TABLE = re.compile(r"(?m)^Dim No\..*\n((?: *\d+ .*\n?)+)")
 
 
+def loadtxt2d(intext: Any) -> Array:
+    return np.loadtxt(intext, ndmin=2)
+
+
 class Analyzer:
     """Reads the files of a run, whether nestling or MultiNest wrote them."""
 
@@ -30,13 +34,13 @@ class Analyzer:
     def get_data(self) -> Array:
         """Rows of weight, -2 ln L and the parameters."""
         if not hasattr(self, "data"):
-            self.data: Array = np.loadtxt(self.data_file, ndmin=2)
+            self.data: Array = loadtxt2d(self.data_file)
         return self.data
 
     def get_equal_weighted_posterior(self) -> Array:
         """Rows of the parameters and ln L."""
         if not hasattr(self, "equal_weighted_posterior"):
-            self.equal_weighted_posterior: Array = np.loadtxt(self.equal_weighted_file, ndmin=2)
+            self.equal_weighted_posterior: Array = loadtxt2d(self.equal_weighted_file)
         return self.equal_weighted_posterior
 
     def get_best_fit(self) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Analyzer:
             stats["global evidence" + suffix] = stats.setdefault(_IMPORTANCE + suffix, stats[_NESTED + suffix])
         stats["modes"] = []
         for index, block in enumerate(blocks or [head] * ("Dim No." in head)):
-            moments, best, heaviest = (np.loadtxt(rows.splitlines(), ndmin=2).T.tolist() for rows in _TABLE.findall(block))
+            moments, best, heaviest = (loadtxt2d(rows.splitlines()).T.tolist() for rows in _TABLE.findall(block))
             mode = {
                 "index": index,
                 "mean": moments[1],

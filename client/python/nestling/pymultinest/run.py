@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import os
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,13 +17,15 @@ from .._errors import InputError
 from .._frames import Array
 from .._likelihood import Likelihood
 from .._priors import Space, make_space
+from .._progress import Display
 from .._result import Result
 from .._run import warn_about
 from ._files import Layout, paths
-from ._job import MultiNestJob, was_removed
+from ._job import MultiNestJob, was_finished, was_removed
 
 _EFFICIENCIES = {"parameter": 0.8, "model": 0.3}
 _NO_TOLERANCE = -1e90
+_LONGEST_NAME = 255  # In bytes, on every common file system.
 
 
 def run(
@@ -57,7 +60,10 @@ def run(
     """Samples, and writes MultiNest's files. docs/from-multinest.md says what each argument does here."""
     n_params = n_dims if n_params is None else n_params
     efficiency: Any = _EFFICIENCIES.get(str(sampling_efficiency), sampling_efficiency)
+    root = os.path.expanduser(outputfiles_basename)
+    longest = max(len(os.fsencode(os.path.basename(path))) for path in paths(root))
     refusals = {
+        "outputfiles_basename": (longest > _LONGEST_NAME, "it makes the files' names too long"),
         "n_dims": (n_dims < 1, "it has to be at least 1"),
         "n_params": (n_params < n_dims, "it cannot be less than n_dims"),
         "n_clustering_params": (n_clustering_params is not None and n_clustering_params < 1, "it has to be at least 1"),
@@ -84,7 +90,6 @@ def run(
         "tolerance": evidence_tolerance,
     }
     settings = {"method": "multinest", "multinest": block, "seed": int(seed) if seed >= 0 else None}
-    root = os.path.expanduser(outputfiles_basename)
     clustering = n_clustering_params if n_clustering_params is not None and n_clustering_params < n_dims else None
 
     def finish(result: Result) -> None:
@@ -95,7 +100,9 @@ def run(
             if job.allowed.count < job.allowed.draws:
                 evidence, error = job.allowed.normalize(result.log_evidence, result.log_evidence_error)
                 print(f"With the prior normalized above log_zero, as in the files, ln Z = {evidence:.3f} ± {error:.3f}")
-        warn_about(result)
+        if result.status != "converged":  # bagpipes, for one, silences every warning.
+            Display(True).say(f"do not rely on this ln Z or these samples: the run's status is {result.status}")
+        warn_about(result, _in_pymultinest if max_iter > 0 else str)
 
     with tempfile.TemporaryDirectory(prefix="nestling-") as scratch:
         job = MultiNestJob(
@@ -112,7 +119,20 @@ def run(
             dump_callback=dump_callback,
         )
         world, outputs = _mpi.world() if use_MPI else None, paths(root) if write_output else []
-        run_job(job, world, bool(resume) and not was_removed(root), "pass resume=False to start afresh", finish, outputs)
+        remedy = f"pass resume=False, or delete {root}resume.dat, to start afresh"
+        run_job(job, world, bool(resume) and not was_removed(root), remedy, finish, outputs)
+
+
+def multinest_complete(outputfiles_basename: str | os.PathLike[str] = "chains/1-") -> bool:
+    """Whether a run has come to an end, and its script has then written ``params.json``."""
+    root = os.path.expanduser(outputfiles_basename)
+    names = [".txt", "post_equal_weights.dat", "stats.dat", "resume.dat", "params.json"]
+    return all(os.path.exists(root + name) for name in names) and was_finished(root)
+
+
+def _in_pymultinest(message: str) -> str:
+    """max_iter reaches the binary as a limit on calls."""
+    return re.sub(r"The run reached max_calls.*", "The run reached max_iter. Run it again with resume=True to go on.", message)
 
 
 def _problem(

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _mpi
 from .._frames import Array
+from ._job import TemporaryRoot
 from .analyse import Analyzer
 from .run import run
 
@@ -29,7 +30,8 @@ def solve(LogLikelihood: Callable[[Array], Any], Prior: Callable[[Array], Any], 
     world = _mpi.world() if kwargs.get("use_MPI", True) else None
     with contextlib.ExitStack() as cleanup:
         if "outputfiles_basename" not in kwargs or not kwargs.get("write_output", True):
-            kwargs.update(outputfiles_basename=cleanup.enter_context(tempfile.TemporaryDirectory()) + "/", write_output=True)
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory())
+            kwargs.update(outputfiles_basename=TemporaryRoot(scratch + "/"), write_output=True)
         run(log_like, prior, n_dims, **kwargs)
         solution = {}
         if world is None or world.rank == 0:  # A temporary folder is not the same on other ranks.
@@ -50,6 +52,9 @@ class Solver:
         self.outputfiles_basename = kwargs.get("outputfiles_basename")
         solution = solve(self.LogLikelihood, self.Prior, **kwargs)
         self.logZ, self.logZerr, self.samples = solution["logZ"], solution["logZerr"], solution["samples"]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(n_dims={self.n_dims}, outputfiles_basename={self.outputfiles_basename!r})"
 
     def __str__(self) -> str:
         lines = [f"p{i} = {column.mean():.6g} ± {column.std():.2g}" for i, column in enumerate(self.samples.T, 1)]

@@ -14,11 +14,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nestling/nestling/internal/owned"
 	"github.com/nestling/nestling/report"
+	"github.com/nestling/nestling/report/summary"
 	"github.com/nestling/nestling/sampler/prior"
 )
 
@@ -152,21 +154,46 @@ func TestNoTwoModesReadAsOnePoint(t *testing.T) {
 		point[0] = math.Mod(point[0]+0.695+0.01*float64(mode%2), 1)
 		return point, mode
 	}))
-	modes, _ := s.ModeRows()
-	for k, mode := range modes {
-		var names []string
-		for _, p := range mode.Parameters {
-			names = append(names, p.Name)
+	if want := []string{"x21", "x22", "x23", "x24", "x25", "x26"}; !slices.Equal(s.Separating, want) {
+		t.Errorf("the modes are separated by %v, want %v", s.Separating, want)
+	}
+	wantAll(t, s.Text(), "7 separate modes", "The first 6 parameters separate them")
+}
+
+func TestTheTextHasEveryParameterOfEveryMode(t *testing.T) {
+	for _, c := range []struct{ modes, parameters, blocks int }{{2, 2, 1}, {18, 2, 1}, {2, 8, 1}, {3, 50, 1}, {18, 50, 11}, {22, 101, 21}} {
+		var parameters []prior.Parameter
+		for j := range c.parameters {
+			parameters = append(parameters, uniform(fmt.Sprint("p", j), 0, 1))
 		}
-		want := []string{"x21", "x22", "x23", "x24"}
-		if k > 4 {
-			want = append(want, fmt.Sprint("x", 20+k))
+		s := report.Summarize(synthetic(t, parameters, 40*c.modes, func(r *rand.Rand) (point []float64, mode int) {
+			for range parameters {
+				point = append(point, 0.05+0.002*r.NormFloat64())
+			}
+			mode = r.IntN(c.modes)
+			point[len(point)-1] += 0.04 * float64(mode)
+			return point, mode
+		}))
+		text := s.Text()
+		if c.modes > 20 {
+			wantAll(t, text, "and 2 more", "Only 100 of the 101 parameters", "show --all")
+			text = s.FullText()
 		}
-		if !slices.Equal(names, want) {
-			t.Errorf("mode %d shows %v, want %v", k+1, names, want)
+		text = text[strings.Index(text, "\nMode "):]
+		for _, mode := range s.Modes {
+			for _, p := range mode.Parameters {
+				wantAll(t, text, p.Name, summary.WithError(p.Mean, p.SD))
+			}
+		}
+		if strings.Index(text, parameters[c.parameters-1].Name) > strings.Index(text, "p0") || strings.Count(text, "\nMode ") != c.blocks {
+			t.Errorf("want the last parameter first, and %d blocks:%s", c.blocks, text)
+		}
+		for line := range strings.SplitSeq(text, "\n") {
+			if utf8.RuneCountInString(line) > 100 {
+				t.Errorf("too wide: %s", line)
+			}
 		}
 	}
-	wantAll(t, s.Text(), "7 separate modes", "x26 = 0.", "Not all 30 parameters", "result.json has every parameter")
 }
 
 // BenchmarkLongVector keeps its outputs if NESTLING_SCREENSHOTS names a folder.

@@ -60,8 +60,6 @@ func TestPageFindsARunAndTellsItsModesApart(t *testing.T) {
 	b.click("td a")
 	b.shows(name, id, "uniform(min = -5, max = 5)", "norm(loc = 0, scale = 2)", "target.ess")
 	b.holds(`document.querySelector("#settings").textContent.includes("seed1")`)
-	b.holds(`document.querySelectorAll(".values p").length == 2 * 4`)
-	b.click(`[data-fold="modes"]`)
 	b.holds(`document.querySelectorAll(".values p").length == 2 * 9 && !document.querySelector("#planted")`)
 	b.holds(`[...document.querySelectorAll(".values")].map((mode) => Math.round(mode.firstChild.textContent.match(/^twin = (\S+) ± /)[1])).join() == "-2,2"`)
 	b.fits("modes", "td, .values p, .tiles strong")

@@ -207,5 +207,7 @@ func TestPageShowsALongVectorAndWhatSeparatesModes(t *testing.T) {
 	b.do(chromedp.Navigate(w.url+"/#/runs/"+id), chromedp.SendKeys(chromedp.CSS("#token"), token+"\r"))
 	b.shows("highest mean of 21", "Only some elements of a", "twin = -", "Show all 24 parameters")
 	b.holds(`document.querySelector("img.vectors")?.naturalWidth > 0`)
+	b.click(`[data-fold="modes"]`)
+	b.holds(`document.querySelectorAll(".values p").length == 2 * 24`)
 	b.photograph("vectors")
 }

@@ -82,7 +82,7 @@ func newShowCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	command.Flags().BoolVar(&all, "all", false, "list every element of the long vectors")
+	command.Flags().BoolVar(&all, "all", false, "list every mode, and every element of the long vectors")
 	remote.add(command.Flags())
 	return command
 }

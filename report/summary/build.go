@@ -93,6 +93,10 @@ func (s *Summary) addPosterior(source *posterior.Source) {
 			Parameters:  parameters,
 		})
 	}
+	order, separating := s.SeparatingOrder()
+	for _, j := range order[:separating] {
+		s.Separating = append(s.Separating, s.Parameters[j].Name)
+	}
 	s.warnOfUndefined()
 }
 

@@ -10,68 +10,47 @@ import (
 
 const (
 	shownModes = 20
-	// modeColumns is how many parameters are shown of every mode.
-	modeColumns = 4
 	// Modes that are this many standard deviations apart in a parameter plainly differ in it.
 	plainSeparation = 3
 )
 
-// ModeRows has the strongest modes, with enough parameters that no two read as
-// one point. The first few are the same for all. A mode has further ones if those do
-// not tell it from an earlier mode. The sentences say what is left out.
-func (s Summary) ModeRows() (modes []Mode, omitted []string) {
-	modes = slices.Clone(s.Modes[:min(len(s.Modes), shownModes)])
-	pairs := s.modePairs()
-	var shared []int
-	alike := slices.Clone(pairs)
-	for len(shared) < min(len(s.Parameters), modeColumns) {
-		shared, alike = addSeparating(shared, alike, pairs, len(s.Parameters))
+// StrongestModes are those that a table shows. The sentence says what is left out, if anything is.
+func (s Summary) StrongestModes() (modes []Mode, omitted string) {
+	if len(s.Modes) <= shownModes {
+		return s.Modes, ""
 	}
-	for i, mode := range modes {
-		columns := slices.Clone(shared)
-		own := slices.DeleteFunc(slices.Clone(alike), func(p modePair) bool { return p.later != i })
-		for len(own) > 0 {
-			columns, own = addSeparating(columns, own, pairs, len(s.Parameters))
-		}
-		modes[i].Parameters = []Parameter{}
-		for _, j := range columns {
-			if j < len(mode.Parameters) {
-				modes[i].Parameters = append(modes[i].Parameters, mode.Parameters[j])
-			}
-		}
+	var share Number
+	for _, mode := range s.Modes[shownModes:] {
+		share += mode.Probability
 	}
-	if rest := s.Modes[len(modes):]; len(rest) > 0 {
-		var share Number
-		for _, mode := range rest {
-			share += mode.Probability
-		}
-		omitted = append(omitted, fmt.Sprintf("and %d more, with a share of %s.", len(rest), percent(share)))
-	}
-	if len(modes) > 1 && len(shared) < len(s.Parameters) {
-		omitted = append(omitted, fmt.Sprintf("Not all %d parameters are shown; those that separate the modes come first.", len(s.Parameters)))
-	}
-	if omitted != nil {
-		omitted = append(omitted, "result.json has every parameter of every mode.")
-	}
-	return modes, omitted
+	return s.Modes[:shownModes], fmt.Sprintf("and %d more, with a share of %s.", len(s.Modes)-shownModes, percent(share))
 }
 
-// SeparatingOrder lists every parameter's position, first those that separate the most pairs of ModeRows.
-func (s Summary) SeparatingOrder() []int {
-	order, separated := make([]int, len(s.Parameters)), make([]int, len(s.Parameters))
+// SeparatingOrder lists every parameter's position, and says how many of them separate the strongest
+// modes. Those come first, led by a few with which no two modes read as one point.
+func (s Summary) SeparatingOrder() (order []int, separating int) {
 	pairs := s.modePairs()
-	for j := range order {
-		order[j], separated[j] = j, countSeparated(pairs, j)
+	for alike := slices.Clone(pairs); len(alike) > 0; {
+		order, alike = addSeparating(order, alike, pairs, len(s.Parameters))
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return separated[b] - separated[a] })
-	return order
+	leading, separated := len(order), make([]int, len(s.Parameters))
+	for j := range separated {
+		if separated[j] = countSeparated(pairs, j); separated[j] > 0 {
+			separating++
+		}
+		if !slices.Contains(order[:leading], j) {
+			order = append(order, j)
+		}
+	}
+	slices.SortStableFunc(order[leading:], func(a, b int) int { return separated[b] - separated[a] })
+	return order, separating
 }
 
 func (s Summary) modePairs() (pairs []modePair) {
 	for i, mode := range s.Modes[:min(len(s.Modes), shownModes)] {
 		for _, earlier := range s.Modes[:i] {
-			if by := separating(earlier.Parameters, mode.Parameters); slices.Contains(by, true) {
-				pairs = append(pairs, modePair{i, by})
+			if by := differences(earlier.Parameters, mode.Parameters); slices.Contains(by, true) {
+				pairs = append(pairs, by)
 			}
 		}
 	}
@@ -87,15 +66,12 @@ func countSeparated(pairs []modePair, column int) (n int) {
 	return n
 }
 
-// modePair is a mode and an earlier one.
-type modePair struct {
-	later int
-	by    []bool // Whether each parameter separates them.
-}
+// modePair says of each parameter whether it separates two modes.
+type modePair []bool
 
-// separating marks the parameters in which two modes plainly differ, or if there
+// differences marks the parameters in which two modes plainly differ, or if there
 // are none, those in which they differ most. A difference in width counts too.
-func separating(a, b []Parameter) []bool {
+func differences(a, b []Parameter) []bool {
 	separations, widest := make([]float64, min(len(a), len(b))), 0.0
 	for j := range separations {
 		p, q := a[j], b[j]
@@ -126,4 +102,4 @@ func addSeparating(chosen []int, alike, all []modePair, columns int) ([]int, []m
 	return append(chosen, best), slices.DeleteFunc(alike, func(p modePair) bool { return p.separatedBy(best) })
 }
 
-func (p modePair) separatedBy(column int) bool { return column < len(p.by) && p.by[column] }
+func (p modePair) separatedBy(column int) bool { return column < len(p) && p[column] }

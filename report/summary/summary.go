@@ -33,6 +33,7 @@ type Summary struct {
 	Stages       []Stage             `json:"stages"`
 	Parameters   []Parameter         `json:"parameters"`
 	Modes        []Mode              `json:"modes"`
+	Separating   []string            `json:"separating_parameters,omitempty"`
 	Estimates    map[string]Estimate `json:"estimates"`
 	Nested       *Nested             `json:"nested_sampling"`
 	Chains       *Chains             `json:"chains,omitempty"`

@@ -16,13 +16,13 @@ import (
 )
 
 // Text returns the summary for a terminal, each number rounded to its error.
-func (s Summary) Text() string { return s.text(s.Rows()) }
+func (s Summary) Text() string { return s.text(parameterTable(s.Rows()), s.modeTable(false)) }
 
-// FullText is Text with every element of the long vectors.
-func (s Summary) FullText() string { return s.text(s.allRows(), "") }
+// FullText is Text with every mode, and every element of the long vectors.
+func (s Summary) FullText() string { return s.text(parameterTable(s.allRows(), ""), s.modeTable(true)) }
 
-func (s Summary) text(rows []Row, abridged string) string {
-	sections := []string{s.headline(), parameterTable(rows, abridged), s.modeTable(), s.stageTable(), s.checks(), s.search(), s.failures(), s.warnings()}
+func (s Summary) text(parameters, modes string) string {
+	sections := []string{s.headline(), parameters, modes, s.stageTable(), s.checks(), s.search(), s.failures(), s.warnings()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -93,29 +93,6 @@ func parameterTable(parameters []Row, abridged string) string {
 		return table(rows)
 	}
 	return table(rows) + printable(abridged) + " nestling show --all lists them all, and vectors.png plots them.\n"
-}
-
-func (s Summary) modeTable() string {
-	if len(s.Modes) < 2 {
-		return ""
-	}
-	modes, omitted := s.ModeRows()
-	rows := [][]string{{"Mode", "Share", "ln Z"}}
-	for _, p := range modes[0].Parameters {
-		rows[0] = append(rows[0], p.Name)
-	}
-	for i, mode := range modes {
-		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), WithError(mode.LogEvidence, mode.LogEvidenceError)}
-		for k, p := range mode.Parameters {
-			cell := WithError(p.Mean, p.SD)
-			if k >= modeColumns {
-				cell = p.Name + " = " + cell
-			}
-			row = append(row, cell)
-		}
-		rows = append(rows, row)
-	}
-	return fmt.Sprintf("The table above spans %d separate modes:\n", len(s.Modes)) + table(rows) + strings.Join(append(omitted, ""), "\n")
 }
 
 func (s Summary) stageTable() string {
@@ -221,6 +198,8 @@ func printable(text string) string {
 	}, text)
 }
 
+const columnGap = 2
+
 // table aligns cells by their width on screen, which text/tabwriter gets wrong
 // for wide and combining characters.
 func table(rows [][]string) string {
@@ -238,7 +217,7 @@ func table(rows [][]string) string {
 	for _, row := range rows {
 		last := len(row) - 1
 		for j, cell := range row[:last] {
-			text.WriteString(cell + strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)+2))
+			text.WriteString(cell + strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)+columnGap))
 		}
 		text.WriteString(row[last] + "\n")
 	}

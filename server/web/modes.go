@@ -8,36 +8,30 @@ import (
 type modeRow struct {
 	summary.Evidence
 	Probability summary.Number `json:"probability"`
-	// Leading is how many of the parameters it takes to tell this mode from the others.
-	Leading    int         `json:"leading"`
-	Parameters []modeValue `json:"parameters"`
+	Parameters  []modeValue    `json:"parameters"`
 }
 
 type modeValue struct {
-	Name string         `json:"name"`
-	Mean summary.Number `json:"mean"`
-	SD   summary.Number `json:"sd"`
+	Name      string         `json:"name"`
+	Mean      summary.Number `json:"mean"`
+	SD        summary.Number `json:"sd"`
+	Separates bool           `json:"separates"`
 }
 
-// modeRows has the strongest modes, each with the summary's parameters and then all the rest.
+// modeRows has the strongest modes, each with all its parameters in the summary's order.
 // A lone mode has none, since they are the posterior's.
 func modeRows(s report.Summary) (rows []modeRow, omitted string) {
-	modes, sentences := s.ModeRows()
-	if len(modes) < len(s.Modes) {
-		omitted = sentences[0] + " result.json has them all."
+	modes, omitted := s.StrongestModes()
+	if omitted != "" {
+		omitted += " result.json has them all."
 	}
-	order := s.SeparatingOrder()
-	for i, mode := range modes {
-		row := modeRow{mode.Evidence, mode.Probability, len(mode.Parameters), []modeValue{}}
-		listed := map[string]bool{}
-		for _, j := range order {
-			if all := s.Modes[i].Parameters; j < len(all) {
-				mode.Parameters = append(mode.Parameters, all[j])
-			}
-		}
-		for _, p := range mode.Parameters {
-			if len(modes) > 1 && !listed[p.Name] {
-				listed[p.Name], row.Parameters = true, append(row.Parameters, modeValue{p.Name, p.Mean, p.SD})
+	order, separating := s.SeparatingOrder()
+	for _, mode := range modes {
+		row := modeRow{mode.Evidence, mode.Probability, []modeValue{}}
+		for k, j := range order {
+			if len(modes) > 1 && j < len(mode.Parameters) {
+				p := mode.Parameters[j]
+				row.Parameters = append(row.Parameters, modeValue{p.Name, p.Mean, p.SD, k < separating})
 			}
 		}
 		rows = append(rows, row)

@@ -144,12 +144,33 @@ Base.show(io::IO, mode::Mode) =
 
 Base.show(io::IO, result::Result) = print(io, result.status, ": ln Z = ", with_error(result.log_evidence, result.log_evidence_error))
 
+function show_modes(io::IO, result::Result; most_modes = 20, most_parameters = 50, width = 100)
+    separating = Symbol.(items(result.summary, "separating_parameters"))
+    names = union(separating, keys(result.parameters))
+    print(io, "\nThere are ", length(result.modes), " modes", isempty(separating) ? ":" : ", with the parameters that separate them first:")
+    for (number, mode) in enumerate(first(result.modes, most_modes))
+        line = "  $number: share $(round(mode.probability; sigdigits = 3)), ln Z = $(with_error(mode.log_evidence, mode.log_evidence_error))"
+        for name in first(names, most_parameters)
+            value = "$name = $(with_error(mode.parameters[name].mean, mode.parameters[name].sd))"
+            line *= ","
+            if textwidth(line) + textwidth(value) + 2 > width
+                print(io, "\n", line)
+                line = "    "
+            end
+            line *= " $value"
+        end
+        print(io, "\n", line)
+    end
+    length(names) > most_parameters && print(io, "\n  and ", length(names) - most_parameters, " more parameters of each, in .modes")
+    length(result.modes) > most_modes && print(io, "\n  and ", length(result.modes) - most_modes, " more modes, in .modes")
+end
+
 function Base.show(io::IO, ::MIME"text/plain", result::Result)
     print(io, result, ", from ", result.calls, " calls")
     for (name, p) in pairs(result.parameters)
         print(io, "\n  ", name, " = ", with_error(p.mean, p.sd))
     end
-    length(result.modes) > 1 && print(io, "\nThere are ", length(result.modes), " modes.")
+    length(result.modes) > 1 && show_modes(io, result)
     foreach(warning -> print(io, "\nWarning: ", warning), result.warnings)
     print(io, "\nThe files are in ", result.folder)
 end

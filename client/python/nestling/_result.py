@@ -22,7 +22,8 @@ from ._vectors import places_of
 
 # The chain files carry the best fit as a row of next to no weight.
 _NO_WEIGHT = 2e-98
-_LISTED = 30  # The most parameters that a result prints.
+_LISTED, _LISTED_MODES = 50, 20  # The most parameters and modes that a result prints.
+_LINE_WIDTH = 100
 
 
 def _number(value: float | None) -> float:
@@ -141,8 +142,26 @@ class Result:
         if self.summary.get("exchangeable"):
             lines.append("Components that can be swapped are in one order; ln Z counts all orders.")
         if len(self.modes) > 1:
-            lines.append(f"{len(self.modes)} modes")
+            lines += self._mode_lines()
         return "\n".join(lines + self.warnings)
+
+    def _mode_lines(self) -> list[str]:
+        separating = self.summary.get("separating_parameters", [])
+        names = list(dict.fromkeys([*separating, *self.names]))
+        lines = [f"{len(self.modes)} modes" + (", with the parameters that separate them first:" if separating else ":")]
+        for number, mode in enumerate(self.modes[:_LISTED_MODES], 1):
+            lines.append(f"  {number}: share {mode.probability:.3g}, ln Z = {_rounded(mode.log_evidence, mode.log_evidence_error)}")
+            for name in names[:_LISTED]:
+                value = f"{name} = {_rounded(mode.mean[name], mode.sd[name])}"
+                lines[-1] += ","
+                if len(lines[-1]) + len(value) + 2 > _LINE_WIDTH:
+                    lines.append("    ")
+                lines[-1] += f" {value}"
+        if len(names) > _LISTED:
+            lines.append(f"  and {len(names) - _LISTED} more parameters of each, in .modes")
+        if len(self.modes) > _LISTED_MODES:
+            lines.append(f"  and {len(self.modes) - _LISTED_MODES} more modes, in .modes")
+        return lines
 
     def resample(self, size: int | None = None, seed: int = 0) -> "np.ndarray[Any, np.dtype[np.intp]]":
         """Picks rows of ``samples`` in proportion to their weights, in random order; by default ``ess`` of them."""

@@ -91,6 +91,8 @@ def test_modes_converters_and_the_temporary_folder(folder):
     check(result, BOX_EVIDENCE + math.log(4))
     assert [mode.probability for mode in result.modes] == pytest.approx([0.75, 0.25], abs=0.04)
     assert [mode.weights @ mode.samples[:, 0] for mode in result.modes] == pytest.approx([5, -5], abs=0.2)
+    printed = re.findall(r"share [\d.]+, ln Z = \S+ ± \S+, \w+ = (\S+) ± ", repr(result))
+    assert [float(mean) for mean in printed] == pytest.approx([5, -5], abs=0.2)
     assert result.weights.sum() == pytest.approx(1)
     np.testing.assert_allclose(result.log_likelihoods, [loglike(row) for row in result.samples])
     assert (result.equal_weight_samples[:, 0] > 0).mean() == pytest.approx(0.75, abs=0.04)

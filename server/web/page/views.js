@@ -67,14 +67,14 @@ const parametersCard = (summary, note) =>
   ]), summary.abridged && muted(`${summary.abridged} result.json and nestling show --all have them all.`));
 
 function modesCard({ modes, modes_omitted: omitted }, note) {
-  const values = (mode) => (unfolded.has("modes") ? mode.parameters : mode.parameters.slice(0, mode.leading));
+  const most = 20, values = (mode) => (unfolded.has("modes") ? mode.parameters : mode.parameters.slice(0, most));
   return card("Modes", note, el("div", { class: "list", id: "modes" },
     modes.map((mode, i) => el("div", { class: "mode" },
       el("div", { class: "row" }, el("strong", {}, `Mode ${i + 1}`), el("span", {}, `share ${percent(mode.probability)}`), el("span", {}, `ln Z = ${evidence(mode)}`)),
-      el("div", { class: "values" }, values(mode).map((p) => muted(`${p.name} = ${estimate(p.mean, p.sd)}`))))),
+      el("div", { class: "values" }, values(mode).map((p) => el("p", { class: p.separates ? "separates" : "muted" }, `${p.name} = ${estimate(p.mean, p.sd)}`))))),
     omitted && muted(omitted),
-    modes.length > 1 && el("div", { class: "row" }, muted("Mean ± sd. Those that separate the modes come first."),
-      modes.some((mode) => mode.leading < mode.parameters.length) && fold("modes", `Show all ${counted(modes[0].parameters.length, "parameter")}`, "Show fewer"))));
+    modes.length > 1 && el("div", { class: "row" }, muted("Mean ± sd. Those that separate the modes come first, in bold."),
+      modes[0].parameters.length > most && fold("modes", `Show all ${counted(modes[0].parameters.length, "parameter")}`, "Show fewer"))));
 }
 
 const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));

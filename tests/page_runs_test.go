@@ -18,7 +18,7 @@ func (w *webService) submit(file, text string) (*process, string) {
 }
 
 func TestPageFindsARunAndTellsItsModesApart(t *testing.T) {
-	const name = "Twin <img id=planted src=x>"
+	const name = "Twin <img id=planted src=x/>"
 	s := newSite(t)
 	s.needs("chromium")
 	w := s.serveHTTP()
@@ -58,6 +58,11 @@ func TestPageFindsARunAndTellsItsModesApart(t *testing.T) {
 	b.fits("found", "td")
 
 	b.click("td a")
+	b.shows("Priors")
+	b.value(`location.hash = "#/runs/fit-7"`)
+	b.holds(`document.querySelector("main h1")?.textContent == "fit-7"`)
+	b.value(`location.hash = "#/runs/" + encodeURIComponent(` + strconv.Quote(name) + `)`)
+	b.holds(`location.hash == "#/runs/` + id + `"`)
 	b.shows(name, id, "uniform(min = -5, max = 5)", "norm(loc = 0, scale = 2)", "target.ess")
 	b.holds(`document.querySelector("#settings").textContent.includes("seed1")`)
 	b.holds(`document.querySelectorAll(".values p").length == 2 * 9 && !document.querySelector("#planted")`)

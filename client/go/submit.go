@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/nestling/nestling/internal/owned"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
@@ -25,7 +26,7 @@ import (
 type Run = pb.Run
 
 // Client submits runs to a nestling serve. Beside its own methods it has every
-// call of the Inference service.
+// call of the Inference service. All of them take a run's name in place of its id.
 type Client struct {
 	pb.InferenceClient
 	connection *grpc.ClientConn
@@ -57,6 +58,15 @@ func (c *Client) Submit(ctx context.Context, runFile string) (string, error) {
 	return run.GetId(), err
 }
 
+// ID gives the id of the run that has an id or a name. Unlike the name, it always means that run.
+func (c *Client) ID(ctx context.Context, idOrName string) (string, error) {
+	run, err := c.GetRun(ctx, &pb.GetRunRequest{Id: idOrName})
+	if status.Code(err) == codes.DataLoss { // A run that has lost its result.json can still be exported.
+		return idOrName, nil
+	}
+	return run.GetId(), err
+}
+
 // Watch returns a run once it has ended, with an error if it failed. Meanwhile
 // it calls update, unless that is nil, a few times a second. If the service goes
 // away, Watch waits for it to come back.
@@ -80,6 +90,7 @@ func (c *Client) Watch(ctx context.Context, id string, update func(*Run)) (*Run,
 				}
 				told, run.Notices = told[:again], run.Notices[again:]
 			}
+			id = run.Id // Another run may take its name meanwhile.
 			last, told = run, append(told, run.Notices...)
 			update(run)
 			if run.Error != "" {
@@ -105,6 +116,10 @@ func (c *Client) Watch(ctx context.Context, id string, update func(*Run)) (*Run,
 // Download writes the output files of a finished run into a folder. It replaces
 // none until all have arrived, and none that were not fetched from the same run.
 func (c *Client) Download(ctx context.Context, id, dir string) error {
+	id, err := c.ID(ctx, id)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := c.StreamFiles(ctx, &pb.StreamFilesRequest{Id: id})
@@ -116,13 +131,19 @@ func (c *Client) Download(ctx context.Context, id, dir string) error {
 
 // Export writes a run's best answer so far into a folder, in the request's format.
 func (c *Client) Export(ctx context.Context, request *pb.ExportRunRequest, dir string) error {
+	id, err := c.ID(ctx, request.Id)
+	if err != nil {
+		return err
+	}
+	request = proto.CloneOf(request)
+	request.Id = id
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := c.ExportRun(ctx, request)
 	if err != nil {
 		return err
 	}
-	return receiveFiles(stream, request.Id, dir)
+	return receiveFiles(stream, id, dir)
 }
 
 func receiveFiles(stream grpc.ServerStreamingClient[pb.FileChunk], id, dir string) error {

@@ -42,10 +42,13 @@ func (f *fetchFlags) open(ctx context.Context, argument string) (*link, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	l := &link{Client: client, address: f.server}
-	if l.id, l.dir, err = remoteRun(ctx, client, argument); err != nil {
+	l := &link{Client: client, address: f.server, dir: outputFolder(argument)}
+	if l.id, err = client.ID(ctx, remoteRun(argument)); err != nil {
 		_ = client.Close()
 		return nil, remoteError(f.server, err)
+	}
+	if idInFolder(l.dir) == "" {
+		l.dir = folderOfID(l.id)
 	}
 	return l, nil
 }

@@ -23,6 +23,7 @@ var parent struct {
 	calls int // A socket on which the parent answers packed batches.
 	// fingerprint is that of the parent's likelihood, whose command names only temporary files.
 	fingerprint string
+	name        string // Its script or function, after which a run with no name is named.
 	samples     string // A file in which the parent wants the samples, packed.
 	running     string // A file in which it wants each running result.
 	// temporary means that the user named no output folder, and may never look into it.
@@ -34,10 +35,11 @@ func addParentFlags(root *cobra.Command) {
 	flags.IntVar(&parent.pid, "parent", 0, "")
 	flags.IntVar(&parent.calls, "parent-calls", 0, "")
 	flags.StringVar(&parent.fingerprint, "parent-fingerprint", "", "")
+	flags.StringVar(&parent.name, "parent-name", "", "")
 	flags.StringVar(&parent.samples, "parent-samples", "", "")
 	flags.StringVar(&parent.running, "parent-running", "", "")
 	flags.BoolVar(&parent.temporary, "parent-temporary", false, "")
-	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint", "parent-samples", "parent-running", "parent-temporary"} {
+	for _, name := range []string{"parent", "parent-calls", "parent-fingerprint", "parent-name", "parent-samples", "parent-running", "parent-temporary"} {
 		flags.Lookup(name).Hidden = true
 	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -214,12 +215,25 @@ func newRunsCommand() *cobra.Command {
 				evidence = run.Progress.LogEvidence
 			}
 			fmt.Fprintln(table, printable(strings.Join([]string{
-				run.Id, run.Owner, createdAt(run), run.Pool, statusOf(run),
+				run.Id, run.Owner, run.CreateTime.AsTime().Local().Format(time.DateTime), run.Pool, statusOf(run),
 				grouped(run.Progress.GetCalls()), humanize.Bytes(run.SizeBytes), formatEvidence(evidence, run.Progress.GetLogEvidenceError()), run.Name,
 			}, "\t")))
 		}
 		return table.Flush()
 	})
+}
+
+func listRuns(ctx context.Context, client *nestling.Client) (runs []*pb.Run, err error) {
+	for request := (&pb.ListRunsRequest{}); ; {
+		page, err := client.ListRuns(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		runs, request.PageToken = append(runs, page.Runs...), page.NextPageToken
+		if request.PageToken == "" {
+			return runs, nil
+		}
+	}
 }
 
 func statusOf(run *pb.Run) string {
@@ -236,11 +250,7 @@ func newCancelCommand() *cobra.Command {
 		Example: "  nestling cancel k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, _, err := remoteRun(ctx, client, args[0])
-		if err != nil {
-			return err
-		}
-		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: id})
+		run, err := client.CancelRun(ctx, &pb.CancelRunRequest{Id: remoteRun(args[0])})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
 		}
@@ -255,11 +265,7 @@ func newResumeCommand() *cobra.Command {
 		Example: "  nestling resume k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, _, err := remoteRun(ctx, client, args[0])
-		if err != nil {
-			return err
-		}
-		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: id})
+		run, err := client.ResumeRun(ctx, &pb.ResumeRunRequest{Id: remoteRun(args[0])})
 		if err == nil {
 			fmt.Println(printable(run.Id + ": " + statusOf(run)))
 		}
@@ -281,7 +287,7 @@ func newDeleteCommand() *cobra.Command {
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
 		var refusals []error
 		for _, name := range args {
-			id, _, err := remoteRun(ctx, client, name)
+			id, err := client.ID(ctx, remoteRun(name))
 			if err == nil {
 				_, err = client.DeleteRun(ctx, &pb.DeleteRunRequest{Id: id})
 			}

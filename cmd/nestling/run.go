@@ -105,9 +105,11 @@ func (f *runFlags) load(command *cobra.Command, path string) (*runfile.File, err
 		if file.Folder, err = os.Getwd(); err != nil {
 			return nil, err
 		}
-	} else if file.Name == "" {
-		file.Name = runfile.DefaultName(path)
 	}
+	if command.Flags().Changed("parent-name") {
+		path = parent.name
+	}
+	file.Name = cmp.Or(file.Name, runfile.DefaultName(path))
 	if command.Flags().Changed("method") {
 		if file.Method, err = runfile.ParseMethod(f.method); err != nil {
 			return nil, fmt.Errorf("--method: %w", err)

@@ -25,7 +25,7 @@ func newWatchCommand() *cobra.Command {
 	command.Flags().StringVar(&f.out, "out", "", "the output `folder` (default: ID.out)")
 	command.Flags().BoolVar(&f.json, "json", false, "print the result as JSON, in place of the summary")
 	return clientCommand(command, func(ctx context.Context, client *nestling.Client, args []string) error {
-		id, err := findID(ctx, client, args[0])
+		id, err := client.ID(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -107,6 +107,51 @@ func TestUsersHaveOnlyTheirOwnRuns(t *testing.T) {
 	}
 }
 
+func TestANameMeansOneOfTheCallersOwnRuns(t *testing.T) {
+	s, ctx := open(t, Config{Data: t.TempDir()}), t.Context()
+	alice, bob := s.token("alice", auth.User, ""), s.token("bob", auth.User, "")
+	s.join(s.token("cluster", auth.Worker, ""), "group", gaussian)
+	submit := func(security nestling.Security, id, name string) {
+		_, err := s.as(security).CreateRun(ctx, &pb.CreateRunRequest{Id: id, RunFile: runFile, FileName: name + ".py"})
+		must(t, err)
+	}
+	finds := func(security nestling.Security, name, want string) {
+		t.Helper()
+		if id, err := s.as(security).ID(ctx, name); id != want {
+			t.Errorf("%q is the run %q (%v), want %q", name, id, err, want)
+		}
+	}
+	submit(alice, "first", "my fit")
+	_, err := s.as(alice).Watch(ctx, "my fit", nil)
+	must(t, err)
+	dir := t.TempDir()
+	must(t, s.as(alice).Download(ctx, "my fit", dir))
+	must(t, s.as(alice).Download(ctx, "first", dir)) // The files are known to be the same run's.
+	each := func(security nestling.Security, want codes.Code) {
+		for method, err := range s.callAll(security, &pb.Inference_ServiceDesc, "my fit") {
+			if method != "ListRuns" && method != "CreateRun" {
+				wantCode(t, method, err, want)
+			}
+		}
+	}
+	each(bob, codes.NotFound)
+
+	submit(bob, "bobs", "my fit")
+	submit(bob, "other", "first")
+	submit(bob, "last", "bobs")
+	finds(alice, "my fit", "first")
+	finds(bob, "my fit", "bobs")
+	finds(bob, "first", "other") // Alice's id is not in his way,
+	finds(bob, "bobs", "bobs")   // but his own comes before a name.
+
+	submit(alice, "second", "my fit")
+	each(alice, codes.FailedPrecondition)
+	_, err = s.as(alice).ID(ctx, "my fit")
+	if text := err.Error(); !strings.Contains(text, "first") || !strings.Contains(text, "second") || strings.Contains(text, "bob") {
+		t.Errorf("the choices are not just alice's: %s", text)
+	}
+}
+
 func TestOwnersPoolsAreSeparate(t *testing.T) {
 	s, ctx := open(t, Config{Data: t.TempDir()}), t.Context()
 	alice, bob := s.token("alice", auth.User, ""), s.token("bob", auth.User, "")

@@ -32,7 +32,7 @@ func (s *Service) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 	s.control.Lock()
 	defer s.control.Unlock()
 	taken := status.Errorf(codes.AlreadyExists, "the id %s is taken; choose another, or resume the run if it is yours", id)
-	if r, err := s.findFor(auth.Operator, id); err == nil {
+	if r, err := s.byID(auth.Operator, id); err == nil {
 		if stored, _ := r.state(); stored.Owner != owner || stored.RunFile != request.RunFile {
 			return nil, taken
 		}

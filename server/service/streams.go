@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/nestling/nestling/internal/auth"
 	"github.com/nestling/nestling/internal/owned"
 	pb "github.com/nestling/nestling/proto/nestling/v1"
 	"github.com/nestling/nestling/report"
@@ -27,12 +26,16 @@ const chunkBytes = 1 << 20
 // StreamSamples implements the Inference service.
 func (s *Service) StreamSamples(request *pb.StreamSamplesRequest, stream grpc.ServerStreamingServer[pb.Samples]) error {
 	ctx := stream.Context()
+	r, err := s.find(ctx, request.Id)
+	if err != nil {
+		return err
+	}
 	release, err := s.downloads.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return s.Inspect(ctx, auth.Caller(ctx), request.Id, false, func(ctx context.Context, outcome report.Run) error {
+	return s.inspect(ctx, r, false, func(ctx context.Context, outcome report.Run) error {
 		return sendSamples(ctx, outcome, stream)
 	})
 }
@@ -84,13 +87,17 @@ func (s *Service) ExportRun(request *pb.ExportRunRequest, stream grpc.ServerStre
 	if formats := slices.Concat([]string{"json"}, report.Formats(), corner.Formats()); !slices.Contains(formats, format) {
 		return status.Errorf(codes.InvalidArgument, "unknown format %.20q; choose one of %s", format, strings.Join(formats, ", "))
 	}
+	r, err := s.find(ctx, request.Id)
+	if err != nil {
+		return err
+	}
 	release, err := s.downloads.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	plotted := slices.Contains(corner.Formats(), format)
-	return s.Inspect(ctx, auth.Caller(ctx), request.Id, plotted, func(ctx context.Context, outcome report.Run) (err error) {
+	return s.inspect(ctx, r, plotted, func(ctx context.Context, outcome report.Run) (err error) {
 		files := make([]owned.File, 1)
 		switch {
 		case format == "json":

@@ -65,6 +65,14 @@ type RunView struct {
 	RunFile string
 }
 
+// Status is that of the run's result, or else its state.
+func (v RunView) Status() string {
+	if v.Headline != nil {
+		return v.Headline.Status
+	}
+	return v.State.Word()
+}
+
 // PoolView is a pool at one moment.
 type PoolView struct {
 	Name  string
@@ -90,9 +98,9 @@ func (s *Service) Runs(p auth.Principal) []RunView {
 }
 
 // Run describes one run. Its error is the status NotFound, whether the run is
-// absent or another's.
-func (s *Service) Run(p auth.Principal, id string) (RunView, error) {
-	r, err := s.findFor(p, id)
+// absent or another's, or FailedPrecondition if several have the name.
+func (s *Service) Run(p auth.Principal, idOrName string) (RunView, error) {
+	r, err := s.findFor(p, idOrName)
 	if err != nil {
 		return RunView{}, err
 	}
@@ -104,10 +112,14 @@ func (s *Service) Run(p auth.Principal, id string) (RunView, error) {
 // few go on at once and the others wait. The context of use ends if a run needs the
 // memory. The errors are gRPC statuses.
 func (s *Service) Inspect(ctx context.Context, p auth.Principal, id string, plotted bool, use func(context.Context, report.Run) error) error {
-	r, err := s.findFor(p, id)
+	r, err := s.byID(p, id)
 	if err != nil {
 		return err
 	}
+	return s.inspect(ctx, r, plotted, use)
+}
+
+func (s *Service) inspect(ctx context.Context, r *run, plotted bool, use func(context.Context, report.Run) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	claim := s.budget.open(true, cancel)
@@ -123,7 +135,7 @@ func (s *Service) Inspect(ctx context.Context, p auth.Principal, id string, plot
 	case err == nil:
 		return nil
 	case errors.Is(err, store.ErrNoRun):
-		return status.Errorf(codes.FailedPrecondition, "the run %s has made no call yet; it needs a worker in its pool", id)
+		return status.Errorf(codes.FailedPrecondition, "the run %s has made no call yet; it needs a worker in its pool", r.id)
 	}
 	return asStatus(cmp.Or(context.Cause(ctx), err), codes.FailedPrecondition)
 }
@@ -182,23 +194,6 @@ func (s *Service) all() []*run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.runs))
-}
-
-func (s *Service) findFor(p auth.Principal, id string) (*run, error) {
-	s.mu.Lock()
-	r := s.runs[id]
-	s.mu.Unlock()
-	if r != nil {
-		if record, _ := r.state(); p.Controls(record.Owner) {
-			return r, nil
-		}
-	}
-	return nil, status.Errorf(codes.NotFound, "there is no run %.64q; nestling runs lists those there are", id)
-}
-
-// find looks for a run on behalf of the caller of an RPC.
-func (s *Service) find(ctx context.Context, id string) (*run, error) {
-	return s.findFor(auth.Caller(ctx), id)
 }
 
 func (r *run) view() RunView {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/nestling/nestling/internal/auth"
@@ -30,11 +31,14 @@ type runHandler = func(http.ResponseWriter, *http.Request, auth.Principal, servi
 func (s *Site) withRun(next runHandler) handler {
 	return func(w http.ResponseWriter, r *http.Request, viewer auth.Principal) {
 		run, err := s.runs.Run(viewer, r.PathValue("id"))
-		if err != nil {
+		switch status.Code(err) {
+		case codes.OK:
+			next(w, r, viewer, run)
+		case codes.NotFound:
 			http.Error(w, status.Convert(err).Message(), http.StatusNotFound)
-			return
+		default:
+			http.Error(w, status.Convert(err).Message(), http.StatusConflict)
 		}
-		next(w, r, viewer, run)
 	}
 }
 

@@ -106,15 +106,11 @@ type runRow struct {
 
 func rowOf(run service.RunView) runRow {
 	p := run.Progress
-	row := runRow{
+	return runRow{
 		ID: run.ID, Name: run.Name, Owner: run.Owner, Pool: run.Pool, Created: run.Created, Running: run.State == service.Running,
-		Status: run.State.Word(), Stage: string(p.Stage), Waiting: p.Waiting, Error: run.Error, point: pointOf(p), ESS: summary.Number(p.ESS),
+		Status: run.Status(), Stage: string(p.Stage), Waiting: p.Waiting, Error: run.Error, point: pointOf(p), ESS: summary.Number(p.ESS),
 		FailedCalls: p.FailedCalls, CallsLeft: p.CallsLeft, SecondsLeft: p.TimeLeft.Seconds(), Slots: p.Slots, BusySlots: p.BusySlots,
 	}
-	if run.Headline != nil {
-		row.Status = run.Headline.Status
-	}
-	return row
 }
 
 // listRuns gives those whose name or id contains the query's name, in any letter case.

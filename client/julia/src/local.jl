@@ -26,13 +26,13 @@ function run(log_like, params; named::Bool = false, gradient::Bool = false, out 
     remote = flags(; server, token_file, tls_ca, tls_cert, tls_key, plaintext)
     lent = slots(Likelihood(named ? by_name(log_like, params) : log_like, lowercase(string(on_failure)) != "exclude", gradient), threads, processes)
     temporary, out = out === nothing, output_folder(out)
-    parent_fingerprint = fingerprint(log_like)
+    parent_fingerprint, parent_name = fingerprint(log_like), name_source(log_like)
     return mktempdir() do scratch
         samples = joinpath(scratch, "samples.packed")
         place = server === nothing ? [remote; flags(; parent_samples = samples, parent_temporary = temporary)] : remote
         status = host(lent; names = nothing, id, progress) do folder, relay
             file = write_run_file(folder, params, (command = [nestling; relay],); on_failure, settings...)
-            Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed, parent_fingerprint)) $place`, `$file`)
+            Child(`$nestling run $(flags(; out, workers = length(lent), parallel, max_time, retry_failed, parent_fingerprint, parent_name)) $place`, `$file`)
         end
         status == 4 && throw(Stopped(out))
         server === nothing || return load(out)

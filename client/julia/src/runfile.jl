@@ -52,6 +52,14 @@ function write_run_file(folder, params, source; on_failure = nothing, timeout = 
     return path
 end
 
+"What a run with no name is named after: the script, or in a session the likelihood's function."
+function name_source(log_like = nothing)
+    # A notebook's kernel is a script too.
+    isfile(PROGRAM_FILE) && !isinteractive() && !isdefined(Main, :IJulia) && return basename(PROGRAM_FILE)
+    name = log_like isa Function ? string(nameof(log_like)) : ""
+    return Base.isidentifier(name) ? name : ""
+end
+
 # The run file is in a temporary folder, which no path of the user's is relative to.
 absolute(name, value) = name === :gp && haskey(value, :reuse) ? (; value..., reuse = abspath(value[:reuse])) : value
 

@@ -2,6 +2,7 @@
     Job(server, id; out, token_file, tls_ca, tls_cert, tls_key, plaintext)
 
 A run on a service. [`submit`](@ref) gives one; make it yourself to watch a run from another session.
+The run's name will do for `id`.
 """
 struct Job
     server::String
@@ -24,7 +25,7 @@ function submit(server, params; pool, out = nothing, token_file = nothing, tls_c
     out, security = output_folder(out), flags(; token_file, tls_ca, tls_cert, tls_key, plaintext)
     mktempdir() do folder
         file = write_run_file(folder, params, (; pool); settings...)
-        child = Child(`$(binary()) run $(flags(; server, out, parallel, retry_failed)) $security`, `$file`)
+        child = Child(`$(binary()) run $(flags(; server, out, parallel, retry_failed, parent_name = name_source())) $security`, `$file`)
         follow(child; progress = false, until = r"^nestling: watching run ")
     end
     return Job(server, readchomp(joinpath(out, "remote-id")), out, security)

@@ -74,6 +74,7 @@ end
         @test count(<(0), draws[:, 1]) / 4000 ≈ result.modes[1].probability atol = 4 * 0.43 / sqrt(4000)
         @test !isfile(joinpath(getfield(result, :folder), "corner.png")) && isfile(joinpath(result.folder, "corner.png"))
         loaded = Nestling.load(result.folder)
+        @test loaded.summary["name"] == "runtests"
         @test occursin(r"2 modes, with the parameters that separate them first:\n  1: share .* = -.*\n  2: share "s, repr("text/plain", loaded))
         @test loaded.samples == result.samples && [mode.weights for mode in loaded.modes] == [mode.weights for mode in result.modes]
     end

@@ -22,7 +22,7 @@ from ._priors import Params, Transform, make_space
 from ._progress import Display
 from ._result import Result
 from ._run import warn_about
-from ._runfile import run_file
+from ._runfile import name_source, run_file
 from .v1 import inference_pb2 as pb
 from .v1.inference_pb2_grpc import InferenceStub
 
@@ -61,7 +61,7 @@ def _state(run: pb.Run) -> RunState:
 
 
 class Client:
-    """Submits, watches and fetches the runs of a service.
+    """Submits, watches and fetches the runs of a service. A run's name will do wherever its id is taken.
 
     The token comes from ``token``, else ``NESTLING_TOKEN``, else the file that a service of the
     same user made. Beyond loopback it uses TLS, trusting ``tls_ca`` if that is given, unless
@@ -110,13 +110,13 @@ class Client:
     ) -> str:
         """Starts a run on the workers of a pool, and returns its id. The arguments are those of ``nestling.run``."""
         space = make_space(params, prior_transform, derived, periodic, labels, vectorized)
-        return self._create(run_file(space, {"pool": pool}, settings), id, parallel)
+        return self._create(run_file(space, {"pool": pool}, settings), id, parallel, name_source())
 
     def submit_file(self, path: str | os.PathLike[str], *, id: str = "", parallel: int = 0) -> str:
         """Starts the run of a run file whose likelihood is a pool, and returns its id."""
         return self._create(Path(path).read_text(encoding="utf-8"), id, parallel, Path(path).name)
 
-    def _create(self, text: str, id: str, parallel: int, file_name: str = "") -> str:
+    def _create(self, text: str, id: str, parallel: int, file_name: str) -> str:
         request = pb.CreateRunRequest(id=id, run_file=text, parallel=parallel, file_name=file_name)
         return str(self._call("CreateRun", request).id)
 
@@ -157,7 +157,7 @@ class Client:
                             told = told if run.notices[: len(told)] == told else []
                             del run.notices[: len(told)]
                         told += run.notices
-                        seen = True
+                        seen, id = True, run.id  # Another run may take its name meanwhile.
                         yield _state(run)
                         if run.state != pb.Run.STATE_RUNNING:
                             return
@@ -175,6 +175,7 @@ class Client:
                 for notice in state.notices:
                     display.say(notice)
                 display.update(str(state).splitlines())
+        id = state.id
         if state.state == "cancelled":
             raise Stopped(f"the run {id} was cancelled; resume({id!r}) goes on with it")
         if state.state == "held":

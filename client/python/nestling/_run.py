@@ -29,7 +29,7 @@ from ._likelihood import ROW_ADVICE, Likelihood, LogLike
 from ._priors import Params, Space, Transform, make_space
 from ._progress import Display
 from ._result import Result
-from ._runfile import check_keywords, run_file, seconds
+from ._runfile import check_keywords, name_source, run_file, seconds
 from ._shipping import find_exception
 from ._terms import Sum, Terms
 from ._workers import Workers, attend
@@ -223,6 +223,8 @@ class Job:
         arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
         arguments.append(f"--parent-fingerprint={fingerprint(self.model or self.likelihood)}")
+        function = self.likelihood.function if isinstance(self.likelihood, Likelihood) else None
+        arguments.append(f"--parent-name={name_source(function)}")
         watcher = Watcher(self.callback, folder, scratch)
         arguments += watcher.flags
         groups: list[Workers] = []

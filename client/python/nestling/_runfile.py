@@ -5,6 +5,7 @@ import difflib
 import json
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,6 +53,15 @@ def run_file(space: Space, source: Mapping[str, Any] | list[dict[str, Any]], set
     shared = {key: given.pop(key) for key in _OF_THE_LIKELIHOOD if key in given}
     likelihood = [{**term, **shared} for term in source] if isinstance(source, list) else {**source, **shared}
     return json.dumps({**given, "params": space.entries, "likelihood": likelihood}, ensure_ascii=False, default=_plain)
+
+
+def name_source(function: object = None) -> str:
+    """What a run with no name is named after: the script, or in a notebook the likelihood's function."""
+    script = os.path.basename(getattr(sys.modules.get("__main__"), "__file__", None) or "")
+    if script.endswith(".py") and script != "__main__.py":
+        return script.encode(errors="replace").decode()
+    name = str(getattr(function, "__name__", ""))
+    return name if name.isidentifier() else ""
 
 
 def seconds(duration: Any) -> float | None:

@@ -1,6 +1,7 @@
 import gc
 import math
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -81,6 +82,15 @@ def test_a_transformed_angle_is_summarised_on_the_circle():
     check(result, 44.824990)
     assert len(result.modes) == 1
     assert result.sd["x0"] < 0.2
+
+
+def test_a_run_is_named_after_its_script_or_function_and_resumes_under_another_name(folder, monkeypatch):
+    results = []
+    for script in ("/home/me/first fit.py", "ipykernel/__main__.py"):
+        monkeypatch.setattr("__main__.__file__", script, raising=False)
+        results.append(nestling.run(gaussian, BOX, workers=0, out="out", **SAME))
+    assert [result.summary["name"] for result in results] == ["first fit", "gaussian"]
+    assert len({(result.calls, result.log_evidence) for result in results}) == 1
 
 
 def test_modes_converters_and_the_temporary_folder(folder):

@@ -26,9 +26,9 @@ def test_a_client_with_a_worker_that_dials_in(service):
         with background(sys.executable, "-m", "nestling", "worker", "--server", service, "model:loglike", "--pool", "test"):
             client.resume(run, parallel=64)
             assert list(client.watch(run))[-1].state == "finished"
-            emulated = client.submit(BOX, pool="test", method="gp", seed=1, parallel=1)
-            assert client.result(emulated).emulator([1, 1]) == pytest.approx(-1, abs=0.05)
-        assert client.predict(emulated, [[1, 1]]).log_likelihood == pytest.approx([-1], abs=0.05)
+            emulated = client.submit(BOX, pool="test", method="gp", seed=1, parallel=1, name="with a GP")
+            assert client.result("with a GP").emulator([1, 1]) == pytest.approx(-1, abs=0.05)
+        assert client.predict("with a GP", [[1, 1]]).log_likelihood == pytest.approx([-1], abs=0.05)
         check(client.result(run, "out"), BOX_EVIDENCE)
         Path("theirs").mkdir()
         Path("theirs/table.tex").write_text("mine")

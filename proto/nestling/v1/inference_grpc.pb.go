@@ -38,7 +38,8 @@ const (
 //
 // Inference runs samplers on the pools of a service. It never runs a command,
 // opens a path or dials an address that a client names. A user's token sees only
-// its owner's runs: any other is NOT_FOUND.
+// its owner's runs: any other is NOT_FOUND. But for CreateRun, a request's id may
+// be a run's name instead. One that several runs have is a FAILED_PRECONDITION.
 type InferenceClient interface {
 	// CreateRun starts a run. With an id it is safe to retry.
 	CreateRun(ctx context.Context, in *CreateRunRequest, opts ...grpc.CallOption) (*Run, error)
@@ -225,7 +226,8 @@ func (c *inferenceClient) Predict(ctx context.Context, in *PredictRequest, opts 
 //
 // Inference runs samplers on the pools of a service. It never runs a command,
 // opens a path or dials an address that a client names. A user's token sees only
-// its owner's runs: any other is NOT_FOUND.
+// its owner's runs: any other is NOT_FOUND. But for CreateRun, a request's id may
+// be a run's name instead. One that several runs have is a FAILED_PRECONDITION.
 type InferenceServer interface {
 	// CreateRun starts a run. With an id it is safe to retry.
 	CreateRun(context.Context, *CreateRunRequest) (*Run, error)

@@ -54,16 +54,26 @@ async function settingsOf(path, version) {
   return settings.file;
 }
 
-// load gives the title and the nodes of the view that the address names.
-async function load(hash) {
-  const [, id] = hash.match(/^#\/runs\/([\w-]+)$/) ?? [];
-  const query = new URLSearchParams(hash.split("?")[1]);
-  const path = id ? `api/runs/${id}` : hash === "#/workers" ? "api/workers" : `api/runs?${query}`;
-  const data = await (await get(path)).json();
-  if (id) {
-    const parts = [plotURL(path, "corner", data.corner), plotURL(path, "vectors", data.vectors), settingsOf(path, data.settings)];
-    return [data.run.name || id, runView(data, ...(await Promise.all(parts)))];
+function unescaped(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text; // Such as a name with a percent sign, typed as it is.
   }
+}
+
+// load gives the title and the nodes of the view that the address names. A run
+// also gives its lasting address, since a later one may take the same name.
+async function load(hash) {
+  const [, idOrName] = hash.match(/^#\/runs\/(.+)$/) ?? [];
+  if (idOrName) {
+    const data = await (await get(`api/runs/${encodeURIComponent(unescaped(idOrName))}`)).json();
+    const { id, name } = data.run, path = `api/runs/${id}`;
+    const parts = [plotURL(path, "corner", data.corner), plotURL(path, "vectors", data.vectors), settingsOf(path, data.settings)];
+    return [name || id, runView(data, ...(await Promise.all(parts))), `#/runs/${id}`];
+  }
+  const query = new URLSearchParams(hash.split("?")[1]);
+  const data = await (await get(hash === "#/workers" ? "api/workers" : `api/runs?${query}`)).json();
   return hash === "#/workers" ? ["Workers", workersView(data)] : ["Runs", runsView(data, query)];
 }
 
@@ -87,10 +97,11 @@ async function refresh() {
     return $("#token").focus();
   }
   try {
-    const [title, nodes] = await load(hash);
+    const [title, nodes, address = hash] = await load(hash);
     if (turn !== latest) return;
     document.title = `${title} · nestling`;
-    shown = hash;
+    if (address !== hash && location.hash === hash) history.replaceState(null, "", address);
+    shown = address;
     patch($("main"), nodes.flat().filter(Boolean));
     complain("");
   } catch (error) {

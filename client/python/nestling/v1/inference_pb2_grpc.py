@@ -28,7 +28,8 @@ if _version_not_supported:
 class InferenceStub(object):
     """Inference runs samplers on the pools of a service. It never runs a command,
     opens a path or dials an address that a client names. A user's token sees only
-    its owner's runs: any other is NOT_FOUND.
+    its owner's runs: any other is NOT_FOUND. But for CreateRun, a request's id may
+    be a run's name instead. One that several runs have is a FAILED_PRECONDITION.
     """
 
     def __init__(self, channel):
@@ -97,7 +98,8 @@ class InferenceStub(object):
 class InferenceServicer(object):
     """Inference runs samplers on the pools of a service. It never runs a command,
     opens a path or dials an address that a client names. A user's token sees only
-    its owner's runs: any other is NOT_FOUND.
+    its owner's runs: any other is NOT_FOUND. But for CreateRun, a request's id may
+    be a run's name instead. One that several runs have is a FAILED_PRECONDITION.
     """
 
     def CreateRun(self, request, context):
@@ -247,7 +249,8 @@ def add_InferenceServicer_to_server(servicer, server):
 class Inference(object):
     """Inference runs samplers on the pools of a service. It never runs a command,
     opens a path or dials an address that a client names. A user's token sees only
-    its owner's runs: any other is NOT_FOUND.
+    its owner's runs: any other is NOT_FOUND. But for CreateRun, a request's id may
+    be a run's name instead. One that several runs have is a FAILED_PRECONDITION.
     """
 
     @staticmethod

@@ -212,7 +212,7 @@ func (t *target) connect(ctx context.Context, address string) (stay func(), err 
 			p.retire(ctx, m)
 		}
 		p.mu.Lock()
-		p.leave(m, "the connection closed")
+		p.leave(m, m.explain(connectionClosed))
 		p.mu.Unlock()
 		conn.Close()
 	}, nil

@@ -91,10 +91,10 @@ func (w *workersServer) Join(stream pb.Workers_JoinServer) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if errors.Is(err, errGoodbye) {
-		p.leave(m, "it has stopped")
+		p.leave(m, m.explain("it has stopped"))
 	}
 	p.recordDeath(m)
-	p.leave(m, "the connection closed")
+	p.leave(m, m.explain(connectionClosed))
 	return status.Error(codes.Unavailable, "the worker has left the pool")
 }
 

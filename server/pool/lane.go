@@ -329,6 +329,7 @@ func (l *lane) depart(failure string) {
 	if failure == "" {
 		return
 	}
+	l.member.unstarted = true
 	p.lastFailure = fmt.Sprintf("%s cannot start: %s", l.member.name, failure)
 	for _, s := range p.sessions {
 		s.notify("unstarted", p.lastFailure)

@@ -87,13 +87,14 @@ type member struct {
 	// abandon, if set, asks the worker to end a call that nobody awaits, without blocking.
 	abandon func(*pb.AbandonRequest)
 
-	ctx      context.Context
-	stop     context.CancelFunc
-	lanes    []*lane
-	retiring bool // It takes no more calls.
-	held     []heldKey
-	trial    *Session // If set, the run for which the worker is reserved, to retry a point suspected of killing workers.
-	dead     bool     // It has vanished with no goodbye.
+	ctx       context.Context
+	stop      context.CancelFunc
+	lanes     []*lane
+	retiring  bool // It takes no more calls.
+	held      []heldKey
+	trial     *Session // If set, the run for which the worker is reserved, to retry a point suspected of killing workers.
+	unstarted bool     // It has said why its likelihood cannot start.
+	dead      bool     // It has vanished with no goodbye.
 
 	joined             time.Time
 	calls, failedCalls int
@@ -224,6 +225,21 @@ func (p *Pool) join(m *member, held []*pb.EvaluateRequest) error {
 		s.meter.advance(s.meter.slots + len(m.lanes))
 	}
 	return nil
+}
+
+const connectionClosed = "the connection closed"
+
+// explain adds to the way in which a worker has gone the cause, or where to look for it.
+func (m *member) explain(how string) string {
+	switch {
+	case m.unstarted:
+		return "its likelihood cannot start"
+	case m.calls == 0:
+		how += " before it had answered a call"
+	case how != connectionClosed:
+		return how
+	}
+	return how + "; look for the cause in that worker's own output, or in its job's log if it was killed"
 }
 
 // leave ends a worker's lanes, whose points then go to other workers.

@@ -158,6 +158,7 @@ func TestLostConnectionsNeverCount(t *testing.T) {
 		eventually(t, "the call", func() bool { return slow.calls.Load() > round })
 		stop()
 		eventually(t, "the loss", func() bool { return strings.Contains(d.Stats().Waiting, "lost the worker at "+address) })
+		wantText(t, d.Stats().Waiting, "that worker's own output")
 		slow.Evaluator = group(t, 1, "")
 		_, stop = listen(t, address, slow)
 	}

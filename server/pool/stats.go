@@ -86,6 +86,9 @@ func (s *Session) countWorkers() (workers int) {
 	return workers
 }
 
+// NoWorkerYet is what a run waits for until a worker has been seen. One may have died before there was a run to tell.
+const NoWorkerYet = "waiting for a worker to join; if one was started, look at its own output"
+
 const flushHint = "it may be starting or slow, but check that it reads one value for each sampled and fixed parameter, " +
 	"starts each answer with @lnL, ends it with a newline and flushes its output"
 
@@ -100,7 +103,7 @@ func (s *Session) waiting(now time.Time) string {
 	case s.meter.slots == 0 && s.pool.lastLoss != "":
 		return "waiting for a worker; " + s.pool.lastLoss
 	case s.meter.slots == 0:
-		return "waiting for a worker to join"
+		return NoWorkerYet
 	}
 	oldest, troubled, healthy := s.survey()
 	if !healthy && troubled != nil {

@@ -210,7 +210,7 @@ func (r *run) view() RunView {
 		if v.NeedsSpace {
 			v.Progress.Waiting = "waiting for disk space: the service's disk or quota is full, and nestling delete makes room"
 		} else if !c.Bound {
-			v.Progress.Waiting = "waiting for a worker to join"
+			v.Progress.Waiting = pool.NoWorkerYet
 		}
 		return v
 	}

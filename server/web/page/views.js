@@ -129,7 +129,7 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
     el("div", { class: "row" }, el("h1", {}, run.name || run.id), badge(run),
       muted([run.name && run.id, `pool ${run.pool}`, run.owner, summary && `method ${summary.method}`, date(run.created)].filter(Boolean).join(" · "))),
     run.error && banner("bad", el("pre", {}, run.error)),
-    run.waiting && banner("warn", el("p", {}, run.waiting)),
+    run.waiting && banner("warn", el(run.waiting.includes("\n") ? "pre" : "p", {}, run.waiting)),
     summary?.posterior === "emulated" && banner("active", el("p", {}, "An emulator weighted these samples, not the true likelihood.")),
     summary?.exchangeable && banner("active", el("p", {}, "Components that can be swapped are shown in one order. ln Z counts all of their orders.")),
     warnings.length > 0 && el("div", { class: "list", id: "warnings" }, warnings.map((warning) => banner("warn", el("p", {}, warning)))),
@@ -168,7 +168,7 @@ function workersView({ pools }) {
   ];
   const poolCard = (pool) =>
     card(pool.name, [pool.owner, counted(pool.workers, "worker"), counted(pool.runs, "active run"), pool.waiting && `${counted(pool.waiting, "run")} waiting for a worker`, `${count(pool.queued)} queued`].filter(Boolean).join(" · "),
-      pool.members.length ? table(pool.members, columns, "wide") : muted("No worker has joined."),
+      pool.members.length ? table(pool.members, columns, "wide") : muted(pool.waiting ? "It has no worker. If one has failed, a waiting run's page or the worker's own output says why." : "It has no worker."),
       pool.workers > pool.members.length && muted(`and ${count(pool.workers - pool.members.length)} more`));
   return [
     el("div", { class: "tiles" }, poolTiles(pools)),

@@ -57,7 +57,7 @@ func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store
 		return report.Run{}, c.sampler.Err()
 	}
 
-	run.History, run.Result, run.FailedCalls = c.history, found.Result, c.failed
+	run.History, run.Result, run.FailedCalls = c.history, shownResult(found.Result, done), c.failed
 	_, run.FromStore = c.sampler.(storedSampler)
 	run.Derived, run.Stages = c.history.DerivedAt, c.countStages(c.sampler.Progress().Stages, tally, run.Calls)
 	for _, number := range c.failures(failuresKept) {

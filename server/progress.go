@@ -115,6 +115,9 @@ func (g *gauge) update(c *runState, tally store.Tally, maxCalls int) {
 	if estimate {
 		g.askedAt, progress = now, c.sampler.Progress()
 		progress.Evidence = renormalized(progress.Evidence, g.allowed)
+		if !c.errorKnown {
+			progress.Evidence.Error = math.NaN()
+		}
 	}
 	forbidden := c.cuts.before(told)
 	inherited := min(told, tally.Free-c.cuts.before(tally.Sent))

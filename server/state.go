@@ -22,6 +22,8 @@ type runState struct {
 	failed   int
 	excluded int
 	cuts     cuts
+	// errorKnown is errorHolds of the latest result, whose evidence is that of the sampler's progress.
+	errorKnown bool
 }
 
 // CheckSettings reports whether a sampler can be made from the file's settings. It makes none.

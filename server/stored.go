@@ -44,6 +44,7 @@ func (s storedSampler) Progress() sampler.Progress {
 // findings is the sampler's best answer, in the form that is stored.
 func (c *runState) findings(file *runfile.File) *store.Outcome {
 	if stored, ok := c.sampler.(storedSampler); ok {
+		c.errorKnown = errorHolds(stored.Outcome.Result, stored.Outcome.Done)
 		return &stored.Outcome
 	}
 	outcome := &store.Outcome{Told: c.history.Told(), Done: c.sampler.Done()}
@@ -52,6 +53,7 @@ func (c *runState) findings(file *runfile.File) *store.Outcome {
 	} else {
 		outcome.Result = report.Thin(c.sampler.Result(), file.Target.ESS)
 	}
+	c.errorKnown = errorHolds(outcome.Result, outcome.Done)
 	return outcome
 }
 

@@ -160,7 +160,7 @@ func formatEvidence(value, spread float64) string {
 	if math.IsInf(value, 0) || math.IsNaN(value) {
 		return ""
 	}
-	return summary.WithError(summary.Number(value), summary.Number(spread))
+	return summary.Evidence{LogEvidence: summary.Number(value), LogEvidenceError: summary.Number(spread)}.Quoted()
 }
 
 func formatTime(t time.Duration) string {

@@ -51,8 +51,11 @@ func Runs(names []string, runs []summary.Summary, priorOdds []float64) (Comparis
 }
 
 func (c *Comparison) add(name string, run summary.Summary) error {
-	if !posterior.Finite(float64(run.LogEvidence + run.LogEvidenceError)) {
+	if !posterior.Finite(float64(run.LogEvidence)) {
 		return fmt.Errorf("%s has no evidence yet; let the run go on, and try again", name)
+	}
+	if !posterior.Finite(float64(run.LogEvidenceError)) {
+		return fmt.Errorf("%s is %s, and its ln Z is too rough to have an error; let the run go on, or see what nestling show says", name, run.Status)
 	}
 	c.Models = append(c.Models, Model{Name: name, Evidence: run.Evidence, Prior: run.Prior})
 	if run.Status != "converged" {

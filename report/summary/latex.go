@@ -44,8 +44,11 @@ func (s Summary) latex(rows []Row, abridged string) string {
 		fmt.Fprintf(&out, "$%s$ & $%s$ & $%s$ & $%s$ & $%s$ \\\\\n", label, texWithError(p.Mean, p.SD),
 			p.texInterval(p.Interval68), p.texInterval(p.Interval95), texNumber(p.end(p.BestFit)))
 	}
-	fmt.Fprintf(&out, "\\hline\n$\\ln Z$ & $%s$ & & & \\\\\n\\hline\n\\end{tabular}\n",
-		texWithError(s.LogEvidence, s.LogEvidenceError))
+	evidence := texWithError(s.LogEvidence, s.LogEvidenceError)
+	if s.LogEvidence.finite() && !s.LogEvidenceError.finite() {
+		evidence = `\mbox{` + s.Quoted() + `}`
+	}
+	fmt.Fprintf(&out, "\\hline\n$\\ln Z$ & $%s$ & & & \\\\\n\\hline\n\\end{tabular}\n", evidence)
 	return out.String()
 }
 

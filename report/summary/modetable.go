@@ -54,7 +54,7 @@ func (s Summary) modeCells(modes []Mode, order []int) [][]string {
 		rows[0] = append(rows[0], s.Parameters[j].Name)
 	}
 	for i, mode := range modes {
-		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), WithError(mode.LogEvidence, mode.LogEvidenceError)}
+		row := []string{strconv.Itoa(i + 1), percent(mode.Probability), mode.Quoted()}
 		for _, j := range order {
 			cell := "n/a"
 			if j < len(mode.Parameters) {

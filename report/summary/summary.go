@@ -51,10 +51,18 @@ type Summary struct {
 // Emulated is the Posterior of samples that an emulator weighted.
 const Emulated = "emulated"
 
-// Evidence is a log-evidence with its standard error.
+// Evidence is a log-evidence with its standard error, which is NaN while too little is known to give one.
 type Evidence struct {
 	LogEvidence      Number `json:"log_evidence"`
 	LogEvidenceError Number `json:"log_evidence_error"`
+}
+
+// Quoted rounds to the error, or says that there is none.
+func (e Evidence) Quoted() string {
+	if e.LogEvidence.finite() && !e.LogEvidenceError.finite() {
+		return rounding{place: -1}.value(e.LogEvidence) + " (error unknown)"
+	}
+	return WithError(e.LogEvidence, e.LogEvidenceError)
 }
 
 // Stage is a way of exploring, or verification.

@@ -58,7 +58,7 @@ func (s Summary) headline() string {
 		rows = append(rows, []string{"Posterior", Emulated})
 	}
 	return table(append(rows,
-		[]string{"ln Z", WithError(s.LogEvidence, s.LogEvidenceError)},
+		[]string{"ln Z", s.Quoted()},
 		[]string{"Information gain", rounding{place: -2}.value(s.InformationGain) + " nats"},
 		[]string{"Highest ln L", rounding{place: -2}.value(s.MaxLogLike)},
 		[]string{"Effective samples", rounding{}.value(s.ESS)},
@@ -132,7 +132,7 @@ func (s Summary) checks() string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {
 		estimate := s.Estimates[name]
-		text := WithError(estimate.LogEvidence, estimate.LogEvidenceError)
+		text := estimate.Quoted()
 		if estimate.Caveat != "" {
 			text += " (" + estimate.Caveat + ")"
 		}

@@ -123,7 +123,9 @@ func (m *Metrics) collectRun(out output, run service.RunView) {
 	gauge(runESS, p.ESS)
 	if !math.IsInf(p.Evidence.LogEvidence, 0) {
 		gauge(runEvidence, p.Evidence.LogEvidence)
-		gauge(runEvidenceError, p.Evidence.Error)
+		if !math.IsNaN(p.Evidence.Error) {
+			gauge(runEvidenceError, p.Evidence.Error)
+		}
 	}
 	if run.State != service.Running {
 		out.gauge(runStage, 1, label, id, run.State.Word())

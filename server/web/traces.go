@@ -56,7 +56,7 @@ func (t *traces) of(run service.RunView) []point {
 
 // withPoint keeps a trace short by dropping the point that leaves the smallest gap.
 func withPoint(trace []point, p point) []point {
-	if sum := float64(p.LogEvidence + p.LogEvidenceError); math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if value := float64(p.LogEvidence); math.IsNaN(value) || math.IsInf(value, 0) {
 		return trace
 	}
 	trace = append(slices.DeleteFunc(trace, func(old point) bool { return old.Calls >= p.Calls }), p)

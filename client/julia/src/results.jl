@@ -139,17 +139,20 @@ function with_error(value, spread)
     return "$(round(value; digits = 1 - floor(Int, log10(spread)))) ± $(round(spread; sigdigits = 2))"
 end
 
-Base.show(io::IO, mode::Mode) =
-    print(io, "Mode(ln Z = ", with_error(mode.log_evidence, mode.log_evidence_error), ", probability ", round(mode.probability; sigdigits = 3), ")")
+quoted_evidence(of) = isfinite(of.log_evidence) && isnan(of.log_evidence_error) ? "$(round(of.log_evidence; digits = 1)) (error unknown)" :
+                      with_error(of.log_evidence, of.log_evidence_error)
 
-Base.show(io::IO, result::Result) = print(io, result.status, ": ln Z = ", with_error(result.log_evidence, result.log_evidence_error))
+Base.show(io::IO, mode::Mode) =
+    print(io, "Mode(ln Z = ", quoted_evidence(mode), ", probability ", round(mode.probability; sigdigits = 3), ")")
+
+Base.show(io::IO, result::Result) = print(io, result.status, ": ln Z = ", quoted_evidence(result))
 
 function show_modes(io::IO, result::Result; most_modes = 20, most_parameters = 50, width = 100)
     separating = Symbol.(items(result.summary, "separating_parameters"))
     names = union(separating, keys(result.parameters))
     print(io, "\nThere are ", length(result.modes), " modes", isempty(separating) ? ":" : ", with the parameters that separate them first:")
     for (number, mode) in enumerate(first(result.modes, most_modes))
-        line = "  $number: share $(round(mode.probability; sigdigits = 3)), ln Z = $(with_error(mode.log_evidence, mode.log_evidence_error))"
+        line = "  $number: share $(round(mode.probability; sigdigits = 3)), ln Z = $(quoted_evidence(mode))"
         for name in first(names, most_parameters)
             value = "$name = $(with_error(mode.parameters[name].mean, mode.parameters[name].sd))"
             line *= ","

@@ -20,7 +20,7 @@ from ._emulator import Prediction
 from ._errors import InputError, NestlingError, Stopped
 from ._priors import Params, Transform, make_space
 from ._progress import Display
-from ._result import Result
+from ._result import Result, quoted_evidence
 from ._run import warn_about
 from ._runfile import name_source, run_file
 from .v1 import inference_pb2 as pb
@@ -48,7 +48,9 @@ class RunState:
     name: str = ""
 
     def __str__(self) -> str:
-        evidence = f": ln Z = {self.log_evidence:.3f} ± {self.log_evidence_error:.3f}" if math.isfinite(self.log_evidence) else ""
+        evidence = ""
+        if math.isfinite(self.log_evidence):
+            evidence = f": ln Z = {quoted_evidence(self.log_evidence, self.log_evidence_error)}"
         return f"{self.stage or self.state}{evidence}, {self.calls:,} calls" + (f", {self.waiting}" if self.waiting else "")
 
 

@@ -82,6 +82,7 @@ class Result:
 
     Attributes:
         status: ``converged``, ``unverified``, ``out_of_calls`` or ``cancelled``; in a callback, ``running``.
+        log_evidence_error: NaN while an unconverged estimate is too rough to have one.
         names: The sampled parameters, then the derived ones.
         samples: Weighted posterior samples: a row each, and a column for each name.
         weights: Their weights, which sum to one.
@@ -133,7 +134,7 @@ class Result:
         return self.samples[:, self.names.index(name) if name in self.names else self._places[name]]
 
     def __repr__(self) -> str:
-        lines = [f"{self.status}: ln Z = {_rounded(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
+        lines = [f"{self.status}: ln Z = {quoted_evidence(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
         lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names[:_LISTED]]
         if len(self.names) > _LISTED:
             lines.append(f"  and {len(self.names) - _LISTED} more, in .mean and .sd")
@@ -150,7 +151,8 @@ class Result:
         names = list(dict.fromkeys([*separating, *self.names]))
         lines = [f"{len(self.modes)} modes" + (", with the parameters that separate them first:" if separating else ":")]
         for number, mode in enumerate(self.modes[:_LISTED_MODES], 1):
-            lines.append(f"  {number}: share {mode.probability:.3g}, ln Z = {_rounded(mode.log_evidence, mode.log_evidence_error)}")
+            evidence = quoted_evidence(mode.log_evidence, mode.log_evidence_error)
+            lines.append(f"  {number}: share {mode.probability:.3g}, ln Z = {evidence}")
             for name in names[:_LISTED]:
                 value = f"{name} = {_rounded(mode.mean[name], mode.sd[name])}"
                 lines[-1] += ","
@@ -232,6 +234,10 @@ class Result:
     def _need_samples(self) -> None:
         if len(self.weights) == 0:
             raise NestlingError(f"the run is {self.status}, and has no posterior samples yet")
+
+
+def quoted_evidence(value: float, error: float) -> str:
+    return f"{value:.1f} (error unknown)" if math.isfinite(value) and math.isnan(error) else _rounded(value, error)
 
 
 def _rounded(value: float, error: float) -> str:

@@ -7,12 +7,13 @@
 package nestlingv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const (
@@ -235,7 +236,7 @@ type Progress struct {
 	Stage string `protobuf:"bytes,1,opt,name=stage,proto3" json:"stage,omitempty"`
 	// The estimate of ln Z; -infinity until there is one.
 	LogEvidence float64 `protobuf:"fixed64,2,opt,name=log_evidence,json=logEvidence,proto3" json:"log_evidence,omitempty"`
-	// The standard error of log_evidence.
+	// The standard error of log_evidence; NaN if the estimate is too rough to have one.
 	LogEvidenceError float64 `protobuf:"fixed64,3,opt,name=log_evidence_error,json=logEvidenceError,proto3" json:"log_evidence_error,omitempty"`
 	// The effective number of posterior samples.
 	Ess float64 `protobuf:"fixed64,4,opt,name=ess,proto3" json:"ess,omitempty"`
@@ -444,7 +445,7 @@ type Result struct {
 	Status string `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	// The headline ln Z; NaN if there is none.
 	LogEvidence float64 `protobuf:"fixed64,2,opt,name=log_evidence,json=logEvidence,proto3" json:"log_evidence,omitempty"`
-	// The standard error of log_evidence.
+	// The standard error of log_evidence; NaN if the estimate is too rough to have one.
 	LogEvidenceError float64 `protobuf:"fixed64,3,opt,name=log_evidence_error,json=logEvidenceError,proto3" json:"log_evidence_error,omitempty"`
 	// The whole of result.json. After a restart, a cancelled run has only its headline.
 	Json          string `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`

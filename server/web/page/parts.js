@@ -40,7 +40,8 @@ function rounded(x, error) {
   return x.toExponential(Math.min(16, Math.max(0, Math.floor(Math.log10(Math.abs(x))) - place)));
 }
 const estimate = (x, error) => rounded(x, error) + (x != null && error > 0 ? ` ± ${rounded(error, error)}` : "");
-const evidence = (of) => estimate(of.log_evidence, of.log_evidence_error);
+const isRough = (of) => of.log_evidence != null && of.log_evidence_error == null;
+const evidence = (of) => (isRough(of) ? rounded(of.log_evidence, 1) : estimate(of.log_evidence, of.log_evidence_error));
 
 function duration(seconds) {
   const units = [[86400, "days"], [3600, "h"], [60, "min"]];
@@ -89,7 +90,7 @@ function ticks(low, high) {
 function chart(trace) {
   const later = trace.slice(Math.floor(trace.length / 2)), last = trace.at(-1);
   const values = later.map((point) => point.log_evidence);
-  const margin = Math.max(1.5 * Math.min(5, Math.max(...later.map((point) => point.log_evidence_error))), 0.02, 1e-9 * Math.abs(last.log_evidence));
+  const margin = Math.max(1.5 * Math.min(5, Math.max(...later.map((point) => point.log_evidence_error ?? 1))), 0.02, 1e-9 * Math.abs(last.log_evidence));
   const low = Math.max(Math.min(...values), last.log_evidence - 50) - 2 * margin, high = Math.max(...values) + margin;
   const levels = ticks(low, high), label = (value) => rounded(value, 10.1 * levels.step);
   // The labels get the room they need, and on a narrow screen the plot shrinks, not they.
@@ -98,7 +99,9 @@ function chart(trace) {
   const most = Math.max(last.calls, 5);
   const x = (calls) => (width * calls) / most;
   const y = (value) => Math.max(-1e4, Math.min(1e4, (height * (high - value)) / (high - low)));
-  const path = (errors) => trace.map((point) => `${x(point.calls)},${y(point.log_evidence + errors * point.log_evidence_error)}`);
+  // Until the error is known there is no band, and the line is dashed.
+  const firm = trace.slice(trace.findLastIndex(isRough) + 1);
+  const path = (points, errors = 0) => points.map((point) => `${x(point.calls)},${y(point.log_evidence + errors * point.log_evidence_error)}`);
   const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
   return shape("svg", { class: "chart", viewBox: `${-left} ${-top} ${width + left + 18} ${height + top + 24}`, role: "img", "aria-label": "ln Z against calls" },
     levels.values.map((value) => [
@@ -107,6 +110,7 @@ function chart(trace) {
     ]),
     ticks(0, most).values.map((calls) => shape("text", { x: x(calls), y: height + 18, "text-anchor": "middle" }, compact.format(calls))),
     shape("svg", { width, height },
-      shape("polygon", { points: [...path(1), ...path(-1).reverse()].join(" ") }),
-      shape("polyline", { points: path(0).join(" ") })));
+      shape("polygon", { points: [...path(firm, 1), ...path(firm, -1).reverse()].join(" ") }),
+      shape("polyline", { class: "rough", points: path(trace).join(" ") }),
+      shape("polyline", { points: path(firm).join(" ") })));
 }

@@ -29,6 +29,8 @@ func (s site) openBrowser(extra ...chromedp.ExecAllocatorOption) tab {
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
+	// A scroll bar would cut a strip off each screenshot.
+	options = append(options, chromedp.Flag("hide-scrollbars", os.Getenv("NESTLING_SCREENSHOTS") != ""))
 	options = append(options, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	s.Cleanup(cancel)

@@ -95,7 +95,7 @@ function chart(trace) {
   const levels = ticks(low, high), label = (value) => rounded(value, 10.1 * levels.step);
   // The labels get the room they need, and on a narrow screen the plot shrinks, not they.
   const left = 12 + 8 * Math.max(...levels.values.map((value) => label(value).length));
-  const [width, height, top] = [Math.max(120, Math.min(566, innerWidth - 92) - left), 200, 8];
+  const [width, height, top] = [Math.max(120, Math.min(566, innerWidth - 52) - left), 200, 8];
   const most = Math.max(last.calls, 5);
   const x = (calls) => (width * calls) / most;
   const y = (value) => Math.max(-1e4, Math.min(1e4, (height * (high - value)) / (high - low)));
@@ -112,5 +112,6 @@ function chart(trace) {
     shape("svg", { width, height },
       shape("polygon", { points: [...path(firm, 1), ...path(firm, -1).reverse()].join(" ") }),
       shape("polyline", { class: "rough", points: path(trace).join(" ") }),
-      shape("polyline", { points: path(firm).join(" ") })));
+      shape("polyline", { points: path(firm).join(" ") })),
+    firm.length > 0 && shape("circle", { cx: x(last.calls), cy: y(last.log_evidence), r: 3 }));
 }

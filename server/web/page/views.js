@@ -97,7 +97,7 @@ const settingRows = (fields, prefix = "") =>
   Object.entries(fields).flatMap(([key, value]) => (value?.constructor === Object ? settingRows(value, `${prefix}${key}.`) : [[prefix + key, plain(value)]]));
 
 const settingsCard = ({ params, ...rest }) =>
-  card("Settings", "", el("div", { class: "scroll" }, table(settingRows(rest), [["Key", ([key]) => key], ["Value", ([, value]) => el("p", {}, value)]])));
+  card("Settings", "", el("div", { class: "scroll" }, table(settingRows(rest), [["Key", ([key]) => key.split(/(?<=\.)/).map((part) => [part, el("wbr", {})])], ["Value", ([, value]) => el("p", {}, value)]])));
 
 const picture = (url, name, alt) => el("a", { href: url, target: "_blank", title: "Open at full size" }, el("img", { class: name, src: url, alt }));
 
@@ -141,12 +141,14 @@ function runView({ run, trace, notices, summary, provisional, problem, files, st
       tile("Failed calls", failed(run)),
       run.running && tile("Slots at work", `${count(run.busy_slots)} of ${count(run.slots)}`, bar(run.busy_slots, run.slots))),
     el("div", { class: "columns" },
-      card("Posterior", note, cornerURL ? picture(cornerURL, "corner", "Corner plot") : muted(problem || "There is no corner plot yet.")),
       el("div", { class: "stack" },
-        trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace)),
+        card("Posterior", note, cornerURL ? picture(cornerURL, "corner", "Corner plot") : muted(problem || "There is no corner plot yet.")),
+        summary?.modes?.length > 0 && modesCard(summary, note)),
+      el("div", { class: "stack" },
+        trace.length > 1 && card("Evidence", "ln Z and its error, against calls", chart(trace),
+          trace.some(isRough) && muted(el("small", {}, "Where the line is dashed, the error is unknown."))),
         stages?.length > 0 && stagesCard(stages),
-        summary?.parameters?.length > 0 && parametersCard(summary, note),
-        summary?.modes?.length > 0 && modesCard(summary, note))),
+        summary?.parameters?.length > 0 && parametersCard(summary, note))),
     vectorsURL && card("Vectors", note, picture(vectorsURL, "vectors", "The intervals of each long vector's elements")),
     settings.problem ? card("Settings", "", muted(settings.problem))
       : el("div", { class: "columns", id: "settings" }, priorsCard(settings.params), settingsCard(settings)),

@@ -57,8 +57,12 @@ func (c *runState) outcome(found *store.Outcome, file *runfile.File, tally store
 		return report.Run{}, c.sampler.Err()
 	}
 
-	run.History, run.Result, run.FailedCalls = c.history, shownResult(found.Result, done), c.failed
-	_, run.FromStore = c.sampler.(storedSampler)
+	run.History, run.Result, run.FailedCalls = c.history, found.Result, c.failed
+	stored, fromStore := c.sampler.(storedSampler)
+	run.FromStore = fromStore
+	if !stored.format1 { // Such a run reads just as its own version reported it.
+		run.Result = shownResult(found.Result, done)
+	}
 	run.Derived, run.Stages = c.history.DerivedAt, c.countStages(c.sampler.Progress().Stages, tally, run.Calls)
 	for _, number := range c.failures(failuresKept) {
 		run.Failures = append(run.Failures, c.failure(number))

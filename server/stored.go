@@ -19,6 +19,7 @@ import (
 type storedSampler struct {
 	sampler.Sampler // Nil: it is never told anything, nor saved.
 	store.Outcome
+	format1 bool
 }
 
 func (s storedSampler) Ask() bool               { return false }
@@ -92,7 +93,7 @@ func fromOutcome(run *store.Run, file *runfile.File) (*runState, error) {
 	if outcome.Told > c.history.Told() {
 		return nil, errors.New("its result refers to points that were not stored")
 	}
-	c.sampler = storedSampler{Outcome: outcome}
+	c.sampler = storedSampler{Outcome: outcome, format1: run.Format == 1}
 	return c, nil
 }
 

@@ -60,7 +60,7 @@ function interval({ kind, lower, upper }, parameter) {
 
 const parametersCard = (summary, note) =>
   card("Parameters", note, table(summary.parameters, [
-    ["Name", (p) => [p.name, p.derived && el("span", { class: "muted" }, " (derived)"), p.rank && muted(el("small", {}, p.rank))]],
+    ["Name", (p) => [p.name, p.derived && el("small", { class: "muted below" }, "derived"), p.rank && muted(el("small", {}, p.rank))]],
     ["Mean ± sd", (p) => estimate(p.mean, p.sd), "number"],
     ["68%", (p) => interval(p.interval_68, p), "number"],
     ["95%", (p) => interval(p.interval_95, p), "number"],

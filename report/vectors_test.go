@@ -179,7 +179,7 @@ func TestTheTextHasEveryParameterOfEveryMode(t *testing.T) {
 			wantAll(t, text, "and 2 more", "Only 100 of the 101 parameters", "show --all")
 			text = s.FullText()
 		}
-		text = text[strings.Index(text, "\nMode "):]
+		_, text, _ = strings.Cut(text, "separate modes")
 		for _, mode := range s.Modes {
 			for _, p := range mode.Parameters {
 				wantAll(t, text, p.Name, summary.WithError(p.Mean, p.SD))

@@ -134,7 +134,8 @@ class Result:
         return self.samples[:, self.names.index(name) if name in self.names else self._places[name]]
 
     def __repr__(self) -> str:
-        lines = [f"{self.status}: ln Z = {quoted_evidence(self.log_evidence, self.log_evidence_error)}, from {self.calls:,} calls"]
+        evidence = quoted_evidence(self.log_evidence, self.log_evidence_error)
+        lines = [f"{self.status}: ln Z = {evidence}, from {self.calls:,} calls"]
         lines += [f"  {name} = {_rounded(self.mean[name], self.sd[name])}" for name in self.names[:_LISTED]]
         if len(self.names) > _LISTED:
             lines.append(f"  and {len(self.names) - _LISTED} more, in .mean and .sd")

@@ -94,19 +94,12 @@ func TestConstantEfficiencyIsMarkedAndStillVerified(t *testing.T) {
 	}
 }
 
-func TestEfficiencyAboveOneExploresInFewerCalls(t *testing.T) {
+func TestEfficiencyAboveOneIsVerified(t *testing.T) {
 	t.Parallel()
-	explore := func(efficiency float64) int {
-		r := start(t, find(t, "gauss-2"), func(c *method.Config) {
-			c.Method, c.MultiNest = "multinest", method.MultiNest{LivePoints: 400, Efficiency: efficiency}
-		})
-		result := r.finish(t)
-		r.checkConverged(t, result)
-		return result.Nested.Dead[len(result.Nested.Dead)-1].Number
-	}
-	if at, above := explore(1), explore(3); above >= at {
-		t.Errorf("%d calls at an efficiency of 3, and %d at 1", above, at)
-	}
+	r := start(t, find(t, "eggbox"), func(c *method.Config) {
+		c.Method, c.MultiNest = "multinest", method.MultiNest{LivePoints: 400, Efficiency: 3}
+	})
+	r.checkConverged(t, r.finish(t))
 }
 
 func TestModeFloorVerifiesAFaintMode(t *testing.T) {

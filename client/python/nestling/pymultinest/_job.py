@@ -25,7 +25,7 @@ from ._files import Layout, Region, read_regions, write_files
 _RECORD = "allowed.json"
 _MARKER = "nestling keeps this run in the folder of the same root. Delete this file to start afresh.\n"
 _UPDATE_SECONDS = 10.0
-_UPDATE_SPACING = 20  # Updates are at least this many times their own cost apart.
+_UPDATE_SPACING = 50  # Updates are at least this many times their own cost apart.
 _LEAST_CALLS = 50  # Of a step towards max_iter.
 
 

@@ -27,7 +27,7 @@
 #endif
 
 /* The most parameters that a run can have. */
-#define NESTLING_MAX_PARAMS 1000
+#define NESTLING_MAX_PARAMS 2000
 
 /* What a likelihood is given beside the point. */
 typedef struct nestling_call {

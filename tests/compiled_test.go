@@ -1,12 +1,15 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/nestling/nestling/runfile"
 )
 
 // tool finds a compiler or an interpreter, or skips the test. CI skips nothing.
@@ -137,14 +140,52 @@ end`)
 	s.checkConversation("./like")
 }
 
+func TestCHeaderTakesTheLargestRun(t *testing.T) {
+	s := newSite(t)
+	s.write("like.c", `#include "nestling.h"
+static double log_like(const double *x, nestling_call *call) { return -x[call->count - 1]; }
+int main(void) {
+    nestling_worker worker = {.log_like = log_like};
+    return nestling_serve(&worker);
+}`)
+	s.c("like", s.path("like.c"))
+	s.write("run.yaml", fmt.Sprintf("params: {x: {shape: %d, prior: [-1.0e-100, 0]}}\nlikelihood: {command: ./like}\n", runfile.MaxParameters))
+	s.checkValidates()
+}
+
 func TestCompiledSnippetsOfTheDocs(t *testing.T) {
 	s := newSite(t)
-	s.c("c", s.snippet("compiled.md", "c", "like.c"))
-	s.fortran("fortran", fortranModule, s.snippet("compiled.md", "fortran", "like.f90"))
-	s.c("bare-c", s.snippet("likelihoods.md", "c", "bare.c"))
-	s.fortran("bare-fortran", s.snippet("likelihoods.md", "fortran", "bare.f90"))
-	for program, derived := range map[string]string{"c": "  r: {derived: true}\n", "fortran": "  r: {derived: true}\n", "bare-c": "", "bare-fortran": ""} {
-		s.write("run.yaml", box+derived+"likelihood: {command: ./"+program+"}\n")
+	s.c("c", s.snippet("likelihoods.md", "c", "like.c"))
+	s.fortran("fortran", fortranModule, s.snippet("likelihoods.md", "fortran", "like.f90"))
+	for _, program := range []string{"c", "fortran"} {
+		s.write("run.yaml", box+"  r: {derived: true}\nlikelihood: {command: ./"+program+"}\n")
+		s.checkValidates()
+	}
+}
+
+func TestCompiledLoopsWithoutTheLibrary(t *testing.T) {
+	s := newSite(t)
+	s.write("like.c", `#include <stdio.h>
+int main(void) {
+    double x, y;
+    while (scanf("%lf %lf", &x, &y) == 2) {
+        printf("@lnL %.17g\n", -(x * x + y * y) / 2);
+        fflush(stdout);
+    }
+}`)
+	s.write("like.f90", `double precision :: x, y
+integer :: status
+do
+  read (*, *, iostat=status) x, y
+  if (status /= 0) exit
+  write (*, '(a, *(1x, g0))') '@lnL', -(x**2 + y**2) / 2
+  flush (6)
+end do
+end`)
+	s.c("c", s.path("like.c"))
+	s.fortran("fortran", s.path("like.f90"))
+	for _, program := range []string{"c", "fortran"} {
+		s.write("run.yaml", box+"likelihood: {command: ./"+program+"}\n")
 		s.checkValidates()
 	}
 }

@@ -69,7 +69,11 @@ func TestJuliaAsACommand(t *testing.T) {
 			length(point) == 2 ? (point[1], point[2:2]) : nothing
 		end`)...)
 
-	s.snippet("likelihoods.md", "julia", "like.jl")
+	s.write("like.jl", `for line in eachline(stdin)
+		x, y = parse.(Float64, split(line))
+		println("@lnL ", -(x^2 + y^2) / 2)
+		flush(stdout)
+	end`)
 	s.write("run.yaml", box+"likelihood: {command: julia like.jl}\n")
 	s.checkValidates()
 }

@@ -4,6 +4,23 @@
 // There is one writer, whose lock dies with its process, and any number of
 // readers. The file uses a rollback journal, because SQLite's write-ahead log
 // does not work between the hosts of a network file system.
+//
+// The file has applicationID as its application_id, and FormatVersion as its
+// user_version. Every checksum is a CRC-32C. Its tables are:
+//
+//   - run: one row, with the Shape and the Manifest in JSON.
+//   - log: rows of the records that records.go describes. Points are in the unit
+//     cube, and numbered from 0 in the order asked. A later record replaces an
+//     earlier one with the same number.
+//   - result: one row, an Outcome of proto/nestling/store, written at each stop and
+//     at the end of each stage. A finished run is read from it, with no sampler.
+//   - summary: one row, the result.json of a run that has ended.
+//   - snapshots: the last two states of the sampler. A resume restores one, and
+//     repeats the asks and tells that followed it. Only the revision of the sampler
+//     that made a snapshot can use it.
+//
+// Format 1 has no result or summary. Package format1 computes its figures, and the
+// first resume stores them as format 2.
 package store
 
 import (

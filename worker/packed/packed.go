@@ -1,6 +1,9 @@
 // Package packed carries whole batches of points as raw doubles, for programs in
 // which reading and printing numbers would cost more than the likelihood.
 //
+// A program prints the line "@packed", and reads and drops one byte. From then on
+// its standard input and output hold only frames.
+//
 // A frame is two little-endian uint32, the length of a JSON header and a count of
 // values, followed by the header and by the values as little-endian float64. A
 // request's values are its points. An answer's are ln L of each point, then the

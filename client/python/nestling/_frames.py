@@ -1,4 +1,4 @@
-"""Packed batches: a JSON header and raw doubles. docs/likelihoods.md describes them."""
+"""Packed batches: a JSON header and raw doubles. The Go package worker/packed describes them."""
 
 import json
 import struct

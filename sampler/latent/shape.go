@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nestling/nestling/internal/geometry"
-	"github.com/nestling/nestling/internal/logspace"
+	"github.com/nestling/nestling/sampler/modes"
 	"github.com/nestling/nestling/sampler/proposal"
 )
 
@@ -103,23 +103,7 @@ func (s *scan) sharpest() float64 {
 	return most
 }
 
-// hills are the local maxima that a valley parts from any higher point.
-func hills(heights []float64) (tops []int) {
-	parted := func(k, step int) bool {
-		for i := k + step; i >= 0 && i < len(heights) && heights[i] > heights[k]-valleyDepth; i += step {
-			if heights[i] > heights[k] || heights[i] == heights[k] && step < 0 {
-				return false
-			}
-		}
-		return true
-	}
-	for k, height := range heights {
-		if height > logspace.Zero && parted(k, -1) && parted(k, 1) {
-			tops = append(tops, k)
-		}
-	}
-	return tops
-}
+func hills(heights []float64) (tops []int) { return modes.Hills(heights, valleyDepth) }
 
 // farHills are the values at the tops of other hills that hold some mass, beyond valleys that no chain would cross.
 func (s *scan) farHills() (values []float64) {

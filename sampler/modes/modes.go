@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nestling/nestling/internal/geometry"
+	"github.com/nestling/nestling/internal/logspace"
 	"github.com/nestling/nestling/internal/resample"
 	"github.com/nestling/nestling/sampler"
 	"github.com/nestling/nestling/sampler/bound"
@@ -30,6 +31,24 @@ const LogNegligible = -9
 // Separate is the hill-valley test: two maxima are different modes if the lowest point
 // on the way between them is at least a valley's depth below the lower one.
 func Separate(lowerPeak, floor, depth float64) bool { return lowerPeak-floor >= depth }
+
+// Hills lists the maxima along a line that a valley of over this depth parts from any higher point. Of equal ones, the first counts.
+func Hills(heights []float64, depth float64) (tops []int) {
+	parted := func(k, step int) bool {
+		for i := k + step; i >= 0 && i < len(heights) && heights[i] >= heights[k]-depth; i += step {
+			if heights[i] > heights[k] || heights[i] == heights[k] && step < 0 {
+				return false
+			}
+		}
+		return true
+	}
+	for k, height := range heights {
+		if height > logspace.Zero && parted(k, -1) && parted(k, 1) {
+			tops = append(tops, k)
+		}
+	}
+	return tops
+}
 
 // Stops returns the points at which a way is searched for a valley, given as fractions of its length.
 func Stops(from, way, fractions []float64) (points [][]float64) {

@@ -92,7 +92,7 @@ func line(from []float64, j, calls int, random *rand.Rand) [][]float64 {
 }
 
 // countMaxima counts the hills that valleys part, on a line whose answers start at the number first.
-func countMaxima(history *sampler.History, first, calls int, periodic bool) (count int) {
+func countMaxima(history *sampler.History, first, calls int, periodic bool) int {
 	values := resample.At(history.LogLikes, history.AllowedAmong(first, first+calls))
 	if len(values) == 0 {
 		return 0
@@ -102,18 +102,5 @@ func countMaxima(history *sampler.History, first, calls int, periodic bool) (cou
 	}
 	const rounding = 1e-9
 	valley := max(min(modes.CalledValley, rippleShare*(slices.Max(values)-slices.Min(values))), rounding*math.Abs(values[0]))
-	rising, turn := false, math.Inf(-1)
-	for _, value := range values {
-		switch {
-		case rising && value < turn-valley:
-			rising, turn = false, value
-		case !rising && value > turn+valley:
-			rising, turn, count = true, value, count+1
-		case rising:
-			turn = max(turn, value)
-		default:
-			turn = min(turn, value)
-		}
-	}
-	return count
+	return len(modes.Hills(values, valley))
 }

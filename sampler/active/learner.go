@@ -1,10 +1,23 @@
 // Package active learns a posterior from few calls, with Gaussian processes that
 // choose where to call next, after GPry (El Gammal, Schöneberg, Torrado and
-// Fidler, arXiv:2211.02045). It then checks the emulator with fresh true calls,
-// which also correct its evidence.
+// Fidler, arXiv:2211.02045).
 //
-// All of its geometry is in the emulator's warped cube, and its values are the
-// log-posterior there.
+//  1. Design: a Latin hypercube fills the prior.
+//  2. Model: each basin of the posterior has a process of package gp, and classifiers for where the
+//     likelihood is excluded or far too low. Constraints are not learned, but applied exactly.
+//  3. Acquisition: calls go where the posterior is high and in doubt, to remote tails, and to where it could
+//     be far above the model. Pending points are taken at their predicted values, so no worker waits for a
+//     batch. A basin rests after several right predictions in a row.
+//  4. Scouting: package modesearch makes a brief search for other modes, each of which starts a basin. It
+//     sees far less of the prior than a search of its own would, and misses a mode on whose slopes no draw lands.
+//  5. Check: the emulated posterior is importance-sampled, and fresh true calls correct its evidence. It
+//     passes if the two posteriors are close, no one call moves ln Z by much, the derived values are right,
+//     and the error meets the target. Otherwise those calls become training points.
+//
+// An emulator that has not passed within its budget becomes the proposal for true calls. One that is too
+// rough for that, or has too many modes, is given up.
+//
+// All of its geometry is in the emulator's warped cube, and its values are the log-posterior there.
 package active
 
 import (

@@ -1,10 +1,16 @@
 // Package bambi lets neural networks answer for the likelihood during nested
 // sampling, after BAMBI (Graff, Feroz, Hobson and Lasenby, arXiv:1110.2997).
 //
-// A network answers only where it is sure, and only for the lower part of the
-// live points' range. The top of the range goes to the true likelihood, and those
-// calls train the next network. Unlike the original, it audits each network while
-// that is in use. Climbs and verification use the true likelihood alone.
+//  1. As the volume falls, a network for each mode is trained on the recent true calls near its ellipsoids.
+//     That goes on in the background, and takes effect at a fixed point of the run.
+//  2. A network takes over if its error on held-out points is small beside the live points' range of ln L.
+//  3. It answers only where it is sure, and only for the lower part of that range. The top of the range
+//     goes to the true likelihood, and those calls train the next network.
+//  4. Unlike the original, it is audited while in use, and withdrawn after a few bad misses.
+//  5. Climbs and verification use the true likelihood alone. The verified draws then train a last network
+//     for each mode. Those are saved with some earlier ones, which cover the rest of the prior coarsely.
+//
+// A saved emulator can take the place of the networks, as a Guide.
 package bambi
 
 import (

@@ -1,9 +1,18 @@
 // Package classic holds the methods that came before nested sampling: Metropolis
 // chains, thermodynamic integration and Laplace's approximation.
 //
-// None of them can see a mode that it did not start in, and nor can verification.
-// So a run first searches for every maximum that it can find. Then the method has
-// its turn. At either stage the run may find the problem unsuited to it, and end with the reason.
+// None of them can see a mode that it did not start in, and nor can verification. So a run first has
+// package modesearch find every maximum that it can. Then the method has its turn:
+//
+//   - Metropolis chains keep to their own modes. They learn their steps during burn-in, and then run with those
+//     frozen until R-1 is small. The estimate is Gelfand and Dey's reciprocal mean.
+//   - Thermodynamic integration takes islands of walkers from the prior to the posterior, up a ladder of powers
+//     of the likelihood whose steps follow the spread of ln L. The estimate is the integral of the mean of ln L.
+//   - Laplace's approximation makes no more calls. The estimate is the sum of the Gaussians at the maxima.
+//
+// Trial rounds then look for mass that the method left out, such as a slab under a spike, and verification
+// gives the headline and the modes' weights. A run finds the problem unsuited, and ends with the reason, if
+// the search gives up, the chains do not come to agree, or the ladder does not reach the posterior.
 package classic
 
 import (

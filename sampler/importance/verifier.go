@@ -2,6 +2,21 @@
 // freezes a proposal fitted to what was learned, draws fresh points from it and
 // weighs them by the true likelihood. The evidence is then unbiased, its error
 // is measured, and the weights show when they cannot be trusted.
+//
+//  1. Package proposal fits a mixture to each mode, and adds defensive parts.
+//  2. Adaptation tests and mends that by trial rounds, until no weight stands out. It is not needed where
+//     the explorer's own draws are enough for a fit, as after nested sampling with all its live points.
+//  3. The Check runs Markov chains from the posterior's edges, since weights cannot show mass where the
+//     proposal never goes. Mass that they find is patched in, and the proposal is checked again.
+//  4. A Round draws from the frozen proposal: a pilot block to size it, and then more until the goal is met.
+//     The evidence is the mean weight, and the error of ln Z is √(1/ESS - 1/n) for n draws.
+//  5. The round fails if a few weights dominate it, if it is well below the explorer's own estimate, or if it
+//     cannot reach a point that dominated an earlier one. An explorer that can do so then climbs from the
+//     heaviest draws, and a new fit starts a new round.
+//  6. Failed calls count as excluded. Each is then given the likelihood that its good neighbors suggest,
+//     and the result has not converged if that would move the evidence by much.
+//
+// An explorer may bring a proposal that it has adapted itself, as package rugged does, or checked too, as latent does.
 package importance
 
 import (

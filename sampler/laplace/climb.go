@@ -69,6 +69,7 @@ func (c *Climb) PlanStencil(normal *Coordinates, stride float64) {
 	c.Sloped = normal.Sloped() && !c.Jagged
 	// Far from a narrow peak, ln L is too large for a short stride to register.
 	c.Stepping, c.Stride = false, max(stride, 1e-4*floats.Norm(c.Step, 2))
+	// Differences along the quick axes then share their slow values.
 	if quick, _ := sampler.QuickAxes(normal.Axes); quick != nil {
 		c.Basis.Separate(quick, c.Slope, c.Step)
 	}

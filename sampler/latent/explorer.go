@@ -4,6 +4,19 @@
 // Laplace's approximation, and the few, the hyperparameters, are explored on what is left, as in INLA (Rue, Martino and
 // Chopin 2009, doi:10.1111/j.1467-9868.2008.00700.x). Which are which is read from the likelihood's values.
 // The approximation only shapes a proposal: the result comes from importance sampling.
+//
+//  1. Structure finds which parameters interact, picks the hyperparameters, and judges whether this way suits.
+//  2. At given hyperparameters, Newton's method with a sparse Hessian fits a Gaussian to the latent parameters.
+//     That is a conditional, and its mass is the hyperparameters' marginal posterior.
+//  3. Climbs go up that marginal, from random starts and from guesses.
+//  4. At each peak, scans tabulate the latent parameters across their priors. That follows skews and heavy tails,
+//     and finds other modes.
+//  5. A regression, the surface, gives the conditional at any hyperparameters. It is tested on fresh conditionals
+//     far into the tails, and fitted again until it loses none that matters. Trials adapt the hyperparameters' proposal.
+//  6. Markov chains check the whole proposal, and one round of verification draws from it.
+//
+// It gives up if latent parameters lie on curved ridges, if the peaks are too many, or if the chains find mass that
+// the proposal does not reach.
 package latent
 
 import (

@@ -1,6 +1,22 @@
-// Package mcmc holds the Markov chains. A Walker moves inside a likelihood contour, by slice
-// sampling and Galilean Monte Carlo, and gives nested sampling its new live points where
-// ellipsoids do not pay. Chains on a density share the Metropolis rule, Accept.
+// Package mcmc holds the Markov chains. Those on a density share the Metropolis rule, Accept.
+//
+// A Walker moves inside a likelihood contour, and gives nested sampling its new live points where
+// ellipsoids waste their draws: in many dimensions, and on curved or rugged likelihoods.
+//
+//  1. It starts at a live point, under a WalkPlan that has the shape of each mode.
+//  2. It makes slices of several kinds. Whitened axes suit correlated parameters, and differences of live
+//     points the shapes that a covariance misses. Coordinate axes suit independent parameters and the
+//     prior's walls, leaps across the modes suit lattices of peaks, and orbits suit round contours.
+//  3. A Galilean walk also makes flights, which reflect off the contour and so follow a curved ridge. They
+//     hardly change the likelihood and cannot cross between peaks, so slices keep a share of the calls.
+//     A wrong gradient only makes a flight end outside the contour, which costs calls and brings no bias.
+//  4. Now and then it tries the same place in another mode, so that the modes' shares of the live points
+//     follow their volumes.
+//  5. Its end is the new live point.
+//
+// A tally of finished walks tunes the next plan. That favors the moves that go farthest for a call, and
+// lengthens the walks until their ends have forgotten their starts. Drift tells where they have fallen
+// behind the contour even so.
 package mcmc
 
 import (

@@ -1,5 +1,23 @@
-// Package method holds the one pipeline, which explores, verifies and falls back,
-// and the table of each method's steps.
+// Package method holds the one pipeline, and the table of each method's steps.
+//
+// A method is a route of steps, and each step is an explorer, which has only to find the posterior.
+// The pipeline lets it explore, and has package importance verify what it found. If the explorer gives up or
+// verification fails, the next step begins. The pipeline also keeps the record of stages, the forecast, the
+// best result so far, and the check of the workers' gradients. The route of auto has those of these that apply:
+//
+//  1. An earlier posterior (warm), or else an emulator if calls are slow (active).
+//  2. Tests of which parameters interact, and then integrating out the latent ones (latent).
+//  3. Climbs to the modes (modesearch), which is the method laplace under another name. In few dimensions,
+//     probes along the axes come first, and nested sampling with few live points takes the place of the
+//     climbs, unless the pool is very large. A likelihood that the probes find rugged skips both.
+//  4. Scans for many maxima (rugged).
+//  5. Nested sampling with all its live points (nested). If that used chains and no proposal fits, it is
+//     repeated with longer ones, and the two estimates check each other.
+//
+// The nested methods begin at the last of these. Any other method is its own explorer and then that last
+// step, but gp has climbs and scans between, except in few or very many dimensions. Two explorers can verify
+// themselves: gp checks its emulator with true calls, and an earlier posterior may just be weighed anew.
+// The networks of bambi, or a saved emulator beside the likelihood, wrap the pipeline and answer some of its calls.
 package method
 
 import (

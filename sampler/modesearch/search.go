@@ -1,10 +1,20 @@
-// Package modesearch finds the modes of a posterior by climbing to its maxima.
+// Package modesearch finds the modes of a posterior by climbing to its maxima. It works in coordinates
+// where the prior is a standard normal, so a maximum on a prior's edge is no special case.
 //
-// The first climbs start from draws of the prior, unless an exploration has already
-// found some peaks. Around each new peak come draws from ever wider Gaussians, which look for
-// neighbors at every scale, and a scan along each axis. The draws that the known peaks explain
-// least then start the next wave of climbs, until one finds nothing new. Sweeps of fresh
-// draws follow, until enough in a row have led to no new mode.
+//  1. The first climbs start from draws of the prior and from guesses, unless an exploration or an emulator
+//     has already found some peaks. Package symmetry then tries the images of the best.
+//  2. Maxima with no valley between them are merged. Each of the rest is a peak, with the Gaussian of its
+//     Hessian, stretched until it holds the bulk of the mass.
+//  3. Around each new peak come draws from ever wider Gaussians, which look for neighbors at every scale,
+//     and a scan along each axis.
+//  4. The next wave of climbs starts where a scan rises again, and from the draws that the known peaks explain
+//     least. A climb stops once it is plainly on a known slope. Steps 2 to 4 repeat until nothing new turns up.
+//  5. Sweeps of fresh draws start more waves, until enough in a row have led to no new mode.
+//  6. A mode whose longest axis is curved has its ridge traced both ways.
+//
+// A mode is found only if some draw lands where it stands higher than the others. The search gives up
+// if the draws show no slope, if an axis has many hills, if the maxima are too many to have all been
+// met, or if they lie on a level ridge. It goes on later if verification draws a point far above every peak.
 package modesearch
 
 import (

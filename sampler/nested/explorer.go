@@ -1,13 +1,23 @@
 // Package nested explores a posterior by nested sampling (Skilling 2006,
 // doi:10.1214/06-BA127) inside unions of ellipsoids, as MultiNest does (Feroz,
-// Hobson and Bridges 2009, arXiv:0809.3437). Each step replaces the worst of n
-// live points with a prior draw of higher likelihood, which shrinks the log of
-// the enclosed volume by 1/n on average.
+// Hobson and Bridges 2009, arXiv:0809.3437).
 //
-// Where ellipsoids do not pay, Markov chains make the new live points instead.
+//  1. Draws of the prior become the live points. If hardly any is allowed, the contour follows the
+//     penalties of the others.
+//  2. Each step replaces the worst of n live points with a prior draw of higher likelihood, which shrinks
+//     the log of the enclosed volume by 1/n on average. Points that tie die together, so that plateaus
+//     and excluded regions get their right volume.
+//  3. As the volume falls, package bound fits new ellipsoids to draw from. Those that overlap form a group,
+//     which is followed as it splits. Where ellipsoids do not pay, the chains of package mcmc make the
+//     new live points instead.
+//  4. Once the live points could add little to the evidence, it climbs to the top of each group, and from
+//     earlier draws that stand above all their neighbors. That finds spikes that the stopping rule would
+//     miss, and modes that lost their live points. If they hold evidence, the live points go on.
+//  5. Groups that a valley parts, and that hold some mass, are the modes.
 //
-// Before it stops it climbs to the top of each mode, which finds spikes that
-// the stopping rule would miss and modes that lost their live points.
+// It has two estimates. The plain nested one is biased by a bound that is too tight, which a rank test may
+// show. Importance nested sampling weighs every draw, but those also shaped the later bounds, so it is
+// slightly biased and its error is too small. Hence the headline comes from package importance.
 package nested
 
 import (

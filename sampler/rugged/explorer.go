@@ -1,6 +1,18 @@
 // Package rugged explores a likelihood that has too many maxima to climb to one by one, as when a
-// period, a position or a time is unknown. Scans find the maxima that matter. A population of Gaussians then starts from
-// them, and follows the posterior by importance sampling until it is fit to be verified.
+// period, a position or a time is unknown.
+//
+//  1. Probes through the best point find the rugged axes, and which of those belong to one component of the model.
+//  2. A scan, which is a periodogram for any model, redraws one of them and climbs from its highest draws. The
+//     widths of the peaks that it meets tell it how finely to draw. It ends by looking for aliases.
+//  3. Each component is scanned given the others, until none moves. So is any rival with much of the mass.
+//  4. Two components may have to move together, so maxima that differ from the best in one are crossed with each other.
+//  5. With several components, fresh ascents from the prior follow, until they lead to nothing new. Last, a
+//     component with no fixed place is put on top of each other one, in case they share a signal.
+//  6. A population of Gaussians starts from the maxima, and from broad ones for the plateau of faint peaks.
+//     It follows the posterior by importance sampling, a generation at a time, until it is fit to be verified.
+//
+// The population takes in the patches of verification's check, and the mass that the checks keep
+// finding goes into the error. The search gives up where most axes are rugged, as on a lattice or a shell.
 package rugged
 
 import (

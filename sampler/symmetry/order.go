@@ -1,5 +1,16 @@
 // Package symmetry finds the ways in which parameters can be swapped, reflected or shifted with no
 // change in the posterior. Components that can be swapped are kept in one order, which stands for all.
+//
+//  1. A Trial calls the likelihood at images of one high point: with neighboring blocks of parameters swapped,
+//     and with parameters reflected in their priors or shifted by half a period.
+//  2. A swap that leaves ln L as it was is tried again at a second point, since two values may be equal by chance.
+//  3. The swaps that hold are chained into groups. Those, and any that the user has declared, are confirmed at
+//     fresh points ever farther from the peak.
+//  4. An Order gives each component of a group its place. The run keeps to that copy of the posterior, and counts
+//     the evidence of them all.
+//
+// Any other image that is high, by an exact symmetry or a near one, is only a place to climb from, and its
+// copies are modes of their own.
 package symmetry
 
 import (

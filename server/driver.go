@@ -1,9 +1,19 @@
 // Package server holds the one driver, which runs any sampler on a pool of
 // workers and keeps every call in a store.
 //
+// The driver has one rule: ask while fewer points are pending than the window allows, and otherwise tell
+// the oldest answer. The sequence of asks and tells thus depends on the window alone, and not on when answers
+// arrive. Unless it is given, the window follows the pool. A deep one keeps workers busy when call times scatter,
+// but a point that is chosen early is of less use, so the sampler says how deep it can afford to go.
+//
 // A run has two goroutines. The loop owns the sampler, which may compute for
 // seconds at a time. The collector stores answers as they arrive and watches for
 // reasons to stop, so neither depends on the sampler being at hand.
+//
+// Each change of the window is logged with the answers, so a resume can restore the last snapshot and repeat the
+// asks and tells that followed. It uses a stored answer only if the sampler asks for that very point, bit for bit.
+// Another build or processor may ask for slightly different ones. The run then goes on from there, and the
+// answers that it leaves unused still count as calls.
 package server
 
 import (

@@ -13,6 +13,16 @@
 // takes the oldest waiting points whenever it is free, so faster workers get
 // more and no step visits every worker. One mutex guards a pool and its
 // sessions; it is taken once a batch, and is not held during a call.
+//
+// A session guards its answers in these ways:
+//
+//  1. Each process must reproduce the probe, a point of high likelihood, before its answers are used (trust.go).
+//     Workers also repeat a few of each other's calls (crosscheck.go), and a new run keeps back its first
+//     answers until they have been compared (dispute.go).
+//  2. The points of a lost worker go to others, and a stalled point is copied to an idle one. The first answer wins.
+//  3. After a crash or a timeout each point of the batch is sent alone, and one that keeps doing that is a failed
+//     call (outcome.go). One that may be killing whole workers is put on trial (deadly.go).
+//  4. A worker that connects again hands over the answers that it holds (held.go).
 package pool
 
 import (

@@ -8,6 +8,11 @@
 // values, followed by the header and by the values as little-endian float64. A
 // request's values are its points. An answer's are ln L of each point, then the
 // derived values of each, and then any gradients.
+//
+// A request's header has "parameters", their names; "derived", a count; and "gradients", if those are
+// of use. All of an answer's is optional: "errors", each with the "index" of a point and a "message";
+// "seconds", the time that the batch took; the likelihood's "identity"; and "refused" or "crashed", with the
+// reason why there are no values. Only a Link needs an answer to repeat its request's "slot".
 package packed
 
 import (

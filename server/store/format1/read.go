@@ -4,6 +4,9 @@
 // It is frozen: it has the fields of that release's sampler that its figures rest on,
 // and the arithmetic that gave them, and can neither ask nor learn. Do not tidy it, and do not
 // have it share the present samplers' code, since those change and these runs' figures must not.
+//
+// Three things differ from what that release showed. The posterior of gp is sampled anew, and so agrees only
+// within its errors. A run that was killed has the figures of its last snapshot. And there are no stages.
 package format1
 
 import (

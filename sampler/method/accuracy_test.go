@@ -102,6 +102,17 @@ func TestEfficiencyAboveOneIsVerified(t *testing.T) {
 	r.checkConverged(t, r.finish(t))
 }
 
+// So few live points often lose the tip of a corner from their ellipsoids.
+func TestLivePointsRegainAPeakThatTheyHaveCutOff(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		r := start(t, find(t, "corner"), func(c *method.Config) {
+			c.Method, c.Seed, c.MultiNest = "multinest", seed, method.MultiNest{LivePoints: 20}
+		})
+		r.checkConverged(t, r.finish(t))
+	}
+}
+
 func TestModeFloorVerifiesAFaintMode(t *testing.T) {
 	t.Parallel()
 	problem := find(t, "unequal-modes")

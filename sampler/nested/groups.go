@@ -141,6 +141,7 @@ func (e *Explorer) refit() {
 			e.checkResolution(g)
 			e.splitGroup(id)
 		}
+		e.keepTopInside(&e.Groups[id])
 	}
 	ellipsoids, owners := e.ActiveEllipsoids()
 	e.noteSaddles(ellipsoids, owners)
@@ -153,6 +154,18 @@ func (e *Explorer) refit() {
 	e.Bounds = append(e.Bounds, Bound{Union: bound.NewUnion(ellipsoids), LogLike: e.level(), Group: -1})
 	e.Fit.LogVolume, e.Fit.Live, e.Fit.Calls = e.LogVolume, e.live(), 0
 	e.chooseDraws(acceptance, &e.Bounds[last])
+}
+
+// keepTopInside adds the climb's ellipsoid to a group whose live points must reach its top, but whose own
+// ellipsoids have cut that off, as they may in a corner. The live points would otherwise shrink against the cut for ever.
+func (e *Explorer) keepTopInside(g *Group) {
+	if g.Reach <= e.level() || e.liveMembers(g) < bound.MinPoints(e.history.Dimensions) {
+		return
+	}
+	top := e.history.Gather(g.best()[:1])
+	if !slices.ContainsFunc(g.Ellipsoids, func(own bound.Ellipsoid) bool { return len(own.Holds(top)) > 0 }) {
+		g.Ellipsoids = slices.Concat(g.Ellipsoids, e.climbedEllipsoid(g, e.level()))
+	}
 }
 
 // shrink steers the acceptance toward the target. The ellipsoids keep half of the

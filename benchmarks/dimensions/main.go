@@ -89,7 +89,13 @@ func row(problem problems.Problem, name string, seed uint64) error {
 	miss := func(e sampler.Estimate) string {
 		return fmt.Sprintf("%+.3f ± %.3f", e.LogEvidence-problem.LogEvidence, e.Error)
 	}
-	verifying, rank := "failed", "no nested sampling"
+	verifying, rank, own := "failed", "no nested sampling", "none"
+	if len(result.Estimates) > 0 {
+		own = miss(result.Estimates[0].Estimate)
+		if caveat := result.Estimates[0].Caveat; caveat != "" {
+			fmt.Fprintln(os.Stderr, "caveat:", caveat)
+		}
+	}
 	if result.Nested != nil {
 		rank = fmt.Sprintf("%.2g", result.Nested.RankPValue)
 	}
@@ -97,11 +103,8 @@ func row(problem problems.Problem, name string, seed uint64) error {
 		verifying = fmt.Sprint(result.Verification.Calls)
 	}
 	fmt.Printf("| %s | %s | %d | %s | %s | %s | %d | %d | %s | %v | %.0f | %d |\n", problem.Name, name, seed, miss(result.Evidence),
-		miss(result.Estimates[0].Estimate), rank, len(result.Modes), calls, verifying, result.Converged,
+		own, rank, len(result.Modes), calls, verifying, result.Converged,
 		(ended - began).Seconds(), int(megabytes))
-	if caveat := result.Estimates[0].Caveat; caveat != "" {
-		fmt.Fprintln(os.Stderr, "caveat:", caveat)
-	}
 	for _, warning := range result.Warnings {
 		fmt.Fprintf(os.Stderr, "warning for %s, %s, seed %d: %s\n", problem.Name, name, seed, warning)
 	}

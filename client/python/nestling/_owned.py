@@ -27,9 +27,9 @@ def put(folder: Path, sources: Mapping[str, Path | None]) -> None:
     _files("put", folder, (part for path, source in sources.items() for part in (os.fspath(source or ""), path)))
 
 
-def save(source: Path, path: str) -> None:
-    """Copies a file of a run that has no folder of its own. It may replace what the same script saved before."""
-    _files("save", Path(sys.argv[0] if sys.argv else "").absolute(), [os.fspath(source), path])
+def save(source: Path | None, path: str, owner: str | None = None) -> None:
+    """Like put, for a file that no run's folder vouches for. The owner is a path, by default the script's."""
+    _files("save", Path(owner or (sys.argv[0] if sys.argv else "")).absolute(), [os.fspath(source or ""), path])
 
 
 def _files(verb: str, folder: Path, arguments: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pymultinest as original
 import pytest
-from support import BOX_EVIDENCE, EXAMPLES, check_evidence, gaussian, python, until
+from support import BOX_EVIDENCE, EXAMPLES, check_evidence, execute, gaussian, python, until
 
 import nestling
 import nestling.pymultinest as pymultinest
@@ -180,6 +180,20 @@ def test_removing_the_files_starts_afresh():
         for path in Path().glob("a-*"):
             if path.is_file():
                 path.unlink()
+
+
+def test_emptying_a_folder_that_is_the_root_starts_afresh():
+    def fit_and_empty(height):
+        found = solve(lambda x: gaussian(x) + height, lambda u: 20 * u - 10, 2, outputfiles_basename="out/", seed=1)
+        check_evidence(found["logZ"], found["logZerr"], BOX_EVIDENCE + height)
+        execute("sh", "-c", "rm -r out/*")
+
+    fit_and_empty(0)
+    fit_and_empty(5)
+    Path("out/.txt").write_text("mine")
+    with pytest.raises(nestling.InputError, match=r"out/\.txt is in the way"):
+        fit_and_empty(0)
+    assert Path("out/.txt").read_text() == "mine"
 
 
 def test_max_iter_cuts_a_run_short_and_a_resume_goes_on():

@@ -1,5 +1,7 @@
 """Puts a run's MultiNest files where a PyMultiNest script looks for them, in the layout that its arguments give."""
 
+import contextlib
+import os
 import re
 import tempfile
 from dataclasses import dataclass
@@ -8,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import _owned
+from .._errors import InputError
 from .._frames import Array
 from ._allowed import Allowed
 from .analyse import Analyzer
@@ -19,6 +22,13 @@ _APART = 2  # Two modes differ in a parameter if their means are this many times
 
 def paths(root: str) -> list[str]:
     return [root + suffix for suffix in _SUFFIXES]
+
+
+def remove_leftover(root: str) -> None:
+    """If the root is a folder, ``rm -r ROOT*`` spares the hidden ``.txt``, and deletes the record that it is the run's."""
+    if root.endswith(os.sep) and [path for path in [*paths(root), root + "nestling"] if os.path.exists(path)] == [root + ".txt"]:
+        with contextlib.suppress(InputError):  # It is somebody else's, which the run's own check then says.
+            _owned.save(None, root + ".txt", owner=root)
 
 
 @dataclass
@@ -81,6 +91,8 @@ def write_files(folder: Path, chain: str, root: str, regions: list[Region], layo
         for suffix, text in files.items():
             Path(drafts, suffix).write_text(text)
         _owned.put(folder, {root + suffix: Path(drafts, suffix) if suffix in files else None for suffix in _SUFFIXES})
+        if root.endswith(os.sep):  # A second record, for remove_leftover.
+            _owned.save(Path(drafts, ".txt"), root + ".txt", owner=root)
 
 
 def _alike(modes: list[Region], count: int) -> list[list[Region]]:

@@ -20,7 +20,7 @@ from .._priors import Space, make_space
 from .._progress import Display
 from .._result import Result
 from .._run import warn_about
-from ._files import Layout, paths
+from ._files import Layout, paths, remove_leftover
 from ._job import MultiNestJob, was_finished, was_removed
 
 _EFFICIENCIES = {"parameter": 0.8, "model": 0.3}
@@ -119,6 +119,8 @@ def run(
             dump_callback=dump_callback,
         )
         world, outputs = _mpi.world() if use_MPI else None, paths(root) if write_output else []
+        if write_output and (world is None or world.rank == 0):
+            remove_leftover(root)
         remedy = f"pass resume=False, or delete {root}resume.dat, to start afresh"
         run_job(job, world, bool(resume) and not was_removed(root), remedy, finish, outputs)
 

@@ -48,6 +48,11 @@ def study(package: str, seed: int, sampler: str, folder: Path) -> tuple[Any, lis
     return found["fits"], [f"{sampler}: {fault}" for fault, passed in checks.items() if not passed]
 
 
+def pull(a: Any, b: Any) -> float:
+    """The difference of two evidences, in their stated errors."""
+    return float((a["log_evidence"] - b["log_evidence"]) / math.hypot(a["error"], b["error"]))
+
+
 def shifts(ours: Any, theirs: Any) -> Any:
     """The differences of the posterior means, in sds."""
     return abs(np.subtract(ours["means"], theirs["means"])) / np.sqrt((np.square(ours["sds"]) + np.square(theirs["sds"])) / 2)
@@ -80,19 +85,20 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     out, faults = Path(tempfile.mkdtemp(prefix="packages-", dir=arguments.out)), []
     columns = "calls | Seconds (its own) | ln Z"
-    print(f"| Package | Seed | Fit | nestling: {columns} | MultiNest: {columns} | Means differ by, in sd |\n|" + "---|" * 10)
+    differences = "ln Z differ by, in stated errors | Means, in sd"
+    print(f"| Package | Seed | Fit | nestling: {columns} | MultiNest: {columns} | {differences} |\n|" + "---|" * 11)
     for package in arguments.packages:
         for seed in range(1, arguments.seeds + 1):
             (theirs, their_faults), (ours, our_faults) = (
                 study(package, seed, sampler, out / f"{package}-{seed}-{sampler}") for sampler in SAMPLERS
             )
             faults += [f"{package}, seed {seed}, {fault}" for fault in their_faults + our_faults]
-            a, b = ours["first"], ours["afresh"]
-            if not abs(a["log_evidence"] - b["log_evidence"]) <= ERRORS * math.hypot(a["error"], b["error"]):
+            if not abs(pull(ours["first"], ours["afresh"])) <= ERRORS:
                 faults.append(f"{package}, seed {seed}: nestling's two evidences disagree")
             for name in ("first", "afresh"):
                 a, b = ours[name], theirs[name]
-                print(f"| {package} | {seed} | {name} | {cells(a)} | {cells(b)} | {shifts(a, b).max():.2f} |", flush=True)
+                differences = f"{pull(a, b):+.1f} | {shifts(a, b).max():.2f}"
+                print(f"| {package} | {seed} | {name} | {cells(a)} | {cells(b)} | {differences} |", flush=True)
                 faults += [f"{package}, seed {seed}, {name} fit: {fault}" for fault in disagreements(ours, theirs, name)]
     print(f"\nThe plots are in {out}.")
     sys.exit("\n".join(faults) or None)

@@ -31,7 +31,7 @@ def solve(LogLikelihood: Callable[[Array], Any], Prior: Callable[[Array], Any], 
     with contextlib.ExitStack() as cleanup:
         if "outputfiles_basename" not in kwargs or not kwargs.get("write_output", True):
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory())
-            kwargs.update(outputfiles_basename=TemporaryRoot(scratch + "/"), write_output=True)
+            kwargs.update(outputfiles_basename=TemporaryRoot(scratch + "/run-"), write_output=True)
         run(log_like, prior, n_dims, **kwargs)
         solution = {}
         if world is None or world.rank == 0:  # A temporary folder is not the same on other ranks.

@@ -184,6 +184,12 @@ class Job:
     reweighted: str | None = None
     model: Any = None  # What the fingerprint is taken of, if the likelihood reaches more than the model.
     callback: Callback | None = None
+    _fingerprint: str = field(default="", init=False)
+
+    def take_fingerprint(self) -> str:
+        """Once, and before any call, since calls may leave scratch values in what the function reaches."""
+        self._fingerprint = self._fingerprint or fingerprint(self.model or self.likelihood)
+        return self._fingerprint
 
     def run(self, dispatcher: Dispatcher | None = None) -> Result:
         """Without a dispatcher, the calls are made by the job's own workers."""
@@ -222,7 +228,7 @@ class Job:
         arguments = ["run"] if self.reweighted is None else ["reweight", os.path.abspath(self.reweighted)]
         arguments += [str(scratch / "run.json"), "--json", f"--out={folder}"]
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
-        arguments.append(f"--parent-fingerprint={fingerprint(self.model or self.likelihood)}")
+        arguments.append(f"--parent-fingerprint={self.take_fingerprint()}")
         function = self.likelihood.function if isinstance(self.likelihood, Likelihood) else None
         arguments.append(f"--parent-name={name_source(function)}")
         watcher = Watcher(self.callback, folder, scratch)

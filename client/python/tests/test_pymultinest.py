@@ -182,6 +182,13 @@ def test_removing_the_files_starts_afresh():
                 path.unlink()
 
 
+def test_an_unedited_likelihood_does_not_count_as_changed(capsys):
+    for _ in range(2):
+        pymultinest.run(peak, prior, 2, n_live_points=50, seed=1, verbose=True)
+    said = capsys.readouterr().err
+    assert "resuming" in said and "has changed" not in said
+
+
 def test_emptying_a_folder_that_is_the_root_starts_afresh():
     def fit_and_empty(height):
         found = solve(lambda x: gaussian(x) + height, lambda u: 20 * u - 10, 2, outputfiles_basename="out/", seed=1)

@@ -59,6 +59,7 @@ class MultiNestJob(Job):
         assert self.out is not None and isinstance(self.likelihood, Likelihood)
         inner = dispatcher or InProcess(self.likelihood)
         record, seed = self.out / _RECORD, self.settings["seed"]
+        self.take_fingerprint()
         self._mark(self.out)
         saved = json.loads(record.read_text() or "{}")
         self.allowed = Allowed(saved.get("allowed_draws", 0), saved.get("draws", 0))

@@ -245,8 +245,8 @@ func statusOf(run *pb.Run) string {
 
 func newCancelCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
-		Use:     "cancel ID",
-		Short:   "Stop a run of a service, keeping its calls",
+		Use:     "cancel RUN",
+		Short:   "Stop a run of a service, by its id or name, keeping its calls",
 		Example: "  nestling cancel k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
@@ -260,8 +260,8 @@ func newCancelCommand() *cobra.Command {
 
 func newResumeCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
-		Use:     "resume ID",
-		Short:   "Go on with a run of a service that was cancelled, held or failed",
+		Use:     "resume RUN",
+		Short:   "Go on with a cancelled, held or failed run of a service, by its id or name",
 		Example: "  nestling resume k3v9q2m7x1ab --server head-node:7433",
 		Args:    oneArgument(runArgument),
 	}, func(ctx context.Context, client *nestling.Client, args []string) error {
@@ -275,8 +275,8 @@ func newResumeCommand() *cobra.Command {
 
 func newDeleteCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
-		Use:     "delete ID...",
-		Short:   "Remove runs that are not running from a service, with their calls and files",
+		Use:     "delete RUN...",
+		Short:   "Remove stopped runs from a service, by id or name, with their calls and files",
 		Example: "  nestling delete k3v9q2m7x1ab p4w8r1n6y2cd --server head-node:7433",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {

@@ -181,7 +181,7 @@ func (f *runFlags) drive(ctx context.Context, driver *server.Driver, file *runfi
 	drain := make(chan struct{})
 	go func() {
 		<-warnings
-		screen.say("SIGUSR1: stopping once the calls under way have finished")
+		screen.say("stopping, as asked, once the calls under way have finished")
 		close(drain)
 	}()
 	options.Drain, options.Notice = drain, screen.say

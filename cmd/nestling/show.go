@@ -57,7 +57,7 @@ func explainMissing(dir string, err error) error {
 	if _, missing := os.Stat(filepath.Join(dir, remoteIDFile)); missing == nil && errors.Is(err, store.ErrNoRun) {
 		err = fmt.Errorf("%w; a service has this run's calls, so give its address with --server", err)
 	} else if errors.Is(err, store.ErrNoRun) {
-		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s", err, store.FileName)
+		err = fmt.Errorf("%w; name an output folder of nestling run, which holds a %s, or for a service's run give --server", err, store.FileName)
 	}
 	return err
 }

@@ -17,8 +17,9 @@ import (
 func newWatchCommand() *cobra.Command {
 	var f runFlags
 	command := &cobra.Command{
-		Use:     "watch ID",
+		Use:     "watch RUN",
 		Short:   "Follow a run of a service to its end, and fetch its files",
+		Long:    "Follow a run of a service to its end, and fetch its files. RUN is its id or its name.",
 		Example: "  nestling watch k3v9q2m7x1ab --server head-node:7433 --out bao.out",
 		Args:    oneArgument(runArgument),
 	}

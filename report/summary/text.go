@@ -127,8 +127,8 @@ func (s Summary) checks() string {
 	case v.Rounds == 0:
 		rows = append(rows, []string{"Reweighted", fmt.Sprintf("%d draws of the earlier run; Pareto k = %s", v.Draws, rounding{place: -2}.value(v.ParetoK))})
 	default:
-		rows = append(rows, []string{"Verification", fmt.Sprintf("%d calls; %d fresh draws (any outside the prior cost no call); Pareto k = %s",
-			v.Calls, v.Draws, rounding{place: -2}.value(v.ParetoK))})
+		rows = append(rows, []string{"Verification", fmt.Sprintf("%d fresh draws (any outside the prior cost no call); Pareto k = %s",
+			v.Draws, rounding{place: -2}.value(v.ParetoK))})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Estimates)) {
 		estimate := s.Estimates[name]
@@ -145,7 +145,7 @@ func (s Summary) checks() string {
 		rows = append(rows, []string{"Chains", fmt.Sprintf("%d of %d steps; R-1 = %.2g; ESS %.0f", c.Count, c.Steps, c.RMinusOne, c.ESS)})
 	}
 	if n := s.Nested; n != nil && n.RankPValue.finite() {
-		rows = append(rows, []string{"Rank test", fmt.Sprintf("p = %.2g, with %d live points", n.RankPValue, n.LivePoints)})
+		rows = append(rows, []string{"Rank test", fmt.Sprintf("p = %.2g, starting with %d live points", n.RankPValue, n.LivePoints)})
 	}
 	return table(rows)
 }
@@ -164,7 +164,7 @@ func (s Summary) search() string {
 		return fmt.Sprintf("Search (%s): %d climbs, and no further draws. A narrow mode may have been missed; search: %g would look harder.\n", depth, search.Climbs,
 			min(max(10*search.Depth, 1), 1000))
 	}
-	return fmt.Sprintf("Search (%s): %d climbs, and the last %d draws led to no new mode.\nOne that stands highest over less than "+
+	return fmt.Sprintf("Search (%s): %d climbs, and the last %d draws led to no new mode.\nA mode whose basin is under "+
 		"%s of the prior may have been missed; search: %g would look harder.\n", depth, search.Climbs, search.QuietDraws,
 		fmt.Sprintf("1/%.0f", 1/search.UnseenShare), min(10*search.Depth, 1000))
 }

@@ -243,7 +243,9 @@ def quoted_evidence(value: float, error: float) -> str:
 
 def _rounded(value: float, error: float) -> str:
     decimals = max(0, 1 - math.floor(math.log10(error))) if 0 < error < math.inf else 0
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}" if 0 < error < 1e9 and decimals < 16 else f"{value:.6g} ± {error:.2g}"
+    if 0 < error < 1e9 and decimals < 16:
+        return f"{round(value, decimals) + 0.0:.{decimals}f} ± {error:.{decimals}f}"  # Adding zero drops the sign of -0.0.
+    return f"{value:.6g} ± {error:.2g}"
 
 
 @dataclass(frozen=True, repr=False)

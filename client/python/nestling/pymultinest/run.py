@@ -18,7 +18,7 @@ from .._frames import Array
 from .._likelihood import Likelihood
 from .._priors import Space, make_space
 from .._progress import Display
-from .._result import Result
+from .._result import Result, quoted_evidence
 from .._run import warn_about
 from ._files import Layout, paths, remove_leftover
 from ._job import MultiNestJob, was_finished, was_removed
@@ -97,9 +97,9 @@ def run(
             job.publish(str(result.folder / "multinest" / "chain"))
         if verbose:
             print(result)
-            if job.allowed.count < job.allowed.draws:
+            if job.allowed.count:
                 evidence, error = job.allowed.normalize(result.log_evidence, result.log_evidence_error)
-                print(f"With the prior normalized above log_zero, as in the files, ln Z = {evidence:.3f} ± {error:.3f}")
+                print(f"With the prior normalized above log_zero, as in the files, ln Z = {quoted_evidence(evidence, error)}")
         if result.status != "converged":  # bagpipes, for one, silences every warning.
             Display(True).say(f"do not rely on this ln Z or these samples: the run's status is {result.status}")
         warn_about(result, _in_pymultinest if max_iter > 0 else str)

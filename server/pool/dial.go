@@ -187,6 +187,8 @@ func (t *target) connect(ctx context.Context, address string) (stay func(), err 
 	if err != nil {
 		return nil, err
 	}
+	// gRPC lets calls through a moment before it reports the connection ready, which would pass for its end.
+	conn.WaitForStateChange(limited, connectivity.Connecting)
 	if description.Instance == "" {
 		description.Instance = rand.Text()
 	}

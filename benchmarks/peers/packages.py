@@ -58,14 +58,10 @@ def shifts(ours: Any, theirs: Any) -> Any:
     return abs(np.subtract(ours["means"], theirs["means"])) / np.sqrt((np.square(ours["sds"]) + np.square(theirs["sds"])) / 2)
 
 
-def disagreements(ours: Any, theirs: Any, name: str) -> Iterator[str]:
-    """MultiNest's two fits can differ by more than its error and its samples explain. Their scatter is then its error."""
-    a, b, first, afresh = ours[name], theirs[name], theirs["first"], theirs["afresh"]
-    variance = max(b["error"] ** 2, (first["log_evidence"] - afresh["log_evidence"]) ** 2 / 2)
-    if not abs(a["log_evidence"] - b["log_evidence"]) <= ERRORS * math.sqrt(a["error"] ** 2 + variance):
+def disagreements(ours: Any, theirs: Any) -> Iterator[str]:
+    if not abs(pull(ours, theirs)) <= ERRORS:
         yield "the evidences disagree"
-    variance = max(1 / b["samples"], shifts(first, afresh).max() ** 2 / 2)
-    if not shifts(a, b).max() <= ERRORS * math.sqrt(1 / a["samples"] + variance):
+    if not shifts(ours, theirs).max() <= ERRORS * math.sqrt(1 / ours["samples"] + 1 / theirs["samples"]):
         yield "the posterior means disagree"
 
 
@@ -99,7 +95,7 @@ def main() -> None:
                 a, b = ours[name], theirs[name]
                 differences = f"{pull(a, b):+.1f} | {shifts(a, b).max():.2f}"
                 print(f"| {package} | {seed} | {name} | {cells(a)} | {cells(b)} | {differences} |", flush=True)
-                faults += [f"{package}, seed {seed}, {name} fit: {fault}" for fault in disagreements(ours, theirs, name)]
+                faults += [f"{package}, seed {seed}, {name} fit: {fault}" for fault in disagreements(a, b)]
     print(f"\nThe plots are in {out}.")
     sys.exit("\n".join(faults) or None)
 

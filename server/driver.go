@@ -277,11 +277,12 @@ func (d *Driver) Run(ctx context.Context, workers *pool.Pool, options Options) (
 func (d *Driver) openSession(workers *pool.Pool, suffix string, deadline time.Time, observer pool.Observer) (*pool.Session, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, family := sampler.QuickAxes(d.file.MethodConfig().Axes)
+	config := d.file.MethodConfig()
+	_, family := sampler.QuickAxes(config.Axes)
 	session, err := workers.Open(pool.Run{
 		ID: d.manifest.ID + suffix, Inputs: d.file.Params.InputNames(), Derived: d.inbox.shape.Derived,
 		Timeout: time.Duration(d.file.Likelihood.Timeout), Probe: d.manifest.Probe, Slow: d.file.Params.SlowInputs(), Family: family,
-		Gradients: d.file.MethodConfig().UsesGradients(), Expensive: d.file.MethodConfig().Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
+		Gradients: config.UsesGradients(), Expensive: config.Emulates(), Cost: time.Duration(d.file.Likelihood.Cost), Observer: observer,
 	})
 	if err == nil && !deadline.IsZero() {
 		session.Drain(deadline)

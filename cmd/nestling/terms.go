@@ -14,14 +14,14 @@ import (
 // openSum gives each part of the likelihood its own workers.
 func (f *sourceFlags) openSum(ctx context.Context, s *source, file *runfile.File, options launch.Options, say func(string)) (*pool.Sum, error) {
 	var terms []pool.Term
-	derived := file.Params.DerivedNames()
+	derived, config := file.Params.DerivedNames(), file.MethodConfig()
 	for k, part := range file.Parts() {
 		term := pool.Term{
 			Pool: pool.New(), ChiSquared: -1, ExcludeFailures: part.Likelihood.OnFailure == runfile.ExcludeFailures,
 			Run: pool.Run{
 				Inputs: part.Params.InputNames(), Derived: len(part.Params.DerivedNames()), Slow: part.Params.SlowInputs(),
-				Timeout: time.Duration(part.Likelihood.Timeout), Expensive: file.MethodConfig().Emulates(), Cost: time.Duration(part.Likelihood.Cost),
-				Gradients: file.MethodConfig().UsesGradients(),
+				Timeout: time.Duration(part.Likelihood.Timeout), Expensive: config.Emulates(), Cost: time.Duration(part.Likelihood.Cost),
+				Gradients: config.UsesGradients(),
 			},
 		}
 		for _, name := range part.Params.DerivedNames() {

@@ -34,7 +34,8 @@ func (f *fetchFlags) add(flags *pflag.FlagSet) {
 type link struct {
 	*nestling.Client
 	address string
-	id, dir string // Dir is the run's local folder, which may not exist.
+	run     *pb.Run
+	dir     string // The run's local folder, which may not exist.
 }
 
 func (f *fetchFlags) open(ctx context.Context, argument string) (*link, error) {
@@ -43,23 +44,19 @@ func (f *fetchFlags) open(ctx context.Context, argument string) (*link, error) {
 		return nil, badInput(err)
 	}
 	l := &link{Client: client, address: f.server, dir: outputFolder(argument)}
-	if l.id, err = client.ID(ctx, remoteRun(argument)); err != nil {
+	if l.run, err = client.GetRun(ctx, &pb.GetRunRequest{Id: remoteRun(argument)}); err != nil {
 		_ = client.Close()
 		return nil, remoteError(f.server, err)
 	}
 	if idInFolder(l.dir) == "" {
-		l.dir = folderOfID(l.id)
+		l.dir = folderOfID(l.run.Id)
 	}
 	return l, nil
 }
 
 // fetch has the service write an export, and hands use a folder with its files.
-func (l *link) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(staging string, run *pb.Run) error) error {
-	request.Id = l.id
-	run, err := l.GetRun(ctx, &pb.GetRunRequest{Id: request.Id})
-	if err != nil {
-		return remoteError(l.address, err)
-	}
+func (l *link) fetch(ctx context.Context, request *pb.ExportRunRequest, use func(staging string) error) error {
+	request.Id = l.run.Id
 	staging, err := os.MkdirTemp("", "nestling-export")
 	if err != nil {
 		return err
@@ -68,7 +65,7 @@ func (l *link) fetch(ctx context.Context, request *pb.ExportRunRequest, use func
 	if err := l.Export(ctx, request, staging); err != nil {
 		return remoteError(l.address, err)
 	}
-	return use(staging, run)
+	return use(staging)
 }
 
 func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool) error {
@@ -77,9 +74,9 @@ func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool
 		return err
 	}
 	defer l.Close()
-	return l.fetch(ctx, &pb.ExportRunRequest{Format: "json"}, func(staging string, run *pb.Run) error {
-		if run.Error != "" {
-			fmt.Fprintln(os.Stderr, "nestling:", printable(run.Error))
+	return l.fetch(ctx, &pb.ExportRunRequest{Format: "json"}, func(staging string) error {
+		if l.run.Error != "" {
+			fmt.Fprintln(os.Stderr, "nestling:", printable(l.run.Error))
 		}
 		var summary report.Summary
 		data, err := os.ReadFile(filepath.Join(staging, report.ResultFile))
@@ -92,7 +89,7 @@ func (f *fetchFlags) show(ctx context.Context, argument string, asJSON, all bool
 
 // save writes an export to out, which is a folder if the format has one.
 func (l *link) save(ctx context.Context, request *pb.ExportRunRequest, out string) error {
-	return l.fetch(ctx, request, func(staging string, run *pb.Run) error {
+	return l.fetch(ctx, request, func(staging string) error {
 		var files []owned.File
 		err := fs.WalkDir(os.DirFS(staging), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && path != owned.LedgerName {
@@ -104,13 +101,13 @@ func (l *link) save(ctx context.Context, request *pb.ExportRunRequest, out strin
 		if err != nil {
 			return err
 		}
-		ledger := owned.Elsewhere(l.id)
+		ledger := owned.Elsewhere(l.run.Id)
 		if owned.Within(l.dir, out) {
-			if ledger, err = fetchedLedger(l.dir, l.id); err != nil {
+			if ledger, err = fetchedLedger(l.dir, l.run.Id); err != nil {
 				return err
 			}
 		}
-		return announce(out, statusOf(run), ledger.Write(files...))
+		return announce(out, statusOf(l.run), ledger.Write(files...))
 	})
 }
 

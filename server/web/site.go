@@ -127,7 +127,8 @@ func (s *Site) listRuns(w http.ResponseWriter, r *http.Request, viewer auth.Prin
 		return
 	}
 	var running, ended []service.RunView
-	for _, run := range slices.Backward(s.runs.Runs(viewer)) {
+	runs := s.runs.Runs(viewer)
+	for _, run := range slices.Backward(runs) {
 		if run.State == service.Running {
 			running = append(running, run)
 		} else {
@@ -150,7 +151,7 @@ func (s *Site) listRuns(w http.ResponseWriter, r *http.Request, viewer auth.Prin
 	}
 	writeJSON(w, map[string]any{
 		"runs": rows, "total": len(running) + len(ended), "matching": len(all), "running": len(running),
-		"offset": offset, "page_size": runsShown, "pools": s.poolRows(viewer, 0),
+		"offset": offset, "page_size": runsShown, "pools": s.poolRows(viewer, runs, 0),
 	})
 }
 
@@ -179,11 +180,11 @@ type workerRow struct {
 }
 
 func (s *Site) listWorkers(w http.ResponseWriter, _ *http.Request, viewer auth.Principal) {
-	writeJSON(w, map[string]any{"pools": s.poolRows(viewer, workersShown)})
+	writeJSON(w, map[string]any{"pools": s.poolRows(viewer, s.runs.Runs(viewer), workersShown)})
 }
 
 // poolRows puts workers in trouble first, so that a large pool does not hide them.
-func (s *Site) poolRows(viewer auth.Principal, mostWorkers int) []poolRow {
+func (s *Site) poolRows(viewer auth.Principal, runs []service.RunView, mostWorkers int) []poolRow {
 	rows := []poolRow{}
 	for _, p := range s.runs.Pools(viewer) {
 		row := poolRow{p.Name, p.Owner, len(p.Workers), p.Slots, p.BusySlots, p.Runs, p.Queued, 0, []workerRow{}}
@@ -197,7 +198,7 @@ func (s *Site) poolRows(viewer auth.Principal, mostWorkers int) []poolRow {
 		}
 		rows = append(rows, row)
 	}
-	return withWaitingRuns(rows, s.runs.Runs(viewer))
+	return withWaitingRuns(rows, runs)
 }
 
 // withWaitingRuns counts the runs that have no worker, and adds the pools that only they name.
